@@ -1,0 +1,53 @@
+"""The `reliab` command: finds the subcommand and turns faults into one line and an exit code."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from reliab_cli.errors import InputError
+
+# Each is a module of this package that defines `command`, imported only when needed.
+COMMANDS = (
+    "run",
+    "tables",
+    "check",
+    "stats",
+    "data",
+    "methods",
+    "fit",
+    "predict",
+    "importance",
+    "select",
+    "splits",
+)
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+    def __init__(self, message: str) -> None:
+        super().__init__(" ".join(message.splitlines()))
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"reliab_cli.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise BadInput(str(error)) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="reliab-cli")
+def main() -> None:
+    """From raw benchmark files to a paper's finished tables."""

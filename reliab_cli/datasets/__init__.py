@@ -1,0 +1,1 @@
+"""Readers, the catalogue and statistics of data sets."""

@@ -1,0 +1,1 @@
+"""RELIAB and its rivals, as scikit-learn estimators."""

@@ -1,0 +1,1 @@
+"""MSMFS and its rivals, as scikit-learn selectors."""

@@ -1,0 +1,1 @@
+"""Tables, diagrams and the report page, all made from stored scores."""
