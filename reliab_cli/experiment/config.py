@@ -141,7 +141,7 @@ class GroupSpec(Section):
     title: str | None = None
     datasets: list[DatasetSpec] = Field(min_length=1)
     methods: Annotated[list[str], Field(min_length=1)] | None = None
-    protocol: Protocol = Protocol()
+    protocol: Protocol = Field(default_factory=Protocol)
     params: dict[str, Params] = {}
 
 
@@ -168,8 +168,8 @@ class Config(Section):
     metrics: list[str] = []
     convention: Literal["mulan", "sklearn"] = "mulan"
     per_label: bool = False
-    protocol: Protocol = Protocol()
-    tests: Tests = Tests()
+    protocol: Protocol = Field(default_factory=Protocol)
+    tests: Tests = Field(default_factory=Tests)
     groups: dict[Name, GroupSpec] = {}
 
     @property
