@@ -1,0 +1,64 @@
+"""The benchmarks that are known by name."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+
+from reliab_cli.errors import InputError
+from reliab_cli.resources import DATA_DIR
+
+
+class NotAvailable(InputError):
+    """A benchmark of the papers of which no public copy is known, and the user has supplied none."""
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    name: str
+    sha256: str
+    size: int
+    url: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One table of data/catalogue.toml, where the fields are described."""
+
+    name: str
+    task: str
+    folder: str
+    about: str
+    creators: str = ""
+    files: tuple[RemoteFile, ...] = ()
+    converted: tuple[str, ...] = ()
+    bundled: tuple[str, ...] = ()
+    labels: int | None = None
+    top_features: int | None = None
+    shifted_rows: tuple[int, int] | None = None
+    shift: int = 0
+    repaired: bool = False
+    views: tuple[int, ...] = ()
+    view_names: tuple[str, ...] = ()
+
+    @property
+    def available(self) -> bool:
+        """Whether a public copy exists. If not, the user's own copy in the data folder may still serve."""
+        return bool(self.files)
+
+
+@cache
+def catalogue() -> dict[str, Entry]:
+    """Every entry by its name, which is in lower case, in the papers' order."""
+    entries: dict[str, Entry] = {}
+    for name, table in tomllib.loads((DATA_DIR / "catalogue.toml").read_text(encoding="utf-8")).items():
+        fields = {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}
+        if "files" in fields:
+            fields["files"] = tuple(RemoteFile(**file) for file in table["files"])
+        inherited = vars(entries[fields.pop("like")]) if "like" in fields else {"folder": name}
+        entries[name] = Entry(**{**inherited, **fields, "name": name})
+    return entries
+
+
+def find_entry(name: str) -> Entry | None:
+    """The entry of that name in any letter case, if there is one."""
+    return catalogue().get(name.strip().lower())
