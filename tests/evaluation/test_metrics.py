@@ -13,7 +13,7 @@ IN_MULAN = [*default_metrics("multilabel"), "hamming_loss", "subset_accuracy", "
 
 
 def read_output(path):
-    frame = pd.read_csv(path, float_precision="round_trip")
+    frame = pd.read_csv(path)
     return [frame.filter(regex=rf"^{kind}_\d+$").to_numpy() for kind in ("true", "conf", "pred", "rank")]
 
 
