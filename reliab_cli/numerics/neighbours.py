@@ -1,0 +1,50 @@
+"""Similarity graphs over the rows of a matrix, and their Laplacians."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import euclidean_distances
+from sklearn.neighbors import NearestNeighbors
+
+from reliab_cli.arrays import Floats, Ints, Matrix
+
+# Without a floor an outlier's weights underflow, and its degree of zero is divided by.
+_LEAST_WEIGHT = 1e-12
+
+
+def nearest_neighbours(X: Floats, count: int) -> tuple[Floats, Ints]:
+    """Distances to, and row numbers of, each row's nearest other rows: both (n, min(count, n - 1))."""
+    search = NearestNeighbors(n_neighbors=min(count, len(X) - 1), algorithm="brute")
+    return search.fit(X - X.mean(axis=0)).kneighbors()
+
+
+def neighbour_graph(X: Floats, n_neighbors: int) -> sparse.csr_array:
+    """max(S, Sᵀ) for S = exp(-dist² / t) between neighbours, with t their mean dist². No self-loops."""
+    distances, neighbours = nearest_neighbours(X, n_neighbors)
+    squared = distances.ravel() ** 2
+    rows = np.repeat(np.arange(len(X)), neighbours.shape[1])
+    weights = _heat(squared, squared.mean())
+    graph = sparse.csr_array((weights, (rows, neighbours.ravel())), shape=(len(X), len(X)))
+    return graph.maximum(graph.T)
+
+
+def rbf_graph(X: Floats) -> Floats:
+    """exp(-dist² / t) between all rows, with t the mean dist² of different rows. The diagonal is 1."""
+    squared = euclidean_distances(X - X.mean(axis=0), squared=True)
+    return _heat(squared, squared.sum() / (len(X) * (len(X) - 1)))
+
+
+def laplacian(graph: Matrix) -> Matrix:
+    """L = D - S, where D holds the row sums of the graph S. A sparse graph gives a sparse L."""
+    return sparse.diags_array(graph.sum(axis=1), format="csr") - graph
+
+
+def normalised_laplacian(graph: Matrix) -> Matrix:
+    """N = D^-½ L D^-½."""
+    scaling = sparse.diags_array(graph.sum(axis=1) ** -0.5, format="csr")
+    return scaling @ laplacian(graph) @ scaling
+
+
+def _heat(squared: Floats, width: float) -> Floats:
+    """Overwrites `squared`. A width of zero means that all the distances are zero."""
+    squared /= -(width or 1.0)
+    return np.maximum(np.exp(squared, out=squared), _LEAST_WEIGHT, out=squared)
