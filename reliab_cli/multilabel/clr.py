@@ -1,0 +1,82 @@
+"""Calibrated label ranking (Fürnkranz, Hüllermeier, Loza Mencía and Brinker, 2008)."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from reliab_cli.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.multilabel.base import linear_logits
+from reliab_cli.multilabel.base_learner import NominalGroups, fit_clone, probability_of_true
+from reliab_cli.multilabel.br import BinaryRelevance
+from reliab_cli.numerics.design import as_csr
+from reliab_cli.numerics.logistic import count_disagreements, fit_pairs
+
+
+class CalibratedLabelRanking(BinaryRelevance):
+    """Binary relevance plus a model for each pair of labels. The confidence is a label's votes over q.
+
+    empty_pair_fault: as in MULAN 1.5.0, no pair votes after the first that has no training rows.
+    The other parameters are those of `BinaryRelevance`.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **BinaryRelevance._parameter_constraints,
+        "empty_pair_fault": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        empty_pair_fault: bool = False,
+        max_iter: int = 1000,
+        dtype: str = "float64",
+        nominal_groups: NominalGroups = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            estimator, max_iter=max_iter, dtype=dtype, nominal_groups=nominal_groups, random_state=random_state
+        )
+        self.empty_pair_fault = empty_pair_fault
+
+    def _fit(self, X: Matrix, Y: Bools) -> None:
+        super()._fit(X, Y)
+        pairs = np.column_stack(np.triu_indices(Y.shape[1], k=1))
+        has_rows = count_disagreements(Y)[pairs[:, 0], pairs[:, 1]] > 0
+        self.pairs_ = pairs[np.logical_and.accumulate(has_rows) if self.empty_pair_fault else has_rows]
+        if self.estimator is None:
+            self.pair_coefficients_, n_iter = fit_pairs(
+                as_csr(X), Y, self.pairs_, self._nominals(), self._recipe()
+            )
+            self.n_iter_ = np.concatenate([self.n_iter_, n_iter])
+        else:
+            self.pair_estimators_ = []
+            for first, second in self.pairs_:
+                rows = np.flatnonzero(Y[:, first] != Y[:, second])
+                self.pair_estimators_.append(
+                    fit_clone(self.estimator, X[rows], Y[rows, first], self.random_state)
+                )
+
+    def _first_wins(self, X: Matrix, pairs: slice) -> Bools:
+        if self.estimator is None:
+            return linear_logits(X, self.pair_coefficients_[pairs]) >= 0
+        return np.column_stack([probability_of_true(model, X) >= 0.5 for model in self.pair_estimators_[pairs]])
+
+    def _votes(self, X: Matrix) -> tuple[Ints, Ints]:
+        """The labels' votes (n, q) and the virtual label's (n, 1)."""
+        relevant = super()._confidences(X) >= 0.5
+        votes = relevant.T.astype(np.int32, order="C")
+        labels, starts, counts = np.unique(self.pairs_[:, 0], return_index=True, return_counts=True)
+        for label, start, count in zip(labels, starts, counts, strict=True):
+            pairs = slice(start, start + count)
+            wins = self._first_wins(X, pairs).T
+            votes[label] += wins.sum(axis=0)
+            votes[self.pairs_[pairs, 1]] += ~wins
+        return votes.T, (~relevant).sum(axis=1, keepdims=True)
+
+    def _confidences(self, X: Matrix) -> Floats:
+        return self._votes(X)[0] / len(self.classes_)
+
+    def _decide(self, X: Matrix) -> Bools:
+        votes, virtual = self._votes(X)
+        return votes >= virtual

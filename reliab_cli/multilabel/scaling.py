@@ -1,0 +1,47 @@
+"""Scaling of features that keeps sparse data sparse."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.arrays import Floats, Ints
+
+
+class ColumnScaling(NamedTuple):
+    """The scaled features are X[:, columns] · factors − offset. Subtracting is left to the solver."""
+
+    n_features: int
+    columns: Ints
+    factors: Floats
+    offset: Floats
+
+    def stretch(self, X: sparse.csr_array) -> sparse.csr_array:
+        stretched = X[:, self.columns]
+        stretched.data *= self.factors[stretched.indices]
+        return stretched
+
+    def unscale(self, coefficients: Floats) -> Floats:
+        """Coefficients on the scaled features as coefficients on X; the intercept is last in both."""
+        raw = np.zeros((len(coefficients), self.n_features + 1))
+        raw[:, self.columns] = coefficients[:, :-1] * self.factors
+        raw[:, -1] = coefficients[:, -1] - coefficients[:, :-1] @ self.offset
+        return raw
+
+
+def _extremes(X: sparse.csr_array) -> tuple[Floats, Floats]:
+    by_column = X.tocsc()
+    return by_column.min(axis=0).toarray(), by_column.max(axis=0).toarray()
+
+
+def unit_range(X: sparse.csr_array) -> ColumnScaling:
+    """Map each column to [0, 1], and drop the constant ones."""
+    low, high = _extremes(X)
+    columns = np.flatnonzero(high > low)
+    factors = 1 / (high - low)[columns]
+    return ColumnScaling(X.shape[1], columns, factors, low[columns] * factors)
+
+
+def unscaled(X: sparse.csr_array) -> ColumnScaling:
+    columns = np.unique(X.indices)
+    return ColumnScaling(X.shape[1], columns, np.ones(len(columns)), np.zeros(len(columns)))

@@ -1,0 +1,45 @@
+"""Choosing among a method's settings by cross-validation on its training rows."""
+
+from collections.abc import Callable, Iterable, Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import KFold
+from sklearn.utils._param_validation import Interval
+
+from reliab_cli.arrays import Bools, Floats, Ints
+from reliab_cli.evaluation.multilabel import Outcome
+
+FOLDS = Interval(Integral, 2, None, closed="left")
+
+# (training rows, validation rows) -> each setting's label scores and predictions for the validation rows
+Candidates = Callable[[Ints, Ints], Iterable[tuple[Floats, Bools]]]
+
+
+def grid_values(name: str, given: Any, *, zero_allowed: bool) -> list[float]:
+    """A parameter that is a number, or a list of numbers to choose from."""
+    values = np.atleast_1d(given)
+    usable = values.dtype.kind in "iuf" and values.ndim == 1 and values.size and np.isfinite(values).all()
+    if not usable or (values < 0).any() or not (zero_allowed or values.all()):
+        least = "0 or more" if zero_allowed else "above 0"
+        raise ValueError(f"The {name!r} parameter must be a number {least}, or a list of such. Got {given!r}.")
+    return values.astype(float).tolist()
+
+
+def inner_splits(n_rows: int, n_folds: int, random_state: Any) -> Iterator[tuple[Ints, Ints]]:
+    if n_rows > 1:
+        yield from KFold(min(n_folds, n_rows), shuffle=True, random_state=random_state).split(range(n_rows))
+
+
+def merits(candidates: Candidates, n_settings: int, Y: Bools, n_folds: int, random_state: Any) -> Floats:
+    """Each setting's average precision plus micro-F1, summed over the folds.
+
+    Average precision alone would leave the cut between relevant and irrelevant loose, and F1 the ranking.
+    """
+    totals = np.zeros(n_settings)
+    if n_settings > 1:
+        for train, held_out in inner_splits(len(Y), n_folds, random_state):
+            outcomes = (Outcome(Y[held_out], *output) for output in candidates(train, held_out))
+            totals += [np.nan_to_num(outcome.average_precision()) + outcome.micro_f1() for outcome in outcomes]
+    return totals

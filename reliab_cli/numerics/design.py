@@ -1,0 +1,200 @@
+"""Design matrices that multiply many linear models at once.
+
+Both kinds stand for [X − offset, 1]. Coefficients are (models, d + 1), with the intercept last, and
+logits are (models, rows), so that whatever belongs to one model is contiguous.
+"""
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
+
+from reliab_cli.arrays import Floats, Ints, Matrix
+from reliab_cli.numerics.simd import TILE_BYTES, add_scaled, dot, kernel, sum_tiles
+
+# From this share of non-zeros on, BLAS is faster than skipping the zeros.
+DENSE_FROM = 0.25
+_FEWEST_DENSE_COLUMNS, _FEWEST_SPARSE_COLUMNS = 8, 48
+
+
+def as_csr(X: Matrix) -> sparse.csr_array:
+    """A float64 copy in canonical form, so that equal matrices are summed in the same order."""
+    rows = sparse.csr_array(X, dtype=np.float64, copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    return rows
+
+
+def as_dense(X: Matrix) -> Floats:
+    return X.toarray() if sparse.issparse(X) else np.asarray(X)
+
+
+def _csr_parts(X: sparse.csr_array, dtype: DTypeLike) -> tuple[Ints, Ints, Floats]:
+    return X.indptr.astype(np.int64), X.indices.astype(np.int32), X.data.astype(dtype)
+
+
+class Design:
+    """Rows that all models share. Well-filled columns go to BLAS, and the others stay sparse."""
+
+    def __init__(self, X: sparse.csr_array, offset: Floats, dtype: DTypeLike) -> None:
+        self.n_rows, self.width, self.dtype = X.shape[0], X.shape[1] + 1, np.dtype(dtype)
+        self.offset = offset
+        X = sparse.hstack([X, sparse.csr_array(np.ones((self.n_rows, 1)))], format="csr")
+        shift = np.append(offset, 0.0)
+        is_dense = np.bincount(X.indices, minlength=self.width) >= DENSE_FROM * self.n_rows
+        if (~is_dense).sum() < _FEWEST_SPARSE_COLUMNS:
+            is_dense[:] = True
+        elif is_dense.sum() < _FEWEST_DENSE_COLUMNS:
+            is_dense[:] = False
+        self._dense_columns = np.flatnonzero(is_dense)
+        self._dense = (X[:, self._dense_columns].toarray() - shift[is_dense]).astype(dtype)
+        self._all_dense = bool(is_dense.all())
+        X.data[is_dense[X.indices]] = 0
+        X.eliminate_zeros()
+        self._by_row, self._by_column = _csr_parts(X, dtype), _csr_parts(X.T.tocsr(), dtype)
+        # Subtracting from a sparse column would fill it, so its offset moves into the intercept.
+        self._sparse_shift = np.where(is_dense, 0, shift).astype(dtype)
+        self._shifted = bool(self._sparse_shift.any())
+
+    def logits(self, coefficients: Floats, out: Floats, models: Ints | None = None) -> None:
+        if self._all_dense:
+            np.matmul(coefficients, self._dense.T, out=out)
+            return
+        if self._shifted:
+            coefficients = coefficients.copy()
+            coefficients[:, -1] -= coefficients @ self._sparse_shift
+        if has_dense := len(self._dense_columns) > 0:
+            np.matmul(coefficients[:, self._dense_columns], self._dense.T, out=out)
+        _multiply_sparse(*self._by_row, coefficients, out, has_dense)
+
+    def gradients(self, residuals: Floats, out: Floats, models: Ints | None = None) -> None:
+        if self._all_dense:
+            np.matmul(residuals, self._dense, out=out)
+            return
+        _multiply_sparse(*self._by_column, residuals, out, False)
+        if len(self._dense_columns):
+            out[:, self._dense_columns] = residuals @ self._dense
+        if self._shifted:
+            out -= out[:, -1:] * self._sparse_shift
+
+
+class SubsetDesign:
+    """Each model sees its own few rows of X, which are read in place. Set them with `use_rows`."""
+
+    def __init__(self, X: sparse.csr_array, dtype: DTypeLike) -> None:
+        self.width, self.dtype = X.shape[1] + 1, np.dtype(dtype)
+        self._is_dense = X.nnz >= DENSE_FROM * X.shape[0] * X.shape[1]
+        self.offset = X.mean(axis=0) if self._is_dense else np.zeros(X.shape[1])
+        if self._is_dense:
+            self._matrix: tuple[Floats | Ints, ...] = ((X.toarray() - self.offset).astype(dtype),)
+        else:
+            indptr, indices, values = _csr_parts(X, dtype)
+            # Unsigned, so that compiled indexing need not allow for negative positions.
+            self._matrix = (indptr.astype(np.uint64), indices.astype(np.uint32), values)
+
+    def use_rows(self, rows: Ints, counts: Ints) -> None:
+        """Model m gets the rows rows[m, : counts[m]]."""
+        self._rows, self._counts, self.n_rows = rows, counts, rows.shape[1]
+
+    def logits(self, coefficients: Floats, out: Floats, models: Ints | None = None) -> None:
+        multiply = _dense_subset_logits if self._is_dense else _sparse_subset_logits
+        multiply(*self._matrix, self._rows, self._counts, models, coefficients, out)
+
+    def gradients(self, residuals: Floats, out: Floats, models: Ints | None = None) -> None:
+        out[:] = 0
+        multiply = _dense_subset_gradients if self._is_dense else _sparse_subset_gradients
+        multiply(*self._matrix, self._rows, self._counts, models, residuals, out)
+
+
+@kernel
+def _multiply_sparse(
+    indptr: Ints, indices: Ints, values: Floats, factors: Floats, out: Floats, add: bool
+) -> None:
+    """out = factors @ A.T for the CSR matrix A, or out += that. A tile of models stays in registers."""
+    lanes, block = TILE_BYTES // factors.itemsize, 64
+    n_in, n_out = factors.shape[1], out.shape[1]
+    storage = np.zeros((n_in + 1) * lanes, factors.dtype)
+    aligned = (-np.int64(storage.ctypes.data) % TILE_BYTES) // factors.itemsize
+    tiles = storage[aligned : aligned + n_in * lanes].reshape(n_in, lanes)
+    sums = np.empty((block, lanes), factors.dtype)
+    for first in range(0, len(factors), lanes):
+        used = min(lanes, len(factors) - first)
+        for low in range(0, n_in, block):
+            packed = tiles[low : low + block]
+            for lane in range(used):
+                source = factors[first + lane, low : low + block]
+                for i in range(len(source)):
+                    packed[i, lane] = source[i]
+        for low in range(0, n_out, block):
+            for i in range(min(block, n_out - low)):
+                sum_tiles(tiles, indices, values, indptr[low + i], indptr[low + i + 1], sums[i])
+            for lane in range(used):
+                target = out[first + lane, low : low + block]
+                for i in range(len(target)):
+                    target[i] = target[i] + sums[i, lane] if add else sums[i, lane]
+
+
+@kernel
+def _dense_subset_logits(
+    X: Floats, rows: Ints, counts: Ints, models: Ints, coefficients: Floats, out: Floats
+) -> None:
+    for slot, model in enumerate(models):
+        own = coefficients[slot]
+        for i in range(counts[model]):
+            out[slot, i] = dot(X[rows[model, i]], own) + own[-1]
+
+
+@kernel
+def _dense_subset_gradients(
+    X: Floats, rows: Ints, counts: Ints, models: Ints, residuals: Floats, out: Floats
+) -> None:
+    for slot, model in enumerate(models):
+        own, r, members = out[slot, :-1], residuals[slot], rows[model]
+        in_fours = counts[model] // 4 * 4
+        for i in range(0, in_fours, 4):
+            a, b, c, d = X[members[i]], X[members[i + 1]], X[members[i + 2]], X[members[i + 3]]
+            ra, rb, rc, rd = r[i], r[i + 1], r[i + 2], r[i + 3]
+            for j in range(len(own)):
+                own[j] += ra * a[j] + rb * b[j] + rc * c[j] + rd * d[j]
+        for i in range(in_fours, counts[model]):
+            add_scaled(own, r[i], X[members[i]])
+        out[slot, -1] = r[: counts[model]].sum()
+
+
+@kernel
+def _sparse_subset_logits(
+    indptr: Ints,
+    indices: Ints,
+    values: Floats,
+    rows: Ints,
+    counts: Ints,
+    models: Ints,
+    coefficients: Floats,
+    out: Floats,
+) -> None:
+    for slot, model in enumerate(models):
+        own = coefficients[slot]
+        for i in range(counts[model]):
+            row, total = rows[model, i], own[-1]
+            for entry in range(indptr[row], indptr[row + 1]):
+                total += values[entry] * own[indices[entry]]
+            out[slot, i] = total
+
+
+@kernel
+def _sparse_subset_gradients(
+    indptr: Ints,
+    indices: Ints,
+    values: Floats,
+    rows: Ints,
+    counts: Ints,
+    models: Ints,
+    residuals: Floats,
+    out: Floats,
+) -> None:
+    for slot, model in enumerate(models):
+        own = out[slot]
+        for i in range(counts[model]):
+            row, residual = rows[model, i], residuals[slot, i]
+            own[-1] += residual
+            for entry in range(indptr[row], indptr[row + 1]):
+                own[indices[entry]] += residual * values[entry]

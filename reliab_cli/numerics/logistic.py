@@ -1,0 +1,134 @@
+"""Batches of logistic models, preprocessed and fitted as by Weka 3.7.10's `Logistic`.
+
+Coefficients come back in float64 for the unscaled X, a row each, with the intercept last.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.arrays import Bools, Floats, Ints
+from reliab_cli.numerics.bfgs import RESTART_EVERY, Targets, minimise
+from reliab_cli.numerics.design import Design, SubsetDesign
+from reliab_cli.numerics.standardise import Nominals, Scaling, scale_subsets
+
+HISTORY_BYTES = 768 * 2**20
+_BATCH_LOGITS = 128  # enough for an efficient product; more only pushes the histories out of the cache
+_PAIR_BATCH_ENTRIES, _PAIR_BATCH_MODELS = 400_000, 128
+
+
+@dataclass(frozen=True)
+class Recipe:
+    max_iter: int = 1000
+    dtype: str = "float64"
+
+    @property
+    def most_parameters(self) -> int:
+        """How many parameters one batch may have before its histories outgrow their budget."""
+        return HISTORY_BYTES // (2 * min(self.max_iter, RESTART_EVERY) * np.dtype(self.dtype).itemsize)
+
+
+def _batches(*budgets: tuple[Ints, float]) -> Iterator[slice]:
+    """Runs of consecutive items that stay within every (sizes, limit); an item too large runs alone."""
+    totals = [(np.concatenate([[0], np.cumsum(sizes)]), limit) for sizes, limit in budgets]
+    first = 0
+    while first < len(budgets[0][0]):
+        fits = min(np.searchsorted(total, total[first] + limit, side="right") - 1 for total, limit in totals)
+        stop = max(int(fits), first + 1)
+        yield slice(first, stop)
+        first = stop
+
+
+def fit_multinomial(
+    X: sparse.csr_array,
+    classes: Ints,
+    n_classes: Ints,
+    nominals: Nominals,
+    recipe: Recipe,
+    weights: Floats | None = None,
+    n_columns: Ints | None = None,
+) -> tuple[Floats, Ints]:
+    """Fit a model to each row of `classes` (models, n). Its last class is the reference and gets no row.
+
+    weights: how often each row of X counts. n_columns: model m sees only the first n_columns[m] columns.
+    Returns the coefficients and each model's iterations.
+    """
+    n_rows, n_models = X.shape[0], len(classes)
+    weights = np.ones(n_rows) if weights is None else weights.astype(np.float64)
+    shared = scale_subsets(X, np.arange(n_rows)[None], np.array([n_rows]), weights, nominals)
+    seen = np.full(n_models, X.shape[1]) if n_columns is None else n_columns
+    count = np.searchsorted(shared.columns, seen)
+    n_kept, n_free = len(shared.columns), n_classes.astype(np.int64) - 1
+    # Centring well-filled columns beforehand keeps their variation within float32's precision.
+    filled = np.bincount(X.indices, minlength=X.shape[1])[shared.columns] > n_rows / 2
+    design = Design(X[:, shared.columns], np.where(filled, shared.means, 0), recipe.dtype)
+    kept = np.append(shared.columns, X.shape[1])
+
+    coefficients, n_iter = np.zeros((n_free.sum(), X.shape[1] + 1)), np.zeros(n_models, np.int64)
+    first_row = np.concatenate([[0], np.cumsum(n_free)])
+    for batch in _batches((n_free, _BATCH_LOGITS), (n_free * (count + 1), recipe.most_parameters)):
+        size = batch.stop - batch.start
+        scaling = Scaling(
+            np.zeros(size, np.int64),
+            count[batch],
+            np.arange(n_kept, dtype=np.uint32),
+            shared.means,
+            shared.inverse_deviations,
+        )
+        own_classes = np.ascontiguousarray(classes[batch], dtype=np.int32)
+        targets = Targets(own_classes, n_free[batch], np.full(size, n_rows), weights)
+        rows = slice(first_row[batch.start], first_row[batch.stop])
+        coefficients[rows, kept], n_iter[batch] = minimise(design, scaling, targets, recipe.max_iter)
+    return coefficients, n_iter
+
+
+def fit_binary(
+    X: sparse.csr_array,
+    Y: Bools,
+    nominals: Nominals,
+    recipe: Recipe,
+    weights: Floats | None = None,
+    n_columns: Ints | None = None,
+) -> tuple[Floats, Ints]:
+    """Fit a model to each column of Y (n, models). The coefficients give the logit of "true"."""
+    coefficients, n_iter = fit_multinomial(
+        X, Y.T, np.full(Y.shape[1], 2), nominals, recipe, weights, n_columns
+    )
+    return -coefficients, n_iter  # "true" was the reference class
+
+
+def fit_pairs(
+    X: sparse.csr_array, Y: Bools, pairs: Ints, nominals: Nominals, recipe: Recipe
+) -> tuple[sparse.csr_array, Ints]:
+    """Fit a model to each pair (i, j) of labels, on the rows where exactly one is true. It needs such a row.
+
+    The coefficients give the logit of i. They are sparse, as a pair's few rows leave most columns constant.
+    """
+    design, by_label = SubsetDesign(X, recipe.dtype), np.ascontiguousarray(Y.T)
+    sizes = count_disagreements(Y)[pairs[:, 0], pairs[:, 1]]
+    order = np.argsort(sizes, kind="stable")
+    entries = sizes[order] * max(1, X.nnz // X.shape[0])
+    most_models = max(1, min(_PAIR_BATCH_MODELS, recipe.most_parameters // design.width))
+    blocks, n_iter = [sparse.csr_array((0, design.width))], np.zeros(len(pairs), np.int64)
+    for batch in _batches((entries, _PAIR_BATCH_ENTRIES), (np.ones_like(sizes), most_models)):
+        members = order[batch]
+        counts, (first, second) = sizes[members], pairs[members].T
+        rows = np.zeros((len(members), counts.max()), np.int64)
+        rows[np.arange(counts.max()) < counts[:, None]] = np.nonzero(by_label[first] != by_label[second])[1]
+        weights = np.ones(counts.max())
+        design.use_rows(rows, counts)
+        classes = by_label[first[:, None], rows].astype(np.int32)
+        targets = Targets(classes, np.ones_like(counts), counts, weights)
+        scaling = scale_subsets(X, rows, counts, weights, nominals)
+        coefficients, n_iter[members] = minimise(design, scaling, targets, recipe.max_iter)
+        blocks.append(sparse.csr_array(-coefficients))
+    return sparse.vstack(blocks, format="csr")[np.argsort(order)], n_iter
+
+
+def count_disagreements(Y: Bools) -> Ints:
+    """For every two labels, the number of rows in which exactly one is true."""
+    labels = Y.astype(np.float64)
+    together = (labels.T @ labels).astype(np.int64)
+    return together.diagonal()[:, None] + together.diagonal() - 2 * together

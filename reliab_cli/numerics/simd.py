@@ -1,0 +1,178 @@
+"""What compiled loops need in order to run on vector registers, in float32 and float64 alike.
+
+numba calls the C library for exp and log one value at a time, and keeps no array in registers.
+The functions here, callable from compiled code only, make up for both.
+"""
+
+import hashlib
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic, overload
+
+from reliab_cli.arrays import Floats
+
+TILE_BYTES = 128  # four AVX2 registers
+
+_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_MANTISSA_BITS = {32: 23, 64: 52}
+_EXPONENT_BIAS = {32: 127, 64: 1023}
+_SOURCE_HASH = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use, and keep the machine code on disk."""
+    # numba renews its cache when the kernel's own file changes; the name makes it notice this file too.
+    function.__qualname__ += f"_{_SOURCE_HASH}"
+    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+
+
+@intrinsic
+def _power_of_two(_context: Any, exponent: Any) -> Any:
+    """2 ** exponent, for a float that holds a whole number."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        width = exponent.bitwidth
+        bits = ir.IntType(width)
+        whole = builder.sext(builder.fptosi(arguments[0], ir.IntType(32)), bits)
+        biased = builder.add(whole, bits(_EXPONENT_BIAS[width]))
+        return builder.bitcast(builder.shl(biased, bits(_MANTISSA_BITS[width])), arguments[0].type)
+
+    return exponent(exponent), generate
+
+
+@intrinsic
+def _floor_log2(_context: Any, value: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        width = value.bitwidth
+        bits, small = ir.IntType(width), ir.IntType(32)
+        biased = builder.lshr(builder.bitcast(arguments[0], bits), bits(_MANTISSA_BITS[width]))
+        whole = builder.sub(builder.trunc(biased, small), small(_EXPONENT_BIAS[width]))
+        return builder.sitofp(whole, arguments[0].type)
+
+    return value(value), generate
+
+
+def exp_nonpositive(x: Any) -> Any:
+    """exp(x) for x ≤ 0. Results too small to matter are 0, as subnormal numbers are slow."""
+    raise TypeError("callable from compiled code only")
+
+
+@overload(exp_nonpositive, jit_options=_OPTIONS)
+def _exp_nonpositive(x: Any) -> Any:
+    real, degree, lowest = (np.float32, 6, -50.0) if x.bitwidth == 32 else (np.float64, 12, -300.0)
+    series = tuple(real(math.log(2) ** k / math.factorial(k)) for k in range(degree, -1, -1))
+
+    def compute(x: Any) -> Any:
+        in_twos = max(x, real(lowest)) * real(1 / math.log(2))
+        whole = np.rint(in_twos)
+        fraction = in_twos - whole
+        total = series[0]
+        for k in range(1, degree + 1):
+            total = total * fraction + series[k]
+        return total * _power_of_two(whole) if x > real(lowest) else real(0)
+
+    return compute
+
+
+def log1p_nonnegative(x: Any) -> Any:
+    """log(1 + x) for x ≥ 0, to full relative precision however small x is."""
+    raise TypeError("callable from compiled code only")
+
+
+@overload(log1p_nonnegative, jit_options=_OPTIONS)
+def _log1p_nonnegative(x: Any) -> Any:
+    real, terms = (np.float32, 4) if x.bitwidth == 32 else (np.float64, 10)
+    series = tuple(real(2 / (2 * k + 1)) for k in range(terms - 1, -1, -1))
+
+    def compute(x: Any) -> Any:
+        # log(u) = k·log 2 + 2·artanh((u − 2^k) / (u + 2^k)), with 2^k the power nearest to u.
+        u = real(1) + x
+        whole = _floor_log2(u * real(math.sqrt(2)))
+        nearest = _power_of_two(whole)
+        ratio = (x if whole == real(0) else u - nearest) / (u + nearest)
+        square = ratio * ratio
+        total = series[0]
+        for k in range(1, terms):
+            total = total * square + series[k]
+        return whole * real(math.log(2)) + ratio * total
+
+    return compute
+
+
+@intrinsic
+def sum_tiles(_context: Any, tiles: Any, indices: Any, values: Any, start: Any, stop: Any, out: Any) -> Any:
+    """out[:] = Σ values[e] · tiles[indices[e]] over start ≤ e < stop. A tile is a row of TILE_BYTES bytes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        tile_data, index_data, value_data, out_data = (
+            context.make_array(signature.args[k])(context, builder, arguments[k]).data for k in (0, 1, 2, 5)
+        )
+        lanes = TILE_BYTES * 8 // tiles.dtype.bitwidth
+        vector = ir.VectorType(context.get_value_type(tiles.dtype), lanes)
+        total = cgutils.alloca_once(builder, vector)
+        builder.store(vector(None), total)
+        first, last = (context.cast(builder, arguments[k], signature.args[k], numba.intp) for k in (3, 4))
+        with cgutils.for_range(builder, last, start=first) as loop:
+            row = builder.load(builder.gep(index_data, [loop.index]))
+            value = builder.load(builder.gep(value_data, [loop.index]))
+            tile = builder.load(builder.gep(builder.bitcast(tile_data, vector.as_pointer()), [row]), align=4)
+            single = builder.insert_element(vector(None), value, ir.IntType(32)(0))
+            spread = builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), lanes)(None))
+            builder.store(builder.fadd(builder.load(total), builder.fmul(spread, tile)), total)
+        builder.store(builder.load(total), builder.bitcast(out_data, vector.as_pointer()), align=4)
+
+    return numba.void(tiles, indices, values, start, stop, out), generate
+
+
+@kernel
+def dot(a: Floats, b: Floats) -> float:
+    total = a.dtype.type(0)
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return np.float64(total)
+
+
+@kernel
+def add_scaled(target: Floats, factor: float, source: Floats) -> None:
+    scale = target.dtype.type(factor)
+    for i in range(len(target)):
+        target[i] += scale * source[i]
+
+
+@kernel
+def set_scaled(target: Floats, factor: float, source: Floats) -> None:
+    scale = target.dtype.type(factor)
+    for i in range(len(target)):
+        target[i] = scale * source[i]
+
+
+@kernel
+def apply_inverse_hessian(
+    vector: Floats, history: Floats, start: int, curvatures: Floats, n_pairs: int, scale: float
+) -> None:
+    """The two-loop recursion of L-BFGS, in place, from the initial matrix scale · I.
+
+    history[k, 0] and history[k, 1] hold step k and its change of gradient from position `start` on, and
+    curvatures[k] their product. Once it is full, the history is a ring.
+    """
+    memory, stop = len(history), start + len(vector)
+    oldest = max(0, n_pairs - memory)
+    shares = np.empty(memory)
+    for pair in range(n_pairs - 1, oldest - 1, -1):
+        k = pair % memory
+        shares[k] = dot(history[k, 0, start:stop], vector) / curvatures[k]
+        add_scaled(vector, -shares[k], history[k, 1, start:stop])
+    if scale != 1:
+        for i in range(len(vector)):
+            vector[i] *= vector.dtype.type(scale)
+    for pair in range(oldest, n_pairs):
+        k = pair % memory
+        back = dot(history[k, 1, start:stop], vector) / curvatures[k]
+        add_scaled(vector, shares[k] - back, history[k, 0, start:stop])

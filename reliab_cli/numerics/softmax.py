@@ -1,0 +1,130 @@
+"""RELIAB's second stage: softmax models fitted to importance degrees, for many settings at once."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from reliab_cli.arrays import Floats, Ints
+from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.lbfgs import minimise
+from reliab_cli.numerics.simd import exp_nonpositive, kernel, log1p_nonnegative
+
+_BLOCK = 512
+_BATCH_LOGITS, _BATCH_BYTES = 96, 8 * 2**20
+
+
+class Setting(NamedTuple):
+    tau: float
+    beta: float
+    ridge: float
+
+
+class SoftmaxObjective:
+    """V = −Σ U·log f + β·Σ C·f + ridge·‖Θ‖², with f = softmax(Θx) and the intercepts unpenalised.
+
+    The first term is Σ KL(U ‖ f) less a constant. `spread` and `costs` are (n, q + 1), the virtual label
+    first; U is `spread` with that column multiplied by τ and each row scaled to sum to 1.
+    A point is Θ (q + 1, d + 1), flattened by rows.
+    """
+
+    def __init__(self, design: Design, spread: Floats, costs: Floats, fit_intercept: bool) -> None:
+        self.design, self.fit_intercept = design, fit_intercept
+        self.spread, self.costs = (np.ascontiguousarray(part.T, design.dtype) for part in (spread, costs))
+        self.label_mass = spread[:, 1:].sum(axis=1).astype(design.dtype)
+        self._logits = np.empty((0, design.n_rows), design.dtype)
+
+    def __call__(self, settings: Floats, points: Floats) -> tuple[Floats, Floats]:
+        """Values and gradients for the rows (τ, β, ridge) of `settings`, each at its row of `points`."""
+        theta = points.reshape(-1, self.design.width)
+        if len(self._logits) < len(theta):
+            self._logits = np.empty((len(theta), self.design.n_rows), theta.dtype)
+            self._gradients = np.empty_like(theta)
+        logits, gradients = self._logits[: len(theta)], self._gradients[: len(theta)]
+        self.design.logits(theta, logits)
+        values = _losses_and_residuals(logits, self.spread, self.label_mass, self.costs, settings)
+        self.design.gradients(logits, gradients)
+        if not self.fit_intercept:
+            gradients[:, -1] = 0
+        add_ridge(theta, settings[:, 2].copy(), values, gradients)
+        return values, gradients.reshape(points.shape)
+
+
+def fit_softmax(
+    objective: SoftmaxObjective, settings: list[Setting], max_iter: int
+) -> Iterator[tuple[Floats, int]]:
+    """Θ (q + 1, d + 1) for each setting in turn, and the iterations that it took."""
+    design, n_outputs = objective.design, len(objective.spread)
+    model_bytes = n_outputs * (design.n_rows + 25 * design.width) * design.dtype.itemsize
+    batch_size = max(-(-_BATCH_LOGITS // n_outputs), _BATCH_BYTES // model_bytes)
+    for first in range(0, len(settings), batch_size):
+        batch = np.array(settings[first : first + batch_size], dtype=np.float64)
+        # The paper starts from equal weights. Any equal weights give the same softmax, and 0 suits a ridge.
+        start = np.zeros((len(batch), n_outputs * design.width), design.dtype)
+
+        def evaluate(models: Ints, points: Floats, batch: Floats = batch) -> tuple[Floats, Floats]:
+            return objective(batch[models], points)
+
+        points, n_iter = minimise(evaluate, start, max_iter)
+        yield from zip(points.reshape(len(batch), n_outputs, design.width), n_iter.tolist(), strict=True)
+
+
+@kernel
+def add_ridge(coefficients: Floats, ridges: Floats, values: Floats, gradients: Floats) -> None:
+    """Add ridge·‖w‖² and its gradient, for models that each own equally many rows of `coefficients`."""
+    rows_each = len(coefficients) // len(ridges)
+    for row in range(len(coefficients)):
+        ridge, weights, gradient = ridges[row // rows_each], coefficients[row], gradients[row]
+        if ridge:
+            twice, squares = weights.dtype.type(2 * ridge), weights.dtype.type(0)
+            for j in range(len(weights) - 1):
+                squares += weights[j] * weights[j]
+                gradient[j] += twice * weights[j]
+            values[row // rows_each] += ridge * squares
+
+
+@kernel
+def _losses_and_residuals(
+    logits: Floats, spread: Floats, label_mass: Floats, costs: Floats, settings: Floats
+) -> Floats:
+    """Each model's loss. Its logits are overwritten with d loss / d logits."""
+    n_outputs, n_rows = spread.shape
+    real = logits.dtype.type
+    zero, one = real(0), real(1)
+    losses, scratch = np.zeros(len(settings)), np.empty((4, _BLOCK), logits.dtype)
+    top, total, cost, gaps = scratch[0], scratch[1], scratch[2], scratch[3]
+    for low in range(0, n_rows, _BLOCK):
+        rows, n = slice(low, low + _BLOCK), min(_BLOCK, n_rows - low)
+        for model in range(len(settings)):
+            tau, beta, first = real(settings[model, 0]), real(settings[model, 1]), model * n_outputs
+            scratch[:] = 0
+            top[:] = -np.inf
+            for k in range(n_outputs):
+                z = logits[first + k, rows]
+                for i in range(n):
+                    top[i] = max(top[i], z[i])
+            for k in range(n_outputs):
+                z, mass, c = logits[first + k, rows], spread[k, rows], costs[k, rows]
+                factor = one if k else tau
+                for i in range(n):
+                    gap = top[i] - z[i]
+                    gaps[i] += factor * mass[i] * gap
+                    z[i] = exp_nonpositive(-gap)
+                for i in range(n):
+                    total[i] += z[i]
+                    cost[i] += c[i] * z[i]
+            virtual, labels, loss = spread[0, rows], label_mass[rows], zero
+            to_degree, to_share = gaps, total
+            for i in range(n):
+                per_mass, per_total = one / (tau * virtual[i] + labels[i]), one / total[i]
+                cost[i] *= per_total
+                loss += gaps[i] * per_mass + log1p_nonnegative(max(total[i] - one, zero)) + beta * cost[i]
+                gaps[i], total[i] = per_mass, per_total
+            losses[model] += loss
+            for k in range(n_outputs):
+                z, mass, c = logits[first + k, rows], spread[k, rows], costs[k, rows]
+                factor = one if k else tau
+                for i in range(n):
+                    share = z[i] * to_share[i]
+                    z[i] = share * (one + beta * (c[i] - cost[i])) - factor * mass[i] * to_degree[i]
+    return losses

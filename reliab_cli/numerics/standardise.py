@@ -1,0 +1,93 @@
+"""Weka's preprocessing for a logistic model: which columns it keeps, and their means and deviations."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.arrays import Floats, Ints
+from reliab_cli.numerics.simd import kernel
+
+_MOST_DISTINCT = 0.99  # a nominal feature with more values than this share of the rows is an identifier
+
+
+class Scaling(NamedTuple):
+    """Model m keeps the columns at positions first[m] to first[m] + count[m] of the three flat arrays."""
+
+    first: Ints
+    count: Ints
+    columns: Ints
+    means: Floats
+    inverse_deviations: Floats
+
+
+class Nominals(NamedTuple):
+    """For each column: its nominal feature, or -1, and how many of that feature's values it tells apart."""
+
+    feature: Ints
+    n_values: Ints
+
+
+def index_nominals(groups: Sequence[Sequence[int]], n_columns: int) -> Nominals:
+    feature, n_values = np.full(n_columns, -1), np.ones(n_columns, dtype=np.int64)
+    for number, columns in enumerate(groups):
+        feature[list(columns)] = number
+        n_values[list(columns)] = 2 if len(columns) == 1 else 1
+    return Nominals(feature, n_values)
+
+
+def scale_subsets(
+    X: sparse.csr_array, rows: Ints, counts: Ints, weights: Floats, nominals: Nominals
+) -> Scaling:
+    """One scaling for each subset rows[m, : counts[m]], whose i-th row counts weights[i] times."""
+    parts = X.indptr.astype(np.uint64), X.indices.astype(np.uint32), X.data
+    return Scaling(*_scale_subsets(*parts, rows, counts, weights, *nominals))
+
+
+@kernel
+def _scale_subsets(
+    indptr: Ints,
+    indices: Ints,
+    values: Floats,
+    rows: Ints,
+    counts: Ints,
+    weights: Floats,
+    feature: Ints,
+    n_values: Ints,
+) -> tuple[Ints, Ints, Ints, Floats, Floats]:
+    n_models, width = len(rows), len(feature)
+    first, count = np.zeros(n_models, np.int64), np.zeros(n_models, np.int64)
+    columns = np.empty(n_models * width, np.uint32)
+    means, inverse_deviations = np.empty(n_models * width), np.empty(n_models * width)
+    used = 0
+    for model in range(n_models):
+        # Summing distances from the column's first non-zero keeps a constant column's spread exactly 0.
+        origin, seen, sums, squares = np.zeros(width), np.zeros(width), np.zeros(width), np.zeros(width)
+        total = 0.0
+        for i in range(counts[model]):
+            row, weight = rows[model, i], weights[i]
+            total += weight
+            for entry in range(indptr[row], indptr[row + 1]):
+                j = indices[entry]
+                if seen[j] == 0:
+                    origin[j] = values[entry]
+                distance = values[entry] - origin[j]
+                seen[j] += weight
+                sums[j] += weight * distance
+                squares[j] += weight * distance * distance
+        distinct = np.zeros(width)
+        for j in range(width):
+            sums[j] -= (total - seen[j]) * origin[j]
+            squares[j] += (total - seen[j]) * origin[j] * origin[j]
+            squares[j] -= sums[j] * sums[j] / total
+            if squares[j] > 0 and feature[j] >= 0:
+                distinct[feature[j]] += n_values[j]
+        first[model] = used
+        for j in range(width):
+            if squares[j] > 0 and (feature[j] < 0 or distinct[feature[j]] <= _MOST_DISTINCT * total):
+                columns[used], means[used] = j, origin[j] + sums[j] / total
+                inverse_deviations[used] = np.sqrt((total - 1) / squares[j])
+                used += 1
+        count[model] = used - first[model]
+    return first, count, columns[:used], means[:used], inverse_deviations[:used]
