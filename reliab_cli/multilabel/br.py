@@ -39,7 +39,9 @@ class BinaryRelevance(Transformation):
 
     def _fit(self, X: Matrix, Y: Bools) -> None:
         if self.estimator is None:
-            self.coefficients_, self.n_iter_ = once(fit_binary, as_csr(X), Y, self._nominals(), self._recipe())
+            self.coefficients_, self.n_iter_ = once(
+                fit_binary, as_csr(X), Y, self._nominals(), self._recipe()
+            )
         else:
             self.estimators_ = [fit_clone(self.estimator, X, label, self.random_state) for label in Y.T]
 

@@ -35,7 +35,11 @@ class CalibratedLabelRanking(BinaryRelevance):
         random_state: Any = None,
     ) -> None:
         super().__init__(
-            estimator, max_iter=max_iter, dtype=dtype, nominal_groups=nominal_groups, random_state=random_state
+            estimator,
+            max_iter=max_iter,
+            dtype=dtype,
+            nominal_groups=nominal_groups,
+            random_state=random_state,
         )
         self.empty_pair_fault = empty_pair_fault
 
@@ -60,7 +64,9 @@ class CalibratedLabelRanking(BinaryRelevance):
     def _first_wins(self, X: Matrix, pairs: slice) -> Bools:
         if self.estimator is None:
             return linear_logits(X, self.pair_coefficients_[pairs]) >= 0
-        return np.column_stack([probability_of_true(model, X) >= 0.5 for model in self.pair_estimators_[pairs]])
+        return np.column_stack(
+            [probability_of_true(model, X) >= 0.5 for model in self.pair_estimators_[pairs]]
+        )
 
     def _votes(self, X: Matrix) -> tuple[Ints, Ints]:
         """The labels' votes (n, q) and the virtual label's (n, 1)."""

@@ -136,7 +136,9 @@ class Reliab(SoftmaxClassifier):
         self.best_params_ = best._asdict()
         self.coefficients_, self.n_iter_ = next(self._fit_each(rows, Y, [best]))
 
-    def _fit_each(self, X: sparse.csr_array, Y: Bools, settings: list[Setting]) -> Iterator[tuple[Floats, int]]:
+    def _fit_each(
+        self, X: sparse.csr_array, Y: Bools, settings: list[Setting]
+    ) -> Iterator[tuple[Floats, int]]:
         """Both stages on these rows alone. Yields each setting's coefficients on X, and its iterations."""
         scaling = unit_range(X) if self.scale else unscaled(X)
         X = scaling.stretch(X)

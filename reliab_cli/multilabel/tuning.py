@@ -23,7 +23,9 @@ def grid_values(name: str, given: Any, *, zero_allowed: bool) -> list[float]:
     usable = values.dtype.kind in "iuf" and values.ndim == 1 and values.size and np.isfinite(values).all()
     if not usable or (values < 0).any() or not (zero_allowed or values.all()):
         least = "0 or more" if zero_allowed else "above 0"
-        raise ValueError(f"The {name!r} parameter must be a number {least}, or a list of such. Got {given!r}.")
+        raise ValueError(
+            f"The {name!r} parameter must be a number {least}, or a list of such. Got {given!r}."
+        )
     return values.astype(float).tolist()
 
 
@@ -41,5 +43,7 @@ def merits(candidates: Candidates, n_settings: int, Y: Bools, n_folds: int, rand
     if n_settings > 1:
         for train, held_out in inner_splits(len(Y), n_folds, random_state):
             outcomes = (Outcome(Y[held_out], *output) for output in candidates(train, held_out))
-            totals += [np.nan_to_num(outcome.average_precision()) + outcome.micro_f1() for outcome in outcomes]
+            totals += [
+                np.nan_to_num(outcome.average_precision()) + outcome.micro_f1() for outcome in outcomes
+            ]
     return totals

@@ -12,13 +12,12 @@ import numpy as np
 
 from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.design import Design, SubsetDesign
-from reliab_cli.numerics.line_search import Line, evaluate, new_scratch, search
+from reliab_cli.numerics.line_search import EPSILON, Line, evaluate, new_scratch, search
 from reliab_cli.numerics.simd import add_scaled, apply_inverse_hessian, dot, kernel, set_scaled
 from reliab_cli.numerics.standardise import Scaling
 
 RIDGE = 1e-8
 RESTART_EVERY = 200
-_EPSILON = 2.0**-26
 _LOSS, _SLOPE, _STEP, _LONGEST = range(4)
 
 
@@ -190,9 +189,9 @@ def _learn_from_step(state: _State, model: int, new_gradient: Floats) -> bool:
     for i in range(len(step)):
         steepest = max(steepest, abs(new_gradient[i]) * max(abs(direction[i]), one))
     moved = _largest_relative(step, state.point[own])
-    if not (abs(curvature) >= _EPSILON and min(moved, steepest / max(numbers[_LOSS], 1.0)) >= _EPSILON):
+    if not (abs(curvature) >= EPSILON and min(moved, steepest / max(numbers[_LOSS], 1.0)) >= EPSILON):
         return False
-    if curvature >= _EPSILON * max(1.0, np.sqrt(dot(step, step) * dot(difference, difference))):
+    if curvature >= EPSILON * max(1.0, np.sqrt(dot(step, step) * dot(difference, difference))):
         state.curvatures[model, pair] = curvature
         state.n_pairs[model] += 1
     return True
@@ -229,7 +228,7 @@ def _turn(
         length = np.sqrt(dot(new_gradient, new_gradient))
         set_scaled(direction, min(1.0, numbers[_LONGEST] / length), new_gradient)
         numbers[_SLOPE] = dot(gradient, direction)
-        if not numbers[_SLOPE] < -_EPSILON:
+        if not numbers[_SLOPE] < -EPSILON:
             continue
         _unscale(scaling, model, direction, directions[written : written + n_free])
         written += n_free

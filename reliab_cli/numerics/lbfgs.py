@@ -126,7 +126,13 @@ def _aim(state: _State, problem: int, value: float, gradient: Floats) -> float:
 
 @kernel
 def _advance(
-    state: _State, problems: Ints, values: Floats, gradients: Floats, trials: Floats, max_iter: int, tol: float
+    state: _State,
+    problems: Ints,
+    values: Floats,
+    gradients: Floats,
+    trials: Floats,
+    max_iter: int,
+    tol: float,
 ) -> Ints:
     """Take in the objective at the trial points, and write the next ones of the problems returned."""
     remaining, n_remaining = np.empty_like(problems), 0

@@ -13,6 +13,7 @@ from reliab_cli.numerics.simd import exp_nonpositive, kernel, log1p_nonnegative
 
 # Weka's loss is infinite where exp overflows, and that shapes its path on separable data.
 WALL = -709.782712893384
+EPSILON = 2.0**-26
 _ENOUGH_FALL, _ENOUGH_FLATTENING = 1e-4, 0.9
 _BLOCK = 512  # float32 sums run over one block, and the blocks add up in float64
 
@@ -34,7 +35,11 @@ def new_scratch(like: Floats) -> Floats:
 
 @kernel
 def _binary_block(line: Line, step: float, low: int, high: int) -> tuple[float, float, float]:
-    logits, change, residuals = line.logits[0, low:high], line.change[0, low:high], line.residuals[0, low:high]
+    logits, change, residuals = (
+        line.logits[0, low:high],
+        line.change[0, low:high],
+        line.residuals[0, low:high],
+    )
     classes, weights = line.classes[low:high], line.weights[low:high]
     real = logits.dtype.type
     a, zero, one = real(step), real(0), real(1)
@@ -106,9 +111,7 @@ def evaluate(line: Line, step: float) -> tuple[float, float]:
             block_loss, block_slope, beyond_wall = _binary_block(line, step, low, high)
         else:
             block_loss, block_slope, beyond_wall = _multinomial_block(line, step, low, high)
-        if beyond_wall:
-            return np.inf, np.inf
-        loss += block_loss
+        loss += np.inf if beyond_wall else block_loss
         slope += block_slope
     return loss, slope
 
@@ -133,11 +136,11 @@ def search(line: Line, start: float, slope: float, shortest: float, longest: flo
         loss, step_slope = evaluate(line, step)
         if loss <= start + fall * step:
             break
-        if not step >= shortest:
-            return 0.0, start
-        if not np.isfinite(loss):
+        if not np.isfinite(loss) and step > EPSILON:
             step /= 2
             continue
+        if not (np.isfinite(loss) and step >= shortest):
+            return 0.0, start
         if high == 0:
             guess = -0.5 * step * slope / ((loss - start) / step - slope)
         else:
@@ -158,7 +161,8 @@ def search(line: Line, start: float, slope: float, shortest: float, longest: flo
             guess = -low_slope * width * width / (2 * (high_loss - low_loss - low_slope * width))
             step = low + (min(guess, 0.9 * width) if guess > 0.2 * width else 0.2 * width)
         loss, step_slope = evaluate(line, step)
-        if loss <= start + fall * step:
+        # While doubling, Weka takes any step that is flat enough, even one beyond the wall.
+        if loss <= start + fall * step or (high == 0 and step_slope >= flat):
             low, low_loss, low_slope = step, loss, step_slope
         else:
             high, high_loss = step, loss

@@ -4,8 +4,8 @@ numba calls the C library for exp and log one value at a time, and keeps no arra
 The functions here, callable from compiled code only, make up for both.
 """
 
-import hashlib
 import math
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,13 +23,15 @@ TILE_BYTES = 128  # four AVX2 registers
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 _MANTISSA_BITS = {32: 23, 64: 52}
 _EXPONENT_BIAS = {32: 127, 64: 1023}
-_SOURCE_HASH = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]
+# numba renews its cache only when a kernel's own file changes. These hold kernels that other files call.
+_SHARED_SOURCE = b"".join(
+    Path(__file__).with_name(name).read_bytes() for name in ("simd.py", "line_search.py")
+)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, and keep the machine code on disk."""
-    # numba renews its cache when the kernel's own file changes; the name makes it notice this file too.
-    function.__qualname__ += f"_{_SOURCE_HASH}"
+    function.__qualname__ += f"_{zlib.crc32(_SHARED_SOURCE):x}"
     return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 
