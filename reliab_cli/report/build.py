@@ -1,0 +1,81 @@
+"""Everything in a results folder that follows from its stored scores."""
+
+import re
+from pathlib import Path
+
+from reliab_cli.datasets.writing import write_bytes, write_csv
+from reliab_cli.experiment.results import read_results
+from reliab_cli.report.curves import curve_pictures
+from reliab_cli.report.diagrams import cd_diagram
+from reliab_cli.report.latex import to_latex
+from reliab_cli.report.markdown import to_markdown
+from reliab_cli.report.page import Section, to_html
+from reliab_cli.report.record import detail_tables, timing_tables
+from reliab_cli.report.reproduction import check_published
+from reliab_cli.report.scores import score_tables
+from reliab_cli.report.summary import SUMMARY_FORMAT, compare_all, summarise
+from reliab_cli.report.table import metric_heading, metric_title
+from reliab_cli.report.verdicts import verdict_frame, verdict_tables
+
+# What an earlier build may have left. Other files in these folders are the user's.
+_OURS = re.compile(
+    r"tables/(scores(-[\w-]+)?|friedman|ranks|post-hoc|wilcoxon|timings|published)\.(md|tex)"
+    r"|figures/(cd|curves)-[\w-]+\.(pdf|svg)"
+)
+
+
+def build_report(folder: Path) -> str:
+    """Write summary.csv, tests.csv, tables/, figures/ and report.html; return the main tables as Markdown.
+
+    The same stored files give the same bytes.
+    """
+    folder = Path(folder)
+    results = read_results(folder)
+    config, post_hoc = results.config, results.config.tests.post_hoc
+    summary = summarise(results)
+    comparisons = compare_all(results, summary)
+
+    scores = score_tables(results, summary)
+    verdicts = verdict_tables({metric_title(metric): each for metric, each in comparisons.items()}, post_hoc)
+    timings = timing_tables(results.run)
+    reproduction = check_published(results, summary)
+    diagrams = [
+        cd_diagram(f"cd-{metric}", metric_heading(metric), each, each.ranking, post_hoc)
+        for metric, each in comparisons.items()
+        if each.ranking
+    ]
+    curves = curve_pictures(results)
+    sections = [
+        Section("Scores", scores),
+        Section("Significance", verdicts, diagrams),
+        Section("Curves", pictures=curves),
+        Section("Published against reproduced", reproduction.tables),
+        Section("Timings", timings),
+        Section("The run", detail_tables(results.run)),
+    ]
+
+    texts = {"report.html": to_html(config.title or results.run.name, sections)}
+    for table in scores + verdicts + timings:
+        texts |= {
+            f"tables/{table.name}.md": to_markdown([table]),
+            f"tables/{table.name}.tex": to_latex(table),
+        }
+    if reproduction.tables:
+        texts["tables/published.md"] = to_markdown(reproduction.tables)
+    files = {name: text.encode() for name, text in texts.items()}
+    for picture in diagrams + curves:
+        files |= {f"figures/{name}": content for name, content in picture.files().items()}
+
+    write_csv(summary, folder / "summary.csv", float_format=SUMMARY_FORMAT)
+    write_csv(verdict_frame(comparisons), folder / "tests.csv", float_format="%.6g")
+    _replace_files(folder, files)
+    return to_markdown(scores + verdicts)
+
+
+def _replace_files(folder: Path, files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        write_bytes(content, folder / name)
+    for path in [*folder.glob("tables/*"), *folder.glob("figures/*")]:
+        name = path.relative_to(folder).as_posix()
+        if name not in files and _OURS.fullmatch(name):
+            path.unlink()

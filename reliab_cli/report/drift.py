@@ -1,0 +1,107 @@
+"""Two results folders compared row by row, with room for another BLAS but not for another method."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reliab_cli.experiment.results import TABLES, Results
+from reliab_cli.report.summary import CELL
+from reliab_cli.report.table import Block, Cell, Table, counted, listed, number
+
+# For one row. Rounding moves where a logistic model stops on separable data, and what k-means finds.
+ROW_TOLERANCES = {"multilabel": 0.03, "multiview": 0.05, "importance": 0.001}
+RETUNED = 2  # times as much where the two runs chose different parameters
+# Such noise averages out over n rows, and a fault does not: their mean gets 1/√n of it, or this share.
+LEAST_SHARE_FOR_MEAN = 1 / 3
+
+
+@dataclass(frozen=True)
+class Drift:
+    n_rows: int  # those that both folders have
+    table: Table
+    faults: list[str]
+
+
+def find_drift(ours: Results, reference: Results) -> Drift:
+    keys = TABLES["scores"][0]
+    rows = ours.scores.merge(reference.scores, on=keys, suffixes=("", "_before"))
+    gap = (rows["value"] - rows["value_before"]).where(
+        rows["value"].notna() | rows["value_before"].notna(), 0
+    )
+    retuned = _retuned(ours, reference)
+    places = rows[["dataset", "method", "repeat", "fold"]].itertuples(index=False, name=None)
+    widening = np.array([RETUNED if place in retuned or place[:2] in retuned else 1 for place in places])
+    scale = rows["value_before"].abs().clip(lower=1).fillna(1)  # scikit-learn's coverage counts labels
+    rows["tolerance"] = ROW_TOLERANCES[ours.config.task] * widening * scale
+    rows["gap"] = gap.fillna(np.inf).round(9)  # a value on one side only
+
+    faults = [fault for _, cell in rows.groupby(CELL) if (fault := _fault(cell))]
+    known = set(zip(reference.scores["dataset"], reference.scores["method"], strict=True))
+    failed = {(failure.dataset, failure.method) for failure in ours.run.failures} & known
+    faults += [f"{method} on {dataset}: a task failed" for dataset, method in sorted(failed)]
+
+    lines: list[list[Cell | str]] = []
+    for (dataset, method), pair in rows.groupby(["dataset", "method"]):
+        drifted = any(fault.startswith(f"{method} on {dataset}, ") for fault in faults)
+        gaps = pair["gap"].abs().max(), pair.groupby("metric")["gap"].mean().abs().max()
+        verdict = Cell("drift" if drifted else "agrees", bold=drifted)
+        lines.append([dataset, method, str(len(pair)), *(number(gap, ".4f") for gap in gaps), verdict])
+    header = ["Data set", "Method", "Rows", "Largest gap of a row", "Largest gap of a mean", "Verdict"]
+    notes = list(_notes(ours, reference, rows))
+    table = Table("drift", "Row by row against the reference", header, [Block(lines)], notes, text_columns=2)
+    return Drift(len(rows), table, faults)
+
+
+def _fault(cell: pd.DataFrame) -> str | None:
+    worst = cell.loc[(cell["gap"].abs() - cell["tolerance"]).idxmax()]
+    place = f"{worst['method']} on {worst['dataset']}, {worst['metric']}"
+    if abs(worst["gap"]) > worst["tolerance"]:
+        return (
+            f"{place}: {worst['value']:.4f} against {worst['value_before']:.4f} in repeat {worst['repeat']}, "
+            f"fold {worst['fold']} (tolerance {worst['tolerance']:.3g})"
+        )
+    allowed = cell["tolerance"].mean() * max(len(cell) ** -0.5, LEAST_SHARE_FOR_MEAN)
+    if abs(shift := cell["gap"].mean()) > allowed:
+        return f"{place}: the mean of {len(cell)} rows moved by {shift:+.4f} (tolerance {allowed:.3g})"
+    return None
+
+
+def _retuned(ours: Results, reference: Results) -> set[tuple[object, ...]]:
+    """The splits on which the runs chose different parameters; for multi-view data, the cells."""
+    first, second = (
+        {
+            (task.dataset, task.method, *(() if task.picked else (task.repeat, task.fold))): task.chosen
+            for task in results.run.tasks
+            if task.picked is not False
+        }
+        for results in (ours, reference)
+    )
+    return {place for place in first.keys() & second.keys() if first[place] != second[place]}
+
+
+def _notes(ours: Results, reference: Results, rows: pd.DataFrame) -> Iterator[str]:
+    yield (
+        f"A row may move by {ROW_TOLERANCES[ours.config.task]:g}, or {RETUNED} times that where the runs "
+        "chose different parameters. The mean of a metric's n rows gets 1/√n of that, but at least a third."
+    )
+    if unmatched := len(ours.scores) - len(rows):
+        yield f"Not compared, as the reference lacks them: {counted(unmatched, 'row')}."
+    for dataset in rows["dataset"].unique():
+        first, second = _setup(ours, dataset), _setup(reference, dataset)
+        if differing := [key for key in first if key in second and first[key] != second[key]]:
+            yield f"On {dataset} the runs differ in {listed(differing)}."
+
+
+def _setup(results: Results, dataset: str) -> dict[str, object]:
+    """What explains a drift, if it differs between two runs."""
+    config, record = results.config, results.run.datasets.get(dataset)
+    setup: dict[str, object] = {"the seed": config.seed, "the conventions": config.convention}
+    if record and record.hash:
+        setup["the data"] = record.hash
+    for group in config.resolved_groups():
+        if any(spec.name == dataset for spec in group.datasets):
+            setup["the protocol"] = group.protocol.model_dump(exclude={"repeats"})
+            setup |= {f"the settings of {m.name}": (m.method, m.params, m.grid) for m in group.methods}
+    return setup

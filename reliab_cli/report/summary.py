@@ -1,0 +1,47 @@
+"""From the scores of single splits to one mean a cell, and from those means to the tests."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from reliab_cli.errors import InputError, suggestion
+from reliab_cli.evaluation.comparison import Comparison, compare
+from reliab_cli.evaluation.metrics import METRICS
+from reliab_cli.experiment.results import Results
+
+CELL = ["dataset", "method", "metric"]
+SUMMARY_FORMAT = "%.10g"
+
+
+def summarise(results: Results) -> pd.DataFrame:
+    """The mean and the sample standard deviation over the splits on which a metric is defined."""
+    for metric in results.config.metrics:
+        if metric not in METRICS:
+            raise InputError(f"run.json names the unknown metric {metric!r}. {suggestion(metric, METRICS)}")
+    summary = results.scores.groupby(CELL)["value"].agg(["mean", "std"])
+    # The tests see what summary.csv shows, so that `reliab stats` on that file agrees with them.
+    return summary.map(lambda value: float(SUMMARY_FORMAT % value)).astype(float).reset_index()
+
+
+def spread_out(
+    cells: pd.DataFrame, metric: str, datasets: Sequence[str], methods: Sequence[str], values: str = "mean"
+) -> pd.DataFrame:
+    """One metric of a long table, a row a data set and a column a method; NaN where there is no cell."""
+    wide = cells[cells["metric"] == metric].pivot(index="dataset", columns="method", values=values)
+    return wide.reindex(index=datasets, columns=methods).astype(float)
+
+
+def compare_all(results: Results, summary: pd.DataFrame) -> dict[str, Comparison]:
+    """The tests that the config asks for, by metric, over the data sets of all groups."""
+    config = results.config
+    return {
+        metric: compare(
+            spread_out(summary, metric, config.dataset_names, config.method_names),
+            higher_is_better=METRICS[metric].higher_is_better,
+            control=config.control,
+            ranked=config.ranked,
+            pairs=config.pairs,
+            alpha=config.tests.alpha,
+        )
+        for metric in config.metrics
+    }

@@ -1,0 +1,81 @@
+"""A table as plain text, before Markdown, LaTeX or HTML escapes it and gives it a look."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from reliab_cli.evaluation.metrics import METRICS
+
+NOTHING = "–"
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    bold: bool = False
+    spread: str = ""  # shown after ±
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows under one heading. The last cell of a short row spans the remaining columns."""
+
+    rows: Sequence[Sequence[Cell | str]]
+    heading: str = ""
+
+    @property
+    def cells(self) -> list[list[Cell]]:
+        return [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # safe as a file name, a LaTeX label and an HTML id
+    title: str
+    header: Sequence[str]
+    blocks: Sequence[Block]
+    notes: Sequence[str] = ()
+    text_columns: int = 1  # so many columns are set flush left
+
+
+def number(value: float, pattern: str = ".3f") -> str:
+    if math.isnan(value):
+        return NOTHING
+    if math.isinf(value):
+        return "∞"
+    text = format(value, pattern)
+    return format(0.0, pattern) if float(text) == 0 else text  # never "-0.000"
+
+
+def p_text(p_value: float) -> str:
+    return number(p_value, ".1e" if p_value < 1e-3 else ".3f")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def metric_title(metric: str) -> str:
+    return METRICS[metric].title if metric in METRICS else metric
+
+
+def metric_heading(metric: str, higher_is_better: bool | None = None) -> str:
+    if higher_is_better is None:
+        higher_is_better = METRICS[metric].higher_is_better
+    return f"{metric_title(metric)} {'↑' if higher_is_better else '↓'}"
+
+
+def one_line(text: str) -> str:
+    """Without line breaks and control characters, which would break a table or steer a terminal."""
+    return "".join(" " if unicodedata.category(char) in {"Cc", "Zl", "Zp"} else char for char in text)
+
+
+def code_point(char: str) -> str:
+    """What stands in for a character that a font lacks."""
+    return f"[U+{ord(char):04X}]"
