@@ -70,16 +70,21 @@ def write_csv(frame: pd.DataFrame, path: Path, *, float_format: str | None = Non
 def read_csv(path: Path, text_columns: Iterable[str] = ()) -> pd.DataFrame:
     """Read back what `write_csv` wrote. `text_columns` stay text even where they look like numbers."""
     try:
-        frame = pd.read_csv(
-            path,
-            converters={str(as_text(name)): from_text for name in text_columns},
-            float_precision="round_trip",
-        )
+        frame = pd.read_csv(path, dtype=str, na_filter=False).rename(columns=from_text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except ValueError as error:
         raise InputError(f"{path} is not a table that reliab wrote: {error}") from error
-    return frame.rename(columns=from_text)
+    text = set(text_columns)
+    return pd.DataFrame({name: _typed(cells, name in text) for name, cells in frame.items()})
+
+
+def _typed(cells: pd.Series, is_text: bool) -> pd.Series:
+    # Python's own conversion is exact to the last digit, which the parser of pandas 2 is not.
+    for number_type in () if is_text else (int, float):
+        with suppress(ValueError):
+            return cells.map(lambda cell, parse=number_type: parse(cell or "nan"))
+    return cells.map(from_text)
 
 
 def safe_filename(name: str) -> str:

@@ -9,17 +9,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, model_validator
 
 from reliab_cli.errors import suggestion
+from reliab_cli.evaluation.metrics import default_metrics, metric_names
 
 MAIN_GROUP = "main"  # the data sets listed outside any [groups.NAME]
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Params = dict[str, JsonValue]
-
-DEFAULT_METRICS = {
-    "multilabel": ["one_error", "coverage", "ranking_loss", "average_precision", "macro_f1", "micro_f1"],
-    "multiview": ["acc", "nmi"],
-    "importance": ["kl"],
-}
 
 _CLUSTERING = {"repeats": 20, "counts": list(range(10, 151, 10))}
 # For each task its kinds of protocol, the default first; for each kind its keys and their defaults.
@@ -166,7 +161,7 @@ class Config(Section):
     control: str = ""
     seed: int = Field(0, ge=0)
     metrics: list[str] = []
-    convention: Literal["mulan", "sklearn"] = "mulan"
+    convention: Literal["mulan", "scikit-learn"] = "mulan"
     per_label: bool = False
     protocol: Protocol = Field(default_factory=Protocol)
     tests: Tests = Field(default_factory=Tests)
@@ -207,7 +202,7 @@ class Config(Section):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         self.protocol = self.protocol.completed(self.task)
-        self.metrics = self.metrics or list(DEFAULT_METRICS[self.task])
+        self.metrics = self.metrics or default_metrics(self.task)
         self.control = self.control or next(iter(self.ranked or self.method_names))
         self._check_names()
         for group in self.resolved_groups():
@@ -228,6 +223,7 @@ class Config(Section):
         _require_distinct("method", methods)
         _require_distinct("data set", self.dataset_names)
         _require_distinct("metric", self.metrics)
+        _require_known(f"{self.task} metric", self.metrics, metric_names(self.task))
         _require_distinct("ranked method", self.ranked)
         _require_known("method in control", [self.control], methods)
         _require_known("method in tests.ranked", self.ranked, methods)

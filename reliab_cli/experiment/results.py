@@ -115,7 +115,7 @@ def make_table(name: str, rows: Any = ()) -> pd.DataFrame:
 
 def read_results(folder: Path) -> Results:
     folder = Path(folder)
-    return Results(_read_record(folder / "run.json"), **{name: _read_table(folder, name) for name in TABLES})
+    return Results(_read_record(folder / "run.json"), **{name: read_table(folder, name) for name in TABLES})
 
 
 def write_results(results: Results, folder: Path) -> None:
@@ -152,7 +152,7 @@ def _read_record(path: Path) -> RunRecord:
         ) from error
 
 
-def _read_table(folder: Path, name: str) -> pd.DataFrame:
+def read_table(folder: Path, name: str) -> pd.DataFrame:
     path = folder / f"{name}.csv"
     if not path.exists():
         return make_table(name)

@@ -1,0 +1,138 @@
+import click
+import pytest
+
+from reliab_cli.cli.params import param_option, parse_value
+from reliab_cli.experiment.config_file import load_experiment
+from reliab_cli.experiment.plan import select
+from reliab_cli.experiment.registry import METHODS
+
+
+def entry(method, **keys):
+    return {"methods": [{"name": "m", "method": method, **keys}]}
+
+
+SVM = {"method": "sklearn.svm:LinearSVC"}
+MULTIVIEW = {"task": "multiview", "datasets": ["mfeat"], "protocol": {}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"sead": 1}, "unknown key: 'sead'. Did you mean 'seed'?"),
+        ({"protocol": {"fold": 3}}, "protocol: unknown key: 'fold'. Did you mean 'folds'?"),
+        ({"protocol": {"folds": 1}}, "protocol.folds: should be greater than or equal to 2, but is 1."),
+        ({"protocol": {"kind": "holdot"}}, "Did you mean 'holdout'?"),
+        ({"protocol": {"kind": "holdout", "folds": 2}}, "kind 'holdout' has no 'folds'"),
+        ({"seed": True}, "seed: should be a valid integer"),
+        ({"methods": ["relaib"]}, "unknown method 'relaib'. Did you mean 'reliab'?"),
+        ({"methods": ["br", "br"]}, "'br' is listed twice"),
+        ({"methods": ["br", 3]}, "methods[2]: expected a table"),
+        ({"methods": ["udfs"]}, "a method of the multiview task"),
+        ({"datasets": ["emotion"]}, "Did you mean 'emotions'?"),
+        ({"datasets": ["gone.arff"]}, "gone.arff"),
+        ({"datasets": []}, "no data set is given"),
+        ({"control": "waek"}, "Did you mean 'weak'?"),
+        ({"metrics": ["hamming"]}, "Did you mean 'hamming_loss'?"),
+        ({"tests": {"post_hoc": "tukey"}}, "'nemenyi' or 'holm', but is 'tukey'"),
+        ({"tests": {"pairs": [["weak", "stong"]]}}, "Did you mean 'strong'?"),
+        ({"control": "weak", "tests": {"ranked": ["strong"]}}, "must be in tests.ranked"),
+        ({"groups": {"g": {"datasets": ["yeast"], "params": {"waek": {}}}}}, "Did you mean 'weak'?"),
+        ({"groups": {"g": {"datasets": ["yeast"], "params": {"weak": {"alfa": 1}}}}}, "mean 'alpha'?"),
+        (entry("ecc", params={"chains": 3}), "no parameter 'chains'. Did you mean 'n_chains'?"),
+        (entry("ecc", params={"n_chains": 0}), "'n_chains' parameter"),
+        (entry("reliab", grid={"tau": [0.1, -1]}), "tau"),
+        (entry("br", params={"estimator": {**SVM, "params": {"C": -1}}}), "'C' parameter of LinearSVC"),
+        (entry("br", params={"estimator": {**SVM, "C": 1}}), "write the estimator as"),
+        (entry("br", params={"estimator": SVM}, grid={"estimator__c": [1]}), "mean 'estimator__C'?"),
+        (entry("stand_ins:Rigde"), "Did you mean 'Ridge'?"),
+        (entry("absent:Ridge"), "put absent.py beside the config"),
+        (entry("../stand_ins:Ridge"), "must have the form module:Class"),
+        (entry("stand_ins:Variance"), "is no classifier"),
+        ({**MULTIVIEW, **entry("udfs", grid={"gamma": [1]})}, "under the fair protocol"),
+        ({**MULTIVIEW, **entry("udfs", params={"gamma": -1})}, "gamma is -1"),
+        ({"task": "importance", "methods": ["lp"], "protocol": {}}, "{ instances = 1000, labels = 5 }"),
+    ],
+)
+def test_a_fault_gets_one_line_before_anything_is_fitted_or_written(project, reliab, keys, message):
+    result = reliab("run", "--config", project.config(**keys))
+    assert result.exit_code == 2
+    assert message in result.stderr and result.stderr.count("\n") == 1
+    assert not project.log() and not project.out.exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [(b"seed = ", "not valid TOML"), ("seed = 1".encode("utf-16"), "Save it as UTF-8")],
+)
+def test_unreadable_configs(project, reliab, text, message):
+    (project.folder / "bad.toml").write_bytes(text)
+    result = reliab("run", "--config", "bad.toml")
+    assert result.exit_code == 2 and message in result.stderr
+
+
+def test_a_config_saved_on_windows_is_the_same(project):
+    path = project.config()
+    clean = load_experiment(path).config
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    assert load_experiment(path).config == clean
+
+
+@pytest.mark.parametrize("name", ["quickstart", "quickstart.toml", "configs/quickstart.toml"])
+def test_a_shipped_config_is_found_from_any_folder(project, name):
+    experiment = load_experiment(name)
+    assert (experiment.name, experiment.config.dataset_names) == (
+        "quickstart",
+        ["emotions", "yeast", "medical"],
+    )
+
+
+def test_groups_inherit_and_override(project):
+    groups = {
+        "large": {
+            "datasets": ["bibtex"],
+            "protocol": {"folds": 5},
+            "methods": ["strong"],
+            "params": {"strong": {"noise": 0}},
+        },
+        "pair": {"datasets": ["birds"], "protocol": {"kind": "given"}},
+    }
+    config = load_experiment(project.config(groups=groups, protocol={"stratify": True})).config
+    main, large, pair = config.resolved_groups()
+    assert [(g.protocol.folds, g.protocol.stratify) for g in (main, large, pair)] == [
+        (10, True),
+        (5, True),
+        (None, None),
+    ]
+    assert [method.params for method in large.methods] == [{"alpha": 50, "noise": 0}]
+    assert [method.params for method in pair.methods] == [{}, {"alpha": 50}]
+    (only,) = select(config, ["weak", "bibtex", "birds"])
+    assert (only.name, [method.name for method in only.methods]) == ("pair", ["weak"])
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("3", 3),
+        (".5", 0.5),
+        ("1e-2", 0.01),
+        ("True", True),
+        ("None", None),
+        ("knn", "knn"),
+        ("[1, 2]", [1, 2]),
+    ],
+)
+def test_param_values(text, value):
+    assert parse_value(text) == value and type(parse_value(text)) is type(value)
+
+
+def test_the_param_option():
+    command = click.command()(param_option(lambda params: params))
+    assert command(["--param", "a=1", "--param", "b = x=y"], standalone_mode=False) == {"a": 1, "b": "x=y"}
+    with pytest.raises(click.BadParameter, match="NAME=VALUE"):
+        command(["--param", "a"], standalone_mode=False)
+
+
+def test_methods_lists_every_method_with_its_defaults(reliab):
+    listing = reliab("methods").stdout
+    assert all(f"\n  {name} " in listing for name in METHODS)
+    assert "n_chains=30" in listing

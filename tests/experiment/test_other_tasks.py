@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from reliab_cli.errors import InputError
+from reliab_cli.experiment.splits import derive_seed
+from reliab_cli.multilabel.synthetic import importance_study
+
+
+@pytest.fixture
+def views(project):
+    """The first view's two columns tell three classes apart; the second view is faint noise."""
+    random = np.random.default_rng(0)
+    classes = np.repeat([0, 1, 2], 10)
+    centres = np.array([[10, 0], [0, 10], [-10, -10]])
+    pd.DataFrame(centres[classes] + random.normal(0, 0.1, (30, 2))).add_prefix("s").assign(
+        kind=classes
+    ).to_csv("signal.csv", index=False)
+    pd.DataFrame(random.normal(0, 0.1, (30, 3))).add_prefix("n").to_csv("noise.csv", index=False)
+    return {
+        "task": "multiview",
+        "datasets": [{"name": "v", "path": ["signal.csv", "noise.csv"], "labels": "kind"}],
+    }
+
+
+def test_the_paper_protocol_picks_a_setting_by_acc(project, views):
+    protocol = {"kind": "paper", "repeats": 3, "counts": [2, 3, 50]}
+    tuned = project.method("tuned", "Variance", grid={"sign": [-1, 1]})
+    scores = project.run(**views, methods=[tuned], protocol=protocol)
+    assert list(scores["repeat"]) == [0, 0, 1, 1, 2, 2] and list(scores["value"]) == pytest.approx([1] * 6)
+    results = project.results()
+    assert [(task.chosen, task.picked) for task in results.run.tasks] == [
+        ({"sign": -1}, False),
+        ({"sign": 1}, True),
+    ]
+    assert list(results.curves["n_features"]) == [2, 2, 3, 3]
+    assert project.new_fits() == ["Variance[2,3]3"] * 2
+    # A setting is a task of its own, so a wider grid fits only what is new.
+    project.run(**views, methods=[{**tuned, "grid": {"sign": [-1, 1, 2]}}], protocol=protocol)
+    assert len(project.new_fits()) == 1
+
+
+def test_a_cell_is_the_mean_of_its_curve(project, views):
+    scores = project.run(
+        **views, methods=["random", "laplacian"], protocol={"repeats": 4, "counts": [1, 2, 4]}
+    )
+    cells = scores.groupby(["method", "metric"])["value"].mean()
+    assert list(cells) == pytest.approx(
+        list(project.results().curves.groupby(["method", "metric"])["mean"].mean())
+    )
+    assert scores.query("method == 'random' and metric == 'nmi'")["value"].nunique() > 1
+
+
+def test_views_without_classes_are_refused(project, views):
+    with pytest.raises(InputError, match="reliab select"):
+        project.run(task="multiview", datasets=[{"path": ["noise.csv"]}], methods=["random"], protocol={})
+
+
+def test_the_importance_study_runs_seeded_draws(project):
+    scores = project.run(
+        task="importance",
+        datasets=[{"instances": 60, "labels": 3}],
+        methods=["lp", "non-lp"],
+        protocol={"repeats": 2, "smoothing": 0.01},
+    )
+    draws = [importance_study(60, 3, derive_seed("draw", 0, 60, 3, repeat), 0.01) for repeat in (0, 1)]
+    assert list(scores["value"]) == pytest.approx(
+        [draw[method] for method in ("lp", "non-lp") for draw in draws]
+    )
+    assert set(scores["dataset"]) == {"n60-q3"} and project.results().config.protocol.smoothing == 0.01

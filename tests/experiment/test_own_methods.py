@@ -1,0 +1,161 @@
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+
+from reliab_cli.errors import InputError
+from reliab_cli.experiment.classifying import fit_and_predict
+from reliab_cli.experiment.imputation import fill_values, impute
+from reliab_cli.experiment.runner import run_experiment
+from reliab_cli.experiment.tuning import best_setting
+
+LOGISTIC = {"method": "sklearn.linear_model:LogisticRegression", "params": {"C": 0.5}}
+
+
+class Echo(BaseEstimator):
+    """Answers with the features, times `sign`."""
+
+    def __init__(self, sign=1):
+        self.sign = sign
+
+    def fit(self, X, Y):
+        return self
+
+    def decision_function(self, X):
+        return self.sign * X
+
+    def predict(self, X):
+        return self.sign * X > 0
+
+
+def test_editing_a_file_renews_its_methods_and_no_others(project):
+    Path("lib").mkdir()
+    Path("lib/strength.py").write_text("ALPHA = 1\n")
+    code = (
+        "from lib.strength import ALPHA\nfrom stand_ins import Ridge\n\nclass Mine(Ridge):\n"
+        '    """Mine."""\n    def fit(self, X, Y):\n        self.alpha = ALPHA\n        return super().fit(X, Y)\n'
+    )
+    Path("mine.py").write_text(code)
+    keys = {"methods": [project.method("weak"), "mine:Mine"], "datasets": [project.dataset("a")]}
+    before = project.run(**keys)
+    project.new_fits()
+    Path("mine.py").write_text("# A comment.\n" + code.replace("Mine.", "Better words."))
+    project.run(**keys)
+    assert project.new_fits() == []
+    Path("lib/strength.py").write_text("ALPHA = 9\n")
+    assert not project.run(**keys).equals(before)
+    assert project.new_fits() == ["Mine", "Mine"]
+    assert not {"mine", "lib", "stand_ins"} & sys.modules.keys()
+
+
+@pytest.mark.parametrize(
+    ("module", "code", "message"),
+    [
+        ("mine", "x = 1\nclass Mine(:\n", r"mine\.py, line 2"),
+        ("mine", "import not_installed\n", "importing mine failed: ModuleNotFoundError"),
+        ("random", "class Mine: ...\n", "would hide the module 'random'"),
+    ],
+)
+def test_a_broken_file_is_refused(project, module, code, message):
+    Path(f"{module}.py").write_text(code)
+    with pytest.raises(InputError, match=message):
+        project.run(methods=[f"{module}:Mine"])
+
+
+def test_three_libraries_agree_on_binary_relevance(project):
+    methods = [
+        {"name": "ours", "method": "br", "params": {"estimator": LOGISTIC}},
+        {
+            "name": "sklearn",
+            "method": "sklearn.multioutput:MultiOutputClassifier",
+            "params": {"estimator": LOGISTIC},
+        },
+        {
+            "name": "skml",
+            "method": "skmultilearn.problem_transform:BinaryRelevance",
+            "params": {"classifier": LOGISTIC},
+        },
+    ]
+    scores = project.run(methods=methods, datasets=[project.dataset("a")])
+    ours, *others = (list(rows) for _, rows in scores.groupby("method")["value"])
+    assert others == [pytest.approx(ours)] * 2
+
+
+def test_list_valued_probabilities_survive_constant_labels():
+    X = np.arange(8.0)[:, None]
+    Y = np.column_stack([np.zeros(8), np.ones(8), X[:, 0] > 3]).astype(bool)
+    scores, predicted = fit_and_predict(RandomForestClassifier(3, bootstrap=False), X, Y, X, (), 0)
+    assert np.array_equal(scores, Y) and np.array_equal(predicted, Y)
+
+
+def test_answers_of_the_wrong_shape_are_named():
+    with pytest.raises(
+        InputError, match=r"Echo.decision_function returned shape \(3, 3\), but must return \(3, 2\)"
+    ):
+        fit_and_predict(Echo(), np.eye(3), np.eye(3, 2, dtype=bool), np.eye(3), (), 0)
+
+
+def test_the_grid_picks_the_setting_that_ranks_best():
+    Y = np.eye(3, dtype=bool).repeat(4, axis=0)
+    settings = [{"sign": -1}, {"sign": 1}, {"sign": 2}]
+    assert best_setting(lambda setting: Echo(**setting), settings, Y * 1.0, Y, (), 0) == {"sign": 1}
+
+
+def test_a_grid_is_tuned_on_training_rows_only(project):
+    def chosen():
+        pair = {**project.dataset("a"), "test": "b.csv"}
+        methods = [project.method("m", grid={"noise": [100, 0], "alpha": [0.01, 1, 10, 100]})]
+        project.run(datasets=[pair], methods=methods, protocol={"kind": "given"})
+        return project.results().run.tasks[0].chosen
+
+    first = chosen()
+    assert first["noise"] == 0 and first["rows"] == 40 and len(project.new_fits()) == 8 * 3 + 1
+    pd.read_csv("b.csv").assign(f1=1e6).to_csv("b.csv", index=False)
+    assert chosen() == first
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_imputation_by_mean_and_mode(form):
+    nan = np.nan
+    X = np.array(
+        [[1, 1, 0, 1, 0, nan], [nan, 1, 0, 1, 0, nan], [0, 0, 1, 0, 0, nan], [5, nan, nan, nan, nan, nan]]
+    )
+    values = fill_values(form(X), [(1,), (2, 3, 4)])
+    assert values.tolist() == [2, 1, 0, 1, 0, 0]
+    filled = sparse.csr_array(impute(form(X), fill_values(form(X)))).toarray()
+    assert filled == pytest.approx(SimpleImputer(keep_empty_features=True).fit_transform(X))
+
+
+def test_test_rows_are_filled_from_training_rows():
+    X, X_test = sparse.csr_array([[1.0], [3.0]]), sparse.csr_array([[np.nan], [100.0]])
+    scores, _ = fit_and_predict(Echo(), X, np.ones((2, 1), dtype=bool), X_test, (), 0)
+    assert scores.tolist() == [[2], [100]]
+
+
+def test_the_examples_of_the_manual_run(project, reliab):
+    """A block that starts with `# FILE` is saved as that file; configs are run, and scripts in between."""
+    page = (Path(__file__).parents[2] / "docs" / "own-method.md").read_text()
+    files = dict(re.findall(r"```\w+\n# (\S+\.\w+)\n(.*?)```", page, re.DOTALL))
+    for name, text in files.items():
+        Path(name).write_text(text)
+    pd.read_csv("a.csv").rename(columns={"x": "rock", "y": "jazz", "z": "folk"}).to_csv(
+        "songs.csv", index=False
+    )
+    assert reliab("splits", "--config", "outside.toml", "-o", "splits", "--with-data").exit_code == 0
+    exec(files["elsewhere.py"], {})
+
+    result = reliab("run", "--config", "mine.toml", "--jobs", 0)
+    assert result.exit_code == 0 and list(Path("results/mine/tables").glob("*.tex"))
+    assert pd.read_csv("results/mine/scores.csv")["method"].nunique() == 6
+
+    for config, n_methods in {"libraries.toml": 3, "outside.toml": 2}.items():
+        assert run_experiment(config, jobs=0)["method"].nunique() == n_methods
+    example = run_experiment("selector.toml", jobs=0)
+    assert set(example["metric"]) == {"acc", "nmi"}
