@@ -39,6 +39,7 @@ class Entry:
     repaired: bool = False
     views: tuple[int, ...] = ()
     view_names: tuple[str, ...] = ()
+    rounded: bool = False
 
     @property
     def available(self) -> bool:

@@ -33,7 +33,7 @@ class MultiLabelData:
     X: (n, d) float64, dense or CSR as the file was; NaN marks a missing value. Y: (n, q) bool.
     nominal_groups: for each nominal feature, its columns of X.
     n_train: the number of leading rows that are the train part of a train/test pair.
-    notes: warnings to show when the set is loaded.
+    notes: warnings to show when the set is loaded. remarks: those that only `data info` shows.
     columns: the source columns that X encodes, in order; `loading.load_features` reads new rows by them.
     """
 
@@ -48,6 +48,7 @@ class MultiLabelData:
     n_train: int | None = None
     notes: tuple[str, ...] = ()
     columns: tuple[Column, ...] = ()
+    remarks: tuple[str, ...] = ()
 
     def fingerprint(self) -> str:
         """A hash of all that a method can see. Names and the file format play no part."""

@@ -1,0 +1,92 @@
+"""Parsed data sets kept on disk, as plain arrays, so that a large one opens at once the next time."""
+
+import hashlib
+import json
+import os
+import zipfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import fields
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.datasets import limits
+from reliab_cli.datasets.files import sha256
+from reliab_cli.datasets.model import Column, Dataset, MultiLabelData, MultiViewData
+from reliab_cli.errors import InputError
+
+SMALLEST_CACHED = 100_000  # bytes of input; less is parsed as fast as it is looked up
+
+
+def cache_folder() -> Path:
+    if folder := os.environ.get("RELIAB_CACHE"):
+        return Path(folder).expanduser()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("reliab", appauthor=False)
+
+
+def cached(paths: Sequence[Path], options: object, parse: Callable[[], Dataset]) -> Dataset:
+    """What `parse` makes of these files and options.
+
+    An entry is named after the paths and options, so a file that is edited replaces its own entry. It counts
+    only while the files' content, the limits and the readers' code are unchanged; that is also its version.
+    """
+    sizes = [path.stat().st_size if path.is_file() else 0 for path in paths]
+    if not all(sizes) or sum(sizes) < SMALLEST_CACHED or max(sizes) > limits.BYTES.value:
+        return parse()
+    key = hashlib.sha256(ascii(([str(path.absolute()) for path in paths], options)).encode()).hexdigest()
+    entry = cache_folder() / "parsed" / f"{key[:32]}.npz"
+    stamp = [_code_version(), [sha256(path) for path in paths], [limit.value for limit in limits.ALL]]
+    with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, NotImplementedError):
+        if (data := _read(entry, stamp)) is not None:
+            return data
+    data = parse()
+    with suppress(InputError):  # a full or read-only cache only costs time
+        _write(entry, stamp, data)
+    return data
+
+
+@cache
+def _code_version() -> str:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+def _write(entry: Path, stamp: object, data: Dataset) -> None:
+    from reliab_cli.datasets.writing import atomic_path  # brings pandas, which reading does without
+
+    plain: dict[str, Any] = {field.name: getattr(data, field.name) for field in fields(data)}
+    arrays = {name: plain.pop(name) for name in list(plain) if isinstance(plain[name], np.ndarray)}
+    if not isinstance(data.X, np.ndarray):
+        X = plain.pop("X")
+        arrays |= {"data": X.data, "indices": X.indices, "indptr": X.indptr, "shape": np.array(X.shape)}
+    if isinstance(data, MultiLabelData):
+        plain["columns"] = [(column.name, column.values) for column in data.columns]
+    record = json.dumps({"stamp": stamp, "task": data.task, "fields": plain})
+    with atomic_path(entry) as partial, partial.open("wb") as file:
+        np.savez(file, record=np.frombuffer(record.encode(), dtype=np.uint8), **arrays)
+
+
+def _read(entry: Path, stamp: object) -> Dataset | None:
+    with entry.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+        record = json.loads(stored["record"].tobytes())
+        if record["stamp"] != stamp:
+            return None
+        found = {name: stored[name] for name in stored.files if name != "record"}
+    if "X" not in found:
+        parts = found.pop("data"), found.pop("indices"), found.pop("indptr")
+        found["X"] = sparse.csr_array(parts, shape=tuple(found.pop("shape").tolist()))
+    found |= {name: _tuples(value) for name, value in record["fields"].items()}
+    if record["task"] == MultiViewData.task:
+        return MultiViewData(**found)
+    found["columns"] = tuple(Column(*column) for column in found["columns"])
+    return MultiLabelData(**found)
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value

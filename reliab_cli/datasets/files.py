@@ -1,0 +1,144 @@
+"""Opening input files: unpacking, the size limits, and telling a data file from what took its place."""
+
+import bz2
+import codecs
+import gzip
+import hashlib
+import io
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from reliab_cli.datasets import limits
+from reliab_cli.errors import InputError
+
+UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+BLOCK = 1 << 20
+LINE_CHARACTERS_PER_COLUMN = 32
+
+_WEB_PAGE = "an HTML web page, not data. Download the raw file that the page links to"
+_WORKBOOK = "a zip archive or a workbook. Unpack it, or save the sheet as CSV"
+_IMPOSTORS = {
+    b"<!doctype html": _WEB_PAGE,
+    b"<html": _WEB_PAGE,
+    b"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull` in its repository",
+    b"pk\x03\x04": _WORKBOOK,
+    b"\xd0\xcf\x11\xe0": _WORKBOOK,
+    b"\x1f\x8b\x08": "packed with gzip. Add .gz to its name",
+    b"bzh91ay": "packed with bzip2. Add .bz2 to its name",
+    b"\xfd7zxz": "packed with xz. Add .xz to its name",
+}
+
+
+def unpacked_name(path: Path) -> Path:
+    """x.arff for x.arff.gz."""
+    return path.with_suffix("") if path.suffix.lower() in UNPACKERS else path
+
+
+def format_of(path: Path) -> str:
+    return unpacked_name(path).suffix.lower()
+
+
+def impostor(start: bytes) -> str | None:
+    """What a file that begins like this is, and the remedy, if it is a known stand-in for data."""
+    start = start.removeprefix(codecs.BOM_UTF8).lstrip().lower()
+    return next((what for mark, what in _IMPOSTORS.items() if start.startswith(mark)), None)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the faults of disks and unpackers into messages."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: no such file. Check the path.") from error
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if reason := getattr(error, "strerror", None):
+            raise InputError(f"Cannot read {path}: {reason}.") from error
+        raise InputError(f"{path} is damaged or cut off ({error}). Get the file again.") from error
+    except MemoryError as error:
+        raise InputError(f"{path} does not fit into the memory that is free.") from error
+
+
+def sha256(path: Path) -> str:
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def open_unpacked(path: Path) -> BinaryIO:
+    return UNPACKERS.get(path.suffix.lower(), open)(path, "rb")
+
+
+def check_file(path: Path) -> int:
+    """Refuse an empty file, an impostor or one that unpacks past the limit. Returns its number of lines.
+
+    This pass keeps nothing, so a compressed bomb costs no memory and meets no slow parser.
+    """
+    with reading(path):
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is a folder or a pipe, not a file. Give the path of a file.")
+        limits.BYTES.check(path.stat().st_size, path)
+        with path.open("rb") as file:
+            what = impostor(file.read(1024))
+        if what and not (path.suffix.lower() in UNPACKERS and what.startswith("packed")):
+            raise InputError(f"{path} is {what}.")
+        size = line_feeds = returns = 0
+        with open_unpacked(path) as file:
+            while block := file.read(BLOCK):
+                if not size and (what := impostor(block[:1024])):
+                    raise InputError(f"{path} holds {what}.")
+                size += len(block)
+                limits.BYTES.check(size, path)
+                line_feeds += block.count(b"\n") if b"\n" in block else 0
+                returns += block.count(b"\r") if b"\r" in block else 0
+    if not size:
+        raise InputError(f"{path} is empty. Save or download it again.")
+    return max(line_feeds, returns)
+
+
+@contextmanager
+def open_lines(path: Path, encoding: str | None) -> Iterator[tuple[Iterator[str], int]]:
+    """The lines of a text file, and about how many there are."""
+    n_lines = check_file(path)
+    limits.ROWS.check(n_lines, path)
+    with reading(path), open_unpacked(path) as binary:
+        try:
+            codec = "utf-8-sig" if codecs.lookup(encoding or "utf-8").name == "utf-8" else encoding
+            text = io.TextIOWrapper(binary, encoding=codec)
+        except LookupError as error:
+            raise InputError(
+                f"--encoding {encoding!r} is not a text encoding. Try utf-8, cp1252 or utf-16."
+            ) from error
+        try:
+            yield _bounded_lines(text, path), n_lines
+        except UnicodeError as error:
+            raise InputError(
+                f"{path} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding "
+                "(`encoding` in a config), such as cp1252 or utf-16, or save it as UTF-8."
+            ) from error
+
+
+def _bounded_lines(text: io.TextIOWrapper, path: Path) -> Iterator[str]:
+    longest = max(BLOCK, LINE_CHARACTERS_PER_COLUMN * limits.COLUMNS.value)
+    while line := text.readline(longest):
+        if len(line) == longest:
+            raise InputError(
+                f"{path} has a line of over {longest:,} characters, which is past the limit. If it really "
+                f"has that many columns, set the environment variable {limits.COLUMNS.variable} higher."
+            )
+        if "\0" in line:
+            raise UnicodeError("a zero byte")
+        yield line
+
+
+def shown(text: str) -> str:
+    """A user's text, quoted and short enough for a one-line message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(names: list[str] | tuple[str, ...], most: int = 8) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(shown, names[:most])) + rest

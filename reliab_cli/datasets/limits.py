@@ -1,0 +1,52 @@
+"""How large an input may be. Each limit is far above the benchmarks, and an environment variable moves it."""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from reliab_cli.errors import InputError
+
+
+@dataclass(frozen=True)
+class Limit:
+    variable: str
+    default: int
+    unit: str
+
+    @property
+    def value(self) -> int:
+        text = os.environ.get(self.variable, "").strip()
+        return _parse(self.variable, text) if text else self.default
+
+    def check(self, amount: int, source: Path | str) -> None:
+        if amount > self.value:
+            raise InputError(
+                f"{source}: {amount:,} {self.unit} or more, but the limit is {self.value:,}. "
+                f"If the data really is that large, set the environment variable {self.variable} higher."
+            )
+
+
+@cache
+def _parse(variable: str, text: str) -> int:
+    try:
+        value = int(float(text))
+    except (ValueError, OverflowError):
+        value = 0
+    if value < 1:
+        raise InputError(f"{variable} is {text!r}, but it must be a positive number, such as 4e9.")
+    return value
+
+
+BYTES = Limit("RELIAB_MAX_BYTES", 1_000_000_000, "unpacked bytes")
+ROWS = Limit("RELIAB_MAX_ROWS", 10_000_000, "rows")
+COLUMNS = Limit("RELIAB_MAX_COLUMNS", 1_000_000, "columns")
+CELLS = Limit("RELIAB_MAX_CELLS", 250_000_000, "dense cells")
+ALL = (BYTES, ROWS, COLUMNS, CELLS)
+
+
+def check_shape(n_rows: int, n_columns: int, source: Path | str, *, dense: bool) -> None:
+    COLUMNS.check(n_columns, source)
+    ROWS.check(n_rows, source)
+    if dense:
+        CELLS.check(n_rows * n_columns, source)

@@ -1,0 +1,197 @@
+"""Typed columns as a file has them, and the way from there to a matrix of features."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.arrays import Floats, Ints, Matrix
+from reliab_cli.datasets import limits
+from reliab_cli.datasets.cells import as_number, folded
+from reliab_cli.datasets.files import listed, shown
+from reliab_cli.datasets.model import Column
+from reliab_cli.errors import InputError
+
+
+@dataclass(frozen=True)
+class Table:
+    """values: (n, columns); a nominal cell holds the position of its value, and NaN is missing.
+
+    lines: each row's line in a text file. label_count: the -C of an ARFF relation.
+    """
+
+    path: Path
+    columns: tuple[Column, ...]
+    values: Matrix
+    lines: Ints | None = None
+    label_count: int | None = None
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise InputError(f"{self.path}: more than one column is named {listed(repeated)}. Rename them.")
+        stored = self.values if isinstance(self.values, np.ndarray) else self.values.data
+        if np.isinf(stored).any():
+            cells = sparse.coo_array(self.values)
+            first = np.isinf(cells.data).argmax()
+            raise InputError(
+                f"{self.place(cells.row[first])}: {shown(self.names[cells.col[first]])} is infinite. "
+                "Give a finite number, or mark the value as missing."
+            )
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def place(self, row: int | np.integer) -> str:
+        return f"{self.path}, row {row + 1}" if self.lines is None else f"{self.path}, line {self.lines[row]}"
+
+    def take(self, positions: Sequence[int]) -> Self:
+        columns = tuple(self.columns[position] for position in positions)
+        return replace(self, columns=columns, values=_take(self.values, positions))
+
+    def without(self, positions: Sequence[int]) -> Self:
+        return self.take(sorted(set(range(len(self.columns))) - set(positions)))
+
+    def dense(self) -> Floats:
+        limits.CELLS.check(self.values.shape[0] * self.values.shape[1], self.path)
+        return self.values if isinstance(self.values, np.ndarray) else self.values.toarray()
+
+
+def numbered_columns(prefix: str, count: int) -> tuple[Column, ...]:
+    """Numeric columns for a format that has no names."""
+    return tuple(Column(f"{prefix}{number}") for number in range(1, count + 1))
+
+
+def find_names(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:
+    """Where each wanted name is: as spelt or else, if only one fits, in another letter case."""
+    exact = {name: position for position, name in enumerate(present)}
+    taken = set(wanted)
+    loose: dict[str, int | None] = {}
+    for position, name in enumerate(present):
+        if name not in taken:
+            loose[folded(name)] = None if folded(name) in loose else position
+    return [exact[name] if name in exact else loose.get(folded(name)) for name in wanted]
+
+
+def require_columns(wanted: Sequence[Column], present: Sequence[str], path: Path) -> list[int]:
+    positions = find_names([column.name for column in wanted], present)
+    if missing := [column.name for column, at in zip(wanted, positions, strict=True) if at is None]:
+        raise InputError(
+            f"{path} lacks {len(missing)} of the training data's columns: {listed(missing, 20)}. "
+            "Columns are matched by name; add or rename them."
+        )
+    return [position for position in positions if position is not None]
+
+
+def align(table: Table, columns: Sequence[Column]) -> Table:
+    """The table with exactly these columns, matched by name, and its nominal values numbered like theirs."""
+    table = table.take(require_columns(columns, table.names, table.path))
+    recoded = {
+        position: _recode(table, position, column)
+        for position, column in enumerate(columns)
+        if column.values != table.columns[position].values
+    }
+    return replace(table, columns=tuple(columns), values=_replace_columns(table.values, recoded))
+
+
+def _recode(table: Table, position: int, target: Column) -> Matrix:
+    source = table.columns[position]
+    cells = _dense_column(table.values, position)
+    known = np.flatnonzero(~np.isnan(cells))
+    distinct, first_rows, inverse = np.unique(cells[known], return_index=True, return_inverse=True)
+    texts = [f"{cell:.15g}" if source.values is None else source.values[int(cell)] for cell in distinct]
+    codes: list[float | None]
+    if target.values is None:
+        codes = [as_number(text) for text in texts]
+        expected = "numbers"
+    else:
+        by_number = {as_number(value): code for code, value in enumerate(target.values)}
+        by_number.pop(None, None)
+        codes = [
+            by_number.get(as_number(text)) if code is None else code
+            for text, code in zip(texts, find_names(texts, target.values), strict=True)
+        ]
+        expected = listed(target.values)
+    if None in codes:
+        unseen = codes.index(None)
+        raise InputError(
+            f"{table.place(known[first_rows[unseen]])}: {shown(source.name)} is {shown(texts[unseen])}, "
+            f"but the training data has only {expected} there. Correct the value, or mark it as missing."
+        )
+    cells[known] = np.array(codes, dtype=float)[inverse]
+    return cells[:, None]
+
+
+def encode(table: Table) -> Matrix:
+    """One column for a numeric or two-valued feature, and one for each value of a wider one, in place."""
+    widths = [len(column.encoded_names) for column in table.columns]
+    source = str(table.path)
+    if max(widths) > 2:
+        widest = table.columns[int(np.argmax(widths))]
+        source += f", with a column for each of the {max(widths):,} values of {shown(widest.name)}"
+    limits.check_shape(table.values.shape[0], sum(widths), source, dense=not sparse.issparse(table.values))
+    blocks = {
+        position: _one_hot(_dense_column(table.values, position), width, source)
+        for position, width in enumerate(widths)
+        if width > 1
+    }
+    return _replace_columns(table.values, blocks)
+
+
+def nominal_groups(columns: Sequence[Column]) -> tuple[tuple[int, ...], ...]:
+    groups, start = [], 0
+    for column in columns:
+        end = start + len(column.encoded_names)
+        if column.values is not None:
+            groups.append(tuple(range(start, end)))
+        start = end
+    return tuple(groups)
+
+
+def _one_hot(codes: Floats, width: int, source: str) -> sparse.csr_array:
+    """A missing value is missing in every column."""
+    known, missing = np.flatnonzero(~np.isnan(codes)), np.flatnonzero(np.isnan(codes))
+    limits.CELLS.check(len(missing) * width, source)
+    rows = np.concatenate([known, np.repeat(missing, width)])
+    columns = np.concatenate([codes[known].astype(int), np.tile(np.arange(width), len(missing))])
+    values = np.where(np.arange(len(rows)) < len(known), 1.0, np.nan)
+    return sparse.csr_array((values, (rows, columns)), shape=(len(codes), width))
+
+
+def _take(values: Matrix, positions: Sequence[int]) -> Matrix:
+    index = np.asarray(positions, dtype=int)
+    return values.take(index, axis=1) if isinstance(values, np.ndarray) else values[:, index]
+
+
+def _dense_column(values: Matrix, position: int) -> Floats:
+    column = _take(values, [position])
+    return (column if isinstance(column, np.ndarray) else column.toarray()).ravel()
+
+
+def _replace_columns(values: Matrix, blocks: Mapping[int, Matrix]) -> Matrix:
+    """Put each block in the place of one column, and keep the matrix dense or sparse as it is."""
+    pieces, start = [], 0
+    for position, block in blocks.items():
+        pieces += [values[:, start:position], block]
+        start = position + 1
+    return stack([*pieces, values[:, start:]], axis=1, dense=isinstance(values, np.ndarray))
+
+
+def stack(pieces: Sequence[Matrix], *, axis: int, dense: bool) -> Matrix:
+    """Join matrices into float64: C-ordered, or CSR with sorted 32-bit indices and no stored zeros."""
+    if dense:
+        arrays = [piece if isinstance(piece, np.ndarray) else piece.toarray() for piece in pieces]
+        joined = arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=axis)
+        return np.ascontiguousarray(joined, dtype=np.float64)
+    join = sparse.hstack if axis else sparse.vstack
+    matrix = join([sparse.csr_array(piece, dtype=np.float64) for piece in pieces], format="csr")
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    # Several of scikit-learn's estimators refuse 64-bit indices.
+    matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix)
+    return matrix

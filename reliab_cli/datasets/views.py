@@ -1,0 +1,105 @@
+"""From one table a view to a multi-view data set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from reliab_cli.arrays import Ints
+from reliab_cli.datasets import limits
+from reliab_cli.datasets.files import shown
+from reliab_cli.datasets.labels import counted_columns
+from reliab_cli.datasets.model import MultiViewData
+from reliab_cli.datasets.table import Table, encode, find_names, stack
+from reliab_cli.errors import InputError, suggestion
+
+# Each sample's class as a number from 0, and the names of those numbers.
+Classes: TypeAlias = tuple[Ints, tuple[str, ...]]
+
+
+def classes_of(table: Table) -> Classes:
+    """The classes in a table of one column, numbered in the rising order of their values."""
+    if len(table.columns) != 1:
+        raise InputError(f"{table.path} has {len(table.columns)} columns, but the classes must be one.")
+    column, cells = table.columns[0], table.dense().ravel()
+    if np.isnan(cells).any():
+        raise InputError(f"{table.place(np.isnan(cells).argmax())}: the class is missing. Fill it in.")
+    distinct, codes = np.unique(cells, return_inverse=True)
+    names = [f"{cell:.15g}" if column.values is None else column.values[int(cell)] for cell in distinct]
+    return codes, tuple(names)
+
+
+def split_off_classes(views: Sequence[Table], labels: int | tuple[str, ...]) -> tuple[list[Table], Classes]:
+    """Take the class column out of each view that has it. A count, 1 or -1, applies to every view."""
+    if (abs(labels) if isinstance(labels, int) else len(labels)) != 1:
+        raise InputError("Multi-view data has one class column: give --labels its name, 1, -1 or a file.")
+    features, found = [], []
+    for view in views:
+        at = counted_columns(view, labels) if isinstance(labels, int) else find_names(labels, view.names)
+        positions = [position for position in at if position is not None]
+        features.append(view.without(positions))
+        if positions:
+            found.append((view, classes_of(view.take(positions))))
+    if not found:
+        assert isinstance(labels, tuple)
+        names = [name for view in views for name in view.names]
+        raise InputError(f"No view has the class column {shown(labels[0])}. {suggestion(labels[0], names)}")
+    _check_equal_rows(views)
+    first, classes = found[0]
+    for view, (codes, _) in found[1:]:
+        if (differs := codes != classes[0]).any():
+            raise InputError(
+                f"{view.place(differs.argmax())}: the class is not that of the same row in {first.path}. "
+                "Put the samples of all views in one order, or give --labels the class column's name."
+            )
+    return features, classes
+
+
+def _check_equal_rows(views: Sequence[Table]) -> None:
+    for view in views[1:]:
+        if view.values.shape[0] != views[0].values.shape[0]:
+            raise InputError(
+                f"The view {view.path} has {view.values.shape[0]} rows, but {views[0].path} has "
+                f"{views[0].values.shape[0]}. Every view needs a row for each sample, in the same order."
+            )
+
+
+def multiview_data(
+    name: str, views: Sequence[Table], view_names: Sequence[str], classes: Classes | None
+) -> MultiViewData:
+    _check_equal_rows(views)
+    n = views[0].values.shape[0]
+    if classes is not None and len(classes[0]) != n:
+        raise InputError(f"The view {views[0].path} has {n} rows, but the classes have {len(classes[0])}.")
+    if empty := [view for view in views if not view.columns]:
+        raise InputError(f"{empty[0].path} has no features. To use it for the classes, give it as --labels.")
+    names = [[name for column in view.columns for name in column.encoded_names] for view in views]
+    dense = any(isinstance(view.values, np.ndarray) for view in views)
+    limits.check_shape(n, sum(map(len, names)), views[0].path, dense=dense)
+    return MultiViewData(
+        name=name,
+        X=stack([encode(view) for view in views], axis=1, dense=dense),
+        view_sizes=tuple(map(len, names)),
+        view_names=tuple(view_names),
+        feature_names=tuple(name for view in names for name in view),
+        classes=None if classes is None else classes[0],
+        notes=tuple(note for view in views for note in view.notes),
+        class_names=() if classes is None else classes[1],
+    )
+
+
+def keep_views(data: MultiViewData, kept: Sequence[int], names: Sequence[str]) -> MultiViewData:
+    """These views in this order, with new names for them and their features."""
+    starts = np.cumsum([0, *data.view_sizes])
+    sizes = tuple(data.view_sizes[view] for view in kept)
+    pieces = [data.X[:, starts[view] : starts[view + 1]] for view in kept]
+    return replace(
+        data,
+        X=stack(pieces, axis=1, dense=isinstance(data.X, np.ndarray)),
+        view_sizes=sizes,
+        view_names=tuple(names),
+        feature_names=tuple(
+            f"{name}_{number + 1}" for name, size in zip(names, sizes, strict=True) for number in range(size)
+        ),
+    )
