@@ -9,16 +9,6 @@ from scipy.special import entr
 from reliab_cli.arrays import Floats, Ints
 
 
-def accuracy(classes: Ints, clusters: Ints) -> float:
-    """The share of samples placed right under the best one-to-one match of clusters to classes."""
-    return _accuracy(_contingency(classes, clusters))
-
-
-def normalised_mutual_information(classes: Ints, clusters: Ints) -> float:
-    """Mutual information over the geometric mean of the two entropies."""
-    return _nmi(_contingency(classes, clusters))
-
-
 def score_clusterings(classes: Ints, clusterings: Ints) -> dict[str, Floats]:
     """`acc` and `nmi` of many clusterings. classes: (n,). clusterings: (..., n). Each result: (...)."""
     tables = [_contingency(classes, clusters) for clusters in clusterings.reshape(-1, clusterings.shape[-1])]
@@ -36,10 +26,12 @@ def _contingency(classes: Ints, clusters: Ints) -> Ints:
 
 
 def _accuracy(table: Ints) -> float:
+    """The share of samples placed right under the best one-to-one match of clusters to classes."""
     return float(table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
 
 
 def _nmi(table: Ints) -> float:
+    """Mutual information over the geometric mean of the two entropies."""
     if 1 in table.shape:  # an entropy is zero: the partitions agree only if both are trivial
         return float(table.size == 1)
     joint = table / table.sum()

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,10 +29,12 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     _scores: Floats
     _worst_score = 0.0
     _optional_parameters = frozenset({"view_sizes", "random_state"})
+    # scikit-learn's sign that `_validate_params` works without data; the rules are in parameters.py.
+    _parameter_constraints: ClassVar[dict[str, Any]] = {}
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Rank the columns of X (n, d), which holds the views side by side. y is ignored."""
-        self.check_parameters()
+        self._validate_params()
         data = validate_data(self, X, accept_sparse="csr", dtype=np.float64, ensure_min_samples=2)
         data = data.toarray() if sparse.issparse(data) else data
         sizes = self._view_sizes_for(data)
@@ -45,10 +47,6 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         self._learn(np.ascontiguousarray(data[:, self._varies]), [slice(*pair) for pair in pairwise(edges)])
         self.scores_, self.ranking_ = self._rank_all(self.n_selected)
         return self
-
-    def check_parameters(self) -> None:
-        """Raise InputError if a parameter is out of range. Needs no data."""
-        check_parameters(type(self).__name__, self.get_params(), self._optional_parameters)
 
     def best_columns(self, count: int) -> Ints:
         """What a fit with `n_selected=count` would keep, best first, for any count up to `n_selected`."""
@@ -67,6 +65,9 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         learned, order = self._rank(count)
         ranking = np.concatenate([np.flatnonzero(self._varies)[order], np.flatnonzero(~self._varies)])
         return spread(learned, self._varies, self._worst_score), ranking
+
+    def _validate_params(self) -> None:
+        check_parameters(self.get_params(), self._optional_parameters)
 
     def _view_sizes_for(self, X: Floats) -> Sequence[int]:
         n_clusters, sizes = getattr(self, "n_clusters", None), getattr(self, "view_sizes", None)

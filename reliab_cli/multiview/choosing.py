@@ -21,24 +21,41 @@ def choose_columns(selector: Any, X: Floats, counts: Sequence[int]) -> list[Ints
     answer every count from one fit.
     """
     if isinstance(selector, RankingSelector):
-        fitted = fit_for_count(selector, X, max(counts))
+        fitted = _fit_for_count(selector, X, max(counts))
         return [fitted.best_columns(count) for count in counts]
     if _count_parameter(selector):
-        return [columns_of(fit_for_count(selector, X, count), X.shape[1], count) for count in counts]
-    fitted = fit_for_count(selector, X, max(counts))
-    return [columns_of(fitted, X.shape[1], count) for count in counts]
+        return [_columns_of(_fit_for_count(selector, X, count), X.shape[1], count) for count in counts]
+    fitted = _fit_for_count(selector, X, max(counts))
+    return [_columns_of(fitted, X.shape[1], count) for count in counts]
 
 
-def fit_for_count(selector: Any, X: Floats, count: int) -> Any:
+def choose_with_scores(selector: Any, X: Floats, count: int) -> tuple[Ints, Floats]:
+    """The selector's choice, best first, and those columns' `scores_` (NaN if it gives none)."""
+    fitted = _fit_for_count(selector, X, count)
+    columns = _columns_of(fitted, X.shape[1], count)
+    scores = getattr(fitted, "scores_", np.full(X.shape[1], np.nan))
+    return columns, _one_per_column(scores, X.shape[1], f"{type(fitted).__name__}.scores_")[columns]
+
+
+def _fit_for_count(selector: Any, X: Floats, count: int) -> Any:
     """A copy of the selector, told the count if it has a parameter for that, and fitted."""
     fitted = deepcopy(selector)
     if parameter := _count_parameter(selector):
         setattr(fitted, parameter, count)
-    fitted.fit(X.copy())  # it may work in place
+    try:
+        fitted.fit(X.copy())  # it may work in place
+    except InputError:
+        raise
+    except (AttributeError, TypeError, ValueError) as error:
+        if isinstance(selector, RankingSelector):
+            raise
+        raise InputError(
+            f"{type(selector).__name__}.fit(X) failed: {type(error).__name__}: {error}"
+        ) from error
     return fitted
 
 
-def columns_of(fitted: Any, n_features: int, count: int) -> Ints:
+def _columns_of(fitted: Any, n_features: int, count: int) -> Ints:
     """The best columns by `ranking_`, else by `scores_` (larger is better), else all of `get_support()`."""
     name = type(fitted).__name__
     if hasattr(fitted, "ranking_"):

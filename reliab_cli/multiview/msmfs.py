@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from reliab_cli.arrays import Floats, Matrix
 from reliab_cli.multiview.base import RankingSelector, spread
@@ -72,10 +73,14 @@ class MSMFS(RankingSelector):
         self.max_iter = max_iter
         self.tol = tol
 
+    def _graph(self, view: Floats) -> Matrix:
+        return neighbour_graph(view, self.n_neighbors)
+
     def _learn(self, X: Floats, views: list[slice]) -> None:
-        laplacians = [laplacian(neighbour_graph(X[:, view], self.n_neighbors)) for view in views]
+        X = X - X.mean(axis=0)
+        laplacians = [laplacian(self._graph(X[:, view])) for view in views]
         rounds = msmfs_rounds(
-            X - X.mean(axis=0),
+            X,
             views,
             laplacians,
             self.n_clusters,
@@ -91,7 +96,11 @@ class MSMFS(RankingSelector):
 
 
 class WhitenedMSMFS(MSMFS):
-    """MSMFS under the constraint PᵀXᵀXP = n·I, which keeps it from directions without variance."""
+    """MSMFS under the constraint PᵀXᵀXP = n·I, which keeps it from directions without variance.
+
+    Its graphs join samples by the angle between their centred rows. In many dimensions the nearest by
+    distance are the same few short rows for every sample; `metric="euclidean"` gives MSMFS's graphs.
+    """
 
     _whiten = True
 
@@ -101,8 +110,9 @@ class WhitenedMSMFS(MSMFS):
         *,
         n_clusters: int = 5,
         view_sizes: Sequence[int] | None = None,
-        lambda1: float = 10.0,
-        lambda2: float = 10.0,
+        lambda1: float = 3.0,
+        lambda2: float = 3.0,
+        metric: str = "cosine",
         n_neighbors: int = 5,
         max_iter: int = 20,
         tol: float = 1e-4,
@@ -117,3 +127,9 @@ class WhitenedMSMFS(MSMFS):
             max_iter=max_iter,
             tol=tol,
         )
+        self.metric = metric
+
+    def _graph(self, view: Floats) -> Matrix:
+        # A single column has only two directions, so there the angle says nothing.
+        by_angle = self.metric == "cosine" and view.shape[1] > 1
+        return super()._graph(normalize(view) if by_angle else view)

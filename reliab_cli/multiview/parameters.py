@@ -52,6 +52,7 @@ _RULES = {
     "beta": _number("a share above 0 and below 1 (1 would drop every feature)", lambda value: 0 < value < 1),
     "strategy": _one_of("concatenation", "separation"),
     "criterion": _one_of("phi1", "phi2", "phi3"),
+    "metric": _one_of("cosine", "euclidean"),
     "graph": _one_of("rbf", "knn"),
     "random_state": _Rule("a whole number from 0 to 2**32 - 1", _is_seed),
     "view_sizes": _Rule(
@@ -61,8 +62,8 @@ _RULES = {
 }
 
 
-def check_parameters(owner: str, parameters: Mapping[str, Any], optional: frozenset[str]) -> None:
+def check_parameters(parameters: Mapping[str, Any], optional: frozenset[str]) -> None:
     """Raise InputError for the first value that breaks its rule. Those named in `optional` may be None."""
     for name, value in parameters.items():
         if name in _RULES and not (value is None and name in optional) and not _RULES[name].holds(value):
-            raise InputError(f"{owner}: {name} is {value!r}, but must be {_RULES[name].wording}.")
+            raise InputError(f"{name} is {value!r}, but must be {_RULES[name].wording}.")

@@ -11,8 +11,11 @@ import numpy as np
 from scipy import linalg
 
 from reliab_cli.arrays import Floats, Matrix
+from reliab_cli.multiview.base import best_first
 
 _RITZ_STEPS = 3
+# Beside huge unscaled values a diagonal would be lost in rounding, and leave a singular matrix.
+_RESOLUTION = 1e-13
 _NULL = 1e-12  # an eigenvalue below this share of the largest belongs to a direction without variance
 
 
@@ -33,7 +36,8 @@ class TallProblem:
         return vectors * np.sqrt(len(self.X) / values)
 
     def _matrix(self, weights: Floats, q: Floats) -> Floats:
-        return np.tensordot(weights, self.forms, axes=1) + np.diag(q)
+        form = np.tensordot(weights, self.forms, axes=1)
+        return form + np.diag(np.maximum(q, _RESOLUTION * form.diagonal()))
 
     @cached_property
     def _gram(self) -> Floats:
@@ -60,7 +64,7 @@ class WideProblem:
         def solve(B: Floats) -> Floats:
             return (B - X.T @ linalg.lu_solve(factors, L @ (X @ (B / Q)))) / Q
 
-        P = self._principal_axes() if self._P is None else self._P
+        P = self._start(L, factors) if self._P is None else self._P
         for _ in range(_RITZ_STEPS):
             once = solve(P)
             basis = linalg.qr(np.hstack([P, once, solve(once)]), mode="economic")[0]
@@ -83,11 +87,20 @@ class WideProblem:
         L = sum(terms[1:], start=terms[0])
         scaled = self.X / np.sqrt(q)
         K = scaled @ scaled.T
-        return L, K, linalg.lu_factor(np.eye(len(K)) + L @ K)
+        product = L @ K
+        identity = max(1.0, _RESOLUTION * np.abs(product).max()) * np.eye(len(K))
+        return L, K, linalg.lu_factor(identity + product)
 
-    def _principal_axes(self) -> Floats:
-        left = np.linalg.eigh(self.X @ self.X.T)[1][:, ::-1][:, : self.n_components]
-        return linalg.qr(self.X.T @ left, mode="economic")[0]
+    def _start(self, L: Matrix, factors: tuple[Floats, Floats]) -> Floats:
+        """The c coordinate axes with the largest diagonal of A⁻¹, for a uniform q.
+
+        They lie closest to X's null space, which the best P reaches into with few rows. X's singular vectors
+        have no part in that space, so from them rounding errors would choose the way, and a worse one.
+        """
+        losses = np.einsum("ij,ij->j", self.X, linalg.lu_solve(factors, L @ self.X))
+        P = np.zeros((len(losses), self.n_components))
+        P[best_first(-losses)[: self.n_components], range(self.n_components)] = 1
+        return P
 
 
 def trace_problem(X: Floats, laplacians: Sequence[Matrix], n_components: int) -> TallProblem | WideProblem:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.preprocessing import StandardScaler, normalize
 
@@ -16,9 +15,6 @@ from reliab_cli.arrays import Floats, Ints, Matrix
 from reliab_cli.multiview.choosing import choose_columns
 from reliab_cli.multiview.yardsticks import RandomSelector
 from reliab_cli.numerics.kmeans import kmeans_runs
-
-FEATURE_COUNTS = tuple(range(10, 151, 10))
-KMEANS_RUNS = 20
 
 
 @dataclass(frozen=True)
@@ -30,13 +26,15 @@ class Clusterings:
     labels: Ints  # (n_counts, n_runs, n_samples) each sample's cluster
 
 
-def scale(X: Matrix, kind: Literal["paper", "fair"]) -> Floats:
-    """A dense copy of X with rows of unit length (`paper`) or z-scored columns (`fair`)."""
-    dense = np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)  # type: ignore[union-attr]
+def scale(X: Matrix, kind: Literal["paper", "fair", "none"]) -> Floats:
+    """X made dense, with rows of unit length (`paper`), z-scored columns (`fair`) or its own values."""
+    dense = np.asarray(X if isinstance(X, np.ndarray) else X.toarray(), dtype=np.float64)
+    if kind == "none":
+        return dense
     return normalize(dense) if kind == "paper" else StandardScaler().fit_transform(dense)
 
 
-def feature_counts(n_features: int, wanted: Sequence[int] = FEATURE_COUNTS) -> tuple[int, ...]:
+def feature_counts(n_features: int, wanted: Sequence[int]) -> tuple[int, ...]:
     """Those of the wanted counts that the data has or, if it has none, its number of features."""
     return tuple(count for count in wanted if count <= n_features) or (n_features,)
 

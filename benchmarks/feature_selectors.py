@@ -1,0 +1,184 @@
+"""The selectors against skfeature-chappers, on z-scored columns, in CPU seconds on one thread.
+
+    python benchmarks/feature_selectors.py [--data-dir DIR] [--udfs-budget SECONDS] [DATA...]
+
+Both sides build their graph within the time, and are asked for 150 features. The peer has no MSMFS, AUMFS
+or MVFS. Its UDFS may take 1000 rounds, so it is stopped at a budget; the ratio is then a lower bound.
+"""
+
+import tracemalloc
+import warnings
+from contextlib import suppress
+from functools import partial
+from time import process_time
+from unittest.mock import patch
+
+import click
+import numpy as np
+from skfeature.function.similarity_based import SPEC as peer_spec
+from skfeature.function.similarity_based import lap_score as peer_laplacian
+from skfeature.function.sparse_learning_based import MCFS as peer_mcfs
+from skfeature.function.sparse_learning_based import UDFS as peer_udfs
+from skfeature.utility.construct_W import construct_W
+from sklearn.cluster import KMeans
+from sklearn.metrics import pairwise_distances
+from sklearn.metrics.pairwise import rbf_kernel
+from tabulate import tabulate
+from threadpoolctl import threadpool_limits
+
+from reliab_cli.cli.options import data_dir_option
+from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.experiment.registry import load_method, method_title
+from reliab_cli.multiview.protocol import scale
+from reliab_cli.multiview.reweighting import settle
+from reliab_cli.multiview.udfs import LOCAL_RIDGE, local_discriminant, udfs_rounds
+from reliab_cli.numerics.kmeans import kmeans_runs
+
+N_SELECTED = 150
+N_NEIGHBORS = 5
+GAMMA = LOCAL_RIDGE  # the peer's UDFS has one parameter for both
+SELECTORS = ("laplacian", "spec", "mcfs", "udfs", "aumfs", "mvfs", "msmfs", "msmfs-whitened")
+
+
+class OutOfTime(Exception):
+    pass
+
+
+def timed(function, repeats=1):
+    seconds = []
+    for _ in range(repeats):
+        start = process_time()
+        result = function()
+        seconds.append(process_time() - start)
+    return min(seconds), result
+
+
+def our_fit(name, X, view_sizes, n_clusters):
+    selector = load_method(name)(N_SELECTED)
+    offered = {"view_sizes": view_sizes, "n_clusters": n_clusters, "gamma": GAMMA}
+    return selector.set_params(**{key: offered[key] for key in offered.keys() & selector.get_params()}).fit(X)
+
+
+def peer_fits(X, n_clusters):
+    width = 2 * X.var(axis=0, ddof=1).sum()  # the mean squared distance
+
+    def graph():
+        return construct_W(
+            X, metric="euclidean", weight_mode="heat_kernel", k=N_NEIGHBORS, t=np.sqrt(width / 2)
+        )
+
+    return {
+        "laplacian": lambda: peer_laplacian.lap_score(X, mode="index", W=graph()),
+        "spec": lambda: peer_spec.spec(X, mode="raw", style=0, W=rbf_kernel(X, gamma=1 / width)),
+        "mcfs": lambda: peer_mcfs.mcfs(X, n_selected_features=N_SELECTED, W=graph(), n_clusters=n_clusters),
+    }
+
+
+def peer_udfs_rounds(X, n_clusters, budget):
+    """The peer's P after each of its rounds, and whether it finished within the budget."""
+    reweight, deadline, rounds = peer_udfs.generate_diagonal_matrix, process_time() + budget, []
+
+    def watched(P):
+        rounds.append(P.copy())
+        if process_time() > deadline:
+            raise OutOfTime
+        return reweight(P)
+
+    with patch.object(peer_udfs, "generate_diagonal_matrix", watched), suppress(OutOfTime):
+        peer_udfs.udfs(X, mode="raw", gamma=GAMMA, k=N_NEIGHBORS, n_clusters=n_clusters)
+        return rounds, True
+    return rounds, False
+
+
+def peer_discriminant(X):
+    """The G that the peer really builds: every sample's block lands on the first six samples' patches."""
+    size = N_NEIGHBORS + 1
+    patches = np.argsort(pairwise_distances(X), axis=1)[:, :size]
+    H = np.eye(size) - 1 / size
+    blocks = sum(H @ np.linalg.inv(Z @ Z.T + GAMMA * np.eye(size)) @ H for Z in (H @ X[p] for p in patches))
+    places = np.zeros((len(X), size))
+    places[patches[:size], np.arange(size)[:, None]] = 1
+    return places @ blocks @ places.T
+
+
+def udfs_objective(X, G, P):
+    return np.vdot(X @ P, G @ (X @ P)) + GAMMA * np.linalg.norm(P, axis=1).sum()
+
+
+def compare(name, X, view_sizes, n_clusters, budget):
+    """Rows for the table of times, and one for the table of UDFS's objectives."""
+    ours = {key: timed(partial(our_fit, key, X, view_sizes, n_clusters), repeats=2) for key in SELECTORS}
+    peers = {key: timed(fit, repeats=2)[0] for key, fit in peer_fits(X, n_clusters).items()}
+    peers["udfs"], (rounds, finished) = timed(partial(peer_udfs_rounds, X, n_clusters, budget))
+
+    times = []
+    for key, (seconds, _) in ours.items():
+        bound = "> " if key == "udfs" and not finished else ""
+        against = (
+            [f"{bound}{peers[key]:.2f}", f"{bound}{peers[key] / seconds:.1f}"] if key in peers else ["", ""]
+        )
+        times.append([name, method_title(key), f"{seconds:.2f}", *against])
+    times.append([name, "k-means, 20 runs", *compare_kmeans(X[:, ours["mvfs"][1].get_support()], n_clusters)])
+
+    udfs, G, G_peer = ours["udfs"][1], local_discriminant(X, N_NEIGHBORS), peer_discriminant(X)
+    ours_on_theirs = settle(udfs_rounds(X, G_peer, n_clusters, GAMMA), udfs.max_iter, udfs.tol)[0].matrix
+    pairs = [(G, udfs.projection_), (G, rounds[-1]), (G_peer, ours_on_theirs), (G_peer, rounds[-1])]
+    progress = f"{udfs.n_iter_}, {len(rounds)}{'' if finished else ' (stopped)'}"
+    return times, [name, progress, *(f"{udfs_objective(X, matrix, P):.4f}" for matrix, P in pairs)]
+
+
+def compare_kmeans(X, n_clusters):
+    seeds = range(20)
+    ours = timed(partial(kmeans_runs, X, n_clusters, seeds), repeats=2)[0]
+    peer = timed(lambda: [KMeans(n_clusters, n_init=1, random_state=seed).fit(X) for seed in seeds], 2)[0]
+    return f"{ours:.2f}", f"{peer:.2f} (scikit-learn)", f"{peer / ours:.1f}"
+
+
+def peak_memory(name, X, view_sizes, n_clusters):
+    rows = []
+    for key in SELECTORS:
+        tracemalloc.start()
+        seconds = timed(partial(our_fit, key, X, view_sizes, n_clusters))[0]
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        share = peak / (8 * X.shape[1] ** 2)
+        rows.append([name, method_title(key), f"{seconds:.2f}", f"{peak / 2**20:.0f}", f"{share:.2f}"])
+    return rows
+
+
+def show(rows, *headers):
+    click.echo(tabulate(rows, headers, tablefmt="github", disable_numparse=True) + "\n")
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1, metavar="[DATA]...")
+@click.option("--udfs-budget", default=120.0, show_default=True, help="CPU seconds for the peer, a data set.")
+@click.option("--wide", default="3sources", show_default=True, help="The data set for peak memory.")
+@data_dir_option
+def main(names, udfs_budget, wide, data_dir):
+    def load(name):
+        data = load_dataset(name, task="multiview", data_dir=data_dir)
+        return name, scale(data.X, "fair"), data.view_sizes, len(np.unique(data.classes))
+
+    warnings.filterwarnings("ignore", module="skfeature|sklearn")
+    with threadpool_limits(1):
+        results = [compare(*load(name), udfs_budget) for name in names or ("mfeat", "msrc-v1")]
+        memory = peak_memory(*load(wide))
+    show(
+        [row for times, _ in results for row in times],
+        "data",
+        "method",
+        "ours (s)",
+        "peer (s)",
+        "times faster",
+    )
+    show(
+        [objectives for _, objectives in results],
+        *("data", "UDFS rounds: ours, peer", "objective, ours", "objective, peer"),
+        *("on the peer's G, ours", "on the peer's G, peer"),
+    )
+    show(memory, "data", "method", "time (s)", "peak (MiB)", "share of one d × d array")
+
+
+if __name__ == "__main__":
+    main()
