@@ -1,5 +1,7 @@
 """Writing files that are never left half done, and in which users' names stay plain text."""
 
+import csv
+import functools
 import hashlib
 import os
 import re
@@ -64,7 +66,12 @@ def write_csv(frame: pd.DataFrame, path: Path, *, float_format: str | None = Non
         lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(as_text)
     )
     header = [str(as_text(name)) for name in frame.columns]
-    write_text(safe.to_csv(index=False, header=header, float_format=float_format, lineterminator="\n"), path)
+    render = functools.partial(
+        safe.to_csv, index=False, header=header, float_format=float_format, lineterminator="\n"
+    )
+    text = render()
+    # The csv module leaves a lone carriage return unquoted, and readers would start a row there.
+    write_text(render(quoting=csv.QUOTE_ALL) if "\r" in text else text, path)
 
 
 def read_csv(path: Path, text_columns: Iterable[str] = ()) -> pd.DataFrame:

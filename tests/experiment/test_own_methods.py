@@ -40,7 +40,8 @@ def test_editing_a_file_renews_its_methods_and_no_others(project):
     Path("lib/strength.py").write_text("ALPHA = 1\n")
     code = (
         "from lib.strength import ALPHA\nfrom stand_ins import Ridge\n\nclass Mine(Ridge):\n"
-        '    """Mine."""\n    def fit(self, X, Y):\n        self.alpha = ALPHA\n        return super().fit(X, Y)\n'
+        '    """Mine."""\n    def fit(self, X, Y):\n'
+        "        self.alpha = ALPHA\n        return super().fit(X, Y)\n"
     )
     Path("mine.py").write_text(code)
     keys = {"methods": [project.method("weak"), "mine:Mine"], "datasets": [project.dataset("a")]}
