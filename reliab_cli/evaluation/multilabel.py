@@ -47,7 +47,8 @@ class Outcome:
         return self._row_sums(np.ones(len(self._ranks.row)))
 
     def _row_sums(self, values: ArrayLike) -> Floats:
-        return np.bincount(self._ranks.row, np.asarray(values, dtype=np.float64), minlength=self.n_rows)
+        weights = np.asarray(values, dtype=np.float64)
+        return np.bincount(self._ranks.row, weights, minlength=self.n_rows).astype(np.float64)
 
     def one_error(self) -> float:
         no_false_label_above = self._ranks.rank == self._ranks.hits

@@ -31,7 +31,7 @@ def true_ranks(Y: Bools, scores: Floats, *, mulan: bool = True) -> TrueRanks:
     if np.isnan(ascending[:, -1]).any():
         raise InputError("Some label scores are NaN, so the labels cannot be ranked.")
     Y = np.ascontiguousarray(Y, dtype=np.bool_)
-    return TrueRanks(*_rank_rows(Y, scores, ascending, np.count_nonzero(Y), mulan))
+    return TrueRanks(*_rank_rows(Y, scores, ascending, int(np.count_nonzero(Y)), mulan))
 
 
 @njit(cache=True)

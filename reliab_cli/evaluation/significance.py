@@ -89,7 +89,8 @@ def _null_distribution(rows: tuple[tuple[int, ...], ...]) -> tuple[Floats, Float
         grown = np.sort((sums[:, None] + orders).reshape(-1, k))
         keys = np.ravel_multi_index(tuple(grown.T[:-1]), (grown.max() + 1,) * (k - 1))
         _, first, merged = np.unique(keys, return_index=True, return_inverse=True)
-        sums, weights = grown[first], np.bincount(merged, np.repeat(weights / len(orders), len(orders)))
+        sums = grown[first]
+        weights = np.bincount(merged, np.repeat(weights / len(orders), len(orders))).astype(np.float64)
     return (sums**2).sum(axis=1), weights, "exact permutation"
 
 

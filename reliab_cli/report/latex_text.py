@@ -64,7 +64,7 @@ def _character(char: str) -> str:
 def _known(char: str) -> str | None:
     if char in _REPLACEMENTS or char.isascii():
         return _REPLACEMENTS.get(char, char)
-    letter, *marks = unicodedata.normalize("NFD", char)
+    letter, *marks = list(unicodedata.normalize("NFD", char))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return None

@@ -1,6 +1,7 @@
 """Anybody's table of scores: wide (a column a method) or long (a row a data set and method)."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,7 +42,7 @@ class ScoreSheet:
 
 def read_score_sheet(path: Path, encoding: str | None = None) -> ScoreSheet:
     sheet = read_delimited(path, encoding=encoding)
-    roles = [_ROLES.get(plain(heading)) for heading in sheet.header]
+    roles = [_role(sheet, column) for column in range(len(sheet.header))]
     if "dataset" not in roles:
         _require_names_first(sheet, roles)
         roles[0] = "dataset"
@@ -83,6 +84,16 @@ def plain(name: str) -> str:
 def known_metric(name: str) -> str:
     """Our name for a metric spelt like "One-error" or "Macro F1"; any other name as it is."""
     return next((m.name for m in METRICS.values() if plain(name) in (plain(m.name), plain(m.title))), name)
+
+
+def _role(sheet: Sheet, column: int) -> str | None:
+    """What a column holds; None for scores."""
+    role = _ROLES.get(plain(sheet.header[column]))
+    texts = [row[column] for row in sheet.rows if parse_number(row[column]) is None]
+    if role in {"method", "metric"} and not texts:
+        return None  # a method that is called "model", say
+    is_remark = texts and not any(re.search(r"\d", row[column]) for row in sheet.rows)
+    return "other" if role is None and is_remark else role
 
 
 def _require_names_first(sheet: Sheet, roles: list[str | None]) -> None:
@@ -129,15 +140,21 @@ def _cells(sheet: Sheet, roles: list[str | None], column: int) -> pd.DataFrame:
                     f"{sheet.path}, line {cells['line'][blank.idxmax()]}: the {key} has no name."
                 )
     if (infinite := np.isinf(cells["value"])).any():
-        raise InputError(f"{sheet.path}, line {cells['line'][infinite.idxmax()]}: {heading} is infinite.")
+        raise InputError(
+            f"{sheet.path}, line {cells['line'][infinite.idxmax()]}: {heading} is infinite. Empty the cell."
+        )
     cells["metric"] = cells["metric"].map({name: known_metric(name) for name in cells["metric"].unique()})
     splits = [index for index, role in enumerate(roles) if role == "split"]
     return cells.assign(split=[",".join(row[index] for index in splits) for row in sheet.rows])
 
 
 def _one_row_a_cell(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Average over the splits. Names that differ only in case are one, unless that would repeat a cell."""
-    merged = cells.assign(**{k: cells[k].groupby(cells[k].str.casefold()).transform("first") for k in _KEYS})
+    """Average over the splits. Spellings such as BR and br are one name, unless that repeats a cell."""
+
+    def folded(name: str) -> str:
+        return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+    merged = cells.assign(**{k: cells[k].groupby(cells[k].map(folded)).transform("first") for k in _KEYS})
     if not merged.duplicated([*_KEYS, "split"]).any():
         cells = merged
     elif (repeated := cells.duplicated([*_KEYS, "split"])).any():

@@ -75,7 +75,8 @@ def _rows(results: Results, group: Group, summary: pd.DataFrame, metric: str) ->
     stored = summary[summary["metric"] == metric]
     absent |= dict.fromkeys(zip(stored["dataset"], stored["method"], strict=True), "undefined")
 
-    def cell(*place: str) -> Cell:
+    def cell(dataset: str, method: str) -> Cell:
+        place = dataset, method
         if math.isnan(means.at[place]):
             return Cell(absent.get(place, "missing"))
         spread = "" if math.isnan(spreads.at[place]) else number(spreads.at[place])

@@ -124,7 +124,8 @@ def verdict_frame(comparisons: Mapping[str, Comparison]) -> pd.DataFrame:
     """tests.csv: every test of every metric, whichever post-hoc test the tables show."""
     rows: list[dict[str, Any]] = []
     for metric, comparison in comparisons.items():
-        found, duels, critical = [], comparison.wilcoxon, {}
+        found: list[dict[str, Any]] = []
+        duels, critical = comparison.wilcoxon, {}
         if ranking := comparison.ranking:
             duels, critical = ranking.post_hoc + duels, ranking.critical_differences
             common = {"datasets": ranking.n_datasets, "left_out": comparison.left_out}

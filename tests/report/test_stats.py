@@ -57,6 +57,8 @@ def test_json_stays_valid_when_f_is_infinite(reliab, sheet, tmp_path):
         "Results\n\nData set;a;b\nx;0,5;0,25\ny;0,75;\n;;\n",
         "set,a,b,Average\nx,**0.5** ± 0.1,0.25+/-0.1,1\ny,0.75,,1\nAvg. rank,1,2,\n",
         "Method,Dataset,Score\na,x,0.5\nb,X,0.25\nA,y,0.75\n",
+        "dataset,a,b,Remarks\nx,0.5,0.25,checked\ny,0.75,,\n",
+        "dataset,method,mean\nx,a,0.5\nx,b,0.25\ny,ａ.,0.75\n",
         "dataset,method,fold,value\nx,a,0,0.4\nx,a,1,0.6\nx,b,0,0.25\ny,a,0,0.75\n",
         "dataset,method,accuracy,std\nx,a,0.5,0\nx,b,0.25,0\ny,a,0.75,0\n",
         "dataset,metric,a,b\nx,Macro F1,0.5,0.25\ny,macro_f1,0.75,\n",
@@ -65,6 +67,10 @@ def test_json_stays_valid_when_f_is_infinite(reliab, sheet, tmp_path):
 def test_every_layout_gives_the_same_table(sheet, text):
     (means,) = read_score_sheet(sheet(text)).means.values()
     assert means.fillna(-1).to_dict("index") == {"x": {"a": 0.5, "b": 0.25}, "y": {"a": 0.75, "b": -1}}
+
+
+def test_a_method_may_be_called_model(sheet):
+    assert list(read_score_sheet(sheet("set,Model,b\nx,0.5,0.4\n")).means["score"]) == ["Model", "b"]
 
 
 @given(rows=st.lists(st.lists(st.floats(-1e6, 1e6), min_size=3, max_size=3), min_size=1, max_size=4))
