@@ -45,6 +45,9 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise BadInput(str(error)) from error
+        except KeyboardInterrupt as interrupt:
+            click.echo("\n" + " ".join(["Interrupted.", *getattr(interrupt, "__notes__", [])]), err=True)
+            raise click.exceptions.Exit(130) from None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

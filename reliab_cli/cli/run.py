@@ -83,14 +83,13 @@ def command(
         return
     with run.locked():
         try:
-            results = run.execute(resources)
-        except KeyboardInterrupt:
-            click.echo("\nInterrupted. Finished tasks are kept: run the same command to resume.", err=True)
-            raise click.exceptions.Exit(130) from None
-        if len(results.scores):
-            from reliab_cli.report.build import build_report  # slow to import, and a dry run needs none
+            run.execute(resources)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note("Finished tasks are kept: run the same command to resume.")
+            raise
+        from reliab_cli.report.build import build_report  # slow to import, and a dry run needs none
 
-            click.echo(build_report(run.folder))
+        click.echo(build_report(run.folder))
     click.echo(f"Results are in {run.folder}.", err=True)
     if run.failures:
         raise click.ClickException(

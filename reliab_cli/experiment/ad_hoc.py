@@ -21,7 +21,7 @@ def ad_hoc_experiment(
     **reading: str | None,
 ) -> Experiment:
     """The task is that of the first built-in method, else of the first catalogue set, else multi-label."""
-    tasks = [METHODS[method].task for method in methods if method in METHODS]
+    tasks = [METHODS[method].task for method in map(str.lower, methods) if method in METHODS]
     tasks += [entry.task for source in data if (entry := find_entry(source))]
     table = {
         "task": tasks[0] if tasks else "multilabel",

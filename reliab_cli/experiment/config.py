@@ -6,15 +6,25 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StringConstraints,
+    model_validator,
+)
 
 from reliab_cli.errors import suggestion
 from reliab_cli.evaluation.metrics import default_metrics, metric_names
+from reliab_cli.experiment.registry import METHODS
 
 MAIN_GROUP = "main"  # the data sets listed outside any [groups.NAME]
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Params = dict[str, JsonValue]
+ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 _CLUSTERING = {"repeats": 20, "counts": list(range(10, 151, 10))}
 # For each task its kinds of protocol, the default first; for each kind its keys and their defaults.
@@ -55,7 +65,7 @@ class DatasetSpec(Section):
     test: str | None = None
     encoding: str | None = None
     orientation: str | None = None
-    instances: int | None = Field(None, ge=2, le=1_000_000)
+    instances: int | None = Field(default=None, ge=2, le=1_000_000)
 
     @classmethod
     def _written_out(cls, value: Any) -> Any:
@@ -91,7 +101,8 @@ class MethodSpec(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.scores is None:
-            self.method = self.method or self.name
+            method = self.method or self.name
+            self.method = method.lower() if method.lower() in METHODS else method
         elif self.method or self.params or self.grid:
             raise ValueError("scores made elsewhere take no method, params or grid.")
         if both := self.params.keys() & self.grid.keys():
@@ -102,13 +113,13 @@ class MethodSpec(Section):
 class Protocol(Section):
     """In `Config.resolved_groups()` every key of the kind is set, and the others are None."""
 
-    kind: str | None = None
-    folds: int | None = Field(None, ge=2, le=10_000)
-    repeats: int | None = Field(None, ge=1, le=10_000)
-    test_size: float | None = Field(None, gt=0, lt=1)
+    kind: Annotated[str | None, ANY_CASE] = None
+    folds: int | None = Field(default=None, ge=2, le=10_000)
+    repeats: int | None = Field(default=None, ge=1, le=10_000)
+    test_size: float | None = Field(default=None, gt=0, lt=1)
     stratify: bool | None = None
     counts: Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=1)] | None = None
-    smoothing: float | None = Field(None, gt=0, lt=1)
+    smoothing: float | None = Field(default=None, gt=0, lt=1)
 
     def completed(self, task: str, inherited: "Protocol | None" = None) -> "Protocol":
         kinds = PROTOCOLS[task]
@@ -128,8 +139,8 @@ class Tests(Section):
 
     ranked: list[str] | None = None
     pairs: list[Annotated[list[str], Field(min_length=2, max_length=2)]] | None = None
-    alpha: float = Field(0.05, gt=0, lt=1)
-    post_hoc: Literal["bonferroni-dunn", "nemenyi", "holm"] = "bonferroni-dunn"
+    alpha: float = Field(default=0.05, gt=0, lt=1)
+    post_hoc: Annotated[Literal["bonferroni-dunn", "nemenyi", "holm"], ANY_CASE] = "bonferroni-dunn"
 
 
 class GroupSpec(Section):
@@ -154,14 +165,14 @@ class Group:
 class Config(Section):
     """After validation `control`, `metrics` and `protocol` hold their defaults where they were left out."""
 
-    task: Literal["multilabel", "multiview", "importance"] = "multilabel"
+    task: Annotated[Literal["multilabel", "multiview", "importance"], ANY_CASE] = "multilabel"
     title: str | None = None
     datasets: list[DatasetSpec] = []
     methods: list[MethodSpec] = Field(min_length=1)
     control: str = ""
-    seed: int = Field(0, ge=0)
-    metrics: list[str] = []
-    convention: Literal["mulan", "scikit-learn"] = "mulan"
+    seed: int = Field(default=0, ge=0)
+    metrics: list[Annotated[str, ANY_CASE]] = []
+    convention: Annotated[Literal["mulan", "scikit-learn"], ANY_CASE] = "mulan"
     per_label: bool = False
     protocol: Protocol = Field(default_factory=Protocol)
     tests: Tests = Field(default_factory=Tests)

@@ -1,6 +1,7 @@
 """From a TOML file, or a mapping of the same shape, to a checked config."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -66,13 +67,17 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise InputError(f"{path} is larger than 1 MB, so it is no config. Give a TOML file.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Text needs straight quotes.") from error
+        # Shown with escapes, since the cause is often a curly quote or a space that only looks like one.
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+        raise InputError(f"{path} is not valid TOML: {error}. Correct the line {line[:100]!a}.") from error
 
 
 def _describe(error: ValidationError, table: Any) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import TypeAlias
@@ -60,6 +61,8 @@ def run_in_workers(bundles: list[Bundle], jobs: int, budget: float) -> Finished:
 
 
 def _new_worker() -> ProcessPoolExecutor:
+    # loky replaces a worker whose memory has grown between tasks. Nothing is lost, so nothing need be said.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     return ProcessPoolExecutor(
         max_workers=1, initializer=worker_start.serve, initargs=(os.getpid(),), env=worker_start.ONE_THREAD
     )

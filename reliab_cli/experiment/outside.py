@@ -3,6 +3,7 @@
 Rows count from 1 in these files, as they do in MATLAB and R.
 """
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -95,7 +96,7 @@ def _find_columns(sheet: Sheet, labels: tuple[str, ...]) -> tuple[list[int], lis
 
     def find(name: str) -> int | None:
         spellings = (name.strip(), str(as_text(name)).strip())
-        for spelt in (str, str.casefold):
+        for spelt in (str, _loosely):
             matches = [i for i, title in enumerate(sheet.header) if spelt(title) in map(spelt, spellings)]
             if len(matches) > 1:
                 raise InputError(f"{sheet.path} has the column {name!r} twice. Remove one.")
@@ -118,8 +119,21 @@ def _find_columns(sheet: Sheet, labels: tuple[str, ...]) -> tuple[list[int], lis
             f"{sheet.path} has no column {labels[0] + '_score'!r}. Name the columns after the labels, "
             "or leave the header out."
         )
-    row = None if ROW in map(str.casefold, labels) else find(ROW)
-    return (scores, plain, row) if scores else (plain, [], row)
+    row = None if ROW in map(_loosely, labels) else find(ROW)
+    if scores:
+        return scores, plain, row
+    # Scores under other headings would leave the 0/1 predictions to be ranked in their place.
+    if others := set(range(len(sheet.header))) - {*plain, row}:
+        raise InputError(
+            f"{sheet.path} has the unknown column {sheet.header[min(others)]!r}. Name a label's scores as in "
+            f"{labels[0] + '_score'!r}, or remove the column."
+        )
+    return plain, [], row
+
+
+def _loosely(heading: str) -> str:
+    """Letter case and separators aside: R turns a space or a dash in a heading into a dot."""
+    return re.sub(r"[\s_.-]+", "_", heading.casefold())
 
 
 def _numbers(sheet: Sheet, columns: list[int]) -> Floats:

@@ -33,7 +33,7 @@ class Recipe:
 
     @classmethod
     def of(cls, spec: MethodSpec, task: str, folder: Path) -> "Recipe":
-        """Find the code of the method and of the estimators among its parameters, without running it."""
+        """Find the code of the method and of the estimators among its parameters."""
         method = str(spec.method)
         _check_name(method, registry.method_names(task))
         named = [method, *_nested_methods([spec.params, spec.grid])]
@@ -52,7 +52,9 @@ class Recipe:
     def settings(self) -> list[dict[str, Any]]:
         """Every point of the grid; one empty setting if there is no grid."""
         names = sorted(self.grid)
-        return [dict(zip(names, values, strict=True)) for values in product(*map(self.grid.get, names))]
+        return [
+            dict(zip(names, values, strict=True)) for values in product(*(self.grid[name] for name in names))
+        ]
 
     def version(self, *modules: str) -> str:
         """The version of the method's code together with these modules of ours."""

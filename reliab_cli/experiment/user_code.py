@@ -20,7 +20,7 @@ _TAKEN = {*sys.stdlib_module_names, PACKAGE, "numpy", "scipy", "sklearn", "panda
 
 
 @dataclass(frozen=True)
-class UserCode(MetaPathFinder, SourceLoader):
+class UserCode(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs of the loaders disagree
     sources: dict[str, Source] = field(default_factory=dict)
 
     @classmethod

@@ -62,7 +62,10 @@ def test_a_fault_gets_one_line_before_anything_is_fitted_or_written(project, rel
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [(b"seed = ", "not valid TOML"), ("seed = 1".encode("utf-16"), "Save it as UTF-8")],
+    [
+        ("seed = 1\ntask = “multiview”".encode(), "line 2, column 8). Correct the line 'task = \\u201c"),
+        ("seed = 1".encode("utf-16"), "Save it as UTF-8"),
+    ],
 )
 def test_unreadable_configs(project, reliab, text, message):
     (project.folder / "bad.toml").write_bytes(text)
@@ -136,3 +139,10 @@ def test_methods_lists_every_method_with_its_defaults(reliab):
     listing = reliab("methods").stdout
     assert all(f"\n  {name} " in listing for name in METHODS)
     assert "n_chains=30" in listing
+
+
+def test_keywords_and_built_in_methods_may_be_in_any_case():
+    table = {"task": "MultiLabel", "datasets": ["yeast"], "methods": ["RAkEL"], "protocol": {"kind": "CV"}}
+    config = load_experiment(table).config
+    assert (config.task, config.protocol.kind) == ("multilabel", "cv")
+    assert (config.methods[0].name, config.methods[0].method) == ("RAkEL", "rakel")

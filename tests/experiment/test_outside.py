@@ -33,6 +33,7 @@ def outside(project, reliab):
     ("edit", "options"),
     [
         (lambda table: table, {}),
+        (lambda table: table.rename(columns=lambda name: name.replace("_", " ")), {}),
         (lambda table: table.iloc[::-1, ::-1], {}),
         (lambda table: table.rename(columns=str.upper), {"sep": ";", "decimal": ","}),
         (lambda table: table.filter(like="_score"), {"header": False}),
@@ -47,6 +48,7 @@ def test_score_files_are_read_in_every_form(outside, edit, options):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
+        (lambda table: table.rename(columns=lambda name: name.replace("_score", "_p")), "column 'x_p'"),
         (lambda table: table[1:], "has 19 rows, but this split has 20"),
         (lambda table: table.assign(row=table["row"] - 1), "counted from 1"),
         (lambda table: table.drop(columns="y_score"), "lacks the column 'y_score'"),

@@ -2,16 +2,20 @@
 
 import json
 import os
+import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
+from reliab_cli.errors import InputError
 from reliab_cli.experiment.runner import run_experiment
 
 
@@ -105,7 +109,7 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_is_killed(project, und
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     contact = tmp_path / "scheduler.json"
     quiet = {"stderr": subprocess.DEVNULL}
-    start(
+    scheduler = start(
         "distributed.cli.dask_scheduler",
         *loopback,
         "--port",
@@ -143,3 +147,21 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_is_killed(project, und
         killing.result()
     workers = {pid for _, pid in project.log()}
     assert len(workers) == 2 and str(os.getpid()) not in workers
+
+    project.write_data("a", 1)
+    shutil.copy(Path(__file__).with_name("stand_ins.py"), project.folder)
+    project.new_fits()
+    (project.folder / "stall").touch()
+    with ThreadPoolExecutor(1) as pool, pytest.raises(InputError, match=r"scheduler .* was lost"):
+        pool.submit(lambda: stalled_process(project) and scheduler.kill())
+        run_experiment("study.toml", scheduler=address, out="cut-short")
+
+
+def test_a_scheduler_that_does_not_answer_is_named(project, reliab, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("reliab_cli.experiment.cluster.CONNECT_SECONDS", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        result = reliab("run", "--config", project.config(), "--scheduler", address)
+    assert result.exit_code == 2 and f"Cannot reach a dask scheduler at {address}" in result.stderr

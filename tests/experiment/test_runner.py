@@ -284,3 +284,8 @@ def test_cache_entries_hold_the_test_rows_scores_and_predictions(project):
     arrays = cache.Cache(project.out / "cache").load(task.key).arrays
     assert np.array_equal(arrays["test"], task.split.test)
     assert np.array_equal(arrays["predictions"], arrays["scores"] > 0)
+
+
+def test_a_run_in_which_everything_fails_still_ends_in_order(project, reliab):
+    result = reliab("run", "a.csv", "--labels", -3, "-m", "sklearn.naive_bayes:GaussianNB", "--jobs", 0)
+    assert result.exit_code == 1 and "give it to br" in result.stderr
