@@ -10,13 +10,15 @@ from reliab_cli.multilabel.scaling import unit_range
 from reliab_cli.numerics.design import as_csr, as_dense
 from reliab_cli.numerics.propagation import FullGraph, propagate
 
+_TOLERANCES = {"float64": 1e-6, "float32": 1e-4}
+
 
 def spread_labels(X: sparse.csr_array, Y: Bools, alpha: float, sigma: float, dtype: str) -> Floats:
     """F (n, q + 1) for τ = 1. F is linear in Φ, so any other τ only rescales the first column."""
     seeds = np.column_stack([np.ones(len(Y)), Y])
     if alpha == 0:
         return seeds
-    return propagate(FullGraph(X, sigma, dtype).multiply, seeds, alpha)
+    return propagate(FullGraph(X, sigma, dtype).multiply, seeds, alpha, _TOLERANCES[dtype])
 
 
 def importance_degrees(

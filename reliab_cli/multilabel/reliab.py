@@ -83,12 +83,14 @@ class Reliab(SoftmaxClassifier):
     n_neighbors: link each row to this many near rows, not to all; for large data.
     scale: map the features to [0, 1].
     max_iter: L-BFGS steps. Without a ridge, stopping early is the only regulariser.
+    tol: also stop after a step that lowers the objective by less than this share.
     """
 
     _family = "reliab"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **SoftmaxClassifier._parameter_constraints,
         "sigma": [Interval(Real, 0, None, closed="neither")],
+        "tol": [Interval(Real, 0, None, closed="left")],
         "scale": ["boolean"],
         "fit_intercept": ["boolean"],
     }
@@ -105,6 +107,7 @@ class Reliab(SoftmaxClassifier):
         scale: bool = True,
         fit_intercept: bool = True,
         max_iter: int = 30,
+        tol: float = 1e-9,
         inner_folds: int = 3,
         dtype: str = "float64",
         random_state: Any = None,
@@ -118,6 +121,7 @@ class Reliab(SoftmaxClassifier):
         self.scale = scale
         self.fit_intercept = fit_intercept
         self.max_iter = max_iter
+        self.tol = tol
         self.inner_folds = inner_folds
         self.dtype = dtype
         self.random_state = random_state
@@ -145,7 +149,7 @@ class Reliab(SoftmaxClassifier):
         spread = once(spread_labels, X, Y, self.alpha, self.sigma, self.dtype)
         design = Design(X, scaling.offset, self.dtype)
         objective = SoftmaxObjective(design, spread, ranking_costs(Y), self.fit_intercept)
-        for theta, n_iter in fit_softmax(objective, settings, self.max_iter):
+        for theta, n_iter in fit_softmax(objective, settings, self.max_iter, self.tol):
             yield scaling.unscale(theta), n_iter
 
     def _logits(self, X: Matrix) -> Floats:
@@ -166,6 +170,7 @@ class ReliabNonReg(Reliab):
         scale: bool = True,
         fit_intercept: bool = True,
         max_iter: int = 30,
+        tol: float = 1e-9,
         inner_folds: int = 3,
         dtype: str = "float64",
         random_state: Any = None,
@@ -178,6 +183,7 @@ class ReliabNonReg(Reliab):
         self.scale = scale
         self.fit_intercept = fit_intercept
         self.max_iter = max_iter
+        self.tol = tol
         self.inner_folds = inner_folds
         self.dtype = dtype
         self.random_state = random_state

@@ -6,18 +6,29 @@ products for the whole batch. Each model works on its own standardised columns, 
 coefficients so that the design matrix stays shared.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.design import Design, SubsetDesign
-from reliab_cli.numerics.line_search import EPSILON, Line, evaluate, new_scratch, search
-from reliab_cli.numerics.simd import add_scaled, apply_inverse_hessian, dot, kernel, set_scaled
+from reliab_cli.numerics.line_search import BLOCK, EPSILON, Line, evaluate, search
+from reliab_cli.numerics.simd import (
+    TILE_BYTES,
+    add_scaled,
+    aligned_zeros,
+    apply_inverse_hessian,
+    dot,
+    finite_kernel,
+    history_pair,
+    lean_kernel,
+    set_scaled,
+)
 from reliab_cli.numerics.standardise import Scaling
 
 RIDGE = 1e-8
 RESTART_EVERY = 200
+HISTORY_BYTES = 2**30
 _LOSS, _SLOPE, _STEP, _LONGEST = range(4)
 
 
@@ -28,63 +39,77 @@ class Targets(NamedTuple):
     weights: Floats  # (rows,)
 
 
-class _State(NamedTuple):
-    # Model m's parameters stand at start[m]:start[m + 1]: for each free class its weights, then its intercept.
-    start: Ints
-    point: Floats
-    gradient: Floats
-    direction: Floats
-    history: Floats
-    curvatures: Floats
-    n_pairs: Ints
-    numbers: Floats  # (models, 4), indexed by _LOSS and its neighbours
-    first_logit: Ints
+class _Models(NamedTuple):
+    start: Ints  # model m's parameters are points[start[m] : start[m + 1]]
+    points: Floats  # for each free class: its weights, then its intercept; then zeros
+    n_iter: Ints
+    seat: Ints
+
+
+class _Seats(NamedTuple):
+    """Working memory, a row a seat. A model holds a seat while it runs, and the next one then takes it."""
+
+    queue: Ints  # the running models, in the order of their rows in the products
+    taken: Ints
+    gradients: Floats
+    directions: Floats
     logits: Floats
+    history: Floats
+    notes: Floats
+    n_pairs: Ints
+    numbers: Floats  # indexed by _LOSS and its neighbours
+    spare: Floats
+    scratch: Floats
 
 
 def minimise(
     design: Design | SubsetDesign, scaling: Scaling, targets: Targets, max_iter: int
 ) -> tuple[Floats, Ints]:
     """Coefficients on the unscaled X, a row for each free class of each model, and the iterations taken."""
-    dtype, n_models = design.dtype, len(targets.n_free)
-    start = np.concatenate([[0], np.cumsum(targets.n_free * (scaling.count + 1))])
-    first_logit = np.concatenate([[0], np.cumsum(targets.n_free)])
-    size, n_logits, memory = start[-1], first_logit[-1], min(max_iter, RESTART_EVERY)
-    state = _State(
-        start,
-        *np.zeros((3, size), dtype),
-        np.empty((memory, 2, size), dtype),  # takes memory only as far as it is written
-        np.empty((n_models, memory)),
-        np.zeros(n_models, np.int64),
-        np.zeros((n_models, 4)),
-        first_logit,
-        np.zeros((n_logits, design.n_rows), dtype),
+    dtype, n_models, lanes = design.dtype, len(targets.n_free), TILE_BYTES // design.dtype.itemsize
+    sizes = -(-targets.n_free * (scaling.count + 1) // lanes) * lanes  # whole tiles leave loops no remainder
+    size, most_free, memory = (
+        sizes.max(initial=1),
+        targets.n_free.max(initial=1),
+        min(max_iter, RESTART_EVERY),
+    )
+    room = max(design.batch_size, most_free if most_free == 1 else 4 * most_free)
+    n_seats = max(1, min(room, n_models, HISTORY_BYTES // (2 * memory * size * dtype.itemsize)))
+    start = np.concatenate([[0], np.cumsum(sizes)])
+    models = _Models(start, aligned_zeros((start[-1],), dtype), *np.zeros((2, n_models), np.int64))
+    seats = _Seats(
+        queue=np.zeros(n_seats, np.int64),
+        taken=np.zeros(n_seats, np.int64),
+        gradients=aligned_zeros((n_seats, size), dtype),
+        directions=aligned_zeros((n_seats, size), dtype),
+        logits=np.empty((n_seats, most_free, design.n_rows), dtype),
+        history=aligned_zeros((n_seats, 2 * memory * size), dtype),
+        notes=np.empty((n_seats, 2, memory)),
+        n_pairs=np.zeros(n_seats, np.int64),
+        numbers=np.zeros((n_seats, 4)),
+        spare=aligned_zeros((size,), dtype),
+        scratch=np.empty((3, BLOCK), dtype),
     )
     targets = targets._replace(weights=targets.weights.astype(dtype))
     centred = scaling._replace(means=scaling.means - design.offset[scaling.columns])
-    changes, residuals = np.zeros((2, n_logits, design.n_rows), dtype)
-    gradients, directions = np.empty((2, n_logits, design.width), dtype)
-    n_iter = np.zeros(n_models, np.int64)
+    changes, residuals = np.zeros((2, room, design.n_rows), dtype)
+    gradients, directions = np.empty((2, room, design.width), dtype)
 
-    models, live = np.arange(n_models), n_logits
-    _begin(state, centred, targets)
-    for iteration in range(max_iter + 1):
-        _search_lines(state, centred, targets, models, changes, residuals, iteration == 0)
-        if iteration == max_iter:
-            break
-        design.gradients(residuals[:live], gradients[:live], models)
-        models, live = _turn(state, centred, targets, models, gradients, directions, iteration)
-        if not live:
-            break
-        n_iter[models] += 1
-        design.logits(directions[:live], changes[:live], models)
+    # Plain tuples, because numba inspects named ones in Python at every call.
+    problem = tuple(models), tuple(seats), tuple(centred), tuple(targets)
+    running = admitted = 0
+    while running or admitted < n_models:
+        running, rows, admitted = _step(*problem, running, admitted, changes, residuals)
+        design.gradients(residuals[:rows], gradients[:rows], seats.queue[:running])
+        running, rows = _turn(*problem, running, max_iter, gradients, directions)
+        design.logits(directions[:rows], changes[:rows], seats.queue[:running])
 
-    coefficients, point = np.empty((n_logits, design.width)), state.point.astype(np.float64)
-    _unscale_all(scaling, start, first_logit, point, coefficients)
-    return coefficients, n_iter
+    coefficients = np.empty((targets.n_free.sum(), design.width))
+    _unscale_all(scaling, start, targets.n_free, models.points.astype(np.float64), coefficients)
+    return coefficients, models.n_iter
 
 
-@kernel
+@lean_kernel
 def _unscale(scaling: Scaling, model: int, parameters: Floats, out: Floats) -> None:
     """Write a model's parameters on its standardised columns as coefficients on the raw ones."""
     count, own = scaling.count[model], slice(scaling.first[model], None)
@@ -100,74 +125,118 @@ def _unscale(scaling: Scaling, model: int, parameters: Floats, out: Floats) -> N
         raw[-1] = intercept
 
 
-@kernel
-def _unscale_all(scaling: Scaling, start: Ints, first_logit: Ints, point: Floats, out: Floats) -> None:
-    for model in range(len(start) - 1):
-        _unscale(scaling, model, point[start[model] :], out[first_logit[model] : first_logit[model + 1]])
+@lean_kernel
+def _unscale_all(scaling: Scaling, start: Ints, n_free: Ints, points: Floats, out: Floats) -> None:
+    row = 0
+    for model in range(len(n_free)):
+        _unscale(scaling, model, points[start[model] :], out[row : row + n_free[model]])
+        row += n_free[model]
 
 
-@kernel
-def _begin(state: _State, scaling: Scaling, targets: Targets) -> None:
-    for model in range(len(targets.n_free)):
-        n_free, width = targets.n_free[model], scaling.count[model] + 1
-        sizes = np.ones(n_free + 1)
-        for i in range(targets.n_rows[model]):
-            sizes[targets.classes[model, i]] += targets.weights[i]
-        for k in range(n_free):
-            intercept = np.log(sizes[k] / sizes[n_free])
-            state.point[state.start[model] + (k + 1) * width - 1] = intercept
-            state.logits[state.first_logit[model] + k, :] = intercept
-
-
-@kernel
+@finite_kernel
 def _largest_relative(change: Floats, point: Floats) -> float:
-    one = point.dtype.type(1)
-    largest = point.dtype.type(0)
+    one, largest = point.dtype.type(1), point.dtype.type(0)
     for i in range(len(point)):
         largest = max(largest, abs(change[i]) / max(abs(point[i]), one))
     return largest
 
 
-@kernel
-def _search_lines(
-    state: _State,
-    scaling: Scaling,
+@finite_kernel
+def _steepest(gradient: Floats, direction: Floats) -> float:
+    one, steepest = gradient.dtype.type(1), gradient.dtype.type(0)
+    for i in range(len(gradient)):
+        steepest = max(steepest, abs(gradient[i]) * max(abs(direction[i]), one))
+    return steepest
+
+
+@lean_kernel
+def _take_seat(models: _Models, seats: _Seats, targets: Targets, model: int, width: int) -> None:
+    """Start from weights of 0, and intercepts that give the classes' smoothed frequencies."""
+    seat = 0
+    while seats.taken[seat]:
+        seat += 1
+    seats.taken[seat], models.seat[model], seats.directions[seat] = 1, seat, 0
+    n_free, point = targets.n_free[model], models.points[models.start[model] : models.start[model + 1]]
+    reference = 0.0
+    for k in range(n_free, -1, -1):
+        size = 1.0
+        for i in range(targets.n_rows[model]):
+            size += targets.weights[i] * (targets.classes[model, i] == k)
+        if k == n_free:
+            reference = size
+        else:
+            point[(k + 1) * width - 1] = seats.logits[seat, k, :] = np.log(size / reference)
+
+
+@lean_kernel
+def _move(
+    models: _Models,
+    seats: _Seats,
     targets: Targets,
-    models: Ints,
+    model: int,
+    width: int,
+    change: Floats,
+    residuals: Floats,
+) -> None:
+    """Search along the model's direction, and leave the residuals of the point reached."""
+    seat, n_free, n = models.seat[model], targets.n_free[model], targets.n_rows[model]
+    point, numbers = models.points[models.start[model] : models.start[model + 1]], seats.numbers[seat]
+    direction, logits = seats.directions[seat, : len(point)], seats.logits[seat, :n_free]
+    ww = wp = pp = 0.0
+    for low in range(0, n_free * width, width):
+        w, p = point[low : low + width - 1], direction[low : low + width - 1]
+        ww, wp, pp = ww + dot(w, w), wp + dot(w, p), pp + dot(p, p)
+    penalty = RIDGE * ww, 2 * RIDGE * wp, RIDGE * pp
+    line = Line(
+        logits, change, targets.classes[model, :n], targets.weights, residuals, seats.scratch, penalty
+    )
+    if models.n_iter[model] == 0:
+        change[:] = 0
+        numbers[_LOSS] = evaluate(line, 0.0)[0]
+        return
+    shortest = 1e-6 / _largest_relative(direction, point)
+    longest = numbers[_LONGEST] / np.sqrt(dot(direction, direction))
+    numbers[_STEP], numbers[_LOSS] = search(line, numbers[_LOSS], numbers[_SLOPE], shortest, longest)
+    add_scaled(point, numbers[_STEP], direction)
+    for k in range(n_free):
+        add_scaled(logits[k, :n], numbers[_STEP], change[k])
+
+
+@lean_kernel
+def _step(
+    model_parts: Any,
+    seat_parts: Any,
+    scaling_parts: Any,
+    target_parts: Any,
+    running: int,
+    admitted: int,
     changes: Floats,
     residuals: Floats,
-    at_start: bool,
-) -> None:
-    """Move each model along its direction, and leave its residuals for the next product."""
-    scratch, slot = new_scratch(changes), 0
-    for model in models:
-        n_free, width, n = targets.n_free[model], scaling.count[model] + 1, targets.n_rows[model]
-        own, numbers = slice(state.start[model], state.start[model + 1]), state.numbers[model]
-        point, direction = state.point[own], state.direction[own]
-        logits = state.logits[state.first_logit[model] : state.first_logit[model + 1]]
-        change, residual = changes[slot : slot + n_free], residuals[slot : slot + n_free]
-        slot += n_free
-        ww = wp = pp = 0.0
-        for k in range(n_free):
-            w, p = point[k * width : (k + 1) * width - 1], direction[k * width : (k + 1) * width - 1]
-            ww, wp, pp = ww + dot(w, w), wp + dot(w, p), pp + dot(p, p)
-        penalty = RIDGE * ww, 2 * RIDGE * wp, RIDGE * pp
-        line = Line(logits, change, targets.classes[model, :n], targets.weights, residual, scratch, penalty)
-        if at_start:
-            numbers[_LOSS] = evaluate(line, 0.0)[0]
-            continue
-        shortest = 1e-6 / _largest_relative(direction, point)
-        longest = numbers[_LONGEST] / np.sqrt(dot(direction, direction))
-        numbers[_STEP], numbers[_LOSS] = search(line, numbers[_LOSS], numbers[_SLOPE], shortest, longest)
-        add_scaled(point, numbers[_STEP], direction)
-        for k in range(n_free):
-            add_scaled(logits[k, :n], numbers[_STEP], change[k])
+) -> tuple[int, int, int]:
+    """Move the running models, and admit more while there is room.
+
+    Returns the numbers of models running, of their rows of residuals, and of models admitted so far.
+    """
+    models, seats, targets = _Models(*model_parts), _Seats(*seat_parts), Targets(*target_parts)
+    n_columns, row = Scaling(*scaling_parts).count, 0
+    for place in range(len(seats.queue)):
+        if place == running:
+            if admitted == len(targets.n_free) or row + targets.n_free[admitted] > len(changes):
+                break
+            _take_seat(models, seats, targets, admitted, n_columns[admitted] + 1)
+            seats.queue[place], running, admitted = admitted, running + 1, admitted + 1
+        model = seats.queue[place]
+        stop = row + targets.n_free[model]
+        _move(models, seats, targets, model, n_columns[model] + 1, changes[row:stop], residuals[row:stop])
+        row = stop
+    return running, row, admitted
 
 
-@kernel
+@lean_kernel
 def _scale_gradient(scaling: Scaling, model: int, raw: Floats, point: Floats, out: Floats) -> None:
     count, own = scaling.count[model], slice(scaling.first[model], None)
     columns, means, inverse = scaling.columns[own], scaling.means[own], scaling.inverse_deviations[own]
+    out[len(raw) * (count + 1) :] = 0
     for k in range(len(raw)):
         source, weights, target = raw[k], point[k * (count + 1) :], out[k * (count + 1) :]
         target[count] = total = source[-1]
@@ -175,63 +244,69 @@ def _scale_gradient(scaling: Scaling, model: int, raw: Floats, point: Floats, ou
             target[j] = (source[columns[j]] - means[j] * total) * inverse[j] + 2 * RIDGE * weights[j]
 
 
-@kernel
-def _learn_from_step(state: _State, model: int, new_gradient: Floats) -> bool:
+@lean_kernel
+def _learn_from_step(seats: _Seats, seat: int, point: Floats, gradient: Floats) -> bool:
     """Add the last step to the history. False if the model has converged."""
-    own, numbers = slice(state.start[model], state.start[model + 1]), state.numbers[model]
-    direction, pair = state.direction[own], state.n_pairs[model]
-    step, difference = state.history[pair, 0, own], state.history[pair, 1, own]
+    direction, numbers, pair = seats.directions[seat], seats.numbers[seat], seats.n_pairs[seat]
+    step, difference = history_pair(seats.history[seat], seats.notes.shape[2], len(point), pair)
     set_scaled(step, numbers[_STEP], direction)
-    set_scaled(difference, 1.0, new_gradient)
-    add_scaled(difference, -1.0, state.gradient[own])
+    set_scaled(difference, 1.0, gradient)
+    add_scaled(difference, -1.0, seats.gradients[seat])
     curvature = dot(step, difference)
-    one, steepest = step.dtype.type(1), step.dtype.type(0)
-    for i in range(len(step)):
-        steepest = max(steepest, abs(new_gradient[i]) * max(abs(direction[i]), one))
-    moved = _largest_relative(step, state.point[own])
-    if not (abs(curvature) >= EPSILON and min(moved, steepest / max(numbers[_LOSS], 1.0)) >= EPSILON):
+    if not abs(curvature) >= EPSILON or _largest_relative(step, point) < EPSILON:
+        return False
+    if _steepest(gradient, direction) / max(numbers[_LOSS], 1.0) < EPSILON:
         return False
     if curvature >= EPSILON * max(1.0, np.sqrt(dot(step, step) * dot(difference, difference))):
-        state.curvatures[model, pair] = curvature
-        state.n_pairs[model] += 1
+        seats.notes[seat, 0, pair] = curvature
+        seats.n_pairs[seat] += 1
     return True
 
 
-@kernel
+@lean_kernel
+def _aim(seats: _Seats, seat: int, gradient: Floats, restart: bool) -> bool:
+    """Set the next direction. False if the loss does not fall along it."""
+    direction, numbers = seats.directions[seat, : len(gradient)], seats.numbers[seat]
+    if restart:
+        seats.n_pairs[seat] = 0
+        numbers[_LONGEST] = 100 * max(np.sqrt(dot(gradient, gradient)), len(gradient))
+    set_scaled(seats.gradients[seat, : len(gradient)], 1.0, gradient)
+    set_scaled(direction, -1.0, gradient)
+    apply_inverse_hessian(direction, seats.history[seat], seats.notes[seat], seats.n_pairs[seat], 1.0)
+    length = np.sqrt(dot(direction, direction))
+    if length > numbers[_LONGEST]:
+        set_scaled(direction, numbers[_LONGEST] / length, direction)
+    numbers[_SLOPE] = dot(gradient, direction)
+    return numbers[_SLOPE] < -EPSILON
+
+
+@lean_kernel
 def _turn(
-    state: _State,
-    scaling: Scaling,
-    targets: Targets,
-    models: Ints,
+    model_parts: Any,
+    seat_parts: Any,
+    scaling_parts: Any,
+    target_parts: Any,
+    running: int,
+    max_iter: int,
     gradients: Floats,
     directions: Floats,
-    iteration: int,
-) -> tuple[Ints, int]:
-    """Give each unfinished model its next direction. Returns those models and their number of logits."""
-    remaining, n_remaining, read, written = np.empty_like(models), 0, 0, 0
-    for model in models:
-        n_free, numbers = targets.n_free[model], state.numbers[model]
-        own = slice(state.start[model], state.start[model + 1])
-        gradient, direction = state.gradient[own], state.direction[own]
-        new_gradient = np.empty_like(gradient)
-        _scale_gradient(scaling, model, gradients[read : read + n_free], state.point[own], new_gradient)
+) -> tuple[int, int]:
+    """Give each model its next direction, or free its seat. Returns the models left, and their rows."""
+    models, seats = _Models(*model_parts), _Seats(*seat_parts)
+    scaling, targets = Scaling(*scaling_parts), Targets(*target_parts)
+    remaining = read = written = 0
+    for place in range(running):
+        model = seats.queue[place]
+        seat, n_free, n_iter = models.seat[model], targets.n_free[model], models.n_iter[model]
+        point = models.points[models.start[model] : models.start[model + 1]]
+        gradient = seats.spare[: len(point)]
+        _scale_gradient(scaling, model, gradients[read : read + n_free], point, gradient)
         read += n_free
-        if iteration > 0 and not _learn_from_step(state, model, new_gradient):
-            continue
-        set_scaled(gradient, 1.0, new_gradient)
-        if iteration % RESTART_EVERY == 0:
-            state.n_pairs[model] = 0
-            numbers[_LONGEST] = 100 * max(np.sqrt(dot(gradient, gradient)), len(gradient))
-        set_scaled(new_gradient, -1.0, gradient)
-        curvatures, n_pairs = state.curvatures[model], state.n_pairs[model]
-        apply_inverse_hessian(new_gradient, state.history, state.start[model], curvatures, n_pairs, 1.0)
-        length = np.sqrt(dot(new_gradient, new_gradient))
-        set_scaled(direction, min(1.0, numbers[_LONGEST] / length), new_gradient)
-        numbers[_SLOPE] = dot(gradient, direction)
-        if not numbers[_SLOPE] < -EPSILON:
-            continue
-        _unscale(scaling, model, direction, directions[written : written + n_free])
-        written += n_free
-        remaining[n_remaining] = model
-        n_remaining += 1
-    return remaining[:n_remaining], written
+        goes_on = n_iter == 0 or (n_iter < max_iter and _learn_from_step(seats, seat, point, gradient))
+        if goes_on and _aim(seats, seat, gradient, n_iter % RESTART_EVERY == 0):
+            _unscale(scaling, model, seats.directions[seat], directions[written : written + n_free])
+            models.n_iter[model] += 1
+            seats.queue[remaining], remaining, written = model, remaining + 1, written + n_free
+        else:
+            seats.taken[seat] = 0
+    return remaining, written

@@ -9,11 +9,22 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from reliab_cli.arrays import Floats, Ints, Matrix
-from reliab_cli.numerics.simd import TILE_BYTES, add_scaled, dot, kernel, sum_tiles
+from reliab_cli.numerics.simd import (
+    SQUARE,
+    TILE_BYTES,
+    add_scaled,
+    aligned_zeros,
+    dot,
+    lean_kernel,
+    sum_tiles,
+    transpose_square,
+)
 
 # From this share of non-zeros on, BLAS is faster than skipping the zeros.
 DENSE_FROM = 0.25
-_FEWEST_DENSE_COLUMNS, _FEWEST_SPARSE_COLUMNS = 8, 48
+_FEWEST_DENSE_COLUMNS, _FEWEST_SPARSE_COLUMNS = 24, 48
+_BLOCK = 128
+_SUBSET_CACHE_BYTES = 2**21
 
 
 def as_csr(X: Matrix) -> sparse.csr_array:
@@ -54,6 +65,10 @@ class Design:
         # Subtracting from a sparse column would fill it, so its offset moves into the intercept.
         self._sparse_shift = np.where(is_dense, 0, shift).astype(dtype)
         self._shifted = bool(self._sparse_shift.any())
+        self._tiles = aligned_zeros((max(X.shape) + _BLOCK, TILE_BYTES // self.dtype.itemsize), dtype)
+        # Enough models at once for an efficient product; more would push their histories out of the cache.
+        lanes, dense_share = self._tiles.shape[1], self._dense.size / (self._dense.size + 4 * X.nnz)
+        self.batch_size = lanes * (4 if dense_share > 0.75 and self._dense.nbytes > 2**20 else 1)
 
     def logits(self, coefficients: Floats, out: Floats, models: Ints | None = None) -> None:
         if self._all_dense:
@@ -64,13 +79,13 @@ class Design:
             coefficients[:, -1] -= coefficients @ self._sparse_shift
         if has_dense := len(self._dense_columns) > 0:
             np.matmul(coefficients[:, self._dense_columns], self._dense.T, out=out)
-        _multiply_sparse(*self._by_row, coefficients, out, has_dense)
+        _multiply_sparse(*self._by_row, coefficients, out, has_dense, self._tiles)
 
     def gradients(self, residuals: Floats, out: Floats, models: Ints | None = None) -> None:
         if self._all_dense:
             np.matmul(residuals, self._dense, out=out)
             return
-        _multiply_sparse(*self._by_column, residuals, out, False)
+        _multiply_sparse(*self._by_column, residuals, out, False, self._tiles)
         if len(self._dense_columns):
             out[:, self._dense_columns] = residuals @ self._dense
         if self._shifted:
@@ -84,6 +99,7 @@ class SubsetDesign:
         self.width, self.dtype = X.shape[1] + 1, np.dtype(dtype)
         self._is_dense = X.nnz >= DENSE_FROM * X.shape[0] * X.shape[1]
         self.offset = X.mean(axis=0) if self._is_dense else np.zeros(X.shape[1])
+        self._row_bytes = max(1, X.nnz // X.shape[0]) * (self.dtype.itemsize + 4 * (not self._is_dense))
         if self._is_dense:
             self._matrix: tuple[Floats | Ints, ...] = ((X.toarray() - self.offset).astype(dtype),)
         else:
@@ -94,6 +110,7 @@ class SubsetDesign:
     def use_rows(self, rows: Ints, counts: Ints) -> None:
         """Model m gets the rows rows[m, : counts[m]]."""
         self._rows, self._counts, self.n_rows = rows, counts, rows.shape[1]
+        self.batch_size = int(np.clip(_SUBSET_CACHE_BYTES // (self.n_rows * self._row_bytes), 1, 32))
 
     def logits(self, coefficients: Floats, out: Floats, models: Ints | None = None) -> None:
         multiply = _dense_subset_logits if self._is_dense else _sparse_subset_logits
@@ -105,51 +122,79 @@ class SubsetDesign:
         multiply(*self._matrix, self._rows, self._counts, models, residuals, out)
 
 
-@kernel
+@lean_kernel
+def _transpose(
+    source: Floats,
+    row: int,
+    column: int,
+    shape: tuple[int, int],
+    target: Floats,
+    to_row: int,
+    to_column: int,
+    add: bool,
+) -> None:
+    """Copy, or add, the block of this shape at source[row, column] to target[to_row, to_column], transposed."""
+    whole_rows, whole_columns = shape[0] // SQUARE * SQUARE, shape[1] // SQUARE * SQUARE
+    for i in range(0, whole_rows, SQUARE):
+        for j in range(0, whole_columns, SQUARE):
+            if add:
+                transpose_square(source, row + i, column + j, target, to_row + j, to_column + i, True)
+            else:
+                transpose_square(source, row + i, column + j, target, to_row + j, to_column + i, False)
+    for i in range(shape[0]):
+        for j in range(whole_columns if i < whole_rows else 0, shape[1]):
+            before = target[to_row + j, to_column + i] if add else target.dtype.type(0)
+            target[to_row + j, to_column + i] = before + source[row + i, column + j]
+
+
+@lean_kernel
 def _multiply_sparse(
-    indptr: Ints, indices: Ints, values: Floats, factors: Floats, out: Floats, add: bool
+    indptr: Ints, indices: Ints, values: Floats, factors: Floats, out: Floats, add: bool, tiles: Floats
 ) -> None:
     """out = factors @ A.T for the CSR matrix A, or out += that. A tile of models stays in registers."""
-    lanes, block = TILE_BYTES // factors.itemsize, 64
-    n_in, n_out = factors.shape[1], out.shape[1]
-    storage = np.zeros((n_in + 1) * lanes, factors.dtype)
-    aligned = (-np.int64(storage.ctypes.data) % TILE_BYTES) // factors.itemsize
-    tiles = storage[aligned : aligned + n_in * lanes].reshape(n_in, lanes)
-    sums = np.empty((block, lanes), factors.dtype)
+    lanes, n_in, n_out = tiles.shape[1], factors.shape[1], out.shape[1]
+    sums = tiles[n_in:]
     for first in range(0, len(factors), lanes):
         used = min(lanes, len(factors) - first)
-        for low in range(0, n_in, block):
-            packed = tiles[low : low + block]
-            for lane in range(used):
-                source = factors[first + lane, low : low + block]
-                for i in range(len(source)):
-                    packed[i, lane] = source[i]
-        for low in range(0, n_out, block):
-            for i in range(min(block, n_out - low)):
+        for low in range(0, n_in, _BLOCK):
+            _transpose(factors, first, low, (used, min(_BLOCK, n_in - low)), tiles, low, 0, False)
+        for low in range(0, n_out, _BLOCK):
+            n = min(_BLOCK, n_out - low)
+            for i in range(n):
                 sum_tiles(tiles, indices, values, indptr[low + i], indptr[low + i + 1], sums[i])
-            for lane in range(used):
-                target = out[first + lane, low : low + block]
-                for i in range(len(target)):
-                    target[i] = target[i] + sums[i, lane] if add else sums[i, lane]
+            _transpose(sums, 0, 0, (n, used), out, first, low, add)
 
 
-@kernel
+@lean_kernel
 def _dense_subset_logits(
     X: Floats, rows: Ints, counts: Ints, models: Ints, coefficients: Floats, out: Floats
 ) -> None:
+    zero = X.dtype.type(0)
     for slot, model in enumerate(models):
-        own = coefficients[slot]
-        for i in range(counts[model]):
-            out[slot, i] = dot(X[rows[model, i]], own) + own[-1]
+        own, z, members = coefficients[slot], out[slot], rows[model]
+        in_fours = counts[model] // 4 * 4
+        for i in range(0, in_fours, 4):
+            a, b, c, d = X[members[i]], X[members[i + 1]], X[members[i + 2]], X[members[i + 3]]
+            za = zb = zc = zd = zero
+            for j in range(len(a)):
+                za, zb, zc, zd = (
+                    za + a[j] * own[j],
+                    zb + b[j] * own[j],
+                    zc + c[j] * own[j],
+                    zd + d[j] * own[j],
+                )
+            z[i], z[i + 1], z[i + 2], z[i + 3] = za + own[-1], zb + own[-1], zc + own[-1], zd + own[-1]
+        for i in range(in_fours, counts[model]):
+            z[i] = dot(X[members[i]], own) + own[-1]
 
 
-@kernel
+@lean_kernel
 def _dense_subset_gradients(
     X: Floats, rows: Ints, counts: Ints, models: Ints, residuals: Floats, out: Floats
 ) -> None:
     for slot, model in enumerate(models):
         own, r, members = out[slot, :-1], residuals[slot], rows[model]
-        in_fours = counts[model] // 4 * 4
+        in_fours, total = counts[model] // 4 * 4, 0.0
         for i in range(0, in_fours, 4):
             a, b, c, d = X[members[i]], X[members[i + 1]], X[members[i + 2]], X[members[i + 3]]
             ra, rb, rc, rd = r[i], r[i + 1], r[i + 2], r[i + 3]
@@ -157,10 +202,12 @@ def _dense_subset_gradients(
                 own[j] += ra * a[j] + rb * b[j] + rc * c[j] + rd * d[j]
         for i in range(in_fours, counts[model]):
             add_scaled(own, r[i], X[members[i]])
-        out[slot, -1] = r[: counts[model]].sum()
+        for i in range(counts[model]):
+            total += r[i]
+        out[slot, -1] = total
 
 
-@kernel
+@lean_kernel
 def _sparse_subset_logits(
     indptr: Ints,
     indices: Ints,
@@ -180,7 +227,7 @@ def _sparse_subset_logits(
             out[slot, i] = total
 
 
-@kernel
+@lean_kernel
 def _sparse_subset_gradients(
     indptr: Ints,
     indices: Ints,

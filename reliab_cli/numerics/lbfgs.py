@@ -10,7 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from reliab_cli.arrays import Floats, Ints
-from reliab_cli.numerics.simd import add_scaled, apply_inverse_hessian, dot, kernel, set_scaled
+from reliab_cli.numerics.simd import (
+    add_scaled,
+    apply_inverse_hessian,
+    dot,
+    history_pair,
+    kernel,
+    lean_kernel,
+    set_scaled,
+)
 
 MEMORY = 10
 _ENOUGH_FALL, _ENOUGH_FLATTENING, _MOST_TRIALS = 1e-3, 0.9, 20
@@ -26,7 +34,7 @@ class _State(NamedTuple):
     gradients: Floats
     directions: Floats
     history: Floats
-    curvatures: Floats
+    notes: Floats
     n_pairs: Ints
     scales: Floats
     marks: Floats  # (problems, 4, 3): step, value and slope at _START, _LOW, _HIGH and _TRIAL
@@ -34,7 +42,7 @@ class _State(NamedTuple):
     n_iter: Ints
 
 
-def minimise(objective: Objective, start: Floats, max_iter: int, tol: float = 1e-9) -> tuple[Floats, Ints]:
+def minimise(objective: Objective, start: Floats, max_iter: int, tol: float) -> tuple[Floats, Ints]:
     """The points reached from `start` (problems, size), and each problem's iterations.
 
     A problem stops after max_iter steps, or after a step that lowers its value by less than the share tol.
@@ -44,8 +52,8 @@ def minimise(objective: Objective, start: Floats, max_iter: int, tol: float = 1e
         start.copy(),
         np.empty_like(start),
         np.zeros_like(start),
-        np.empty((min(MEMORY, max_iter), 2, n_problems * size), start.dtype),
-        np.empty((n_problems, MEMORY)),
+        np.empty((n_problems, MEMORY * 2 * size), start.dtype),
+        np.empty((n_problems, 2, MEMORY)),
         np.zeros(n_problems, np.int64),
         np.ones(n_problems),
         np.zeros((n_problems, 4, 3)),
@@ -59,7 +67,7 @@ def minimise(objective: Objective, start: Floats, max_iter: int, tol: float = 1e
     return state.points, state.n_iter
 
 
-@kernel
+@lean_kernel
 def _cubic_minimum(a: Floats, b: Floats) -> float:
     """Where the cubic through two marks is lowest; NaN if nowhere."""
     bend = a[_SLOPE] + b[_SLOPE] - 3 * (a[_VALUE] - b[_VALUE]) / (a[_STEP] - b[_STEP])
@@ -67,7 +75,7 @@ def _cubic_minimum(a: Floats, b: Floats) -> float:
     return b[_STEP] - (b[_STEP] - a[_STEP]) * (b[_SLOPE] + root - bend) / (b[_SLOPE] - a[_SLOPE] + 2 * root)
 
 
-@kernel
+@lean_kernel
 def _next_step(marks: Floats) -> float:
     """The next step to try for the strong Wolfe conditions, or 0 if the trial meets them."""
     start, low, high, trial = marks[_START], marks[_LOW], marks[_HIGH], marks[_TRIAL]
@@ -89,31 +97,29 @@ def _next_step(marks: Floats) -> float:
     return low[_STEP] + width * (min(max(share, 0.01), 0.9) if 0 < share < 1 else 0.5)
 
 
-@kernel
+@lean_kernel
 def _accept(state: _State, problem: int, gradient: Floats) -> None:
     direction, step = state.directions[problem], state.marks[problem, _TRIAL, _STEP]
     add_scaled(state.points[problem], step, direction)
-    pair, own = state.n_pairs[problem] % len(state.history), slice(problem * len(gradient), None)
-    moved, difference = state.history[pair, 0, own][: len(gradient)], state.history[pair, 1, own]
+    moved, difference = history_pair(state.history[problem], MEMORY, len(gradient), state.n_pairs[problem])
     previous = state.gradients[problem]
     set_scaled(moved, step, direction)
     for i in range(len(gradient)):
         difference[i] = gradient[i] - previous[i]
     # The Wolfe conditions make this positive.
-    state.curvatures[problem, pair] = curvature = dot(moved, difference)
-    state.scales[problem] = curvature / dot(difference[: len(gradient)], difference)
+    state.notes[problem, 0, state.n_pairs[problem] % MEMORY] = curvature = dot(moved, difference)
+    state.scales[problem] = curvature / dot(difference, difference)
     state.n_pairs[problem] += 1
 
 
-@kernel
+@lean_kernel
 def _aim(state: _State, problem: int, value: float, gradient: Floats) -> float:
     """Start a new line at the current point. Returns the first step to try, or 0 if there is no descent."""
     direction, marks, n_pairs = state.directions[problem], state.marks[problem], state.n_pairs[problem]
     set_scaled(state.gradients[problem], 1.0, gradient)
     set_scaled(direction, -1.0, gradient)
-    first = problem * len(gradient)
     apply_inverse_hessian(
-        direction, state.history, first, state.curvatures[problem], n_pairs, state.scales[problem]
+        direction, state.history[problem], state.notes[problem], n_pairs, state.scales[problem]
     )
     slope = dot(gradient, direction)
     for mark in (_START, _LOW):

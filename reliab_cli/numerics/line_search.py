@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from reliab_cli.arrays import Floats, Ints
-from reliab_cli.numerics.simd import exp_nonpositive, kernel, log1p_nonnegative
+from reliab_cli.numerics.simd import exp_nonpositive, lean_kernel, log1p_nonnegative
 
 # Weka's loss is infinite where exp overflows, and that shapes its path on separable data.
 WALL = -709.782712893384
 EPSILON = 2.0**-26
 _ENOUGH_FALL, _ENOUGH_FLATTENING = 1e-4, 0.9
-_BLOCK = 512  # float32 sums run over one block, and the blocks add up in float64
+BLOCK = 512  # float32 sums run over one block, and the blocks add up in float64
 
 
 class Line(NamedTuple):
@@ -24,16 +24,11 @@ class Line(NamedTuple):
     classes: Ints  # (n,)
     weights: Floats  # (at least n,)
     residuals: Floats  # receives d loss / d logits at the latest trial
-    scratch: Floats  # (3, _BLOCK)
+    scratch: Floats  # (3, BLOCK)
     penalty: tuple[float, float, float]  # the ridge term, as a polynomial in the step
 
 
-@kernel
-def new_scratch(like: Floats) -> Floats:
-    return np.empty((3, _BLOCK), like.dtype)
-
-
-@kernel
+@lean_kernel
 def _binary_block(line: Line, step: float, low: int, high: int) -> tuple[float, float, float]:
     logits, change, residuals = (
         line.logits[0, low:high],
@@ -57,7 +52,7 @@ def _binary_block(line: Line, step: float, low: int, high: int) -> tuple[float, 
     return loss, slope, beyond
 
 
-@kernel
+@lean_kernel
 def _multinomial_block(line: Line, step: float, low: int, high: int) -> tuple[float, float, float]:
     classes, weights = line.classes[low:high], line.weights[low:high]
     top, others, own_gap = line.scratch[0], line.scratch[1], line.scratch[2]
@@ -100,13 +95,13 @@ def _multinomial_block(line: Line, step: float, low: int, high: int) -> tuple[fl
     return loss, slope, beyond
 
 
-@kernel
+@lean_kernel
 def evaluate(line: Line, step: float) -> tuple[float, float]:
     """The penalised loss at this step, and its slope along the line."""
     constant, linear, quadratic = line.penalty
     loss, slope = constant + step * (linear + step * quadratic), linear + 2 * step * quadratic
-    for low in range(0, len(line.classes), _BLOCK):
-        high = min(low + _BLOCK, len(line.classes))
+    for low in range(0, len(line.classes), BLOCK):
+        high = min(low + BLOCK, len(line.classes))
         if len(line.logits) == 1:
             block_loss, block_slope, beyond_wall = _binary_block(line, step, low, high)
         else:
@@ -116,7 +111,7 @@ def evaluate(line: Line, step: float) -> tuple[float, float]:
     return loss, slope
 
 
-@kernel
+@lean_kernel
 def _cubic_minimum(slope: float, step: float, rise: float, earlier: float, earlier_rise: float) -> float:
     """Where the cubic is lowest that starts at 0 with this slope and passes through both trials."""
     bend, earlier_bend = (rise - step * slope) / step**2, (earlier_rise - earlier * slope) / earlier**2
@@ -127,7 +122,7 @@ def _cubic_minimum(slope: float, step: float, rise: float, earlier: float, earli
     return (np.sqrt(max(square * square - 3 * cubic * slope, 0.0)) - square) / (3 * cubic)
 
 
-@kernel
+@lean_kernel
 def search(line: Line, start: float, slope: float, shortest: float, longest: float) -> tuple[float, float]:
     """A step and the loss there, with line.residuals to match; step 0 if none lowers the loss enough."""
     fall, flat = _ENOUGH_FALL * slope, _ENOUGH_FLATTENING * slope

@@ -10,35 +10,17 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.arrays import Bools, Floats, Ints
-from reliab_cli.numerics.bfgs import RESTART_EVERY, Targets, minimise
+from reliab_cli.numerics.bfgs import Targets, minimise
 from reliab_cli.numerics.design import Design, SubsetDesign
-from reliab_cli.numerics.standardise import Nominals, Scaling, scale_subsets
+from reliab_cli.numerics.standardise import Nominals, scale_subsets
 
-HISTORY_BYTES = 768 * 2**20
-_BATCH_LOGITS = 128  # enough for an efficient product; more only pushes the histories out of the cache
-_PAIR_BATCH_ENTRIES, _PAIR_BATCH_MODELS = 400_000, 128
+_PAIR_BATCH_ROWS, _PAIR_BATCH_CELLS = 2**19, 2**21
 
 
 @dataclass(frozen=True)
 class Recipe:
     max_iter: int = 1000
     dtype: str = "float64"
-
-    @property
-    def most_parameters(self) -> int:
-        """How many parameters one batch may have before its histories outgrow their budget."""
-        return HISTORY_BYTES // (2 * min(self.max_iter, RESTART_EVERY) * np.dtype(self.dtype).itemsize)
-
-
-def _batches(*budgets: tuple[Ints, float]) -> Iterator[slice]:
-    """Runs of consecutive items that stay within every (sizes, limit); an item too large runs alone."""
-    totals = [(np.concatenate([[0], np.cumsum(sizes)]), limit) for sizes, limit in budgets]
-    first = 0
-    while first < len(budgets[0][0]):
-        fits = min(np.searchsorted(total, total[first] + limit, side="right") - 1 for total, limit in totals)
-        stop = max(int(fits), first + 1)
-        yield slice(first, stop)
-        first = stop
 
 
 def fit_multinomial(
@@ -66,21 +48,12 @@ def fit_multinomial(
     design = Design(X[:, shared.columns], np.where(filled, shared.means, 0), recipe.dtype)
     kept = np.append(shared.columns, X.shape[1])
 
-    coefficients, n_iter = np.zeros((n_free.sum(), X.shape[1] + 1)), np.zeros(n_models, np.int64)
-    first_row = np.concatenate([[0], np.cumsum(n_free)])
-    for batch in _batches((n_free, _BATCH_LOGITS), (n_free * (count + 1), recipe.most_parameters)):
-        size = batch.stop - batch.start
-        scaling = Scaling(
-            np.zeros(size, np.int64),
-            count[batch],
-            np.arange(n_kept, dtype=np.uint32),
-            shared.means,
-            shared.inverse_deviations,
-        )
-        own_classes = np.ascontiguousarray(classes[batch], dtype=np.int32)
-        targets = Targets(own_classes, n_free[batch], np.full(size, n_rows), weights)
-        rows = slice(first_row[batch.start], first_row[batch.stop])
-        coefficients[rows, kept], n_iter[batch] = minimise(design, scaling, targets, recipe.max_iter)
+    scaling = shared._replace(
+        first=np.zeros(n_models, np.int64), count=count, columns=np.arange(n_kept, dtype=np.uint32)
+    )
+    targets = Targets(np.ascontiguousarray(classes, np.int32), n_free, np.full(n_models, n_rows), weights)
+    coefficients = np.zeros((n_free.sum(), X.shape[1] + 1))
+    coefficients[:, kept], n_iter = minimise(design, scaling, targets, recipe.max_iter)
     return coefficients, n_iter
 
 
@@ -99,6 +72,16 @@ def fit_binary(
     return -coefficients, n_iter  # "true" was the reference class
 
 
+def _runs_of_like_size(order: Ints, sizes: Ints, longest: int) -> Iterator[Ints]:
+    """Cut pairs sorted by size into runs whose rows, padded to the largest pair's, stay few."""
+    while len(order):
+        candidates = order[:longest]
+        padded = sizes[candidates] * np.arange(1, len(candidates) + 1)
+        length = max(1, int(np.searchsorted(padded, _PAIR_BATCH_ROWS)))
+        yield order[:length]
+        order = order[length:]
+
+
 def fit_pairs(
     X: sparse.csr_array, Y: Bools, pairs: Ints, nominals: Nominals, recipe: Recipe
 ) -> tuple[sparse.csr_array, Ints]:
@@ -109,14 +92,12 @@ def fit_pairs(
     design, by_label = SubsetDesign(X, recipe.dtype), np.ascontiguousarray(Y.T)
     sizes = count_disagreements(Y)[pairs[:, 0], pairs[:, 1]]
     order = np.argsort(sizes, kind="stable")
-    entries = sizes[order] * max(1, X.nnz // X.shape[0])
-    most_models = max(1, min(_PAIR_BATCH_MODELS, recipe.most_parameters // design.width))
     blocks, n_iter = [sparse.csr_array((0, design.width))], np.zeros(len(pairs), np.int64)
-    for batch in _batches((entries, _PAIR_BATCH_ENTRIES), (np.ones_like(sizes), most_models)):
-        members = order[batch]
+    for members in _runs_of_like_size(order, sizes, max(1, _PAIR_BATCH_CELLS // design.width)):
         counts, (first, second) = sizes[members], pairs[members].T
         rows = np.zeros((len(members), counts.max()), np.int64)
-        rows[np.arange(counts.max()) < counts[:, None]] = np.nonzero(by_label[first] != by_label[second])[1]
+        differing = np.flatnonzero(by_label[first] != by_label[second]) % len(Y)
+        rows[np.arange(counts.max()) < counts[:, None]] = differing
         weights = np.ones(counts.max())
         design.use_rows(rows, counts)
         classes = by_label[first[:, None], rows].astype(np.int32)

@@ -7,6 +7,7 @@ The functions here, callable from compiled code only, make up for both.
 import math
 import zlib
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,12 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
+from numpy.typing import DTypeLike
 
 from reliab_cli.arrays import Floats
 
 TILE_BYTES = 128  # four AVX2 registers
+SQUARE = 8
 
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 _MANTISSA_BITS = {32: 23, 64: 52}
@@ -29,10 +32,32 @@ _SHARED_SOURCE = b"".join(
 )
 
 
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
+    """Zeros that start on a tile boundary. They take memory only as far as they are written."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    storage = np.zeros(size + TILE_BYTES, np.uint8)
+    start = -storage.ctypes.data % TILE_BYTES
+    return storage[start : start + size].view(dtype).reshape(shape)
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    function.__qualname__ += f"_{zlib.crc32(_SHARED_SOURCE):x}"
+    return numba.njit(cache=True, nogil=True, **(_OPTIONS | options))(function)
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, and keep the machine code on disk."""
-    function.__qualname__ += f"_{zlib.crc32(_SHARED_SOURCE):x}"
-    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    return _compile(function)
+
+
+def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel that makes no arrays, and so counts no references: on short vectors that is most of the cost."""
+    return _compile(function, _nrt=False)
+
+
+def finite_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A lean kernel that meets only finite numbers, which lets a running maximum be vectorised."""
+    return _compile(function, _nrt=False, fastmath=True)
 
 
 @intrinsic
@@ -133,7 +158,47 @@ def sum_tiles(_context: Any, tiles: Any, indices: Any, values: Any, start: Any, 
     return numba.void(tiles, indices, values, start, stop, out), generate
 
 
-@kernel
+@intrinsic(prefer_literal=True)
+def transpose_square(
+    _context: Any, source: Any, row: Any, column: Any, target: Any, to_row: Any, to_column: Any, add: Any
+) -> Any:
+    """Copy, or add, the SQUARE × SQUARE block at source[row, column] to target[to_row, to_column], transposed."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # Squares of one register a row; a float64 block is four of them.
+        side = 256 // source.dtype.bitwidth
+        vector = ir.VectorType(context.get_value_type(source.dtype), side)
+
+        def address(k: int, down: int, across: int) -> Any:
+            array = context.make_array(signature.args[k])(context, builder, arguments[k])
+            place = [
+                builder.add(
+                    context.cast(builder, arguments[j], signature.args[j], numba.intp), cgutils.intp_t(by)
+                )
+                for j, by in ((k + 1, down), (k + 2, across))
+            ]
+            pointer = cgutils.get_item_pointer(context, builder, signature.args[k], array, place)
+            return builder.bitcast(pointer, vector.as_pointer())
+
+        def interleave(a: Any, b: Any, first: int) -> Any:
+            order = [first + k // 2 + side * (k % 2) for k in range(side)]
+            return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), side)(order))
+
+        for down, across in product(range(0, SQUARE, side), repeat=2):
+            rows, half = [builder.load(address(0, down + k, across), align=4) for k in range(side)], side // 2
+            for _ in range(side.bit_length() - 1):
+                rows = [interleave(rows[k], rows[k + half], at) for k in range(half) for at in (0, half)]
+            for k, values in enumerate(rows):
+                place = address(3, across + k, down)
+                total = builder.fadd(builder.load(place, align=4), values) if add.literal_value else values
+                builder.store(total, place, align=4)
+
+    if not isinstance(add, numba.types.BooleanLiteral):
+        return None
+    return numba.void(source, row, column, target, to_row, to_column, add), generate
+
+
+@lean_kernel
 def dot(a: Floats, b: Floats) -> float:
     total = a.dtype.type(0)
     for i in range(len(a)):
@@ -141,40 +206,64 @@ def dot(a: Floats, b: Floats) -> float:
     return np.float64(total)
 
 
-@kernel
+@lean_kernel
 def add_scaled(target: Floats, factor: float, source: Floats) -> None:
     scale = target.dtype.type(factor)
     for i in range(len(target)):
         target[i] += scale * source[i]
 
 
-@kernel
+@lean_kernel
 def set_scaled(target: Floats, factor: float, source: Floats) -> None:
     scale = target.dtype.type(factor)
     for i in range(len(target)):
         target[i] = scale * source[i]
 
 
-@kernel
-def apply_inverse_hessian(
-    vector: Floats, history: Floats, start: int, curvatures: Floats, n_pairs: int, scale: float
-) -> None:
+@lean_kernel
+def _add_scaled_and_dot(target: Floats, factor: float, source: Floats, other: Floats) -> float:
+    scale, total = target.dtype.type(factor), target.dtype.type(0)
+    for i in range(len(target)):
+        value = target[i] + scale * source[i]
+        total += value * other[i]
+        target[i] = value
+    return np.float64(total)
+
+
+@lean_kernel
+def history_pair(history: Floats, memory: int, size: int, pair: int) -> tuple[Floats, Floats]:
+    """Where a flat ring of `memory` pairs keeps a step and its change of gradient.
+
+    Newer pairs come first, so that the recursion's first pass reads main memory in one sweep.
+    """
+    start = 2 * size * (memory - 1 - pair % memory)
+    return history[start : start + size], history[start + size : start + 2 * size]
+
+
+@lean_kernel
+def apply_inverse_hessian(vector: Floats, history: Floats, notes: Floats, n_pairs: int, scale: float) -> None:
     """The two-loop recursion of L-BFGS, in place, from the initial matrix scale · I.
 
-    history[k, 0] and history[k, 1] hold step k and its change of gradient from position `start` on, and
-    curvatures[k] their product. Once it is full, the history is a ring.
+    notes is (2, memory): each pair's product of step and change of gradient, and a row to work in.
     """
-    memory, stop = len(history), start + len(vector)
-    oldest = max(0, n_pairs - memory)
-    shares = np.empty(memory)
-    for pair in range(n_pairs - 1, oldest - 1, -1):
-        k = pair % memory
-        shares[k] = dot(history[k, 0, start:stop], vector) / curvatures[k]
-        add_scaled(vector, -shares[k], history[k, 1, start:stop])
+    if n_pairs == 0:
+        return
+    curvatures, shares, size = notes[0], notes[1], len(vector)
+    memory = len(shares)
+    oldest, newest = max(0, n_pairs - memory), n_pairs - 1
+    step, difference = history_pair(history, memory, size, newest)
+    product = dot(step, vector)
+    for pair in range(newest, oldest - 1, -1):
+        shares[pair % memory] = share = product / curvatures[pair % memory]
+        step, earlier = history_pair(history, memory, size, max(pair - 1, oldest))
+        product = _add_scaled_and_dot(vector, -share, difference, step if pair > oldest else difference)
+        difference = earlier
     if scale != 1:
-        for i in range(len(vector)):
+        for i in range(size):
             vector[i] *= vector.dtype.type(scale)
+    product *= scale
     for pair in range(oldest, n_pairs):
-        k = pair % memory
-        back = dot(history[k, 1, start:stop], vector) / curvatures[k]
-        add_scaled(vector, shares[k] - back, history[k, 0, start:stop])
+        later, difference = history_pair(history, memory, size, min(pair + 1, newest))
+        factor = shares[pair % memory] - product / curvatures[pair % memory]
+        product = _add_scaled_and_dot(vector, factor, step, difference)
+        step = later

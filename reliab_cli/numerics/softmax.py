@@ -8,7 +8,7 @@ import numpy as np
 from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.lbfgs import minimise
-from reliab_cli.numerics.simd import exp_nonpositive, kernel, log1p_nonnegative
+from reliab_cli.numerics.simd import exp_nonpositive, kernel, lean_kernel, log1p_nonnegative
 
 _BLOCK = 512
 _BATCH_LOGITS, _BATCH_BYTES = 96, 8 * 2**20
@@ -51,7 +51,7 @@ class SoftmaxObjective:
 
 
 def fit_softmax(
-    objective: SoftmaxObjective, settings: list[Setting], max_iter: int
+    objective: SoftmaxObjective, settings: list[Setting], max_iter: int, tol: float
 ) -> Iterator[tuple[Floats, int]]:
     """Θ (q + 1, d + 1) for each setting in turn, and the iterations that it took."""
     design, n_outputs = objective.design, len(objective.spread)
@@ -65,11 +65,11 @@ def fit_softmax(
         def evaluate(models: Ints, points: Floats, batch: Floats = batch) -> tuple[Floats, Floats]:
             return objective(batch[models], points)
 
-        points, n_iter = minimise(evaluate, start, max_iter)
+        points, n_iter = minimise(evaluate, start, max_iter, tol)
         yield from zip(points.reshape(len(batch), n_outputs, design.width), n_iter.tolist(), strict=True)
 
 
-@kernel
+@lean_kernel
 def add_ridge(coefficients: Floats, ridges: Floats, values: Floats, gradients: Floats) -> None:
     """Add ridge·‖w‖² and its gradient, for models that each own equally many rows of `coefficients`."""
     rows_each = len(coefficients) // len(ridges)
