@@ -102,6 +102,8 @@ def _duel_table(
         [Cell(metric), *([Cell(TOO_FEW)] if {d.outcome for d in row} == {TOO_FEW} else map(duel_cell, row))]
         for metric, row in duels.items()
     ]
+    if all(duel.outcome == TOO_FEW for row in duels.values() for duel in row):
+        header, rows, notes = ["Verdict"], [[Cell("All"), Cell(TOO_FEW)]], []
     notes = notes + _caveats([[cell.text for cell in row] for row in rows], left_out)
     return Table(name, title, ["Metric", *header], [Block(rows)], notes)
 

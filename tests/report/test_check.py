@@ -1,8 +1,10 @@
 import math
+from dataclasses import replace
 
 import pytest
 
 from reliab_cli.errors import InputError
+from reliab_cli.evaluation.metrics import METRICS
 from reliab_cli.report.claims import judge_claims
 from reliab_cli.report.deviations import Deviation, read_deviations
 from reliab_cli.report.drift import find_drift
@@ -166,3 +168,23 @@ def test_a_slice_against_the_whole(small, reliab, tmp_path, settings, exit_code,
     result = reliab("check", tmp_path / "slice", "--against", tmp_path / "whole")
     assert result.exit_code == exit_code
     assert message in result.output
+
+
+def test_a_refit_passes_but_a_wrong_method_or_metric_does_not(reliab, tmp_path, monkeypatch):
+    def refit(name, method="br"):
+        config = tmp_path / f"{name}.toml"
+        config.write_text(
+            f'datasets = ["emotions"]\nmethods = [{{ name = "br", method = "{method}" }}]\n'
+            '[protocol]\nkind = "holdout"\nrepeats = 2\n'
+        )
+        assert reliab("run", "--config", config, "--out", tmp_path / name, "--jobs", 1).exit_code == 0
+        return reliab("check", tmp_path / name, "--against", tmp_path / "reference")
+
+    refit("reference")
+    assert refit("again").exit_code == 0
+    assert refit("wrong-method", "clr").exit_code == 1
+    undivided = replace(METRICS["coverage"], measure=lambda outcome: outcome.coverage() * outcome.n_labels)
+    monkeypatch.setitem(METRICS, "coverage", undivided)
+    result = refit("wrong-metric")
+    assert result.exit_code == 1
+    assert "1 drifted result\n\n- br on emotions, coverage" in result.stdout
