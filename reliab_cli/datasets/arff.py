@@ -25,7 +25,7 @@ from reliab_cli.datasets.table import Table, find_names
 from reliab_cli.errors import InputError
 
 _WORD = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[{}]|%.*|[^\x00-\x20,{}%'"]+|['"]""")
-_PLAIN = r"[\w.+?-]++"
+_PLAIN = r"[0-9A-Za-z.+?-]++"
 _PLAIN_DENSE = re.compile(rf"{_PLAIN}(?:, ?{_PLAIN})*+", re.ASCII)
 _PLAIN_SPARSE = re.compile(rf"\{{\d{{1,9}} {_PLAIN}(?:, ?\d{{1,9}} {_PLAIN})*+\}}", re.ASCII)
 _LABEL_COUNT = re.compile(r"(?:^|[\s:])-C\s*([-+]?\d{1,18})")
@@ -106,8 +106,8 @@ def _read_header(lines: Iterator[str], path: Path, wanted: Sequence[Column] | No
                 count = _LABEL_COUNT.search(options)
                 header.label_count = int(count[1]) if count else None
             case "@attribute":
+                limits.COLUMNS.check(max(len(header.columns) + 1, len(words) - 3), path)
                 _add_attribute(header, words, wanted)
-                limits.COLUMNS.check(max(len(header.columns), len(words) - 3), path)
             case "@data" if header.columns and not words:
                 return header
             case _:
@@ -143,6 +143,13 @@ def _add_attribute(header: _Header, words: list[str], wanted: Sequence[Column] |
             "Use numeric or a list such as {a,b}, and quote a name that has spaces."
         )
     header.columns.append(Column(name, values))
+
+
+def _not_a_number(column: Column, text: str) -> _Fault:
+    return _Fault(
+        f"{shown(column.name)} is {shown(text)}, which is not a number. "
+        "Correct it, or write ? for a missing value."
+    )
 
 
 class _Rows:
@@ -226,6 +233,10 @@ class _Rows:
             )
         else:
             cells = dict(enumerate(words))
+        for at, word in cells.items():
+            # liac-arff would read the code 1_2 as the number 12.
+            if "_" in word and self.columns[at].values is None and at not in self.unsupported:
+                raise _not_a_number(self.columns[at], word)
         return {
             at: None if word == "?" or at in self.unsupported else _unquote(word)
             for at, word in cells.items()
@@ -260,8 +271,5 @@ class _Rows:
             try:
                 float(text)
             except ValueError:
-                return _Fault(
-                    f"{shown(column.name)} is {shown(text)}, which is not a number. "
-                    "Correct it, or write ? for a missing value."
-                )
+                return _not_a_number(column, text)
         return _Fault(f"{shown(line)} is not a row of values.")

@@ -11,7 +11,7 @@ from reliab_cli.datasets.cache import cached
 from reliab_cli.datasets.catalogue import Entry, NotAvailable
 from reliab_cli.datasets.download import download, download_folder
 from reliab_cli.datasets.files import format_of, sha256, unpacked_name
-from reliab_cli.datasets.formats import DATA_FORMATS, load_files, read_table, view_files
+from reliab_cli.datasets.formats import DATA_FORMATS, SHEET_FORMATS, load_files, read_table
 from reliab_cli.datasets.labels import multilabel_data
 from reliab_cli.datasets.matlab import read_matlab
 from reliab_cli.datasets.model import Dataset, MultiLabelData, MultiViewData
@@ -44,17 +44,14 @@ def locate(entry: Entry, data_dir: Path | None) -> tuple[str, list[Path]]:
     return "download" if entry.available else "not available", []
 
 
-def how_to_supply(entry: Entry) -> str:
-    forms = "ARFF with its XML, or .mat" if entry.task == "multilabel" else "one .mat file, or one CSV a view"
-    return f"put your copy ({forms}) in DIR/{entry.task}/{entry.folder}/ and give --data-dir DIR"
-
-
 def fetch(entry: Entry, data_dir: Path | None) -> list[Path]:
     """The entry's files, downloaded if need be."""
     place, paths = locate(entry, data_dir)
     if place == "not available":
+        forms = "ARFF with its XML, or .mat" if entry.task == "multilabel" else ".mat, or one CSV a view"
         raise NotAvailable(
-            f"{entry.name} is not available: no public copy is known. If you have it, {how_to_supply(entry)}."
+            f"{entry.name} is not available: no public copy is known. If you have it, put your copy "
+            f"({forms}) in DIR/{entry.task}/{entry.folder}/ and give --data-dir DIR."
         )
     return download(entry) if place in {"cached", "download"} else paths
 
@@ -62,18 +59,17 @@ def fetch(entry: Entry, data_dir: Path | None) -> list[Path]:
 def load_benchmark(entry: Entry, data_dir: Path | None) -> Dataset:
     paths = fetch(entry, data_dir)
     if not entry.available:
-        if entry.task == "multilabel" and len(paths) == 2:
-            return load_files(paths[:1], task=entry.task, test=paths[1])
-        return load_files(paths if len(paths) == 1 else [paths[0].parent], task=entry.task)
+        return load_files(paths[:1], task=entry.task, test=paths[1] if len(paths) == 2 else None)
     return cached(paths, entry, lambda: _parse(entry, paths))
 
 
 def _own_copy(entry: Entry, folder: Path) -> list[Path]:
+    """The user's copy of a set that is not public: a file, a train and a test file, or a folder of views."""
     paths = sorted(path for path in folder.glob("[!.]*") if format_of(path) in DATA_FORMATS - {".txt"})
+    if paths and entry.task == "multiview" and all(format_of(path) in SHEET_FORMATS for path in paths):
+        return [folder]
     if len(paths) <= 1:
         return paths
-    if entry.task == "multiview" and all(format_of(path) != ".mat" for path in paths):
-        return view_files(folder)[0]
     parts = [unpacked_name(path).stem.lower() for path in paths]
     if len(paths) == 2 and parts[0].endswith("test") and parts[1].endswith("train"):
         return paths[::-1]

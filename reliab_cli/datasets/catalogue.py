@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from functools import cache
 
-from reliab_cli.errors import InputError
+from reliab_cli.errors import InputError, suggestion
 from reliab_cli.resources import DATA_DIR
 
 
@@ -63,3 +63,11 @@ def catalogue() -> dict[str, Entry]:
 def find_entry(name: str) -> Entry | None:
     """The entry of that name in any letter case, if there is one."""
     return catalogue().get(name.strip().lower())
+
+
+def require_entry(name: str) -> Entry:
+    if (entry := find_entry(name)) is None:
+        raise InputError(
+            f"{name!r} is not a benchmark of `reliab data list`. {suggestion(name, catalogue())}"
+        )
+    return entry

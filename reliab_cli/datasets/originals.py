@@ -1,6 +1,7 @@
 """Two formats in which only benchmarks come: R's .rda and pickled arrays. Callers verify the checksum."""
 
 import bz2
+import lzma
 import pickle
 import warnings
 from pathlib import Path
@@ -13,6 +14,8 @@ from reliab_cli.datasets.files import reading
 from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.table import Table, numbered_columns
 from reliab_cli.errors import InputError
+
+_LONG_VECTOR = 100
 
 
 class _ArrayUnpickler(pickle.Unpickler):
@@ -42,26 +45,43 @@ def read_pickled_arrays(path: Path) -> Table:
 
 
 def read_mldr(path: Path) -> Table:
-    """The data frame of an `mldr` object, without the two columns of statistics that mldr appends.
+    """The data frame of an `mldr` object, without the two columns of statistics that mldr appends."""
+    frame = _members(_parse_rda(path).value[0])["dataset"]
+    names, vectors = [], []
+    for name, vector in list(_members(frame).items())[:-2]:
+        values = vector.value
+        if (levels := _attribute(vector, "levels")) is not None:
+            values = np.array(_strings(levels), dtype=np.float64)[values - 1]
+        names.append(name)
+        vectors.append(values if sparse.issparse(values) else sparse.coo_array(values))
+    parts = (
+        np.concatenate([vector.data for vector in vectors], dtype=np.float64),
+        np.concatenate([vector.coords[0] for vector in vectors]),
+        np.cumsum([0, *(vector.nnz for vector in vectors)]),
+    )
+    matrix = sparse.csc_array(parts, shape=(vectors[0].shape[0], len(vectors)))
+    return Table(path, tuple(map(Column, names)), matrix.tocsr())
 
-    rdata's parser is used without its converter, which would copy rcv1's 284 million cells once more.
+
+def _parse_rda(path: Path) -> Any:
+    """rcv1 is 2.3 GB of mostly zeros, which `rdata.read_rda` would hold three times over.
+
+    So rdata's parser is given the stream itself, and each long vector is made sparse as it arrives.
     """
-    from rdata.parser import parse_file
+    from rdata.parser import DEFAULT_ALTREP_MAP
+    from rdata.parser._xdr import ParserXDR
 
-    with reading(path):
-        frame = _members(parse_file(path).object.value[0])["dataset"]
-        columns, vectors = [], []
-        for name, vector in list(_members(frame).items())[:-2]:
-            values = np.asarray(vector.value, dtype=np.float64)
-            if (levels := _attribute(vector, "levels")) is not None:
-                values = np.array(_strings(levels), dtype=np.float64)[values.astype(int) - 1]
-            rows = np.flatnonzero(values)
-            columns.append(Column(name))
-            vectors.append((rows, values[rows]))
-    rows, stored = (np.concatenate(part) for part in zip(*vectors, strict=True))
-    starts = np.cumsum([0, *(len(part) for part, _ in vectors)])
-    matrix = sparse.csc_array((stored, rows, starts), shape=(len(values), len(columns)))
-    return Table(path, tuple(columns), matrix.tocsr())
+    class SparseParser(ParserXDR):
+        def parse_double_array(self) -> Any:
+            values = super().parse_double_array()
+            return sparse.coo_array(values) if len(values) > _LONG_VECTOR else values
+
+    parser: Any = SparseParser(
+        memoryview(b""), expand_altrep=True, altrep_constructor_dict=DEFAULT_ALTREP_MAP
+    )
+    with reading(path), lzma.open(path) as parser.file:
+        parser.file.read(len(b"RDX2\nX\n"))
+        return parser.parse_all().object
 
 
 def _members(r_list: Any) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Giving the columns of a CSV or TSV file their types, which such a file does not declare."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -89,8 +90,10 @@ def _read_column(sheet: Sheet, position: int, nominal: bool | None) -> tuple[Col
                 "empty if it is missing, or remove a row of units or totals."
             )
             raise sheet.fault(cells.index(texts[0]), position, problem)
-    values = tuple(sorted(counts))
-    codes = {value: code for code, value in enumerate(values)}
+    composed = {cell: unicodedata.normalize("NFC", cell) for cell in counts}
+    values = tuple(sorted(set(composed.values())))
+    positions = {value: code for code, value in enumerate(values)}
+    codes = {cell: positions[value] for cell, value in composed.items()}
     return Column(name, values), np.array([codes.get(cell) for cell in cells], dtype=np.float64)
 
 
@@ -102,10 +105,11 @@ def _doubts(column: Column, n_rows: int) -> list[str]:
             f"{shown(column.name)} has another text in almost every row, like an identifier or a date, and "
             f"becomes {len(values)} features. Remove the column unless you mean that."
         ]
-    spellings = Counter(map(folded, values))
-    if alike := [value for value in values if spellings[folded(value)] > 1]:
+    plain = {value: folded(unicodedata.normalize("NFKC", value)).rstrip(".") for value in values}
+    spellings = Counter(plain.values())
+    if alike := [value for value in values if spellings[plain[value]] > 1]:
         return [
-            f"{shown(column.name)} has values that differ only in letter case or spacing ({listed(alike)}). "
-            "They count as different; spell them alike if they are the same."
+            f"{shown(column.name)} has values that are spelt almost alike ({listed(alike)}). "
+            "They count as different; use one spelling if they are the same."
         ]
     return []

@@ -1,0 +1,136 @@
+"""Time and memory of reading data, each case in a process of its own.
+
+    python benchmarks/reading.py [--data-dir DIR] [growth] [cache] [bombs]
+
+growth  bibtex's rows once and ten times, beside plain liac-arff; a dense CSV beside pandas
+cache   mediamill parsed, then opened again
+bombs   oversized inputs at the default limits, with the address space capped at 2 GiB
+
+Seconds are CPU time. Memory is the rise of the peak resident size over the process after its imports.
+"""
+
+import bz2
+import gzip
+import lzma
+import os
+import re
+import resource
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from time import process_time
+
+import arff
+import click
+import h5py
+import numpy as np
+import pandas as pd
+import psutil
+from scipy import sparse
+from scipy.io import savemat
+from tabulate import tabulate
+
+from reliab_cli.cli.options import data_dir_option
+from reliab_cli.datasets.benchmarks import fetch
+from reliab_cli.datasets.catalogue import require_entry
+from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.errors import InputError
+
+MEMORY_CAP = 2 << 30
+HEAD = b"@relation 'x: -C 1'\n@attribute y {0,1}\n@attribute a numeric\n@data\n"
+
+
+def plain_liac(path):
+    with path.open(encoding="utf-8") as file:
+        arff.load(file, encode_nominal=True, return_type=arff.COO)
+
+
+def _measure(function, args, options, cap, cache_folder):
+    os.environ["RELIAB_CACHE"] = str(cache_folder)
+    if cap:
+        resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+    before, start, message = psutil.Process().memory_info().rss, process_time(), ""
+    try:
+        function(*args, **options)
+    except InputError as error:
+        if not cap:
+            raise
+        message = str(error)
+    seconds = process_time() - start
+    # ru_maxrss would start at the parent's peak.
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+    return seconds, (peak - before) / 1e6, message
+
+
+def measure(folder, function, *args, cap=None, **options):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_measure, function, args, options, cap, folder / "cache").result()
+
+
+def growth(folder, data_dir):
+    source, xml = fetch(require_entry("bibtex"), data_dir)
+    head, mark, body = source.read_bytes().partition(b"@data\n")
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.random((3000, 120)).round(6)).assign(y=random.integers(0, 2, 3000))
+    rows = []
+    for kind, peer, labels in (("bibtex.arff", plain_liac, xml), ("dense.csv", pd.read_csv, -1)):
+        for factor in (1, 10):
+            path = folder / f"{factor}-{kind}"
+            if kind == "bibtex.arff":
+                path.write_bytes(head + mark + (body.strip() + b"\n") * factor)
+            else:
+                pd.concat([frame] * factor).to_csv(path, index=False)
+            ours, theirs = measure(folder, load_dataset, path, labels=labels), measure(folder, peer, path)
+            size = path.stat().st_size / 1e6
+            rows.append([f"{kind} x{factor}", size, *ours[:2], ours[0] / theirs[0], ours[1] / theirs[1]])
+        rows.append(["x10 / x1", *np.divide(rows[-1][1:4], rows[-2][1:4])])
+    return tabulate(rows, ["file", "file MB", "s", "MB", "s / peer", "MB / peer"], "github", floatfmt=".2f")
+
+
+def cache(folder, data_dir):
+    paths = fetch(require_entry("mediamill"), data_dir)
+    data_dir = paths[0].parents[2]  # downloads too are laid out as a data folder
+    rows = [
+        [step, *measure(folder, load_dataset, "mediamill", data_dir=data_dir)[:2]]
+        for step in ("parsed", "again")
+    ]
+    return tabulate(rows, ["mediamill", "s", "MB"], "github", floatfmt=".2f")
+
+
+def bombs(folder, _):
+    # All three formats allow one stream after another, so a bomb is cheap to write.
+    for suffix, pack in ((".gz", gzip.compress), (".bz2", bz2.compress), (".xz", lzma.compress)):
+        (folder / f"10-GB.arff{suffix}").write_bytes(pack(HEAD) + pack(b"0" * 10**7) * 1000)
+    (folder / "one-long-line.csv.gz").write_bytes(gzip.compress(b"1," * 10**6) * 400)
+    (folder / "100-million-rows.arff.gz").write_bytes(
+        gzip.compress(HEAD) + gzip.compress(b"0,1\n" * 10**6) * 100
+    )
+    attributes = "".join(f"@attribute a{number} real\n" for number in range(1_100_000))
+    (folder / "a-million-attributes.arff").write_text(f"@relation x\n{attributes}")
+    savemat(folder / "a-billion-features.mat", {"X": sparse.csc_array((10**9, 3)), "Y": np.ones((3, 2))})
+    with h5py.File(folder / "a-billion-cells.mat", "w", userblock_size=512) as file:
+        file.create_dataset("X", shape=(10**5, 10**4), dtype=float, compression="gzip")
+    with (folder / "a-billion-cells.mat").open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    rows = []
+    for path in sorted(folder.iterdir()):
+        seconds, megabytes, message = measure(folder, load_dataset, path, cap=MEMORY_CAP)
+        rows.append([path.name, seconds, megabytes, re.search(r"RELIAB_MAX_\w+", message)[0]])
+    return tabulate(rows, ["file", "s", "MB", "refused by"], "github", floatfmt=".2f")
+
+
+PARTS = {"growth": growth, "cache": cache, "bombs": bombs}
+
+
+@click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@data_dir_option
+def main(parts, data_dir):
+    for part in parts or PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            click.echo(PARTS[part](Path(folder), data_dir) + "\n")
+
+
+if __name__ == "__main__":
+    main()

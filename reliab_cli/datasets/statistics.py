@@ -1,0 +1,118 @@
+"""The figures that describe a data set, and the paper's Table III beside them."""
+
+import csv
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reliab_cli.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.datasets.model import Dataset, MultiLabelData
+from reliab_cli.resources import DATA_DIR
+
+# The columns of Table III that can be measured, with their headings.
+PAPER_COLUMNS = {
+    "instances": "Instances",
+    "features": "Features",
+    "labels": "Labels",
+    "feature_type": "Feature type",
+    "cardinality": "Cardinality",
+    "density": "Density",
+    "distinct_sets": "Distinct sets",
+    "distinct_share": "Distinct share",
+}
+
+
+def stored_values(X: Matrix) -> Floats:
+    """Every cell of a dense matrix; the cells of a sparse one that are not zero."""
+    return X if isinstance(X, np.ndarray) else X.data
+
+
+def label_set_codes(Y: Bools) -> Ints:
+    """A number from 0 for each row, equal where the sets of labels are."""
+    packed = np.ascontiguousarray(np.packbits(Y, axis=1))
+    return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
+
+
+def describe(data: Dataset) -> dict[str, Any]:
+    """The figures of `reliab data info`, as plain values."""
+    n, d = map(int, data.X.shape)
+    values = stored_values(data.X)
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = float(np.nansum(values))
+    figures = {
+        "name": data.name,
+        "task": data.task,
+        "instances": n,
+        "features": d,
+        "sparse": not isinstance(data.X, np.ndarray),
+        "feature_sum": total if np.isfinite(total) else None,
+    }
+    if isinstance(data, MultiLabelData):
+        distinct_sets = int(label_set_codes(data.Y).max()) + 1
+        return figures | {
+            "source_features": len(data.columns) or d,
+            "feature_type": _feature_type(data),
+            "missing": _missing_before_encoding(data),
+            "train_instances": data.n_train,
+            "labels": data.Y.shape[1],
+            "label_names": list(data.label_names),
+            "label_counts": data.Y.sum(axis=0).tolist(),
+            "cardinality": float(data.Y.sum() / n),
+            "density": float(data.Y.mean()),
+            "distinct_sets": distinct_sets,
+            "distinct_share": distinct_sets / n,
+        }
+    counts = [] if data.classes is None else np.bincount(data.classes).tolist()
+    return figures | {
+        "missing": int(np.isnan(values).sum()),
+        "views": list(data.view_sizes),
+        "view_names": list(data.view_names),
+        "classes": len(counts) or None,
+        "class_names": list(data.class_names),
+        "class_counts": counts,
+    }
+
+
+def _feature_type(data: MultiLabelData) -> str:
+    """As the paper counts them: features that are all 0 or 1 are nominal, however they are declared."""
+    values = stored_values(data.X)
+    if np.all((values == 0) | (values == 1) | np.isnan(values)):
+        return "nominal"
+    return "mixed" if data.nominal_groups else "numeric"
+
+
+def _missing_before_encoding(data: MultiLabelData) -> int:
+    counted = np.ones(data.X.shape[1], dtype=bool)
+    counted[[column for group in data.nominal_groups for column in group[1:]]] = False
+    missing = np.isnan(stored_values(data.X))
+    columns = np.nonzero(missing)[1] if isinstance(data.X, np.ndarray) else data.X.indices[missing]
+    return int(counted[columns].sum())
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A cell of Table III as measured, and as printed there if that differs."""
+
+    measured: str
+    published: str | None = None
+
+
+def paper_rows() -> dict[str, dict[str, str]]:
+    """Table III as printed, by data set."""
+    with (DATA_DIR / "published" / "datasets.csv").open(encoding="utf-8", newline="") as file:
+        return {row["dataset"]: row for row in csv.DictReader(file)}
+
+
+def beside_paper(data: MultiLabelData, printed: dict[str, str]) -> list[Figure]:
+    """The data set's row of Table III, at the paper's three decimals. An empty `printed` marks nothing."""
+    figures = describe(data)
+    row = []
+    for key in PAPER_COLUMNS:
+        text = f"{figures[key]:.3f}" if isinstance(figures[key], float) else str(figures[key])
+        published = printed.get(key, text)
+        # 939 / 6000 is 0.1565, which may be rounded either way.
+        if isinstance(figures[key], float) and abs(figures[key] - float(published)) < 0.0005 + 1e-12:
+            text = published
+        row.append(Figure(text, None if published == text else published))
+    return row

@@ -1,0 +1,197 @@
+import bz2
+import gzip
+import lzma
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+from reliab_cli.datasets.loading import load_dataset
+
+HEAD = "@relation 'x: -C -1'\n@attribute a numeric\n@attribute b {u,v,w}\n@attribute y {0,1}\n@data\n"
+PACKERS = {"": bytes, ".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress}
+SPELLINGS = [("0", "1"), ("false", "true"), ("NO", "Yes"), None]
+
+words = st.text("ab 1,%{}'\"\\?é白\t\n@-", min_size=1, max_size=5)
+numbers = st.sampled_from([0.0, 1.0]) | st.floats(allow_nan=False, allow_infinity=False)
+
+
+def written(text, draw):
+    if text.isalnum() and draw(st.booleans()):
+        return text
+    quote = draw(st.sampled_from("'\""))
+    return quote + text.replace("\\", "\\\\").replace(quote, "\\" + quote).replace("\n", "\\n") + quote
+
+
+@st.composite
+def arff_files(draw):
+    """A random data set in a random mixture of the legal forms, with the arrays that it stands for."""
+    names = draw(st.lists(words, min_size=2, max_size=6, unique=True))
+    n, q = draw(st.integers(1, 5)), draw(st.integers(1, len(names) - 1))
+    comma, gap = (
+        draw(st.sampled_from([",", ", ", " , ", "\t", " "])),
+        draw(st.sampled_from([" ", "\t", "  "])),
+    )
+    lines = ["% comment", f"@Relation{gap}'vitamin-C 9: -x 1 -C -{q}' %50", ""]
+    X, Y, columns = [], [], []  # a column is its cells' text, and the text that a sparse row may leave out
+    for position, name in enumerate(names):
+        if position >= len(names) - q:
+            truth = draw(st.lists(st.booleans(), min_size=n, max_size=n))
+            spelling = draw(st.sampled_from(SPELLINGS))
+            values = spelling and draw(st.permutations(spelling))
+            cells = [(spelling or ("0.0", "1"))[flag] for flag in truth]
+            Y.append(truth)
+        elif draw(st.booleans()):
+            values = draw(st.lists(words, min_size=2, max_size=4, unique=True))
+            cells = draw(st.lists(st.sampled_from([*values, None]), min_size=n, max_size=n))
+            for value in values[1:] if len(values) == 2 else values:
+                X.append([np.nan if cell is None else cell == value for cell in cells])
+        else:
+            values = None
+            X.append(draw(st.lists(numbers | st.just(np.nan), min_size=n, max_size=n)))
+            cells = [None if np.isnan(number) else repr(number) for number in X[-1]]
+        if values:
+            kind = draw(st.sampled_from(["", gap])) + "{" + comma.join(written(v, draw) for v in values) + "}"
+            texts = ["?" if cell is None else written(cell, draw) for cell in cells]
+        else:
+            kind = gap + draw(st.sampled_from(["numeric", "REAL", "integer", "real [0, 9.5]"]))
+            texts = [cell or "?" for cell in cells]
+        lines.append(f"@ATTRIBUTE{gap}{written(name, draw)}{kind}")
+        columns.append((texts, [cell == (values[0] if values else "0.0") for cell in cells]))
+    lines.append("@data")
+    sparse_rows = draw(st.lists(st.booleans(), min_size=n, max_size=n))
+    for row, is_sparse in enumerate(sparse_rows):
+        pairs = [f"{at}{gap}{texts[row]}" for at, (texts, zero) in enumerate(columns) if not zero[row]]
+        line = "{" + comma.join(pairs) + "}" if is_sparse else comma.join(texts[row] for texts, _ in columns)
+        lines.append(line + draw(st.sampled_from(["", "", ",", ", {0.5}", " % it's {", "\n", "\n  %'"])))
+    text = draw(st.sampled_from(["", "\ufeff"])) + "\n".join(lines)
+    text = text.replace("\n", draw(st.sampled_from(["\n", "\r\n", "\r"])))
+    return text, np.array(X, dtype=float).T, np.array(Y).T, tuple(names[-q:]), any(sparse_rows)
+
+
+@settings(max_examples=60)
+@given(arff_files(), st.sampled_from(list(PACKERS)))
+def test_any_mixture_of_forms_is_read_back(tmp_path_factory, file, suffix):
+    text, X, Y, label_names, is_sparse = file
+    path = tmp_path_factory.getbasetemp() / f"random.arff{suffix}"
+    path.write_bytes(PACKERS[suffix](text.encode()))
+    data = load_dataset(path)
+    assert sparse.issparse(data.X) == is_sparse
+    assert_array_equal(data.X.toarray() if is_sparse else data.X, X)
+    assert_array_equal(data.Y, Y)
+    assert data.label_names == label_names
+
+
+def test_source_columns_and_groups_are_kept(write):
+    data = load_dataset(write("x.arff", HEAD + "1.5,w,1\n"))
+    assert data.feature_names == ("a", "b=u", "b=v", "b=w")
+    assert data.nominal_groups == ((1, 2, 3),)
+    assert [(column.name, column.values) for column in data.columns] == [("a", None), ("b", ("u", "v", "w"))]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("1,u", "has 2 values"),
+        ("1,,1", "write ? for a missing value"),
+        ("1,5,u,1", "more than 3 values"),
+        ("x,u,1", "'a' is 'x', which is not a number"),
+        ("1_0,u,1", "'a' is '1_0', which is not a number"),
+        ("1,z,1", "'b' is 'z', but its declared values are 'u', 'v', 'w'"),
+        ("1,'u,1", "quote is never closed"),
+        ("1e999,u,1", "'a' is infinite"),
+        ("{0 -inf}", "'a' is infinite"),
+        ("1,u,?", "label 'y' is missing"),
+        ("{0 1,0 2}", "index 0 is given twice"),
+        ("{3 1}", "index '3'"),
+        ("{-1 1}", "index '-1'"),
+        ("{0 1,2 1", "pairs of index and value"),
+        ("{0 1,1 z}", "'b' is 'z'"),
+    ],
+)
+def test_a_broken_row_is_named_with_its_line(write, refusal, row, cause):
+    message = refusal(write("x.arff", f"{HEAD}1,u,0\n% note\n\n{row}\n2,v,1\n"))
+    assert "line 9:" in message
+    assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        (HEAD, "no rows"),
+        (HEAD.replace("@data\n", ""), "no @data"),
+        ("a,b\n1,2\n", "extension .csv"),
+        (HEAD.replace("a numeric", "a b numeric"), "quote a name that has spaces"),
+        (HEAD.replace("a numeric", "a string"), "'a' is a string attribute"),
+        (HEAD.replace("{u,v,w}", "{u,v"), "pair of braces"),
+        (HEAD.replace("{u,v,w}", "{u,u}"), "value twice"),
+        (HEAD.replace(" b ", " a ") + "1,u,1", "more than one column is named 'a'"),
+        (HEAD.replace("-C -1", "-C 3") + "1,u,1", "cannot be 3"),
+        (HEAD.replace("-C -1", "") + "1,u,1", "x.xml beside it, or add -C"),
+        (HEAD.encode("utf-16"), "--encoding"),
+        (HEAD.encode("utf-16-le"), "--encoding"),
+        (gzip.compress(HEAD.encode()), "Add .gz"),
+        ("\n<!DOCTYPE html><html>", "web page"),
+        ("version https://git-lfs.github.com/spec/v1\n", "LFS"),
+    ],
+)
+def test_a_broken_file_gets_its_cause(write, refusal, content, cause):
+    assert cause in refusal(write("x.arff", content))
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz"])
+def test_a_damaged_archive_is_refused(write, refusal, suffix):
+    packed = PACKERS[suffix]((HEAD + "1,u,1\n" * 50).encode())
+    assert "damaged or cut off" in refusal(write(f"x.arff{suffix}", packed[:-9]))
+    assert "web page" in refusal(write(f"x.arff{suffix}", "<html>"))
+
+
+def test_paths_and_encodings_that_do_not_exist(write, refusal, tmp_path):
+    assert "no such file" in refusal(tmp_path / "absent.arff")
+    assert "Did you mean 'emotions'" in refusal("emotion")
+    assert "not a text encoding" in refusal(write("x.arff", HEAD), encoding="rot13")
+    assert "workbook" in refusal(write("x.xlsx", b"PK\x03\x04..."))
+    assert ".arff, .csv" in refusal(write("x.json", "{}"))
+
+
+TWO_LABELS = HEAD.replace("@data", "@attribute z {0,1}\n@data") + "1,u,0,1\n"
+
+
+def test_xml_outranks_c_and_the_option_outranks_both(write):
+    write("x.XML", '<labels><label name="z"><label name="y"/></label></labels>')
+    path = write("x-train.arff", TWO_LABELS)
+    data = load_dataset(path)
+    assert (data.name, data.label_names) == ("x", ("y", "z"))
+    assert "-C -1 disagrees with x.XML" in data.notes[0]
+    assert load_dataset(write("x.arff", TWO_LABELS.replace("-C -1", "-C -2"))).notes == ()
+    for labels in ("Y", ["y"], write("other.xml", '<labels><label name="y"/></labels>')):
+        assert load_dataset(path, labels=labels).label_names == ("y",)
+
+
+@pytest.mark.parametrize(
+    ("xml", "cause"),
+    [
+        ('<labels><label name="zz"/></labels>', "names 'zz'"),
+        ("<labels></labels>", "at least one"),
+        ('<labels><label name="a & b"/></labels>', "not well-formed"),
+        ('<!DOCTYPE l [<!ENTITY e "z">]><labels><label name="&e;"/></labels>', "entities"),
+    ],
+)
+def test_a_faulty_label_file_is_refused(write, refusal, xml, cause):
+    write("x.xml", xml)
+    assert cause in refusal(write("x.arff", TWO_LABELS))
+
+
+def test_a_test_part_is_matched_by_name_and_value(write):
+    head = "@relation t\n@attribute y {1,0}\n@attribute b {w,t,u}\n@attribute a real\n@data\n"
+    data = load_dataset(
+        write("x-train.arff", HEAD + "1,v,0\n"), test=write("t.arff", head + "0,t,3\n{2 4}\n")
+    )
+    assert data.n_train == 1
+    assert data.feature_names == ("a", "b=u", "b=v", "b=w", "b=t")
+    assert_array_equal(data.X.toarray(), [[1, 0, 1, 0, 0], [3, 0, 0, 0, 1], [4, 0, 0, 1, 0]])
+    assert_array_equal(data.Y.ravel(), [False, False, True])

@@ -1,0 +1,160 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from reliab_cli.datasets.delimited import read_delimited
+from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.errors import InputError
+
+CLEAN = "size,kind,mass,y,z\n1.5,oak,10,1,0\n,elm,-2.25,0,1\n3,ash,0.5,1,1\n"
+X = [[1.5, 0, 0, 1, 10], [np.nan, 0, 1, 0, -2.25], [3, 1, 0, 0, 0.5]]
+
+SAME = {
+    "clean": CLEAN,
+    "excel in Europe": "\ufeff" + CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r\n"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces around cells": CLEAN.replace(",", " , "),
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title": "Trees, counted in May\n\n" + CLEAN,
+    "padded title and details": "Trees,,,,\nExported,2024-05-01,,,\n,,,,\n" + CLEAN,
+    "group names": "features,,,labels,\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n,,,,\n  \n"),
+    "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "missing as text": CLEAN.replace("\n,", "\nN/A,"),
+    "label spellings": CLEAN.replace(",1,0\n", ",TRUE,no\n").replace(",0,1\n", ",false,Yes\n"),
+    "pandas index": "".join(f"{row or ''},{line}\n" for row, line in enumerate(CLEAN.splitlines())),
+    "no header": CLEAN.partition("\n")[2],
+}
+
+
+@pytest.mark.parametrize("text", SAME.values(), ids=SAME)
+def test_ways_to_save_one_table(write, text):
+    data = load_dataset(write("trees.CSV", text), labels="-2")
+    assert_array_equal(data.X, X)
+    assert_array_equal(data.Y, [[1, 0], [0, 1], [1, 1]])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("0.5,1,1\n", "0.", "line 4: the row has 3 cells"),
+        ("-2.25", "-2,25", "line 3: the row has 6 cells"),
+        ("-2.25", "#DIV/0!", "line 3: column 'mass' is '#DIV/0!'"),
+        ("-2.25", '"2,250"', "line 3: column 'mass' is '2,250', in which ',' may mark decimals or thousands"),
+        ("-2.25", "inf", "line 3: 'mass' is infinite"),
+        ("elm", '"elm', "line 3: a quote is never closed"),
+        ("0,1\n", "0,\n", "line 3: the label 'z' is missing"),
+        ("0,1\n", "0,2\n", "line 3: the label 'z' is 2"),
+        ("z\n", "z\ncm,,kg,,\n", "line 2: column 'size' is 'cm'"),
+        ("mass", "size", "more than one column is named 'size'"),
+        ("mass", "", "column 3 has values but no name"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_named(write, refusal, old, new, cause):
+    assert cause in refusal(write("x.csv", CLEAN.replace(old, new)), labels=-2)
+
+
+def test_numbers_with_units_do_not_become_categories(write, refusal):
+    assert "'1.5 kg'" in refusal(write("x.csv", "a,y\n1.5 kg,1\n2 kg,0\n"), labels=-1)
+    assert load_dataset(write("x.csv", "a,y\n18-25,1\n3B,0\n"), labels=-1).columns[0].values == (
+        "18-25",
+        "3B",
+    )
+
+
+def test_without_labels_the_message_suggests_a_count(write, refusal):
+    assert "suggest --labels -2" in refusal(write("x.csv", CLEAN))
+    assert "Did you mean 'mass'" in refusal(write("x.csv", CLEAN), labels="y, mas")
+
+
+def test_doubtful_categories_are_noted(write):
+    rows = "".join(f"case {row},{'Oak' if row else 'oak'},1\n" for row in range(8))
+    notes = load_dataset(write("x.csv", "name,kind,y\n" + rows), labels=-1).notes
+    assert "identifier" in notes[0]
+    assert "'Oak', 'oak'" in notes[1]
+
+
+def test_a_pair_shares_its_categories(write):
+    test = write("x-test.csv", "Z,Y,mass,kind,size\nno,yes,7,yew,2\n")
+    data = load_dataset(write("x-train.csv", CLEAN), labels="y,z", test=test)
+    assert_array_equal(data.X[3], [2, 0, 0, 0, 1, 7])
+    assert (data.n_train, data.Y[3].tolist()) == (3, [True, False])
+
+
+def test_sheet_keeps_text_and_lines(write):
+    sheet = read_delimited(write("x.csv", 'Scores\n,A,B\n"two\nlines",0.5,1\n\nyeast,,2\n'))
+    assert (sheet.header, sheet.lines) == (["", "A", "B"], [3, 6])
+    assert_array_equal(sheet.numbers(1), [0.5, np.nan])
+    with pytest.raises(InputError, match=r"line 3: .* not a number"):
+        sheet.numbers(0)
+    with pytest.raises(InputError, match="Add a header"):
+        read_delimited(write("x.csv", "1,2\n3,4\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [("a;b\n0,125;1\n1,250;2\n", [0.125, 1.25]), ("a;b\n1,250;1\n", [1.25]), ("a,b\n1.250,1\n", [1.25])],
+)
+def test_the_decimal_mark_is_settled_by_the_whole_sheet(write, text, numbers):
+    assert_array_equal(read_delimited(write("x.csv", text)).numbers(0), numbers)
+
+
+@settings(max_examples=50)
+@given(st.data())
+def test_random_tables_are_read_back(tmp_path_factory, data):
+    draw = data.draw
+    n, d, q = draw(st.integers(1, 6)), draw(st.integers(1, 4)), draw(st.integers(1, 3))
+    cell = st.floats(-1e9, 1e9) | st.just(np.nan)
+    features = np.reshape(draw(st.lists(cell, min_size=n * d, max_size=n * d)), (n, d))
+    labels = np.reshape(draw(st.lists(st.booleans(), min_size=n * q, max_size=n * q)), (n, q))
+    names = [f"c{draw(st.text(',;é %' + chr(34), max_size=3))}{number}" for number in range(d + q)]
+    separator, truth = draw(st.sampled_from(",;\t")), draw(st.sampled_from(["01", ("FALSE", "TRUE")]))
+    mark = "," if separator == ";" and draw(st.booleans()) else "."
+    text = io.StringIO()
+    quoting = draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+    writer = csv.writer(text, delimiter=separator, quoting=quoting)
+    writer.writerow(names)
+    for numbers, flags in zip(features.tolist(), labels.tolist(), strict=True):
+        cells = ["" if np.isnan(number) else repr(number).replace(".", mark) for number in numbers]
+        writer.writerows([cells + [truth[flag] for flag in flags]] + [[]] * draw(st.integers(0, 1)))
+    encoding = draw(st.sampled_from(["utf-8", "cp1252", "utf-16"]))
+    path = tmp_path_factory.getbasetemp() / "random.csv"
+    path.write_bytes(text.getvalue().encode(encoding))
+    read = load_dataset(path, labels=-q, encoding=encoding)
+    assert_array_equal(read.X, features)
+    assert_array_equal(read.Y, labels)
+    assert [*read.feature_names, *read.label_names] == names
+
+
+def test_one_csv_a_view(write, refusal, tmp_path):
+    shape = write("set/shape.csv", "w,h,kind\n1,2,b\n3,4,a\n5,6,b\n")
+    tone = write("set/tone.csv", "0.5\n1.5\n2.5\n")
+    data = load_dataset([shape, tone], labels="kind")
+    assert (data.name, data.view_sizes, data.view_names) == ("set", (2, 1), ("shape", "tone"))
+    assert_array_equal(data.X, [[1, 2, 0.5], [3, 4, 1.5], [5, 6, 2.5]])
+    assert (data.classes.tolist(), data.class_names) == ([1, 0, 1], ("a", "b"))
+    assert load_dataset(tone, task="multiview").classes is None
+
+    write("set/shape.csv", "w,h\n1,2\n3,4\n5,6\n")
+    for classes in ("b\na\nb\n", "kind\nb\na\nb\n", "7\n2\n7\n", "0\n7\n2\n7\n"):
+        write("set/classes.csv", classes)
+        assert load_dataset(tmp_path / "set").fingerprint() == data.fingerprint()
+    assert "has 2 rows, but /set/shape.csv has 3" in refusal([shape, write("short.csv", "1\n2\n")])
+    assert "the classes have 5" in refusal([shape, tone], labels=write("c.csv", "1\n2\n3\n4\n5\n"))
+    assert "No view has the class column" in refusal([shape, tone], labels="kind")
+
+
+def test_views_in_different_orders_are_noticed(write, refusal):
+    views = write("a.csv", "x,class\n1,1\n2,2\n"), write("b.csv", "x,class\n2,2\n1,1\n")
+    assert "b.csv, line 2: the class is not that of the same row" in refusal(views, labels="class")
+
+
+def test_numbers_as_numpy_saves_them(tmp_path):
+    np.savetxt(tmp_path / "view.txt", [[1.5, -2], [0, 4]])
+    assert_array_equal(load_dataset(tmp_path / "view.txt", task="multiview").X, [[1.5, -2], [0, 4]])
