@@ -1,6 +1,6 @@
 """RELIAB (Li, Zhang and Geng, 2015): label importance by propagation, then a softmax model fitted to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import product
 from numbers import Real
 from typing import Any, ClassVar
@@ -15,11 +15,9 @@ from reliab_cli.multilabel.base import COUNT, DTYPES, MultiLabelClassifier, line
 from reliab_cli.multilabel.importance import spread_labels
 from reliab_cli.multilabel.scaling import unit_range, unscaled
 from reliab_cli.multilabel.sharing import once
-from reliab_cli.multilabel.tuning import FOLDS, grid_values, merits
+from reliab_cli.multilabel.tuning import FOLDS, Grid, grid_values, merits
 from reliab_cli.numerics.design import Design, as_csr
 from reliab_cli.numerics.softmax import Setting, SoftmaxObjective, fit_softmax
-
-Grid = float | Sequence[float]
 
 TAUS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
 BETAS = (0.001, 0.01, 0.1, 1.0, 10.0)
@@ -146,7 +144,7 @@ class Reliab(SoftmaxClassifier):
         """Both stages on these rows alone. Yields each setting's coefficients on X, and its iterations."""
         scaling = unit_range(X) if self.scale else unscaled(X)
         X = scaling.stretch(X)
-        spread = once(spread_labels, X, Y, self.alpha, self.sigma, self.dtype)
+        spread = once(spread_labels, X, Y, self.alpha, self.sigma, self.n_neighbors, self.dtype)
         design = Design(X, scaling.offset, self.dtype)
         objective = SoftmaxObjective(design, spread, ranking_costs(Y), self.fit_intercept)
         for theta, n_iter in fit_softmax(objective, settings, self.max_iter, self.tol):

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.arrays import Floats, Ints
+from reliab_cli.numerics.design import DENSE_FROM
 
 
 class ColumnScaling(NamedTuple):
@@ -45,3 +46,17 @@ def unit_range(X: sparse.csr_array) -> ColumnScaling:
 def unscaled(X: sparse.csr_array) -> ColumnScaling:
     columns = np.unique(X.indices)
     return ColumnScaling(X.shape[1], columns, np.ones(len(columns)), np.zeros(len(columns)))
+
+
+def balanced(X: sparse.csr_array) -> ColumnScaling:
+    """Scaling for a penalised model: z-scores for well-filled measurements, unit range for the rest.
+
+    Z-scores would let a rare word or category outweigh the common ones. Every column is centred.
+    """
+    n_rows, (_, columns, per_range, _) = X.shape[0], unit_range(X)
+    by_column = X[:, columns].tocsc()
+    means, filled = by_column.mean(axis=0), np.diff(by_column.indptr) >= DENSE_FROM * n_rows
+    values, factors = by_column[:, filled].toarray(), per_range.copy()
+    two_valued = ((values == values.min(axis=0)) | (values == values.max(axis=0))).all(axis=0)
+    factors[filled] = np.where(two_valued, per_range[filled], 1 / values.std(axis=0))
+    return ColumnScaling(X.shape[1], columns, factors, means * factors)

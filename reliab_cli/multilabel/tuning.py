@@ -1,6 +1,6 @@
 """Choosing among a method's settings by cross-validation on its training rows."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +10,8 @@ from sklearn.utils._param_validation import Interval
 
 from reliab_cli.arrays import Bools, Floats, Ints
 from reliab_cli.evaluation.multilabel import Outcome
+
+Grid = float | Sequence[float]
 
 FOLDS = Interval(Integral, 2, None, closed="left")
 

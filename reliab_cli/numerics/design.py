@@ -39,6 +39,12 @@ def as_dense(X: Matrix) -> Floats:
     return X.toarray() if sparse.issparse(X) else np.asarray(X)
 
 
+def compact(X: sparse.csr_array) -> Matrix:
+    """X in the form in which its rows are multiplied with each other faster."""
+    cells = X.shape[0] * X.shape[1]
+    return X.toarray() if X.nnz >= DENSE_FROM * cells or cells <= min(50 * X.nnz, 2**26) else X
+
+
 def _csr_parts(X: sparse.csr_array, dtype: DTypeLike) -> tuple[Ints, Ints, Floats]:
     return X.indptr.astype(np.int64), X.indices.astype(np.int32), X.data.astype(dtype)
 

@@ -7,13 +7,12 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from reliab_cli.arrays import Floats, Matrix
-from reliab_cli.numerics.design import DENSE_FROM, as_dense
+from reliab_cli.numerics.design import as_dense, compact
 from reliab_cli.numerics.simd import exp_nonpositive, kernel
 
 GRAPH_BYTES = 3 * 2**30
 _BLOCK = 1024
 _FAR = -1e30  # the logarithm of no edge; finite, so that differences stay defined
-_DENSE_CELLS = 2**26
 
 
 def propagate(multiply: Callable[[Floats], Floats], seeds: Floats, alpha: float, tol: float = 1e-6) -> Floats:
@@ -46,13 +45,11 @@ class FullGraph:
     def __init__(
         self, X: sparse.csr_array, sigma: float, dtype: DTypeLike, budget: int = GRAPH_BYTES
     ) -> None:
-        n_rows, cells = X.shape[0], X.shape[0] * X.shape[1]
-        self._dtype, self._points = np.dtype(dtype), X / sigma
-        self._half_norms = (self._points**2).sum(axis=1) / 2
-        if X.nnz >= DENSE_FROM * cells or (X.nnz >= cells / 50 and cells <= _DENSE_CELLS):
-            centred = self._points.toarray() - self._points.mean(axis=0)
-            self._half_norms, self._points = (centred**2).sum(axis=1) / 2, centred.astype(dtype)
-        self._half_norms = self._half_norms.astype(dtype)
+        n_rows, points = X.shape[0], compact(X) / sigma
+        if not sparse.issparse(points):
+            points -= points.mean(axis=0)  # far from the origin, the differences would be lost to rounding
+        self._dtype, self._points = np.dtype(dtype), points.astype(dtype)
+        self._half_norms = ((points**2).sum(axis=1) / 2).astype(dtype)
         spans = [slice(low, low + _BLOCK) for low in range(0, n_rows, _BLOCK)]
         self._places = [(rows, columns) for k, rows in enumerate(spans) for columns in spans[k:]]
 

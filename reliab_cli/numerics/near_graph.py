@@ -1,0 +1,71 @@
+"""A sparse graph for label propagation: each row is linked to its near rows only."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import MiniBatchKMeans
+from sklearn.neighbors import NearestNeighbors
+
+from reliab_cli.arrays import Floats, Ints, Matrix
+from reliab_cli.numerics.design import compact
+
+EXACT_UP_TO = 16_000
+_CELL_ROWS, _CELLS_SEARCHED = 250, 24
+
+
+def near_rows(X: Matrix, count: int, exact_up_to: int = EXACT_UP_TO) -> tuple[Floats, Ints]:
+    """Distances to, and numbers of, each row's `count` nearest other rows.
+
+    Beyond `exact_up_to` rows the answer is approximate, and its time close to linear: the rows are cut
+    into k-means cells, and each cell searches only the cells with the nearest centres.
+    """
+    n_rows = X.shape[0]
+    search = NearestNeighbors(n_neighbors=count, algorithm="brute")
+    if n_rows <= exact_up_to:
+        return search.fit(X).kneighbors()
+    means = MiniBatchKMeans(
+        n_rows // _CELL_ROWS, init="random", n_init=1, max_iter=3, batch_size=4096, random_state=0
+    )
+    cells = means.fit_predict(X)
+    sizes = np.bincount(cells, minlength=means.n_clusters)
+    members = np.split(np.argsort(cells, kind="stable"), np.cumsum(sizes)[:-1])
+    centres = means.cluster_centers_
+    half_norms = (centres**2).sum(axis=1) / 2
+    distances, neighbours = np.empty((n_rows, count)), np.empty((n_rows, count), np.int64)
+    for cell in np.flatnonzero(sizes):
+        others = np.argsort(half_norms - centres @ centres[cell])
+        others = others[others != cell]
+        enough = np.searchsorted(np.cumsum(sizes[others]), max(_CELLS_SEARCHED * _CELL_ROWS, count)) + 1
+        pool = np.concatenate([members[other] for other in others[:enough]])
+        # Equal rows can make one cell huge, so it is searched in parts.
+        for own in np.array_split(members[cell], -(-sizes[cell] // (8 * _CELL_ROWS))):
+            rows = np.concatenate([own, pool, np.setdiff1d(members[cell], own)[: 8 * _CELL_ROWS + count]])
+            found, places = search.fit(X[rows]).kneighbors(X[own], count + 1)
+            is_self = places == np.arange(len(own))[:, None]
+            is_self[~is_self.any(axis=1), -1] = True
+            distances[own] = found[~is_self].reshape(-1, count)
+            neighbours[own] = rows[places[~is_self]].reshape(-1, count)
+    return distances, neighbours
+
+
+def near_graph(X: sparse.csr_array, sigma: float, n_neighbors: int) -> sparse.csr_array:
+    """P = D^−½ W D^−½, where W keeps the Gaussian weight of two rows if either is among the other's nearest."""
+    n_rows = X.shape[0]
+    count = min(n_neighbors, n_rows - 1)
+    if count == 0 or X.shape[1] == 0:
+        return sparse.csr_array((n_rows, n_rows))
+    points = compact(X)
+    if sparse.issparse(points):
+        points = sparse.csr_array((X.data, *sparse.safely_cast_index_arrays(X)), shape=X.shape)
+    else:
+        points -= points.mean(axis=0)
+    distances, neighbours = near_rows(points, count)
+    # 1 + the exponent, so that equal rows keep their edge. As in the full graph, P comes from logarithms.
+    rows = np.repeat(np.arange(n_rows), count)
+    graph = sparse.csr_array(
+        (1 + (distances.ravel() / sigma) ** 2 / 2, (rows, neighbours.ravel())), (n_rows, n_rows)
+    )
+    graph = graph.maximum(graph.T).tocsr()
+    half_log_degrees = np.logaddexp.reduceat(-graph.data, graph.indptr[:-1]) / 2
+    own = np.repeat(half_log_degrees, np.diff(graph.indptr))
+    graph.data = np.exp(-graph.data - own - half_log_degrees[graph.indices])
+    return graph

@@ -1,0 +1,71 @@
+"""Batches of binary logistic models with an L2 penalty, each with a strength of its own."""
+
+import numpy as np
+
+from reliab_cli.arrays import Bools, Floats, Ints
+from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.lbfgs import minimise
+from reliab_cli.numerics.simd import exp_nonpositive, lean_kernel, log1p_nonnegative
+from reliab_cli.numerics.softmax import add_ridge
+
+_BATCH, _BLOCK, _TOLERANCE = 64, 512, 1e-6
+
+
+def fit_ridge_logistic(
+    design: Design, Y: Bools, ridges: Floats, weights: Floats, n_columns: Ints, max_iter: int
+) -> Floats:
+    """Minimise Σ weights · log loss + ridge·‖w‖² for each ridge and each column of Y (n, q).
+
+    The model of label j sees the first n_columns[j] columns. Returns (ridges, q, d + 1), the intercept last.
+    """
+    n_labels, dtype = Y.shape[1], design.dtype
+    truth, weights = np.ascontiguousarray(Y.T), weights.astype(dtype)
+    positives = truth @ weights
+    intercepts = np.log((positives + 1) / (weights.sum() - positives + 1))
+    ridge_of, label_of = np.repeat(ridges, n_labels), np.tile(np.arange(n_labels), len(ridges))
+    coefficients = np.zeros((len(label_of), design.width), dtype)
+    coefficients[:, -1] = intercepts[label_of]
+    logit_space, gradient_space = (
+        np.empty((_BATCH, design.n_rows), dtype),
+        np.empty((_BATCH, design.width), dtype),
+    )
+
+    for first in range(0, len(label_of), _BATCH):
+
+        def evaluate(models: Ints, points: Floats, first: int = first) -> tuple[Floats, Floats]:
+            labels, values = label_of[first + models], np.zeros(len(models))
+            logits, gradients = logit_space[: len(models)], gradient_space[: len(models)]
+            design.logits(points, logits)
+            _losses_and_residuals(logits, truth, labels, weights, values)
+            design.gradients(logits, gradients)
+            _hide_columns(gradients, n_columns[labels])
+            add_ridge(points, ridge_of[first + models], values, gradients)
+            return values, gradients
+
+        batch = coefficients[first : first + _BATCH]
+        batch[:] = minimise(evaluate, batch, max_iter, _TOLERANCE)[0]
+    return coefficients.reshape(len(ridges), n_labels, design.width)
+
+
+@lean_kernel
+def _hide_columns(gradients: Floats, n_columns: Ints) -> None:
+    for model in range(len(gradients)):
+        gradients[model, n_columns[model] : -1] = 0
+
+
+@lean_kernel
+def _losses_and_residuals(
+    logits: Floats, truth: Bools, labels: Ints, weights: Floats, losses: Floats
+) -> None:
+    zero, one = logits.dtype.type(0), logits.dtype.type(1)
+    for model in range(len(logits)):
+        for low in range(0, len(weights), _BLOCK):
+            rows, loss = slice(low, low + _BLOCK), zero
+            z, y, weight = logits[model, rows], truth[labels[model], rows], weights[rows]
+            for i in range(len(z)):
+                sign = -one if y[i] else one
+                against = sign * z[i]
+                e = exp_nonpositive(-abs(against))
+                loss += weight[i] * (max(against, zero) + log1p_nonnegative(e))
+                z[i] = sign * weight[i] * (one if against > zero else e) / (one + e)
+            losses[model] += loss
