@@ -33,7 +33,8 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator):
                 f"Unknown label type: y must be a 0/1 matrix with a column for each label, but it has shape "
                 f"{Y.shape} and holds {np.unique(Y)[:5].tolist()}. MultiLabelBinarizer makes such a matrix."
             )
-        self.classes_ = np.arange(Y.shape[1])
+        # A row a label. From the label numbers, scikit-learn's scorers would take two labels for two classes.
+        self.classes_ = np.tile([0, 1], (Y.shape[1], 1))
         self._fit(_as_array(X), Y.astype(np.bool_))
         return self
 

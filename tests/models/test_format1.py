@@ -1,0 +1,31 @@
+"""Files of format 1 must open in every release."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from reliab_cli import load_model
+from reliab_cli.experiment.registry import method_names
+from reliab_cli.experiment.results import read_results
+
+
+@pytest.mark.parametrize("method", method_names("multilabel"))
+def test_a_stored_model_still_predicts_the_same(here, method):
+    model = load_model(f"models/{method}.reliab")
+    assert (model.method, model.label_names) == (method, ("rock", "jazz", "folk"))
+    expected = pd.read_csv(f"models/{method}.csv")
+    assert expected["rock_score"].nunique() > 1
+    pd.testing.assert_frame_equal(model.predict("new.csv"), expected, rtol=1e-9, atol=1e-12)
+
+
+def test_a_results_folder_opens_whole(here, reliab):
+    results, stored = read_results(here / "results"), pd.read_csv("results/scores.csv")
+    assert results.config.method_names == ["reliab", "br"]
+    assert results.run.datasets["songs"].instances == 40
+    assert [sorted(task.chosen) for task in results.run.tasks if task.method == "reliab"] == 2 * [
+        ["beta", "ridge", "tau"]
+    ]
+    assert len(results.scores) == 2 * 2 * 6
+    assert reliab("tables", "results").exit_code == 0
+    means = pd.read_csv("results/summary.csv").set_index(["method", "metric"])["mean"].sort_index()
+    np.testing.assert_allclose(means, stored.groupby(["method", "metric"])["value"].mean(), atol=1e-5)

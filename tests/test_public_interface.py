@@ -1,0 +1,46 @@
+"""What `reliab_cli.__all__` promises."""
+
+import ast
+import inspect
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import reliab_cli
+from reliab_cli.experiment.registry import load_method, method_names
+
+ROOT = Path(__file__).parents[1]
+
+
+def without_annotations(name):
+    parameters = inspect.signature(getattr(reliab_cli, name)).parameters.values()
+    return f"{name}{inspect.Signature([each.replace(annotation=each.empty) for each in parameters])}"
+
+
+def test_names_and_signatures():
+    pinned = (ROOT / "tests" / "fixtures" / "public_interface.txt").read_text().splitlines()
+    assert sorted(without_annotations(name) for name in reliab_cli.__all__ if name != "InputError") == pinned
+    assert issubclass(reliab_cli.InputError, ValueError)
+    with pytest.raises(AttributeError, match="Relaib"):
+        reliab_cli.Relaib  # noqa: B018
+
+
+def test_every_method_is_public():
+    for factory in map(load_method, method_names("multilabel") + method_names("multiview")):
+        assert getattr(reliab_cli, factory.__name__) is factory
+
+
+def test_type_checkers_and_the_manual_know_the_same_names():
+    tree = ast.parse(inspect.getsource(reliab_cli))
+    typed = next(node for node in tree.body if isinstance(node, ast.If))
+    modules = {alias.name: line.module for line in typed.body for alias in line.names}
+    assert modules == {name: getattr(reliab_cli, name).__module__ for name in reliab_cli.__all__}
+    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    assert [name for name in modules if f"`{name}" not in page or name not in dir(reliab_cli)] == []
+
+
+def test_the_command_starts_without_the_numerical_libraries():
+    code = "import sys, reliab_cli.cli.main; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
