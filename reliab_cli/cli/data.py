@@ -119,7 +119,7 @@ def table_command(names: tuple[str, ...], latex: bool, data_dir: Path | None) ->
             for figure in beside_paper(data, printed.get(name, {}))
         ]
         rows.append([name, *cells])
-    note = "Measured from the files. Bold: differs from Table III of the RELIAB paper."
+    note = "Measured from the files. Sets: distinct label sets. Bold: differs from the paper's Table III."
     if others := [str(row[0]) for row in rows if row[0] not in printed]:
         note += f" Not in the paper: {', '.join(others)}."
     table = Table("datasets", "The data sets", ["Data set", *PAPER_COLUMNS.values()], [Block(rows)], [note])

@@ -9,7 +9,7 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,21 +19,16 @@ from scipy import sparse
 
 from reliab_cli.arrays import Matrix
 from reliab_cli.datasets import limits
+from reliab_cli.datasets.arff_words import Fault, quote, split_words, unquote
 from reliab_cli.datasets.files import listed, open_lines, shown
 from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.table import Table, find_names
 from reliab_cli.errors import InputError
 
-_WORD = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[{}]|%.*|[^\x00-\x20,{}%'"]+|['"]""")
 _PLAIN = r"[0-9A-Za-z.+?-]++"
 _PLAIN_DENSE = re.compile(rf"{_PLAIN}(?:, ?{_PLAIN})*+", re.ASCII)
 _PLAIN_SPARSE = re.compile(rf"\{{\d{{1,9}} {_PLAIN}(?:, ?\d{{1,9}} {_PLAIN})*+\}}", re.ASCII)
 _LABEL_COUNT = re.compile(r"(?:^|[\s:])-C\s*([-+]?\d{1,18})")
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-
-
-class _Fault(Exception):
-    """What is wrong with the line that is being read."""
 
 
 @dataclass
@@ -68,41 +63,21 @@ def read_arff(path: Path, encoding: str | None = None, wanted: Sequence[Column] 
                 if rows.add(line):
                     line_numbers.append(number)
                     limits.CELLS.check(len(rows.dense), path)
-        except _Fault as fault:
+        except Fault as fault:
             raise InputError(f"{path}, line {number}: {fault}") from None
         if not line_numbers:
             raise InputError(f"{path} has no rows after @data. The file may be cut off.")
         return Table(path, tuple(header.columns), rows.matrix(), np.array(line_numbers), header.label_count)
 
 
-def _words(line: str, most: int) -> list[str]:
-    """Up to `most` words of a line, with their quotes. Braces are words; commas and comments are not."""
-    words = [match[0] for match in islice(_WORD.finditer(line), most)]
-    if words and words[-1].startswith("%"):
-        words.pop()
-    if "'" in words or '"' in words:
-        raise _Fault("a quote is never closed. Close it, or quote the whole value and put \\ before it.")
-    return words
-
-
-def _unquote(word: str) -> str:
-    if word[0] not in "'\"":
-        return word
-    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), word[1:-1])
-
-
-def _quote(text: str) -> str:
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\047").replace("\n", "\\n") + "'"
-
-
 def _read_header(lines: Iterator[str], path: Path, wanted: Sequence[Column] | None) -> _Header:
     header = _Header()
     for line in lines:
-        keyword, *words = _words(line, limits.COLUMNS.value + 5) or [""]
+        keyword, *words = split_words(line, limits.COLUMNS.value + 5) or [""]
         match keyword.lower():
             case "@relation":
                 # MEKA's options follow the colon; a name such as "vitamin-C 4" may come before it.
-                options = " ".join(map(_unquote, words)).split(":", 1)[-1]
+                options = " ".join(map(unquote, words)).split(":", 1)[-1]
                 count = _LABEL_COUNT.search(options)
                 header.label_count = int(count[1]) if count else None
             case "@attribute":
@@ -111,7 +86,7 @@ def _read_header(lines: Iterator[str], path: Path, wanted: Sequence[Column] | No
             case "@data" if header.columns and not words:
                 return header
             case _:
-                raise _Fault(
+                raise Fault(
                     f"expected @relation, @attribute lines and then @data, but found {shown(line)}. "
                     "Start a comment with %; give a table of values the extension .csv."
                 )
@@ -120,33 +95,33 @@ def _read_header(lines: Iterator[str], path: Path, wanted: Sequence[Column] | No
 
 def _add_attribute(header: _Header, words: list[str], wanted: Sequence[Column] | None) -> None:
     if len(words) < 2:
-        raise _Fault("an attribute needs a name and a type, as in `@attribute depth numeric`.")
-    name, kind = _unquote(words[0]), words[1].lower()
+        raise Fault("an attribute needs a name and a type, as in `@attribute depth numeric`.")
+    name, kind = unquote(words[0]), words[1].lower()
     values = None
     if kind == "{":
-        values = tuple(map(_unquote, words[2:-1]))
+        values = tuple(map(unquote, words[2:-1]))
         if words[-1] != "}" or not values or "{" in words[2:] or "}" in words[:-1]:
-            raise _Fault(f"the values of {shown(name)} must stand between one pair of braces, on one line.")
+            raise Fault(f"the values of {shown(name)} must stand between one pair of braces, on one line.")
         if len(set(values)) < len(values):
-            raise _Fault(f"{shown(name)} declares a value twice. Remove one.")
+            raise Fault(f"{shown(name)} declares a value twice. Remove one.")
     elif kind in {"string", "date", "relational"}:
         needed = wanted is None or find_names([name], [column.name for column in wanted]) != [None]
         if needed or kind == "relational":
-            raise _Fault(
+            raise Fault(
                 f"{shown(name)} is a {kind} attribute, which cannot be a feature. "
                 "Remove it, or turn it into numeric or nominal attributes."
             )
         header.unsupported.add(len(header.columns))
     elif not re.fullmatch(r"(numeric|real|integer)([\[(].*)?", kind):
-        raise _Fault(
+        raise Fault(
             f"{shown(name)} has the unknown type {shown(words[1])}. "
             "Use numeric or a list such as {a,b}, and quote a name that has spaces."
         )
     header.columns.append(Column(name, values))
 
 
-def _not_a_number(column: Column, text: str) -> _Fault:
-    return _Fault(
+def _not_a_number(column: Column, text: str) -> Fault:
+    return Fault(
         f"{shown(column.name)} is {shown(text)}, which is not a number. "
         "Correct it, or write ? for a missing value."
     )
@@ -172,7 +147,7 @@ class _Rows:
             self._line = line
         elif (cells := self._cells(line)) or is_sparse:
             count = len(cells)
-            texts = {at: "?" if text is None else _quote(text) for at, text in cells.items()}
+            texts = {at: "?" if text is None else quote(text) for at, text in cells.items()}
             pairs = ",".join(f"{at} {text}" for at, text in texts.items())
             self._line = f"{{{pairs}}}" if is_sparse else ",".join(texts.values())
         else:
@@ -208,7 +183,7 @@ class _Rows:
         """liac-arff reads one kind of row at a time, so each kind has a decoder that is fed `_line`."""
         if is_sparse not in self._decoders:
             kinds = (
-                "numeric" if column.values is None else "{" + ",".join(map(_quote, column.values)) + "}"
+                "numeric" if column.values is None else "{" + ",".join(map(quote, column.values)) + "}"
                 for column in self.columns
             )
             attributes = (f"@attribute a{position} {kind}" for position, kind in enumerate(kinds))
@@ -220,13 +195,13 @@ class _Rows:
     def _cells(self, line: str) -> dict[int, str | None]:
         """A row's values by attribute, with None for a missing one."""
         width = len(self.columns)
-        words = _words(line, 2 * width + 10)
+        words = split_words(line, 2 * width + 10)
         if len(words) > 3 and words[-3] == "{" and words[-1] == "}":
             del words[-3:]  # an instance weight
         if line.startswith("{"):
             cells = self._sparse_cells(words)
         elif words and len(words) != width:
-            raise _Fault(
+            raise Fault(
                 f"the row has {'more than ' + str(width) if len(words) > width else len(words)} values, but "
                 f"there are {width} attributes. Complete a row that is cut off, write ? for a missing value "
                 "and a point in decimals, and quote a value that has spaces."
@@ -238,33 +213,32 @@ class _Rows:
             if "_" in word and self.columns[at].values is None and at not in self.unsupported:
                 raise _not_a_number(self.columns[at], word)
         return {
-            at: None if word == "?" or at in self.unsupported else _unquote(word)
-            for at, word in cells.items()
+            at: None if word == "?" or at in self.unsupported else unquote(word) for at, word in cells.items()
         }
 
     def _sparse_cells(self, words: list[str]) -> dict[int, str]:
         if words[-1] != "}" or len(words) % 2:
-            raise _Fault("a sparse row is pairs of index and value in braces, as in {0 1.5, 3 1}.")
+            raise Fault("a sparse row is pairs of index and value in braces, as in {0 1.5, 3 1}.")
         cells: dict[int, str] = {}
         for index, word in zip(words[1:-1:2], words[2:-1:2], strict=True):
             if not (index.isdecimal() and len(index) < 19 and int(index) < len(self.columns)):
-                raise _Fault(
+                raise Fault(
                     f"the index {shown(index)} is not one of the attributes, "
                     f"which are numbered 0 to {len(self.columns) - 1}."
                 )
             if int(index) in cells:
-                raise _Fault(f"the index {index} is given twice. Remove one.")
+                raise Fault(f"the index {index} is given twice. Remove one.")
             cells[int(index)] = word
         return cells
 
-    def _diagnose(self, line: str) -> _Fault:
+    def _diagnose(self, line: str) -> Fault:
         """Say which value of a row liac-arff refused; its own messages do not."""
         for at, text in self._cells(line).items():
             column = self.columns[at]
             if text is None or text in (column.values or ()):
                 continue
             if column.values is not None:
-                return _Fault(
+                return Fault(
                     f"{shown(column.name)} is {shown(text)}, but its declared values are "
                     f"{listed(column.values)}. Correct the value, or declare it."
                 )
@@ -272,4 +246,4 @@ class _Rows:
                 float(text)
             except ValueError:
                 return _not_a_number(column, text)
-        return _Fault(f"{shown(line)} is not a row of values.")
+        return Fault(f"{shown(line)} is not a row of values.")

@@ -55,7 +55,7 @@ def catalogue() -> dict[str, Entry]:
         fields = {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}
         if "files" in fields:
             fields["files"] = tuple(RemoteFile(**file) for file in table["files"])
-        inherited = vars(entries[fields.pop("like")]) if "like" in fields else {"folder": name}
+        inherited = vars(entries[str(fields.pop("like"))]) if "like" in fields else {"folder": name}
         entries[name] = Entry(**{**inherited, **fields, "name": name})
     return entries
 

@@ -23,6 +23,7 @@ __all__ = ["Sheet", "parse_number", "read_delimited"]
 # On a tie the comma loses, because it may be a decimal mark.
 _SEPARATORS = "\t;|,"
 _SAMPLE = 100  # rows from which the layout is judged
+_BLOCK = 128  # rows converted at a time, few enough to stay in the processor's cache
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -39,6 +40,8 @@ class Sheet:
 
     def numbers(self, column: int) -> Floats:
         """A column as numbers, with NaN where one is missing. Other text is an InputError with its line."""
+        if column in self.plain_numbers:
+            return self.plain_numbers[column].copy()
         cells = [row[column] for row in self.rows]
         meanings = {}
         for cell in dict.fromkeys(cells):
@@ -50,6 +53,23 @@ class Sheet:
                 problem = f"in which {cell[-4]!r} may mark decimals or thousands. Save the numbers with "
                 raise self.fault(cells.index(cell), column, problem + "decimal points and no grouping.")
         return np.array([meanings[cell] for cell in cells], dtype=np.float64)
+
+    @cached_property
+    def plain_numbers(self) -> dict[int, Floats]:
+        """The usual case, quickly: the columns of only numbers with decimal points, and empty cells."""
+        if self._decimal_marks != {"."}:
+            return {}
+        columns: dict[int, Floats] = {column: np.empty(len(self.rows)) for column in range(len(self.header))}
+        for start in range(0, len(self.rows), _BLOCK):
+            for column, cells in enumerate(zip(*self.rows[start : start + _BLOCK], strict=True)):
+                if column in columns:
+                    try:
+                        # float() would read the code 1_2 as 12.
+                        block = [float(cell.replace("_", "x") or "nan") for cell in cells]
+                        columns[column][start : start + _BLOCK] = block
+                    except ValueError:
+                        del columns[column]
+        return columns
 
     def fault(self, row: int, column: int, problem: str) -> InputError:
         name, cell = shown(self.header[column]), shown(self.rows[row][column])

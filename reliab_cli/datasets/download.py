@@ -65,6 +65,7 @@ def _retrieve(file: RemoteFile, target: Path) -> None:
     try:
         pooch.retrieve(file.url, f"sha256:{file.sha256}", target.name, target.parent, downloader=downloader)
     except requests.HTTPError as error:
+        assert error.response is not None
         status = error.response.status_code
         reason = f"the server answered {status} {error.response.reason}"
         raise _Failure(reason, transient=status >= 500 or status == 429) from error

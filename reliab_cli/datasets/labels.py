@@ -123,7 +123,7 @@ def _no_labels_message(table: Table) -> str:
     )
     if format_of(table.path) == ".arff":
         return message + ", or add -C and the count to @relation, as in 'name: -C 3'."
-    binary = np.isin(table.dense(), (0, 1)).all(axis=0)
+    binary = np.atleast_1d(np.isin(table.dense(), (0, 1)).all(axis=0))
     first, last = int(binary.argmin()), int(binary[::-1].argmin())
     if last or first:
         return f"{message}. Its 0/1 columns suggest --labels {-last if last >= first else first}."

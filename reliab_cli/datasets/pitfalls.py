@@ -33,7 +33,9 @@ def _count(number: int | np.integer, noun: str) -> str:
 
 
 def _some(names: Sequence[str], chosen: Bools, noun: str) -> str:
-    return f"{_count(chosen.sum(), noun)} ({listed([names[at] for at in np.flatnonzero(chosen)], 5)})"
+    return (
+        f"{_count(chosen.sum(), noun)} ({listed([names[at] for at in np.flatnonzero(chosen).tolist()], 5)})"
+    )
 
 
 def _labels(data: MultiLabelData) -> Iterator[str]:

@@ -69,6 +69,8 @@ def read_spreadsheet(
 
 def _read_column(sheet: Sheet, position: int, nominal: bool | None) -> tuple[Column, Floats]:
     name = sheet.header[position]
+    if not nominal and position in sheet.plain_numbers:
+        return Column(name), sheet.plain_numbers[position]
     cells = [row[position] for row in sheet.rows]
     counts = {cell: count for cell, count in Counter(cells).items() if cell.lower() not in MISSING}
     texts = [cell for cell in counts if parse_number(cell) is None]

@@ -15,11 +15,11 @@ PAPER_COLUMNS = {
     "instances": "Instances",
     "features": "Features",
     "labels": "Labels",
-    "feature_type": "Feature type",
+    "feature_type": "Type",
     "cardinality": "Cardinality",
     "density": "Density",
-    "distinct_sets": "Distinct sets",
-    "distinct_share": "Distinct share",
+    "distinct_sets": "Sets",
+    "distinct_share": "Sets/row",
 }
 
 
