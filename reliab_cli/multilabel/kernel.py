@@ -1,4 +1,4 @@
-"""RELIAB-kernel: RELIAB's two stages with a ridge, a choice of kernel or linear features, and a fitted cut."""
+"""RELIAB-kernel: RELIAB with a ridge, a choice of kernel or linear features, and a fitted cut."""
 
 from collections.abc import Iterator, Sequence
 from numbers import Real
@@ -25,7 +25,9 @@ _TOLERANCE = 1e-6
 
 
 class KernelReliab(SoftmaxClassifier):
-    """features: "rbf", "linear" or both. The choice among them, τ, β and the ridge is made by `inner_folds`
+    """RELIAB for the best model rather than for the paper's figures.
+
+    features: "rbf", "linear" or both. The choice among them, τ, β and the ridge is made by `inner_folds`
     folds of the training rows, whose held-out logits also set the cut with the best micro-F1.
 
     gamma: the kernel is exp(−gamma · distance² / median distance²).
@@ -110,7 +112,7 @@ class KernelReliab(SoftmaxClassifier):
         spread = spread_labels(points, Y, self.alpha, sigma, self.n_neighbors, self.dtype)
         for kind in kinds:
             if kind == "linear":
-                # Rows then lie about as far apart as in the kernel's space, so one grid of ridges serves both.
+                # Rows then lie about as far apart as in the kernel's space, so the same ridges serve.
                 basis = sparse.eye_array(points.shape[1], format="csr") / np.sqrt(space.median)
                 features = points @ basis
             else:

@@ -23,7 +23,7 @@ class Space(NamedTuple):
 
 
 def fit_space(X: sparse.csr_array, n_landmarks: int, random_state: Any) -> Space:
-    """Sparse rows, such as texts, are brought to unit length; otherwise their length would rule the distances."""
+    """Sparse rows, such as texts, get unit length; otherwise their length would rule the distances."""
     scaling, factors = balanced(X), np.zeros(X.shape[1])
     factors[scaling.columns] = scaling.factors
     is_sparse = X[:, scaling.columns].nnz < DENSE_FROM * X.shape[0] * len(scaling.columns)

@@ -22,7 +22,8 @@ RIDGES = (0.003, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 class TunedBinaryRelevance(MultiLabelClassifier):
     """Binary relevance that minimises Σ log loss + ridge·‖w‖² for each label.
 
-    ridge: a number, or a list to choose from by `inner_folds` folds of the training rows. One serves all labels.
+    ridge: a number, or a list to choose from by `inner_folds` folds of the training rows. All labels
+    get the same.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {

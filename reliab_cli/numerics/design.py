@@ -139,7 +139,7 @@ def _transpose(
     to_column: int,
     add: bool,
 ) -> None:
-    """Copy, or add, the block of this shape at source[row, column] to target[to_row, to_column], transposed."""
+    """Copy, or add, a block at source[row, column] to target[to_row, to_column], transposed."""
     whole_rows, whole_columns = shape[0] // SQUARE * SQUARE, shape[1] // SQUARE * SQUARE
     for i in range(0, whole_rows, SQUARE):
         for j in range(0, whole_columns, SQUARE):

@@ -9,7 +9,7 @@ from reliab_cli.arrays import Floats, Ints, Matrix
 from reliab_cli.numerics.design import compact
 
 EXACT_UP_TO = 16_000
-_CELL_ROWS, _CELLS_SEARCHED = 250, 24
+_CELL_ROWS, _CELLS_SEARCHED = 250, 32
 
 
 def near_rows(X: Matrix, count: int, exact_up_to: int = EXACT_UP_TO) -> tuple[Floats, Ints]:
@@ -31,14 +31,14 @@ def near_rows(X: Matrix, count: int, exact_up_to: int = EXACT_UP_TO) -> tuple[Fl
     centres = means.cluster_centers_
     half_norms = (centres**2).sum(axis=1) / 2
     distances, neighbours = np.empty((n_rows, count)), np.empty((n_rows, count), np.int64)
-    for cell in np.flatnonzero(sizes):
-        others = np.argsort(half_norms - centres @ centres[cell])
-        others = others[others != cell]
-        enough = np.searchsorted(np.cumsum(sizes[others]), max(_CELLS_SEARCHED * _CELL_ROWS, count)) + 1
-        pool = np.concatenate([members[other] for other in others[:enough]])
-        # Equal rows can make one cell huge, so it is searched in parts.
-        for own in np.array_split(members[cell], -(-sizes[cell] // (8 * _CELL_ROWS))):
-            rows = np.concatenate([own, pool, np.setdiff1d(members[cell], own)[: 8 * _CELL_ROWS + count]])
+    filled, most = np.flatnonzero(sizes), 8 * _CELL_ROWS + count
+    for cell in filled:
+        others = filled[np.argsort((half_norms - centres @ centres[cell])[filled])]
+        nearest = others[others != cell][: max(_CELLS_SEARCHED, count)]
+        # Equal rows can make a cell huge. It then offers only some of its rows, and searches in parts.
+        pool = [members[other][:most] for other in nearest]
+        for own in np.array_split(members[cell], -(-sizes[cell] // most)):
+            rows = np.concatenate([own, np.setdiff1d(members[cell], own)[:most], *pool])
             found, places = search.fit(X[rows]).kneighbors(X[own], count + 1)
             is_self = places == np.arange(len(own))[:, None]
             is_self[~is_self.any(axis=1), -1] = True
@@ -48,7 +48,7 @@ def near_rows(X: Matrix, count: int, exact_up_to: int = EXACT_UP_TO) -> tuple[Fl
 
 
 def near_graph(X: sparse.csr_array, sigma: float, n_neighbors: int) -> sparse.csr_array:
-    """P = D^−½ W D^−½, where W keeps the Gaussian weight of two rows if either is among the other's nearest."""
+    """P = D^−½ W D^−½, where W links two rows if either is among the other's nearest."""
     n_rows = X.shape[0]
     count = min(n_neighbors, n_rows - 1)
     if count == 0 or X.shape[1] == 0:

@@ -51,7 +51,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel that makes no arrays, and so counts no references: on short vectors that is most of the cost."""
+    """A kernel that makes no arrays, and so is spared the cost of counting references."""
     return _compile(function, _nrt=False)
 
 
@@ -162,7 +162,7 @@ def sum_tiles(_context: Any, tiles: Any, indices: Any, values: Any, start: Any, 
 def transpose_square(
     _context: Any, source: Any, row: Any, column: Any, target: Any, to_row: Any, to_column: Any, add: Any
 ) -> Any:
-    """Copy, or add, the SQUARE × SQUARE block at source[row, column] to target[to_row, to_column], transposed."""
+    """Copy, or add, the square at source[row, column] to target[to_row, to_column], transposed."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         # Squares of one register a row; a float64 block is four of them.

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+RELIAB := $(BIN)/reliab
+EXPERIMENTS := importance multiview-paper multiview-fair multilabel-halves multilabel-cv leaderboard
+COMMITTED = $(patsubst %/run.json,%,$(wildcard $(EXPERIMENTS:%=results/%/run.json)))
+BENCHMARKS := multilabel_peers solvers large_recipe many_rows feature_selectors reading
+
+.PHONY: tables test lint reproduce pages bench lock
+
+tables: .venv/has-base
+	@$(RELIAB) run --config configs/quickstart.toml
+	@$(RELIAB) run --config configs/quickstart-multiview.toml
+	@$(RELIAB) tables $(filter-out results/multilabel-cv,$(COMMITTED)) > /dev/null
+	@$(RELIAB) tables results/multilabel-cv
+	@echo "Fitted on this machine, just now or from its cache: results/quickstart results/quickstart-multiview"
+	@echo "Rebuilt from committed scores, fitting nothing: $(COMMITTED)"
+
+test: .venv/has-dev
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+reproduce: .venv/has-base
+	for name in $(EXPERIMENTS); do $(RELIAB) run --config configs/$$name.toml || exit; done
+	$(BIN)/python docs/figures.py
+
+pages: .venv/has-base
+	$(BIN)/python docs/figures.py
+
+bench: .venv/has-bench
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml --output-file constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".$(if $(filter base,$*),,[$*])"
+	@touch $@

@@ -1,0 +1,44 @@
+"""How far the float32, capped recipe of Table V is from the exact one, on one half split."""
+
+import tomllib
+
+import click
+from measuring import compile_solvers, halves, show, timed
+from threadpoolctl import threadpool_limits
+
+from reliab_cli.cli.options import data_dir_option
+from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.evaluation.metrics import default_metrics, score_multilabel
+from reliab_cli.experiment.registry import load_method
+from reliab_cli.resources import CONFIG_DIR
+
+
+def run(name, params, data):
+    X, Y, X_test, Y_test = halves(data)
+    model = load_method(name)(random_state=0, **params)
+    if "nominal_groups" in model.get_params():
+        model.set_params(nominal_groups=data.nominal_groups)
+    seconds, _ = timed(lambda: model.fit(X, Y))
+    outputs = model.predict_proba(X_test), model.predict(X_test)
+    return seconds, score_multilabel(Y_test, *outputs, default_metrics("multilabel"), "mulan")
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1, metavar="[DATA]...")
+@data_dir_option
+def main(names, data_dir):
+    recipes = tomllib.loads((CONFIG_DIR / "multilabel-cv.toml").read_text())["groups"]["large"]["params"]
+    with threadpool_limits(1):
+        compile_solvers("float64")
+        compile_solvers("float32")
+        for dataset in names or ("rcv1-s1", "corel5k"):
+            data, rows = load_dataset(dataset, data_dir=data_dir), []
+            for name, params in recipes.items():
+                (slow, exact), (fast, capped) = run(name, {}, data), run(name, params, data)
+                gaps = {metric: capped[metric] - exact[metric] for metric in exact}
+                rows.append([name, f"{slow / fast:.1f}×", *(f"{gap:+.3f}" for gap in gaps.values())])
+            show(f"The capped recipe less the exact one, on {dataset}", ["method", "faster by", *gaps], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist, pdist
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler, scale
+from sklearn.tree import ExtraTreeRegressor
+
+from reliab_cli.multilabel.chains import draw_chains
+from reliab_cli.multilabel.forest import Forest
+from reliab_cli.multilabel.kernel import KernelReliab, _best_cut
+from reliab_cli.multilabel.kernel_features import fit_space, kernel_columns, place, whitening
+from reliab_cli.multilabel.mlknn import MLkNN
+from reliab_cli.multilabel.tuned import TunedBinaryRelevance, TunedClassifierChains
+from reliab_cli.numerics.design import as_csr
+
+
+def test_br_l2_is_scikit_learns_penalised_model_on_z_scores(noisy):
+    X, Y, unseen = noisy
+    peer = MultiOutputClassifier(make_pipeline(StandardScaler(), LogisticRegression(C=1 / 20, tol=1e-9))).fit(
+        X, Y
+    )
+    expected = np.column_stack([p[:, 1] for p in peer.predict_proba(unseen)])
+    np.testing.assert_allclose(
+        TunedBinaryRelevance(ridge=10).fit(X, Y).predict_proba(unseen), expected, atol=1e-3
+    )
+
+
+def test_ecc_l2_is_scikit_learns_penalised_chain(noisy):
+    X, Y, unseen = noisy
+    (order,), (bag,) = draw_chains(1, *Y.shape, 0)
+    scaler = StandardScaler().fit(X[np.unique(bag)])
+    peer = ClassifierChain(LogisticRegression(C=1 / 20, tol=1e-9), order=order)
+    expected = peer.fit(scaler.transform(X[bag]), Y[bag].astype(int)).predict_proba(scaler.transform(unseen))
+    ours = TunedClassifierChains(n_chains=1, ridge=10, random_state=0).fit(X, Y).predict_proba(unseen)
+    assert np.isclose(ours, expected, atol=2e-3).mean() > 0.99  # a link at 0.5 may tip the later ones
+
+
+@pytest.mark.parametrize("method", [TunedBinaryRelevance, TunedClassifierChains])
+def test_a_ridge_that_flattens_the_model_is_not_chosen(noisy, method):
+    assert method(ridge=(1e7, 1.0), random_state=0).fit(*noisy[:2]).best_params_ == {"ridge": 1.0}
+
+
+def test_mlknn_follows_bayes_rule(noisy):
+    X, Y, unseen = noisy
+    scaler = MinMaxScaler().fit(X)
+    seen = Y[cdist(*[scaler.transform(X)] * 2).argsort(axis=1)[:, 1:8]].sum(axis=1)
+    counts = Y[cdist(scaler.transform(unseen), scaler.transform(X)).argsort(axis=1)[:, :7]].sum(axis=1)
+    scores = MLkNN(n_neighbors=7).fit(X, Y).predict_proba(unseen)
+    for (row, label), count in np.ndenumerate(counts):
+        true, false = (
+            (1 + has.sum()) / (2 + len(Y)) * (1 + (seen[has, label] == count).sum()) / (8 + has.sum())
+            for has in (Y[:, label], ~Y[:, label])
+        )
+        assert scores[row, label] == pytest.approx(true / (true + false))
+
+
+def test_the_forest_predicts_as_its_scikit_learn_trees(noisy):
+    X, Y, unseen = noisy
+    tree = ExtraTreeRegressor(max_features="sqrt", min_samples_leaf=3, random_state=np.random.RandomState(0))
+    expected = np.mean([tree.fit(X, Y).predict(unseen) for _ in range(7)], axis=0)
+    forest = Forest(n_trees=7, min_samples_leaf=3, random_state=0).fit(X, Y)
+    np.testing.assert_allclose(forest.predict_proba(unseen), expected)
+
+
+@pytest.mark.parametrize(("n_landmarks", "tolerance"), [(400, 1e-6), (150, 0.005)])
+def test_kernel_features_have_the_kernel_as_inner_product(noisy, n_landmarks, tolerance):
+    X = noisy[0]
+    space = fit_space(as_csr(X), n_landmarks, 0)
+    features = kernel_columns(space, place(space, as_csr(X)), 1.0) @ whitening(space, 1.0)
+    assert space.median == pytest.approx(np.median(pdist(space.landmarks.toarray(), "sqeuclidean")))
+    kernel = np.exp(-cdist(scale(X), scale(X), "sqeuclidean") / space.median)
+    assert np.abs(features @ features.T - kernel).mean() < tolerance
+
+
+def test_the_kernel_is_chosen_for_rings_and_learns_them():
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    radius = np.linalg.norm(X, axis=1)
+    Y = np.column_stack([radius < 1, radius > 1, X[:, 0] * X[:, 1] > 0])
+    model = KernelReliab(n_landmarks=60, random_state=0).fit(X[:350], Y[:350])
+    assert model.best_params_["features"] == "rbf"
+    assert f1_score(Y[350:], model.predict(X[350:]), average="micro") > 0.93
+
+
+def test_the_cut_has_the_best_micro_f1_of_all_cuts():
+    random = np.random.default_rng(0)
+    Y = random.random((30, 4)) < 0.3
+    margins = (Y + random.normal(size=Y.shape)).round(1)
+    best = max(f1_score(Y, margins > cut, average="micro") for cut in np.unique(margins))
+    assert f1_score(Y, margins > _best_cut(margins, Y), average="micro") == pytest.approx(best)
