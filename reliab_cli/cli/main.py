@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from reliab_cli.errors import InputError
+from reliab_cli.errors import InputError, suggestion
 
 # Each is a module of this package that defines `command`, imported only when needed.
 COMMANDS = (
@@ -40,11 +40,20 @@ class Commands(click.Group):
         command: click.Command = import_module(f"reliab_cli.cli.{cmd_name}").command
         return command
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            raise InputError(f"There is no command {args[0]!r}. {suggestion(args[0], COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except InputError as error:
             raise BadInput(str(error)) from error
+        except click.UsageError as error:
+            if "\n" in (message := error.format_message()):  # the help of a bare `reliab data`
+                raise
+            raise BadInput(f"{message} See '{(error.ctx or ctx).command_path} --help'.") from error
         except KeyboardInterrupt as interrupt:
             click.echo("\n" + " ".join(["Interrupted.", *getattr(interrupt, "__notes__", [])]), err=True)
             raise click.exceptions.Exit(130) from None

@@ -66,7 +66,7 @@ def command(
     if config is None:
         if not (data and methods):
             raise click.UsageError(
-                "Give --config FILE, or data and methods, as in: reliab run emotions -m reliab -m br"
+                "Give --config FILE, or data and methods, as in 'reliab run emotions -m reliab -m br'."
             )
         experiment = ad_hoc_experiment(data, methods, **settings)
     else:

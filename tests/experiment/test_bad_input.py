@@ -1,0 +1,35 @@
+"""Slips on the command line, whichever command meets them."""
+
+import pytest
+
+
+@pytest.fixture
+def refusal(project, reliab):
+    """The one line with which a command is refused, before it has fitted or written anything."""
+
+    def refusal(command):
+        before = sorted(project.folder.rglob("*"))
+        result = reliab(*command.split(" "))
+        assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1), result.output
+        assert sorted(project.folder.rglob("*")) == before
+        return result.stderr
+
+    return refusal
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("rnu", "Did you mean 'run'?"),
+        ("run a.csv", "Give --config FILE"),
+        ("run a.csv -m br --folds two", "'two' is not a valid integer. See 'main run --help'."),
+        ("fit a.csv -m br -o .", "is a directory"),
+        ("data info", "Missing argument"),
+    ],
+)
+def test_wrong_usage(refusal, command, message):
+    assert message in refusal(command)
+
+
+def test_a_bare_group_shows_its_commands(reliab):
+    assert "\n  fetch " in reliab("data").output
