@@ -54,6 +54,10 @@ class Commands(click.Group):
             if "\n" in (message := error.format_message()):  # the help of a bare `reliab data`
                 raise
             raise BadInput(f"{message} See '{(error.ctx or ctx).command_path} --help'.") from error
+        except OSError as error:  # even asking whether a path exists can fail
+            if error.filename is None:
+                raise
+            raise BadInput(f"Cannot use {error.filename}: {error.strerror}. Check the path.") from error
         except KeyboardInterrupt as interrupt:
             click.echo("\n" + " ".join(["Interrupted.", *getattr(interrupt, "__notes__", [])]), err=True)
             raise click.exceptions.Exit(130) from None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from reliab_cli.datasets.files import format_of
+from reliab_cli.datasets.files import format_of, user_path
 from reliab_cli.errors import InputError
 
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -17,7 +17,7 @@ _INPUT_FORMATS = {".arff", ".xml", ".mat", ".rda", ".py"}
 
 def check_output(out: Path, inputs: Iterable[str | Path | None]) -> None:
     if os.path.isfile(out):  # noqa: PTH113 - unlike Path's, it does not raise for an impossible name
-        named = [Path(source).expanduser() for source in inputs if source]
+        named = [user_path(source) for source in inputs if source]
         if any(os.path.isfile(source) and out.samefile(source) for source in named):  # noqa: PTH113
             raise InputError(f"{out} is one of the inputs. Choose another file to write to.")
         if format_of(out) in _INPUT_FORMATS:

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.files import sha256
+from reliab_cli.datasets.files import sha256, user_path
 from reliab_cli.datasets.model import Column, Dataset, MultiLabelData, MultiViewData
 from reliab_cli.errors import InputError
 
@@ -24,7 +24,7 @@ SMALLEST_CACHED = 100_000  # bytes of input; less is parsed as fast as it is loo
 
 def cache_folder() -> Path:
     if folder := os.environ.get("RELIAB_CACHE"):
-        return Path(folder).expanduser()
+        return user_path(folder)
     from platformdirs import user_cache_path
 
     return user_cache_path("reliab", appauthor=False)

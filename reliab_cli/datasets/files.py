@@ -6,6 +6,7 @@ import gzip
 import hashlib
 import io
 import lzma
+import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,6 +32,11 @@ _IMPOSTORS = {
     b"bzh91ay": "packed with bzip2. Add .bz2 to its name",
     b"\xfd7zxz": "packed with xz. Add .xz to its name",
 }
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With ~ expanded. Path's own method would raise for a file such as ~draft.csv."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def unpacked_name(path: Path) -> Path:

@@ -13,7 +13,7 @@ from defusedxml import DefusedXmlException, ElementTree
 from reliab_cli.arrays import Bools
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import as_number
-from reliab_cli.datasets.files import check_file, format_of, listed, reading, shown, unpacked_name
+from reliab_cli.datasets.files import check_file, format_of, listed, reading, shown, unpacked_name, user_path
 from reliab_cli.datasets.model import Column, MultiLabelData
 from reliab_cli.datasets.table import Table, align, encode, find_names, nominal_groups, stack
 from reliab_cli.errors import InputError, suggestion
@@ -34,7 +34,7 @@ def parse_labels(labels: str | Path | int | Sequence[str] | None) -> Labels | No
     if re.fullmatch(r"\s*[-+]?\d{1,18}\s*", labels):
         return int(labels)
     if format_of(Path(labels)) in _FILE_FORMATS:
-        return Path(labels).expanduser()
+        return user_path(labels)
     names = next(csv.reader([" ".join(labels.splitlines())], skipinitialspace=True))
     return tuple(name.strip() for name in names if name.strip())
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from reliab_cli.arrays import Matrix
 from reliab_cli.datasets.benchmarks import load_benchmark
 from reliab_cli.datasets.catalogue import Entry, NotAvailable, catalogue, find_entry
-from reliab_cli.datasets.files import format_of, reading
+from reliab_cli.datasets.files import format_of, reading, user_path
 from reliab_cli.datasets.formats import load_files, read_table
 from reliab_cli.datasets.labels import parse_labels, set_name
 from reliab_cli.datasets.matlab import read_matlab_features
@@ -65,7 +65,7 @@ def load_dataset(
                 found,
                 task=task,
                 labels=parse_labels(labels),
-                test=None if test is None else Path(test).expanduser(),
+                test=None if test is None else user_path(test),
                 encoding=encoding,
                 orientation=_checked_orientation(orientation),
             )
@@ -111,7 +111,7 @@ def load_features(
 
 def data_folder(data_dir: str | Path | None) -> Path | None:
     folder = data_dir or os.environ.get("RELIAB_DATA")
-    return Path(folder).expanduser() if folder else None
+    return user_path(folder) if folder else None
 
 
 def _benchmark_features(data: MultiLabelData, columns: Sequence[Column]) -> Matrix:
@@ -144,4 +144,4 @@ def _resolve(source: Source) -> Entry | list[Path]:
                 f"{word!r} is neither a file nor a benchmark of `reliab data list`. "
                 + suggestion(word, catalogue())
             )
-    return [Path(path).expanduser() for path in sources]
+    return [user_path(path) for path in sources]

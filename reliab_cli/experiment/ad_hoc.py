@@ -39,6 +39,6 @@ def _dataset(source: str) -> dict[str, Any]:
     if entry := find_entry(source):
         return {"name": entry.name}
     path = Path(source)
-    if path.suffix or len(path.parts) > 1 or path.exists():
+    if path.suffix or len(path.parts) > 1 or (source and path.exists()):
         return {"name": dataset_name(path), "path": source}
     return {"name": source}

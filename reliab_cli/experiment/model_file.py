@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from reliab_cli.datasets.files import reading
+from reliab_cli.datasets.files import reading, user_path
 from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.writing import atomic_path
 from reliab_cli.errors import InputError
@@ -88,7 +88,7 @@ def load_model(path: str | os.PathLike[str], *, trust: Sequence[str] = ()) -> Mo
 
     Raises `InputError` for a file that is damaged, foreign, of a newer format, or in need of more trust.
     """
-    path = Path(path).expanduser()
+    path = user_path(path)
     with reading(path), path.open("rb") as file:
         start = file.read(_NAME_OFFSET + len(RECORD))
         if not (start.startswith(b"PK") and RECORD.encode().startswith(start[_NAME_OFFSET:])):

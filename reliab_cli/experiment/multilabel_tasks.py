@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reliab_cli.arrays import Bools, Floats
+from reliab_cli.datasets.files import user_path
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.errors import InputError
 from reliab_cli.evaluation.metrics import score_labels, score_multilabel
@@ -89,7 +90,7 @@ def multilabel_cells(
             tasks: list[Task] = [ClassifierTask(recipes[method.name], data, fingerprint, s) for s in splits]
             yield Cell(data.name, method.name, tasks, partial(_score_entries, config, data, splits))
         else:
-            folder = experiment.folder / method.scores
+            folder = experiment.folder / user_path(method.scores)
             answers = (read_outside_scores(folder, data, split) for split in splits)
             yield Cell(data.name, method.name, [], partial(_known, _score(config, data, splits, answers)))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from reliab_cli.datasets.catalogue import NotAvailable, catalogue, find_entry
+from reliab_cli.datasets.files import user_path
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import Dataset, MultiLabelData
 from reliab_cli.errors import InputError, suggestion
@@ -93,19 +94,23 @@ def load_data(
     experiment: Experiment, spec: DatasetSpec, data_dir: Path | None, warn: Callable[[str], None]
 ) -> Dataset | None:
     """The data set, or None for a catalogue set of which there is no copy."""
-    folder, labels = experiment.folder, spec.labels
+    labels = spec.labels
+
+    def located(path: str) -> Path:
+        return experiment.folder / user_path(path)
+
     source: str | Path | list[Path] = spec.name
     if spec.path:
-        source = [folder / path for path in spec.path] if isinstance(spec.path, list) else folder / spec.path
+        source = list(map(located, spec.path)) if isinstance(spec.path, list) else located(spec.path)
     # Path.is_file would raise for a list of label names that is too long for a path.
-    names_a_file = isinstance(labels, str) and (labels.lower().endswith(".xml") or isfile(folder / labels))  # noqa: PTH113
+    names_a_file = isinstance(labels, str) and (labels.lower().endswith(".xml") or isfile(located(labels)))  # noqa: PTH113
     try:
         data = load_dataset(
             source,
             task=experiment.config.task,
             name=spec.name,
-            labels=folder / str(labels) if names_a_file else labels,
-            test=folder / spec.test if spec.test else None,
+            labels=located(str(labels)) if names_a_file else labels,
+            test=located(spec.test) if spec.test else None,
             encoding=spec.encoding,
             data_dir=data_dir,
             orientation=spec.orientation,

@@ -33,3 +33,26 @@ def test_wrong_usage(refusal, command, message):
 
 def test_a_bare_group_shows_its_commands(reliab):
     assert "\n  fetch " in reliab("data").output
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("run --config LONG", "too long"),
+        ("run LONG.csv -m br", "too long"),
+        ("run ~nobody-at-all/a.csv -m br", "no such file"),
+        ("predict ~nobody-at-all.model a.csv -o b.csv", "no such file"),
+        ("run  -m br", "but is ''"),
+    ],
+)
+def test_impossible_paths(refusal, command, message):
+    assert message in refusal(command.replace("LONG", "x" * 300))
+
+
+def test_a_tilde_is_home_only_where_it_can_be(project, reliab, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.folder))
+    project.write_data("~draft", 3)
+    assert reliab("data", "info", "~draft.csv", "--labels", -3).exit_code == 0
+    (project.folder / "configs").mkdir()
+    config = project.config("configs/home.toml", datasets=[{"path": "~/a.csv", "labels": -3}], methods=["br"])
+    assert "2 tasks" in reliab("run", "--config", config, "--dry-run").stdout
