@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from reliab_cli.datasets.catalogue import find_entry
 from reliab_cli.datasets.files import format_of, user_path
 from reliab_cli.errors import InputError
 
@@ -16,8 +17,11 @@ _INPUT_FORMATS = {".arff", ".xml", ".mat", ".rda", ".py"}
 
 
 def check_output(out: Path, inputs: Iterable[str | Path | None]) -> None:
+    named = [user_path(source) for source in inputs if source]
+    folders = [path.resolve() for path in named if os.path.isdir(path) and not find_entry(str(path))]  # noqa: PTH112
+    if out.parent.resolve() in folders:
+        raise InputError(f"{out} lies in the folder of views, and would be read as one. Write it elsewhere.")
     if os.path.isfile(out):  # noqa: PTH113 - unlike Path's, it does not raise for an impossible name
-        named = [user_path(source) for source in inputs if source]
         if any(os.path.isfile(source) and out.samefile(source) for source in named):  # noqa: PTH113
             raise InputError(f"{out} is one of the inputs. Choose another file to write to.")
         if format_of(out) in _INPUT_FORMATS:

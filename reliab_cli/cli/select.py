@@ -9,6 +9,7 @@ import pandas as pd
 
 from reliab_cli.arrays import Floats, Ints
 from reliab_cli.cli.options import data_options, show_notes
+from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
 from reliab_cli.cli.params import param_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiViewData
@@ -38,9 +39,7 @@ from reliab_cli.multiview.protocol import scale
     show_default=True,
     help="As in the protocols: fair z-scores each column, paper gives each row unit length.",
 )
-@click.option(
-    "-o", "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, metavar="FILE.csv"
-)
+@click.option("-o", "--out", type=OUTPUT_FILE, required=True, metavar="FILE.csv", help="The file to write.")
 @param_option
 @data_options
 def command(
@@ -61,7 +60,7 @@ def command(
         raise InputError("Give the number of features with -k, not as the parameter n_selected.")
     if clusters and "n_clusters" in params:
         raise InputError("The number of clusters is given twice. Keep --clusters.")
-    _keep_inputs([*sources, reading["labels"]], out)
+    check_output(out, [*sources, reading["labels"]])
     recipe = Recipe.of(MethodSpec.model_construct(method=method, params=params), "multiview", Path.cwd())
     data = load_dataset(sources[0] if len(sources) == 1 else sources, task="multiview", **reading)
     assert isinstance(data, MultiViewData)
@@ -89,17 +88,6 @@ def command(
     write_csv(table, out)
     by_view = ", ".join(f"{view} {chosen}" for view, chosen in table["view"].value_counts().items())
     click.echo(f"Wrote {len(table)} of {data.X.shape[1]} features to {out}. By view: {by_view}.")
-
-
-def _keep_inputs(sources: list[str | None], out: Path) -> None:
-    if out.exists():
-        for source in map(Path, filter(None, sources)):
-            if source.is_file() and out.samefile(source):
-                raise InputError(f"{out} is one of the inputs. Choose another file for -o.")
-    if any(Path(source).resolve() == out.resolve().parent for source in filter(None, sources)):
-        raise InputError(
-            f"{out} lies in the folder of views, and would be read as one. Choose another place."
-        )
 
 
 def _table(data: MultiViewData, columns: Ints, scores: Floats) -> pd.DataFrame:

@@ -78,6 +78,7 @@ def test_the_users_own_selector(reliab, table):
         ("-m udfs -k 2 --clusters 2 --param n_clusters=3 -o best.csv", "given twice"),
         ("-m spec -k 2 --param n_selected=3 -o best.csv", "with -k"),
         ("-m spec -k 2 -o ./shape.csv", "one of the inputs"),
+        ("-m spec -k 2 -o shape.csv/best.csv", "takes no such file"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(reliab, table, arguments, message):
@@ -87,3 +88,10 @@ def test_bad_input_gets_one_line_and_writes_nothing(reliab, table, arguments, me
     assert message in result.stderr
     assert len(result.stderr.splitlines()) == 1
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_the_output_harms_neither_a_folder_of_views_nor_a_selectors_code(reliab, table):
+    Path("mine.py").write_text("class Last:\n    def fit(self, X):\n        self.ranking_ = [6, 5, 4]\n")
+    assert "folder of views" in reliab("select", ".", "-m", "spec", "-k", 2, "-o", "best.csv").stderr
+    assert reliab("select", *VIEWS, "-m", "mine:Last", "-k", 2, "-o", "mine.py").exit_code == 2
+    assert Path("mine.py").read_text().startswith("class")
