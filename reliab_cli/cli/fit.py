@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
+from reliab_cli.cli.failures import reporting_failure
 from reliab_cli.cli.options import data_options, show_notes
 from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
 from reliab_cli.cli.params import param_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.config import MethodSpec
 from reliab_cli.experiment.model import fit_model
 from reliab_cli.experiment.model_file import check_storable, save_model
@@ -48,14 +48,9 @@ def command(source: str, method: str, out: Path, seed: int, params: dict[str, An
         estimator = recipe.build({"random_state": seed, "nominal_groups": data.nominal_groups})
         check_classifier(estimator)
         check_storable(method, estimator)
-        try:
+        with reporting_failure(method, data.name):
             model = fit_model(method, estimator, data, seed)
             to_trust = save_model(model, out, data.X[:_SAMPLE_ROWS])
-        except InputError:
-            raise
-        except Exception as error:  # a user's method may raise anything
-            cause = " ".join(f"{type(error).__name__}: {error}".split())
-            raise click.ClickException(f"{method} failed on {data.name}: {cause}") from error
 
     n_rows, n_labels = data.Y.shape
     click.echo(f"Wrote {out}: {method} on {n_rows} rows, {data.X.shape[1]} features and {n_labels} labels.")

@@ -41,7 +41,7 @@ def command(
             answer = model.predict(X)
         except InputError:
             raise
-        except Exception as error:  # a user's method may raise anything
+        except (Exception, SystemExit) as error:  # a user's method may raise anything
             raise InputError(f"{path} cannot predict {source}: {type(error).__name__}: {error}") from error
     write_csv(answer, out)
     click.echo(f"Wrote {len(model.label_names)} labels and their scores for {len(answer)} rows to {out}.")

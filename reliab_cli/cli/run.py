@@ -93,7 +93,7 @@ def command(
     click.echo(f"Results are in {run.folder}.", err=True)
     if run.failures:
         raise click.ClickException(
-            f"{len(run.failures)} of the tasks failed, as listed above and in run.json. "
+            f"{len(run.failures)} of the tasks failed: each error is above, and each task in run.json. "
             "The same command tries only those again."
         )
 

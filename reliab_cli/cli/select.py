@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reliab_cli.arrays import Floats, Ints
+from reliab_cli.cli.failures import reporting_failure
 from reliab_cli.cli.options import data_options, show_notes
 from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
 from reliab_cli.cli.params import param_option
@@ -82,7 +83,8 @@ def command(
             raise InputError(
                 f"{method} needs the number of clusters, and {data.name} has no classes. Add --clusters C."
             )
-        columns, scores = choose_with_scores(selector, scale(X, scaling), count)
+        with reporting_failure(method, data.name):
+            columns, scores = choose_with_scores(selector, scale(X, scaling), count)
 
     table = _table(data, columns, scores)
     write_csv(table, out)

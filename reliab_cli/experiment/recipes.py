@@ -93,7 +93,7 @@ def build_estimator(method: str, params: dict[str, Any], offered: dict[str, Any]
                 raise InputError(f"it has no parameter {name!r}. {suggestion(name, known)}")
             estimator.set_params(**reaching)
         _check_values(estimator)
-    except Exception as error:  # a user's constructor may raise anything
+    except (Exception, SystemExit) as error:  # a user's constructor may raise anything
         raise InputError(f"{method} cannot be built: {error}") from error
     return estimator
 

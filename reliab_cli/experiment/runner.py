@@ -166,8 +166,11 @@ class Run:
                 f"{cell.method} on {cell.dataset}: {message}", topic=f"{cell.method} {category}"
             )
         if outcome.packed is None:
-            self.failures.append(failure := ledger.fail(cell, task, outcome.error))
-            self.messages.alert(f"Failed: {describe_failure(failure)}")
+            failure = ledger.fail(cell, task, outcome.error)
+            told = {(each.dataset, each.method, each.error) for each in self.failures}
+            if (failure.dataset, failure.method, failure.error) not in told:
+                self.messages.alert(f"Failed: {describe_failure(failure)}")
+            self.failures.append(failure)
             return True
         awaited.remove(task)
         if not awaited:

@@ -56,3 +56,14 @@ def test_a_tilde_is_home_only_where_it_can_be(project, reliab, monkeypatch):
     (project.folder / "configs").mkdir()
     config = project.config("configs/home.toml", datasets=[{"path": "~/a.csv", "labels": -3}], methods=["br"])
     assert "2 tasks" in reliab("run", "--config", config, "--dry-run").stdout
+
+
+@pytest.mark.parametrize("command", ["fit a.csv --labels -3", "select a.csv -k 2"])
+@pytest.mark.parametrize("error", ["ZeroDivisionError", "SystemExit"])
+def test_a_method_that_raises_or_exits_has_failed(project, reliab, command, error):
+    (project.folder / "bad.py").write_text(
+        f"class Bad:\n    def fit(self, *data): raise {error}(0)\n    predict = predict_proba = fit\n"
+    )
+    result = reliab(*command.split(), "-m", "bad:Bad", "-o", "out")
+    assert (result.exit_code, result.stderr) == (1, f"Error: bad:Bad failed on a: {error}: 0\n")
+    assert not (project.folder / "out").exists()

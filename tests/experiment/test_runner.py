@@ -147,7 +147,8 @@ def test_a_failed_task_is_reported_and_the_others_finish(project, reliab):
     )
     result = reliab("run", "--config", config, "--jobs", 0)
     assert result.exit_code == 1
-    assert "Failed: bad on a, repeat 0, fold 1: OSError: cannot open" in result.stderr
+    assert "Failed: bad on a, repeat 0, fold 0: OSError: cannot open" in result.stderr
+    assert result.stderr.count("Failed: bad on a") == 1
     assert "(stand_ins.py, line " in result.stderr and "4/4 tasks" in result.stderr
     assert "good" in result.stdout and (project.out / "summary.csv").exists()
     assert set(project.results().scores["method"]) == {"good"}

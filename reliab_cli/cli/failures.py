@@ -1,0 +1,20 @@
+"""What a command says when a method fails in its hands."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from reliab_cli.errors import InputError
+
+
+@contextmanager
+def reporting_failure(method: str, dataset: str) -> Iterator[None]:
+    """One line and exit code 1, as for a failed task of a run."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:  # a user's method may raise anything
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        raise click.ClickException(f"{method} failed on {dataset}: {cause}") from error
