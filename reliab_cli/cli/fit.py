@@ -17,13 +17,21 @@ from reliab_cli.experiment.model_file import check_storable, save_model
 from reliab_cli.experiment.model_values import trust_options
 from reliab_cli.experiment.multilabel_tasks import check_classifier
 from reliab_cli.experiment.recipes import Recipe
+from reliab_cli.experiment.registry import canonical_name
 
 _SAMPLE_ROWS = 100
 
 
 @click.command("fit")
 @click.argument("source", metavar="DATA")
-@click.option("-m", "--method", required=True, help="A classifier of 'reliab methods', or module:Class.")
+@click.option(
+    "-m",
+    "--method",
+    type=canonical_name,
+    metavar="METHOD",
+    required=True,
+    help="A classifier of 'reliab methods', or module:Class.",
+)
 @click.option("-o", "--out", type=OUTPUT_FILE, required=True, metavar="MODEL", help="The file to write.")
 @click.option(
     "--seed",

@@ -19,13 +19,21 @@ from reliab_cli.errors import InputError
 from reliab_cli.experiment import imputation
 from reliab_cli.experiment.config import MethodSpec
 from reliab_cli.experiment.recipes import Recipe
+from reliab_cli.experiment.registry import canonical_name
 from reliab_cli.multiview.choosing import choose_with_scores
 from reliab_cli.multiview.protocol import scale
 
 
 @click.command("select")
 @click.argument("sources", nargs=-1, required=True, metavar="DATA...")
-@click.option("-m", "--method", required=True, help="A selector of 'reliab methods', or module:Class.")
+@click.option(
+    "-m",
+    "--method",
+    type=canonical_name,
+    metavar="METHOD",
+    required=True,
+    help="A selector of 'reliab methods', or module:Class.",
+)
 @click.option("-k", "count", type=click.IntRange(1), required=True, metavar="N", help="How many features.")
 @click.option(
     "--clusters",

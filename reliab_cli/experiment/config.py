@@ -18,7 +18,7 @@ from pydantic import (
 
 from reliab_cli.errors import suggestion
 from reliab_cli.evaluation.metrics import default_metrics, metric_names
-from reliab_cli.experiment.registry import METHODS
+from reliab_cli.experiment.registry import canonical_name
 
 MAIN_GROUP = "main"  # the data sets listed outside any [groups.NAME]
 
@@ -101,8 +101,7 @@ class MethodSpec(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.scores is None:
-            method = self.method or self.name
-            self.method = method.lower() if method.lower() in METHODS else method
+            self.method = canonical_name(self.method or self.name)
         elif self.method or self.params or self.grid:
             raise ValueError("scores made elsewhere take no method, params or grid.")
         if both := self.params.keys() & self.grid.keys():

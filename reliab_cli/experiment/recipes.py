@@ -123,6 +123,8 @@ def find_class(method: str) -> Any:
 
 
 def _check_name(method: str, built_in: list[str]) -> None:
+    if ".py:" in method:
+        raise InputError(f"leave out the .py: write {method.replace('.py:', ':')!r}.")
     if method in built_in or _IMPORT_PATH.fullmatch(method):
         return
     if method in registry.METHODS:

@@ -41,6 +41,11 @@ def method_names(task: str) -> list[str]:
     return [name for name, method in METHODS.items() if method.task == task]
 
 
+def canonical_name(method: str) -> str:
+    """A built-in name may be typed in any letter case."""
+    return method.lower() if method.lower() in METHODS else method
+
+
 def method_title(name: str) -> str:
     """How tables print a method: the papers' spelling for a built-in name, else the name itself."""
     return METHODS[name].title if name in METHODS else name

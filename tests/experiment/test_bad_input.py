@@ -67,3 +67,12 @@ def test_a_method_that_raises_or_exits_has_failed(project, reliab, command, erro
     result = reliab(*command.split(), "-m", "bad:Bad", "-o", "out")
     assert (result.exit_code, result.stderr) == (1, f"Error: bad:Bad failed on a: {error}: 0\n")
     assert not (project.folder / "out").exists()
+
+
+@pytest.mark.parametrize("command", ["fit a.csv --labels -3 -m BR", "select a.csv -k 2 -m SPEC"])
+def test_a_built_in_method_may_be_typed_as_the_papers_spell_it(project, reliab, command):
+    assert reliab(*command.split(), "-o", "out").exit_code == 0
+
+
+def test_a_file_name_in_place_of_a_module(refusal):
+    assert "write 'stand_ins:Ridge'" in refusal("run a.csv --labels -3 -m stand_ins.py:Ridge")
