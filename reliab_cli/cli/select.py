@@ -17,7 +17,7 @@ from reliab_cli.datasets.model import MultiViewData
 from reliab_cli.datasets.writing import write_csv
 from reliab_cli.errors import InputError
 from reliab_cli.experiment import imputation
-from reliab_cli.experiment.config import MethodSpec
+from reliab_cli.experiment.config import COUNT_PARAMETERS, MethodSpec
 from reliab_cli.experiment.recipes import Recipe
 from reliab_cli.experiment.registry import canonical_name
 from reliab_cli.multiview.choosing import choose_with_scores
@@ -65,8 +65,8 @@ def command(
 
     DATA is a catalogue name, a .mat file, or one CSV file a view. Classes are never shown to the method.
     """
-    if "n_selected" in params:
-        raise InputError("Give the number of features with -k, not as the parameter n_selected.")
+    if given := COUNT_PARAMETERS & params.keys():
+        raise InputError(f"Give the number of features with -k, not as the parameter {min(given)}.")
     if clusters and "n_clusters" in params:
         raise InputError("The number of clusters is given twice. Keep --clusters.")
     check_output(out, [*sources, reading["labels"]])

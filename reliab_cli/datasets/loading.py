@@ -59,6 +59,9 @@ def load_dataset(
         if test is not None:
             raise InputError(f"{found.name} is a benchmark of the catalogue, which takes no test file.")
         data = load_benchmark(found, data_folder(data_dir))
+        if labels is not None:
+            note = "a benchmark's labels are fixed, so those given are ignored. Give a file by its path."
+            data = replace(data, notes=(*data.notes, note))
     else:
         with reading(found[0]):
             data = load_files(

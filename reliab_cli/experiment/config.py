@@ -16,11 +16,12 @@ from pydantic import (
     model_validator,
 )
 
-from reliab_cli.errors import suggestion
+from reliab_cli.errors import InputError, suggestion
 from reliab_cli.evaluation.metrics import default_metrics, metric_names
 from reliab_cli.experiment.registry import canonical_name
 
 MAIN_GROUP = "main"  # the data sets listed outside any [groups.NAME]
+COUNT_PARAMETERS = {"n_selected", "n_features_to_select"}  # by which a selector is told each count
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Params = dict[str, JsonValue]
@@ -104,9 +105,20 @@ class MethodSpec(Section):
             self.method = canonical_name(self.method or self.name)
         elif self.method or self.params or self.grid:
             raise ValueError("scores made elsewhere take no method, params or grid.")
-        if both := self.params.keys() & self.grid.keys():
-            raise ValueError(f"{min(both)!r} is in both params and grid. Keep one of them.")
         return self
+
+    def refuse_idle_settings(self, task: str) -> None:
+        """Refuse a setting that the run would override or ignore. Stored configs are not held to this."""
+        if both := self.params.keys() & self.grid.keys():
+            raise InputError(f"{min(both)!r} is in both params and grid. Keep one of them.")
+        if self.scores is not None and self.params:
+            raise InputError("scores made elsewhere take no params.")
+        counts = COUNT_PARAMETERS & {*self.params, *self.grid}
+        if task == "multiview" and counts:
+            raise InputError(
+                f"the protocol sets {min(counts)!r}. Remove it, and give the numbers of features as in "
+                "protocol = { counts = [10, 20] }."
+            )
 
 
 class Protocol(Section):

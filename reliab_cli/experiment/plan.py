@@ -126,11 +126,12 @@ def load_data(
 def _recipes(experiment: Experiment, group: Group) -> dict[str, Recipe]:
     recipes = {}
     for method in group.methods:
-        if method.scores is None:
-            try:
+        try:
+            method.refuse_idle_settings(experiment.config.task)
+            if method.scores is None:
                 recipes[method.name] = _checked_recipe(method, experiment.config.task, experiment.folder)
-            except InputError as error:
-                raise InputError(f"{experiment.origin}, method {method.name!r}: {error}") from error
+        except InputError as error:
+            raise InputError(f"{experiment.origin}, method {method.name!r}: {error}") from error
     return recipes
 
 

@@ -76,3 +76,7 @@ def test_a_built_in_method_may_be_typed_as_the_papers_spell_it(project, reliab, 
 
 def test_a_file_name_in_place_of_a_module(refusal):
     assert "write 'stand_ins:Ridge'" in refusal("run a.csv --labels -3 -m stand_ins.py:Ridge")
+
+
+def test_labels_given_for_a_benchmark_do_not_pass_in_silence(reliab):
+    assert "those given are ignored" in reliab("data", "info", "emotions", "--labels", -3).stderr

@@ -12,6 +12,7 @@ def entry(method, **keys):
 
 
 SVM = {"method": "sklearn.svm:LinearSVC"}
+TWO_CHAINS = {"g": {"datasets": ["yeast"], "params": {"m": {"n_chains": 2}}}}
 MULTIVIEW = {"task": "multiview", "datasets": ["mfeat"], "protocol": {}}
 
 
@@ -50,6 +51,9 @@ MULTIVIEW = {"task": "multiview", "datasets": ["mfeat"], "protocol": {}}
         (entry("stand_ins:Variance"), "is no classifier"),
         ({**MULTIVIEW, **entry("udfs", grid={"gamma": [1]})}, "under the fair protocol"),
         ({**MULTIVIEW, **entry("udfs", params={"gamma": -1})}, "gamma is -1"),
+        ({**MULTIVIEW, **entry("spec", params={"n_selected": 5})}, "the protocol sets 'n_selected'"),
+        (entry("ecc", params={"n_chains": 2}, grid={"n_chains": [3]}), "in both params and grid"),
+        ({**entry("ecc", grid={"n_chains": [3]}), "groups": TWO_CHAINS}, "in both params and grid"),
         ({"task": "importance", "methods": ["lp"], "protocol": {}}, "{ instances = 1000, labels = 5 }"),
     ],
 )
