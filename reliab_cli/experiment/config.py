@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
@@ -48,6 +49,14 @@ class Section(BaseModel):
     def _read(cls, value: Any) -> Any:
         value = cls._written_out(value)
         if isinstance(value, dict):
+            homes: dict[str, type[Section]] = {
+                "above the first [table]": Config,
+                "in [protocol]": Protocol,
+                "in [tests]": Tests,
+            }
+            for key, (place, section) in product(value, homes.items()):
+                if cls in homes.values() and cls is not section and key in section.model_fields:
+                    raise ValueError(f"the key {key!r} does not belong here. Put it {place}.")
             _require_known("key", value, list(cls.model_fields))
         return value
 

@@ -93,6 +93,8 @@ def _describe(error: ValidationError, table: Any) -> str:
         cause = str(fault["ctx"]["error"])
     elif fault["type"] == "missing":
         cause = f"the key {fault['loc'][-1]!r} is missing."
+    elif fault["type"] in ("too_short", "string_too_short") and not fault["input"]:
+        cause = f"must not be empty, but is {fault['input']!r}."
     elif fault["type"] in ("model_type", "dict_type"):
         cause = f"expected a table such as {{ key = value }}, but found {fault['input']!r:.60}."
     else:
