@@ -42,8 +42,7 @@ class Ledger:
         if (folder / "run.json").exists():
             self._keep(read_results(folder), plan, folder, partial)
         else:
-            for name in TABLES:  # refuses to overwrite somebody else's file of that name
-                read_table(folder, name)
+            _refuse_foreign_files(folder)
         for name, record in plan.datasets.items():
             if record.available or name not in self.datasets:
                 notes = [_without_folders(note) for note in record.notes]
@@ -128,6 +127,16 @@ class Ledger:
             for name in TABLES
         }
         return Results(run, **tables)
+
+
+def _refuse_foreign_files(folder: Path) -> None:
+    """A folder without run.json may hold somebody else's files under the names that a run writes."""
+    for name in TABLES:
+        read_table(folder, name)
+    if not (folder / "scores.csv").exists():
+        for pattern in ("summary.csv", "tests.csv", "report.html", "tables/scores*"):
+            for path in folder.glob(pattern):
+                raise InputError(f"{path} is not from a run, and would be replaced. Give another --out.")
 
 
 def _place(cell: Cell, task: Task) -> dict[str, Any]:
