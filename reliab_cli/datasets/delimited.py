@@ -110,6 +110,12 @@ def read_delimited(path: Path, *, encoding: str | None = None, header: bool | No
             raise InputError(f"{path} is empty: it has no rows.")
         limits.CELLS.check((n_lines - sample[0][0]) * len(sample[0][1]), path)
         lines, rows = map(list, zip(*chain(sample, records), strict=True))
+    if len(rows) > 2 and all(len(row) == len(rows[0]) + 1 and row[-1] for row in rows[1:]):
+        raise InputError(
+            f"{path}, line {lines[1]}: every row has {len(rows[1])} cells, but line {lines[0]} has "
+            f"{len(rows[0])}. Name each column, and quote decimal commas. If rows start with their names, as "
+            "from R's write.table, save with row.names = FALSE."
+        )
     _even_out(rows, lines, path)
     has_header = _is_header(rows[:_SAMPLE]) if header is None else header
     if header and not _is_header(rows[:_SAMPLE]) and all(as_number(cell) is not None for cell in rows[0]):

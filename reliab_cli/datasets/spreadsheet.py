@@ -107,6 +107,12 @@ def _doubts(column: Column, n_rows: int) -> list[str]:
             f"{shown(column.name)} has another text in almost every row, like an identifier or a date, and "
             f"becomes {len(values)} features. Remove the column unless you mean that."
         ]
+    words = [value for value in values if parse_number(value) is None]
+    if 0 < len(words) <= 2 and len(values) - len(words) > 2:
+        return [
+            f"{shown(column.name)} holds numbers, but mostly {listed(words)}, so it is read as {len(values)} "
+            "categories. If that text marks a missing value, leave those cells empty."
+        ]
     plain = {value: folded(unicodedata.normalize("NFKC", value)).rstrip(".") for value in values}
     spellings = Counter(plain.values())
     if alike := [value for value in values if spellings[plain[value]] > 1]:

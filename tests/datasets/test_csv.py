@@ -158,3 +158,14 @@ def test_views_in_different_orders_are_noticed(write, refusal):
 def test_numbers_as_numpy_saves_them(tmp_path):
     np.savetxt(tmp_path / "view.txt", [[1.5, -2], [0, 4]])
     assert_array_equal(load_dataset(tmp_path / "view.txt", task="multiview").X, [[1.5, -2], [0, 4]])
+
+
+def test_row_names_without_a_heading_are_named_as_the_cause(write, refusal):
+    path = write("r.tsv", "a\ty\tz\n1\t0.5\t0\t1\n2\t0.7\t1\t0\n")
+    assert "row.names = FALSE" in refusal(path, labels=-2)
+
+
+def test_numbers_among_many_unknown_marks_do_not_become_categories_in_silence(write):
+    rows = "".join(f"{cell},0,1\n" for cell in ["1.5", "2.5", "4", *"-----"])
+    (note,) = load_dataset(write("gaps.csv", "a,y,z\n" + rows), labels=-2).notes
+    assert "'a' holds numbers, but mostly '-'" in note
