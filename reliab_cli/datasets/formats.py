@@ -51,6 +51,8 @@ def load_files(
     orientation: str | None = None,
 ) -> Dataset:
     if len(paths) == 1 and paths[0].is_dir():
+        if task == "multilabel":
+            raise InputError(f"{paths[0]} is a folder, but multi-label data is a file. Give the file's path.")
         paths, classes = view_files(paths[0])
         task, labels = task or "multiview", classes if labels is None else labels
     first = paths[0]

@@ -89,3 +89,7 @@ def test_a_first_run_keeps_the_users_files_in_its_folder(project, reliab, name):
     result = reliab("run", "--config", project.config(), "--out", ".", "--jobs", 0)
     assert result.exit_code == 2 and "would be replaced" in result.stderr
     assert (project.folder / name).read_text() == "mine" and not project.log()
+
+
+def test_a_folder_in_place_of_multi_label_data(refusal):
+    assert "is a folder, but multi-label data is a file" in refusal("run . -m br --labels -3")
