@@ -15,6 +15,7 @@ from reliab_cli.report.reproduction import check_published
 from reliab_cli.report.scores import score_tables
 from reliab_cli.report.summary import SUMMARY_FORMAT, compare_all, summarise
 from reliab_cli.report.table import metric_heading, metric_title
+from reliab_cli.report.titles import method_titles, with_titles
 from reliab_cli.report.verdicts import verdict_frame, verdict_tables
 
 # What an earlier build may have left. Other files in these folders are the user's.
@@ -30,15 +31,17 @@ def build_report(folder: Path) -> str:
     The same stored files give the same bytes.
     """
     folder = Path(folder)
-    results = read_results(folder)
+    stored = read_results(folder)
+    summary = summarise(stored)
+    results = with_titles(stored)
     config, post_hoc = results.config, results.config.tests.post_hoc
-    summary = summarise(results)
-    comparisons = compare_all(results, summary)
+    titled_summary = summarise(results)
+    comparisons = compare_all(results, titled_summary)
 
-    scores = score_tables(results, summary)
+    scores = score_tables(results, titled_summary)
     verdicts = verdict_tables({metric_title(metric): each for metric, each in comparisons.items()}, post_hoc)
     timings = timing_tables(results.run)
-    reproduction = check_published(results, summary)
+    reproduction = check_published(stored, summary)
     diagrams = [
         cd_diagram(f"cd-{metric}", metric_heading(metric), each, each.ranking, post_hoc)
         for metric, each in comparisons.items()
@@ -67,7 +70,9 @@ def build_report(folder: Path) -> str:
         files |= {f"figures/{name}": content for name, content in picture.files().items()}
 
     write_csv(summary, folder / "summary.csv", float_format=SUMMARY_FORMAT)
-    write_csv(verdict_frame(comparisons), folder / "tests.csv", float_format="%.6g")
+    names = {title: name for name, title in method_titles(stored.config).items()}
+    tests = verdict_frame(comparisons).replace({"method": names, "other": names})
+    write_csv(tests, folder / "tests.csv", float_format="%.6g")
     _replace_files(folder, files)
     return to_markdown(scores + verdicts)
 

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from reliab_cli.datasets.writing import safe_filename
+from reliab_cli.experiment.registry import method_title
 from reliab_cli.experiment.results import Results
 from reliab_cli.report.drawing import Picture, in_pdf, render
 from reliab_cli.report.table import metric_title, one_line
@@ -74,9 +75,9 @@ def _draw(dataset: str, curves: pd.DataFrame, methods: list[str], metrics: list[
 
 def _look(method: str, n_points: int) -> dict[str, Any]:
     look: dict[str, Any] = {"linewidth": 1.2, "markersize": 3}
-    if method in _LOOKS:
-        colour, dashes = _LOOKS[method]
-        return look | {"color": colour, "linestyle": dashes, "marker": "o" if n_points == 1 else ""}
+    for name, (colour, dashes) in _LOOKS.items():
+        if method == method_title(name):
+            return look | {"color": colour, "linestyle": dashes, "marker": "o" if n_points == 1 else ""}
     marker, colour_index = divmod(zlib.crc32(method.encode()), len(_OTHER_COLOURS))
     return look | {
         "color": _OTHER_COLOURS[colour_index],

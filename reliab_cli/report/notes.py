@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from reliab_cli.experiment.config import Config, Group, MethodSpec, Protocol
+from reliab_cli.experiment.registry import method_title
 from reliab_cli.report.table import counted, listed
 
 _BASELINES = {"br", "clr", "ecc", "rakel"}
@@ -74,7 +75,7 @@ def _remarks(method: MethodSpec, task: str) -> Iterator[str]:
     params = dict(method.params)
     if method.scores is not None:
         yield "scores computed elsewhere, on the same splits"
-    elif method.method != method.name:
+    elif method.name not in (method.method, method_title(str(method.method))):
         yield f"the method is {method.method}"
     if params.pop("empty_pair_fault", False):
         yield (

@@ -140,3 +140,25 @@ def test_a_folder_that_is_no_run_is_named(reliab, tmp_path):
     result = reliab("tables", tmp_path)
     assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])
     assert "run.json" in result.stderr
+
+
+def test_tables_spell_methods_as_the_papers_do_and_csv_files_as_the_config(make_results, tmp_path):
+    mine = [{"name": "BR", "method": "mine:BR"}, {"name": "ecc", "method": "mine:Chains"}]
+    make_results(
+        folder=tmp_path,
+        groups={"g": {"datasets": ["x"], "params": {"rakel": {"subset_size": 2}}}},
+        methods=["reliab", "rakel", "br", *mine, "clr"],
+        metrics=["micro_f1"],
+        tests={"ranked": ["reliab", "rakel", "br"], "pairs": [["reliab", "clr"]]},
+        record={"tasks": [{"dataset": "x", "method": "rakel"}]},
+    )
+    build_report(tmp_path)
+    table = (tmp_path / "tables/scores-g.tex").read_text()
+    assert "Data set & RELIAB & RAkEL & br & BR$\\dagger$ & ecc$\\dagger$ & CLR$\\dagger$" in table
+    assert "For RAkEL: subset" in table and "missing" not in table and "is rakel" not in table
+    assert all(
+        "RAkEL" in (tmp_path / name).read_text() for name in ("figures/cd-micro_f1.svg", "tables/timings.md")
+    )
+    assert "RAkEL" not in (tmp_path / "summary.csv").read_text()
+    tests = pd.read_csv(tmp_path / "tests.csv")
+    assert set(tests[["method", "other"]].stack().dropna()) == {"reliab", "rakel", "br", "clr"}
