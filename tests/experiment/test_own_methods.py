@@ -160,3 +160,8 @@ def test_the_examples_of_the_manual_run(project, reliab):
         assert run_experiment(config, jobs=0)["method"].nunique() == n_methods
     example = run_experiment("selector.toml", jobs=0)
     assert set(example["metric"]) == {"acc", "nmi"}
+
+
+def test_scikit_multilearns_sparse_answers_are_scored(project):
+    scores = project.run(methods=["skmultilearn.adapt:MLkNN"], datasets=[project.dataset("a")])
+    assert scores.query("metric == 'ranking_loss'")["value"].mean() < 0.5
