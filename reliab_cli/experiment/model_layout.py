@@ -24,6 +24,7 @@ LAYOUTS = {
     "reliab-kernel": {
         "coefficients_": Layout("q+1 columns"),
         "factors_": Layout("d"),
+        "shift_": Layout("d"),
         "landmarks_": Layout("landmarks d"),
     },
     "br": _BINARY,

@@ -13,7 +13,7 @@ from sklearn.utils._param_validation import HasMethods
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.multilabel.base import COUNT, DTYPES, MultiLabelClassifier
-from reliab_cli.numerics.design import as_dense
+from reliab_cli.numerics.design import as_dense, with_short_indices
 from reliab_cli.numerics.logistic import Recipe
 from reliab_cli.numerics.standardise import Nominals, index_nominals
 
@@ -43,8 +43,10 @@ class Transformation(MultiLabelClassifier):
         """The nominal columns of X, followed by this many label columns."""
         d = self.n_features_in_
         groups = [] if self.nominal_groups is None else list(self.nominal_groups)
-        if not all(0 <= column < d for group in groups for column in group):
-            raise ValueError(f"nominal_groups must hold lists of column numbers from 0 to {d - 1}.")
+        columns = [column for group in groups for column in np.ravel(group).tolist()]
+        are_lists = all(np.ndim(group) == 1 and len(group) for group in groups)
+        if not are_lists or len(set(columns) & set(range(d))) < len(columns):
+            raise ValueError(f"nominal_groups must hold disjoint lists of column numbers from 0 to {d - 1}.")
         return index_nominals(groups + [[d + j] for j in range(n_label_columns)], d + n_label_columns)
 
 
@@ -64,9 +66,7 @@ def acceptable(model: Any, X: Matrix) -> Matrix:
     """X in a form that this classifier takes."""
     if not sparse.issparse(X) or not get_tags(model).input_tags.sparse:
         return as_dense(X)
-    rows = sparse.csr_array(X)
-    rows.indices, rows.indptr = sparse.safely_cast_index_arrays(rows)  # trees and SVMs need 32 bits
-    return rows
+    return with_short_indices(sparse.csr_array(X))
 
 
 def probability_of_true(model: Any, X: Matrix) -> Floats:

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.dummy import DummyClassifier
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.multilabel.base import linear_logits
@@ -54,12 +55,19 @@ class CalibratedLabelRanking(BinaryRelevance):
             )
             self.n_iter_ = np.concatenate([self.n_iter_, n_iter])
         else:
-            self.pair_estimators_ = []
-            for first, second in self.pairs_:
-                rows = np.flatnonzero(Y[:, first] != Y[:, second])
-                self.pair_estimators_.append(
-                    fit_clone(self.estimator, X[rows], Y[rows, first], self.random_state)
-                )
+            self.pair_estimators_ = [
+                self._fit_pair(X, Y[:, first], Y[:, second]) for first, second in self.pairs_
+            ]
+
+    def _fit_pair(self, X: Matrix, first: Bools, second: Bools) -> Any:
+        rows = np.flatnonzero(first != second)
+        try:
+            model = fit_clone(self.estimator, X[rows], first[rows], self.random_state)
+            probability_of_true(model, X[:1])
+        except ValueError:
+            # The learner has fitted BR, so it is the pair's few rows that it refuses, as kNN does.
+            return fit_clone(DummyClassifier(), X[rows], first[rows], None)
+        return model
 
     def _first_wins(self, X: Matrix, pairs: slice) -> Bools:
         if self.estimator is None:

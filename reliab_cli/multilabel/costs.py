@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.arrays import Bools, Matrix
+from reliab_cli.multilabel.reliab import SoftmaxClassifier
 from reliab_cli.numerics.bfgs import HISTORY_BYTES
 from reliab_cli.numerics.propagation import GRAPH_BYTES
 
@@ -24,25 +25,29 @@ def estimate_cost(estimator: Any, X: Matrix, Y: Bools) -> Cost:
     (n, d), q = X.shape, Y.shape[1]
     entries = X.nnz if sparse.issparse(X) else np.count_nonzero(X)
     params = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
-    width = 4 if params.get("dtype") == "float32" else 8
-    max_iter = params.get("max_iter")
-    iterations = min(max_iter, _USUAL_ITERATIONS) if isinstance(max_iter, int) else _USUAL_ITERATIONS
+    # Users' estimators may give these names other meanings.
+    counts = {name: value for name, value in params.items() if isinstance(value, int) and value > 0}
+    width = 4 if str(params.get("dtype")) == "float32" else 8
+    iterations = min(counts.get("max_iter", _USUAL_ITERATIONS), _USUAL_ITERATIONS)
+    if "n_landmarks" in counts:
+        d = min(n, counts["n_landmarks"])
+        entries = n * d
     memory = 60.0 * entries + 100.0 * n * q
 
     def seconds(n_models: float, share_of_rows: float, history: float) -> float:
         each = share_of_rows * (entries * _ENTRY + n * _LOGIT) + history * d * _HISTORY
         return n_models * iterations * each * width / 8
 
-    if "tau" in params:
+    if isinstance(estimator, SoftmaxClassifier):
         settings = np.prod([np.size(params.get(name, 0)) for name in ("tau", "beta", "ridge")])
         pairs = n * n / 2 if params.get("n_neighbors") is None else 50 * n
         time = seconds(3 * settings * (q + 1), 2 / 3, 10) + 20 * pairs * (q + 1) * _ENTRY * width / 8
         return Cost(time, memory + min(pairs * width, GRAPH_BYTES) + 30.0 * width * d * (q + 1))
     n_models, share = float(q), 1.0
-    if "n_chains" in params:
-        n_models, share = params["n_chains"] * q, 0.63
+    if "n_chains" in counts:
+        n_models, share = counts["n_chains"] * q, 0.63
     elif "n_subsets" in params:
-        n_models = 10 * (params["n_subsets"] or 2 * q)
+        n_models = 10 * counts.get("n_subsets", 2 * q)
     elif "empty_pair_fault" in params:
         n_models, share = q * (q + 1) / 2, min(1.0, 12 * float(Y.mean()))
     histories = min(HISTORY_BYTES, 32 * 400 * 8 * (d + q))

@@ -49,7 +49,10 @@ class Forest(MultiLabelClassifier):
             random_state=check_random_state(self.random_state),
         )
         X, targets = X.astype(np.float32), np.ascontiguousarray(Y, np.float64)
-        X = np.asfortranarray(as_dense(X)) if np.prod(X.shape) <= _DENSE_CELLS else acceptable(grower, X)
+        if sparse.issparse(X) and X.shape[0] * X.shape[1] > _DENSE_CELLS:
+            X = acceptable(grower, X)
+        else:
+            X = sparse.csc_array(X).toarray(order="F") if sparse.issparse(X) else np.asfortranarray(X)
         roots, children, features, thresholds, means = [0], [], [], [], []
         for _ in range(self.n_trees):
             tree = grower.fit(X, targets).tree_

@@ -28,12 +28,19 @@ def spread_labels(
 
 
 def importance_degrees(
-    X: ArrayLike, Y: ArrayLike, *, tau: float, alpha: float = 0.5, sigma: float = 1.0, scale: bool = True
+    X: ArrayLike,
+    Y: ArrayLike,
+    *,
+    tau: float,
+    alpha: float = 0.5,
+    sigma: float = 1.0,
+    n_neighbors: int | None = None,
+    scale: bool = True,
 ) -> Floats:
     """The degrees (n, q + 1) of the virtual label and then of each label. A row sums to 1."""
     features = as_csr(check_array(X, accept_sparse=True))
     if scale:
         features = unit_range(features).stretch(features)
-    spread = spread_labels(features, as_dense(Y).astype(np.bool_), alpha, sigma, None, "float64")
+    spread = spread_labels(features, as_dense(Y).astype(np.bool_), alpha, sigma, n_neighbors, "float64")
     spread[:, 0] *= tau
     return spread / spread.sum(axis=1, keepdims=True)

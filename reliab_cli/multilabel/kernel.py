@@ -22,6 +22,7 @@ FEATURES = ("rbf", "linear")
 RIDGES = (0.003, 0.01, 0.03, 0.1)
 _GRAPH_SHARE = 1 / 40  # σ² as a share of the median squared distance
 _TOLERANCE = 1e-6
+_ROWS_AT_ONCE = 10_000
 
 
 class KernelReliab(SoftmaxClassifier):
@@ -97,7 +98,7 @@ class KernelReliab(SoftmaxClassifier):
         space = fit_space(rows, self.n_landmarks, self.random_state)
         (self.coefficients_,) = self._fit_each(space, rows, Y, [kind], [setting])
         self.coefficients_[0, -1] += cuts[best]
-        self.factors_, self.unit_rows_, self.landmarks_, self.median_ = space
+        self.factors_, self.shift_, self.unit_rows_, self.landmarks_, self.median_ = space
 
     def _columns(self, space: Space, kind: str, X: sparse.csr_array) -> Matrix:
         points = place(space, X)
@@ -117,7 +118,7 @@ class KernelReliab(SoftmaxClassifier):
                 features = points @ basis
             else:
                 basis = whitening(space, self.gamma)
-                features = sparse.csr_array(kernel_columns(space, points, self.gamma) @ basis)
+                features = kernel_columns(space, points, self.gamma) @ basis
             centre = features.mean(axis=0)
             objective = SoftmaxObjective(Design(features, centre, self.dtype), spread, ranking_costs(Y), True)
             for theta, _ in fit_softmax(objective, settings, self.max_iter, _TOLERANCE):
@@ -125,10 +126,10 @@ class KernelReliab(SoftmaxClassifier):
                 yield np.column_stack([(basis @ weights.T).T, theta[:, -1] - weights @ centre])
 
     def _logits(self, X: Matrix) -> Floats:
-        space = Space(self.factors_, self.unit_rows_, self.landmarks_, self.median_)
-        return linear_logits(
-            self._columns(space, self.best_params_["features"], as_csr(X)), self.coefficients_
-        )
+        space = Space(self.factors_, self.shift_, self.unit_rows_, self.landmarks_, self.median_)
+        chunks = (as_csr(X[low : low + _ROWS_AT_ONCE]) for low in range(0, X.shape[0], _ROWS_AT_ONCE))
+        columns = (self._columns(space, self.best_params_["features"], chunk) for chunk in chunks)
+        return np.vstack([linear_logits(chunk, self.coefficients_) for chunk in columns])
 
 
 def _best_cut(margins: Floats, Y: Bools) -> float:

@@ -10,13 +10,14 @@ from sklearn.utils import check_random_state
 
 from reliab_cli.arrays import Floats
 from reliab_cli.multilabel.scaling import balanced
-from reliab_cli.numerics.design import DENSE_FROM, as_csr, compact
+from reliab_cli.numerics.design import DENSE_FROM, as_csr, for_distances
 
 _JITTER = 1e-6
 
 
 class Space(NamedTuple):
     factors: Floats  # of the columns
+    shift: Floats  # subtracted after scaling
     unit_rows: bool
     landmarks: sparse.csr_array
     median: float  # of the landmarks' squared distances
@@ -27,7 +28,9 @@ def fit_space(X: sparse.csr_array, n_landmarks: int, random_state: Any) -> Space
     scaling, factors = balanced(X), np.zeros(X.shape[1])
     factors[scaling.columns] = scaling.factors
     is_sparse = X[:, scaling.columns].nnz < DENSE_FROM * X.shape[0] * len(scaling.columns)
-    space = Space(factors, bool(is_sparse), X[:0], 1.0)
+    # Unit length would flatten a column that lies far from 0, such as a date.
+    shift = np.maximum(X.tocsc().min(axis=0).toarray(), 0) * factors * is_sparse
+    space = Space(factors, shift, bool(is_sparse), X[:0], 1.0)
     landmarks = place(
         space, X[np.sort(check_random_state(random_state).permutation(X.shape[0])[:n_landmarks])]
     )
@@ -37,7 +40,8 @@ def fit_space(X: sparse.csr_array, n_landmarks: int, random_state: Any) -> Space
 
 
 def place(space: Space, X: sparse.csr_array) -> sparse.csr_array:
-    points = as_csr(X @ sparse.diags_array(space.factors))
+    shifts = sparse.csr_array(space.shift[None])[np.zeros(X.shape[0], np.intp)]
+    points = as_csr(X @ sparse.diags_array(space.factors) - shifts)
     return sparse.csr_array(normalize(points)) if space.unit_rows else points
 
 
@@ -54,8 +58,4 @@ def whitening(space: Space, gamma: float) -> Floats:
 
 
 def _squared_distances(points: sparse.csr_array, landmarks: sparse.csr_array) -> Floats:
-    near = compact(landmarks)
-    if sparse.issparse(near):
-        return euclidean_distances(points, near, squared=True)
-    centre = near.mean(axis=0)  # far from the origin, the differences would be lost to rounding
-    return euclidean_distances(points.toarray() - centre, near - centre, squared=True)
+    return euclidean_distances(*for_distances(landmarks, points)[::-1], squared=True)

@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import Interval
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.multilabel.base import COUNT, MultiLabelClassifier
 from reliab_cli.multilabel.scaling import unit_range
-from reliab_cli.numerics.design import as_csr, compact
+from reliab_cli.numerics.design import as_csr, for_distances
 
 
 class MLkNN(MultiLabelClassifier):
@@ -61,8 +61,9 @@ class MLkNN(MultiLabelClassifier):
 
         if k == 0:
             return np.zeros((points.shape[0], labels.shape[1]), np.int64)
+        known, queries = for_distances(self.points_, points)
         chunks = pairwise_distances_chunked(
-            compact(points), compact(self.points_), reduce_func=count, working_memory=64, squared=True
+            queries, known, reduce_func=count, working_memory=64, squared=True
         )
         return np.vstack(list(chunks))
 

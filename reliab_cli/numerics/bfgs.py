@@ -264,12 +264,12 @@ def _learn_from_step(seats: _Seats, seat: int, point: Floats, gradient: Floats) 
 
 
 @lean_kernel
-def _aim(seats: _Seats, seat: int, gradient: Floats, restart: bool) -> bool:
+def _aim(seats: _Seats, seat: int, gradient: Floats, n_parameters: int, restart: bool) -> bool:
     """Set the next direction. False if the loss does not fall along it."""
     direction, numbers = seats.directions[seat, : len(gradient)], seats.numbers[seat]
     if restart:
         seats.n_pairs[seat] = 0
-        numbers[_LONGEST] = 100 * max(np.sqrt(dot(gradient, gradient)), len(gradient))
+        numbers[_LONGEST] = 100 * max(np.sqrt(dot(gradient, gradient)), n_parameters)
     set_scaled(seats.gradients[seat, : len(gradient)], 1.0, gradient)
     set_scaled(direction, -1.0, gradient)
     apply_inverse_hessian(direction, seats.history[seat], seats.notes[seat], seats.n_pairs[seat], 1.0)
@@ -303,7 +303,8 @@ def _turn(
         _scale_gradient(scaling, model, gradients[read : read + n_free], point, gradient)
         read += n_free
         goes_on = n_iter == 0 or (n_iter < max_iter and _learn_from_step(seats, seat, point, gradient))
-        if goes_on and _aim(seats, seat, gradient, n_iter % RESTART_EVERY == 0):
+        n_parameters = n_free * (scaling.count[model] + 1)
+        if goes_on and _aim(seats, seat, gradient, n_parameters, n_iter % RESTART_EVERY == 0):
             _unscale(scaling, model, seats.directions[seat], directions[written : written + n_free])
             models.n_iter[model] += 1
             seats.queue[remaining], remaining, written = model, remaining + 1, written + n_free

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from reliab_cli.arrays import Floats, Ints, Matrix
+from reliab_cli.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.numerics.simd import (
     SQUARE,
     TILE_BYTES,
@@ -39,42 +39,67 @@ def as_dense(X: Matrix) -> Floats:
     return X.toarray() if sparse.issparse(X) else np.asarray(X)
 
 
-def compact(X: sparse.csr_array) -> Matrix:
-    """X in the form in which its rows are multiplied with each other faster."""
-    cells = X.shape[0] * X.shape[1]
-    return X.toarray() if X.nnz >= DENSE_FROM * cells or cells <= min(50 * X.nnz, 2**26) else X
+def for_distances(X: sparse.csr_array, *others: sparse.csr_array) -> list[Matrix]:
+    """The matrices, all shifted alike, in the form in which their rows are compared fastest.
+
+    Distances come from inner products, which lose small differences far from the origin. So the columns
+    that are well filled in X are centred.
+    """
+    n_rows, n_columns = X.shape
+    filled = np.bincount(X.indices, minlength=n_columns) > n_rows / 2
+    centre = np.where(filled, X.mean(axis=0), 0)
+    if X.nnz >= DENSE_FROM * n_rows * n_columns or n_rows * n_columns <= min(50 * X.nnz, 2**26):
+        return [rows.toarray() - centre for rows in (X, *others)]
+    shift = sparse.csr_array(centre[None])
+    return [with_short_indices(rows - shift[np.zeros(rows.shape[0], np.intp)]) for rows in (X, *others)]
+
+
+def with_short_indices(X: sparse.csr_array) -> sparse.csr_array:
+    """scikit-learn's trees, SVMs and neighbour searches take only 32-bit indices."""
+    return sparse.csr_array((X.data, *sparse.safely_cast_index_arrays(X)), shape=X.shape)
 
 
 def _csr_parts(X: sparse.csr_array, dtype: DTypeLike) -> tuple[Ints, Ints, Floats]:
     return X.indptr.astype(np.int64), X.indices.astype(np.int32), X.data.astype(dtype)
 
 
+def _dense_columns(well_filled: Bools) -> Bools:
+    """A block of only a few columns is not worth a product of its own."""
+    if (~well_filled).sum() < _FEWEST_SPARSE_COLUMNS:
+        return np.ones_like(well_filled)
+    return well_filled & (well_filled.sum() >= _FEWEST_DENSE_COLUMNS)
+
+
 class Design:
     """Rows that all models share. Well-filled columns go to BLAS, and the others stay sparse."""
 
-    def __init__(self, X: sparse.csr_array, offset: Floats, dtype: DTypeLike) -> None:
+    def __init__(self, X: Matrix, offset: Floats, dtype: DTypeLike) -> None:
         self.n_rows, self.width, self.dtype = X.shape[0], X.shape[1] + 1, np.dtype(dtype)
-        self.offset = offset
-        X = sparse.hstack([X, sparse.csr_array(np.ones((self.n_rows, 1)))], format="csr")
-        shift = np.append(offset, 0.0)
-        is_dense = np.bincount(X.indices, minlength=self.width) >= DENSE_FROM * self.n_rows
-        if (~is_dense).sum() < _FEWEST_SPARSE_COLUMNS:
-            is_dense[:] = True
-        elif is_dense.sum() < _FEWEST_DENSE_COLUMNS:
-            is_dense[:] = False
-        self._dense_columns = np.flatnonzero(is_dense)
-        self._dense = (X[:, self._dense_columns].toarray() - shift[is_dense]).astype(dtype)
+        self.offset, self.lanes = offset, TILE_BYTES // self.dtype.itemsize
+        ones, shift = np.ones((self.n_rows, 1)), np.append(offset, 0.0)
+        if sparse.issparse(X):
+            rest = sparse.hstack([X, sparse.csr_array(ones)], format="csr")
+            counts = np.bincount(rest.indices, minlength=self.width)
+            is_dense = _dense_columns(counts >= DENSE_FROM * self.n_rows)
+            dense = rest[:, is_dense].toarray()
+            rest.data[is_dense[rest.indices]] = 0
+            rest.eliminate_zeros()
+        else:
+            rest, counts = sparse.csr_array((self.n_rows, self.width)), np.full(self.width, self.n_rows)
+            is_dense, dense = np.ones(self.width, np.bool_), np.hstack([X, ones])
+        dense -= shift[is_dense]
+        self._dense, self._dense_columns = dense.astype(dtype, copy=False), np.flatnonzero(is_dense)
         self._all_dense = bool(is_dense.all())
-        X.data[is_dense[X.indices]] = 0
-        X.eliminate_zeros()
-        self._by_row, self._by_column = _csr_parts(X, dtype), _csr_parts(X.T.tocsr(), dtype)
-        # Subtracting from a sparse column would fill it, so its offset moves into the intercept.
-        self._sparse_shift = np.where(is_dense, 0, shift).astype(dtype)
+        # Subtracting from a column with zeros would fill it, so its offset moves into the intercept.
+        is_full = counts == self.n_rows
+        rest.data -= (shift * is_full)[rest.indices]
+        self._by_row, self._by_column = _csr_parts(rest, dtype), _csr_parts(rest.T.tocsr(), dtype)
+        self._sparse_shift = np.where(is_dense | is_full, 0, shift).astype(dtype)
         self._shifted = bool(self._sparse_shift.any())
-        self._tiles = aligned_zeros((max(X.shape) + _BLOCK, TILE_BYTES // self.dtype.itemsize), dtype)
+        self._tiles = aligned_zeros((max(rest.shape) + _BLOCK, self.lanes), dtype)
         # Enough models at once for an efficient product; more would push their histories out of the cache.
-        lanes, dense_share = self._tiles.shape[1], self._dense.size / (self._dense.size + 4 * X.nnz)
-        self.batch_size = lanes * (4 if dense_share > 0.75 and self._dense.nbytes > 2**20 else 1)
+        mostly_dense = self._dense.size > 12 * rest.nnz and self._dense.nbytes > 2**20
+        self.batch_size = self.lanes * (4 if mostly_dense else 1)
 
     def logits(self, coefficients: Floats, out: Floats, models: Ints | None = None) -> None:
         if self._all_dense:

@@ -6,7 +6,7 @@ from sklearn.cluster import MiniBatchKMeans
 from sklearn.neighbors import NearestNeighbors
 
 from reliab_cli.arrays import Floats, Ints, Matrix
-from reliab_cli.numerics.design import compact
+from reliab_cli.numerics.design import for_distances
 
 EXACT_UP_TO = 16_000
 _CELL_ROWS, _CELLS_SEARCHED = 250, 32
@@ -53,12 +53,7 @@ def near_graph(X: sparse.csr_array, sigma: float, n_neighbors: int) -> sparse.cs
     count = min(n_neighbors, n_rows - 1)
     if count == 0 or X.shape[1] == 0:
         return sparse.csr_array((n_rows, n_rows))
-    points = compact(X)
-    if sparse.issparse(points):
-        points = sparse.csr_array((X.data, *sparse.safely_cast_index_arrays(X)), shape=X.shape)
-    else:
-        points -= points.mean(axis=0)
-    distances, neighbours = near_rows(points, count)
+    distances, neighbours = near_rows(for_distances(X)[0], count)
     # 1 + the exponent, so that equal rows keep their edge. As in the full graph, P comes from logarithms.
     rows = np.repeat(np.arange(n_rows), count)
     graph = sparse.csr_array(

@@ -7,11 +7,11 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from reliab_cli.arrays import Floats, Matrix
-from reliab_cli.numerics.design import as_dense, compact
+from reliab_cli.numerics.design import as_dense, for_distances
 from reliab_cli.numerics.simd import exp_nonpositive, kernel
 
 GRAPH_BYTES = 3 * 2**30
-_BLOCK = 1024
+_BLOCK, _MOST_STEPS = 1024, 2000
 _FAR = -1e30  # the logarithm of no edge; finite, so that differences stay defined
 
 
@@ -20,7 +20,9 @@ def propagate(multiply: Callable[[Floats], Floats], seeds: Floats, alpha: float,
     solution, residual = np.zeros_like(seeds), (1 - alpha) * seeds
     direction, squares = residual.copy(), _column_dots(residual, residual)
     enough = tol**2 * squares
-    while (unsolved := squares > enough).any():
+    for _ in range(_MOST_STEPS):
+        if not (unsolved := squares > enough).any():
+            return np.maximum(solution, 0)
         image = direction - alpha * multiply(direction)
         step = np.divide(squares, _column_dots(direction, image), out=np.zeros_like(squares), where=unsolved)
         solution += step * direction
@@ -28,7 +30,7 @@ def propagate(multiply: Callable[[Floats], Floats], seeds: Floats, alpha: float,
         previous, squares = squares, _column_dots(residual, residual)
         direction *= np.divide(squares, previous, out=np.zeros_like(squares), where=unsolved)
         direction += residual
-    return np.maximum(solution, 0)
+    raise ValueError(f"Propagation does not converge with alpha = {alpha}. Lower it, or use dtype 'float64'.")
 
 
 def _column_dots(a: Floats, b: Floats) -> Floats:
@@ -45,9 +47,7 @@ class FullGraph:
     def __init__(
         self, X: sparse.csr_array, sigma: float, dtype: DTypeLike, budget: int = GRAPH_BYTES
     ) -> None:
-        n_rows, points = X.shape[0], compact(X) / sigma
-        if not sparse.issparse(points):
-            points -= points.mean(axis=0)  # far from the origin, the differences would be lost to rounding
+        n_rows, points = X.shape[0], for_distances(X)[0] / sigma
         self._dtype, self._points = np.dtype(dtype), points.astype(dtype)
         self._half_norms = ((points**2).sum(axis=1) / 2).astype(dtype)
         spans = [slice(low, low + _BLOCK) for low in range(0, n_rows, _BLOCK)]

@@ -11,7 +11,7 @@ from reliab_cli.numerics.lbfgs import minimise
 from reliab_cli.numerics.simd import exp_nonpositive, kernel, lean_kernel, log1p_nonnegative
 
 _BLOCK = 512
-_BATCH_LOGITS, _BATCH_BYTES = 96, 8 * 2**20
+_BATCH_LOGITS, _BATCH_BYTES = 80, 8 * 2**20
 
 
 class Setting(NamedTuple):
@@ -56,7 +56,9 @@ def fit_softmax(
     """Θ (q + 1, d + 1) for each setting in turn, and the iterations that it took."""
     design, n_outputs = objective.design, len(objective.spread)
     model_bytes = n_outputs * (design.n_rows + 25 * design.width) * design.dtype.itemsize
-    batch_size = max(-(-_BATCH_LOGITS // n_outputs), _BATCH_BYTES // model_bytes)
+    batch_size = max(
+        -(-_BATCH_LOGITS * design.batch_size // design.lanes // n_outputs), _BATCH_BYTES // model_bytes
+    )
     for first in range(0, len(settings), batch_size):
         batch = np.array(settings[first : first + batch_size], dtype=np.float64)
         # The paper starts from equal weights. Any equal weights give the same softmax, and 0 suits a ridge.

@@ -6,6 +6,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 from sklearn.tree import ExtraTreeClassifier
 
@@ -92,3 +93,16 @@ def test_any_classifier_serves_as_base_learner_on_sparse_rows_and_constant_label
     if method is EnsembleOfClassifierChains:
         model.set_params(n_chains=3)
     np.testing.assert_array_equal(model.fit(X, Y).predict(X), Y)
+
+
+def test_a_pair_with_too_few_rows_for_the_learner_votes_for_its_majority():
+    X, Y = np.arange(12.0)[:, None], np.zeros((12, 2))
+    Y[:2, 0] = Y[2, 1] = 1
+    confidences = CalibratedLabelRanking(KNeighborsClassifier()).fit(X, Y).predict_proba([[11.0]])
+    assert confidences.tolist() == [[0.5, 0]]
+
+
+@pytest.mark.parametrize("groups", [[0, 1], [[], [0]], [[0], [0]], [[4]], [[-1]], [["a"]]])
+def test_malformed_nominal_groups_are_refused(noisy, groups):
+    with pytest.raises(ValueError, match="nominal_groups"):
+        BinaryRelevance(nominal_groups=groups).fit(*noisy[:2])

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -69,3 +71,22 @@ def test_shared_work_is_done_once_and_changes_nothing(noisy, names, repeated):
 def test_costs_order_the_baselines_by_their_numbers_of_models(noisy):
     seconds = [estimate_cost(load_method(name)(), *noisy[:2]).seconds for name in ("br", "clr", "ecc")]
     assert seconds == sorted(seconds)
+
+
+def test_costs_survive_other_meanings_of_our_parameter_names(noisy):
+    foreign = SimpleNamespace(get_params=lambda deep: {"n_chains": None, "n_subsets": "auto", "max_iter": -1})
+    assert min(estimate_cost(foreign, *noisy[:2])) > 0
+
+
+@pytest.mark.parametrize("name", ["reliab", "reliab-kernel", "br", "br-l2", "mlknn"])
+def test_the_origin_of_a_date_among_sparse_columns_does_not_matter(name):
+    random = np.random.default_rng(0)
+    words, seconds = random.random((600, 60)) < 0.02, random.integers(0, 1000, size=(600, 1))
+    Y = (seconds + random.normal(scale=300, size=(600, 3))) > 500
+    model = cheap(name)
+    if "dtype" in model.get_params():
+        model.set_params(dtype="float32", max_iter=5)
+    near, far = (np.hstack([words, seconds + origin]) for origin in (1.0, 1.7e9))
+    np.testing.assert_allclose(
+        model.fit(far, Y).predict_proba(far), model.fit(near, Y).predict_proba(near), atol=5e-3
+    )

@@ -32,7 +32,7 @@ def test_shared_products_equal_numpys(n, n_sparse, n_dense, models, dtype):
     offset = random.normal(size=X.shape[1])
     full = np.column_stack([X - offset, np.ones(n)])
     coefficients, residuals = (random.normal(size=(models, k)).astype(dtype) for k in full.shape[::-1])
-    logits, gradients = products(Design(as_csr(X), offset, dtype), coefficients, residuals)
+    logits, gradients = products(Design(as_csr(X) if n % 4 else X, offset, dtype), coefficients, residuals)
     tolerance = 2000 * np.finfo(dtype).eps
     np.testing.assert_allclose(logits, coefficients @ full.T, atol=tolerance)
     np.testing.assert_allclose(gradients, residuals @ full, atol=tolerance)
