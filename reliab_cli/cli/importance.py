@@ -29,6 +29,7 @@ from reliab_cli.multilabel.importance import importance_degrees
 )
 @click.option("--alpha", type=float, metavar="A", help="The strength of propagation.  [default: 0.5]")
 @click.option("--sigma", type=float, metavar="S", help="The width of the graph's weights.  [default: 1]")
+@click.option("--neighbors", type=int, metavar="K", help="Link each row to K near rows only.  [default: all]")
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="The folds' seed.  [default: 0]"
 )
@@ -40,6 +41,7 @@ def command(
     tau: float | None,
     alpha: float | None,
     sigma: float | None,
+    neighbors: int | None,
     seed: int,
     plot: Path | None,
     **reading: Any,
@@ -52,7 +54,7 @@ def command(
         check_output(path, [source, reading["labels"]])
     if plot and (plot.suffix.lower() not in {".pdf", ".svg"} or plot.resolve() == out.resolve()):
         raise InputError(f"--plot is {plot}, but must be a file of its own that ends in .pdf or .svg.")
-    given = {"tau": tau, "alpha": alpha, "sigma": sigma, "random_state": seed}
+    given = {"tau": tau, "alpha": alpha, "sigma": sigma, "n_neighbors": neighbors, "random_state": seed}
     reliab = build_estimator("reliab", {name: value for name, value in given.items() if value is not None})
     data = load_dataset(source, task="multilabel", **reading)
     assert isinstance(data, MultiLabelData)
@@ -63,7 +65,9 @@ def command(
     how = ", chosen by cross-validation" if tau is None else ""
     if tau is None:
         tau = reliab.fit(X, data.Y).best_params_["tau"]
-    degrees = importance_degrees(X, data.Y, tau=tau, alpha=reliab.alpha, sigma=reliab.sigma)
+    degrees = importance_degrees(
+        X, data.Y, tau=tau, alpha=reliab.alpha, sigma=reliab.sigma, n_neighbors=neighbors
+    )
     write_csv(pd.DataFrame(degrees, columns=headings), out)
     click.echo(f"Wrote the degrees of {len(degrees)} rows to {out}, with tau={tau:g}{how}.")
     if plot:

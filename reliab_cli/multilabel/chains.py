@@ -1,5 +1,6 @@
 """What ensembles of classifier chains share, whatever fits their links."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ def run_linear_chain(X: Matrix, coefficients: Floats) -> Floats:
     return expit(logits).T
 
 
-def mean_by_label(orders: Ints, chains: Any) -> Floats:
+def mean_by_label(orders: Ints, chains: Iterable[Floats]) -> Floats:
     """Average the chains' probabilities, each given in its own label order."""
-    return sum(chain[:, np.argsort(order)] for order, chain in zip(orders, chains, strict=True)) / len(orders)
+    by_label = (chain[:, np.argsort(order)] for order, chain in zip(orders, chains, strict=True))
+    return np.divide(sum(by_label), len(orders))

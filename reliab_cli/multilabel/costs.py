@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from reliab_cli.arrays import Bools, Matrix
 from reliab_cli.multilabel.reliab import SoftmaxClassifier
@@ -23,7 +22,7 @@ class Cost(NamedTuple):
 def estimate_cost(estimator: Any, X: Matrix, Y: Bools) -> Cost:
     """Judged by the parameters that the estimator has, so that users' estimators get a figure too."""
     (n, d), q = X.shape, Y.shape[1]
-    entries = X.nnz if sparse.issparse(X) else np.count_nonzero(X)
+    entries = np.count_nonzero(X) if isinstance(X, np.ndarray) else X.nnz
     params = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
     # Users' estimators may give these names other meanings.
     counts = {name: value for name, value in params.items() if isinstance(value, int) and value > 0}

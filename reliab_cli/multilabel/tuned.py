@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
-from sklearn.utils import check_random_state
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.multilabel.base import COUNT, DTYPES, MultiLabelClassifier, join_columns, linear_logits
@@ -110,11 +109,13 @@ class TunedClassifierChains(TunedBinaryRelevance):
         self, X: sparse.csr_array, Y: Bools, ridges: Floats, n_chains: int
     ) -> tuple[Ints, Floats]:
         """The label orders, and coefficients (ridges, chains, q, d + q + 1)."""
-        orders, bags = draw_chains(n_chains, *Y.shape, check_random_state(self.random_state))
+        orders, bags = draw_chains(n_chains, len(Y), Y.shape[1], self.random_state)
         chains = []
         for order, bag in zip(orders, bags, strict=True):
             rows, repeats = np.unique(bag, return_counts=True)
-            chains.append(self._fit_labels(X[rows], Y[rows][:, order], ridges, repeats, chained=True))
+            chains.append(
+                self._fit_labels(X[rows], Y[rows][:, order], ridges, repeats.astype(float), chained=True)
+            )
         return orders, np.stack(chains, axis=1)
 
     def _try_ridges(self, X: sparse.csr_array, Y: Bools, ridges: Floats, unseen: Matrix) -> Iterator[Floats]:

@@ -67,7 +67,7 @@ def minimise(
 ) -> tuple[Floats, Ints]:
     """Coefficients on the unscaled X, a row for each free class of each model, and the iterations taken."""
     dtype, n_models, lanes = design.dtype, len(targets.n_free), TILE_BYTES // design.dtype.itemsize
-    sizes = -(-targets.n_free * (scaling.count + 1) // lanes) * lanes  # whole tiles leave loops no remainder
+    sizes = -(-targets.n_free * (scaling.n_kept + 1) // lanes) * lanes  # whole tiles leave loops no remainder
     size, most_free, memory = (
         sizes.max(initial=1),
         targets.n_free.max(initial=1),
@@ -112,7 +112,7 @@ def minimise(
 @lean_kernel
 def _unscale(scaling: Scaling, model: int, parameters: Floats, out: Floats) -> None:
     """Write a model's parameters on its standardised columns as coefficients on the raw ones."""
-    count, own = scaling.count[model], slice(scaling.first[model], None)
+    count, own = scaling.n_kept[model], slice(scaling.first[model], None)
     columns, means, inverse = scaling.columns[own], scaling.means[own], scaling.inverse_deviations[own]
     for k in range(len(out)):
         weights, raw = parameters[k * (count + 1) :], out[k]
@@ -138,7 +138,7 @@ def _largest_relative(change: Floats, point: Floats) -> float:
     one, largest = point.dtype.type(1), point.dtype.type(0)
     for i in range(len(point)):
         largest = max(largest, abs(change[i]) / max(abs(point[i]), one))
-    return largest
+    return float(largest)
 
 
 @finite_kernel
@@ -146,7 +146,7 @@ def _steepest(gradient: Floats, direction: Floats) -> float:
     one, steepest = gradient.dtype.type(1), gradient.dtype.type(0)
     for i in range(len(gradient)):
         steepest = max(steepest, abs(gradient[i]) * max(abs(direction[i]), one))
-    return steepest
+    return float(steepest)
 
 
 @lean_kernel
@@ -218,7 +218,7 @@ def _step(
     Returns the numbers of models running, of their rows of residuals, and of models admitted so far.
     """
     models, seats, targets = _Models(*model_parts), _Seats(*seat_parts), Targets(*target_parts)
-    n_columns, row = Scaling(*scaling_parts).count, 0
+    n_columns, row = Scaling(*scaling_parts).n_kept, 0
     for place in range(len(seats.queue)):
         if place == running:
             if admitted == len(targets.n_free) or row + targets.n_free[admitted] > len(changes):
@@ -234,7 +234,7 @@ def _step(
 
 @lean_kernel
 def _scale_gradient(scaling: Scaling, model: int, raw: Floats, point: Floats, out: Floats) -> None:
-    count, own = scaling.count[model], slice(scaling.first[model], None)
+    count, own = scaling.n_kept[model], slice(scaling.first[model], None)
     columns, means, inverse = scaling.columns[own], scaling.means[own], scaling.inverse_deviations[own]
     out[len(raw) * (count + 1) :] = 0
     for k in range(len(raw)):
@@ -303,7 +303,7 @@ def _turn(
         _scale_gradient(scaling, model, gradients[read : read + n_free], point, gradient)
         read += n_free
         goes_on = n_iter == 0 or (n_iter < max_iter and _learn_from_step(seats, seat, point, gradient))
-        n_parameters = n_free * (scaling.count[model] + 1)
+        n_parameters = n_free * (scaling.n_kept[model] + 1)
         if goes_on and _aim(seats, seat, gradient, n_parameters, n_iter % RESTART_EVERY == 0):
             _unscale(scaling, model, seats.directions[seat], directions[written : written + n_free])
             models.n_iter[model] += 1

@@ -4,6 +4,8 @@ Both kinds stand for [X − offset, 1]. Coefficients are (models, d + 1), with t
 logits are (models, rows), so that whatever belongs to one model is contiguous.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
@@ -35,7 +37,7 @@ def as_csr(X: Matrix) -> sparse.csr_array:
     return rows
 
 
-def as_dense(X: Matrix) -> Floats:
+def as_dense(X: Any) -> Floats:
     return X.toarray() if sparse.issparse(X) else np.asarray(X)
 
 

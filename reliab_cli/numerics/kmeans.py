@@ -23,7 +23,7 @@ def kmeans_runs(X: Floats, n_clusters: int, seeds: Sequence[int]) -> Ints:
     points = np.ascontiguousarray(X - X.mean(axis=0), dtype=np.float64)
     tolerance = TOLERANCE * points.var(axis=0).mean()
     if points.shape[1] > 2 * len(points):  # n points span n dimensions, and a rotation keeps distances
-        points = np.ascontiguousarray(np.linalg.qr(points.T, mode="r").T)
+        points = np.ascontiguousarray(np.transpose(np.linalg.qr(points.T, mode="r")))
     transposed = np.ascontiguousarray(points.T)
     norms = np.einsum("ij,ij->i", points, points)
     n_trials = 2 + int(np.log(n_clusters))
@@ -101,10 +101,10 @@ def _assign(transposed: Floats, centres: Floats, moved: Bools, costs: Floats) ->
         for i in range(n):
             costs[cluster, i] = norm - 2 * products[row, i]
     labels, least = np.zeros(n, dtype=np.int64), costs[0].copy()
-    for cluster in range(1, k):
+    for other in range(1, k):
         for i in range(n):
-            labels[i] = cluster if costs[cluster, i] < least[i] else labels[i]
-            least[i] = min(costs[cluster, i], least[i])
+            labels[i] = other if costs[other, i] < least[i] else labels[i]
+            least[i] = min(costs[other, i], least[i])
     return labels
 
 

@@ -54,7 +54,7 @@ def _binary_block(line: Line, step: float, low: int, high: int) -> tuple[float, 
         residual = sign * weights[i] * (one if against > zero else e) / (one + e)
         slope += residual * change[i]
         residuals[i] = residual
-    return loss, slope, beyond
+    return float(loss), float(slope), float(beyond)
 
 
 @lean_kernel
@@ -97,7 +97,7 @@ def _multinomial_block(line: Line, step: float, low: int, high: int) -> tuple[fl
             residual = share[i] * (-rest if classes[i] == code else e)
             slope += residual * change[i]
             residuals[i] = residual
-    return loss, slope, beyond
+    return float(loss), float(slope), float(beyond)
 
 
 @lean_kernel

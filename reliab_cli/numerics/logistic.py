@@ -25,11 +25,11 @@ class Recipe:
 
 def fit_multinomial(
     X: sparse.csr_array,
-    classes: Ints,
+    classes: Ints | Bools,
     n_classes: Ints,
     nominals: Nominals,
     recipe: Recipe,
-    weights: Floats | None = None,
+    weights: Floats | Ints | None = None,
     n_columns: Ints | None = None,
 ) -> tuple[Floats, Ints]:
     """Fit a model to each row of `classes` (models, n). Its last class is the reference and gets no row.
@@ -38,8 +38,8 @@ def fit_multinomial(
     Returns the coefficients and each model's iterations.
     """
     n_rows, n_models = X.shape[0], len(classes)
-    weights = np.ones(n_rows) if weights is None else weights.astype(np.float64)
-    shared = scale_subsets(X, np.arange(n_rows)[None], np.array([n_rows]), weights, nominals)
+    repeats = np.ones(n_rows) if weights is None else weights.astype(np.float64)
+    shared = scale_subsets(X, np.arange(n_rows)[None], np.array([n_rows]), repeats, nominals)
     seen = np.full(n_models, X.shape[1]) if n_columns is None else n_columns
     count = np.searchsorted(shared.columns, seen)
     n_kept, n_free = len(shared.columns), n_classes.astype(np.int64) - 1
@@ -49,9 +49,9 @@ def fit_multinomial(
     kept = np.append(shared.columns, X.shape[1])
 
     scaling = shared._replace(
-        first=np.zeros(n_models, np.int64), count=count, columns=np.arange(n_kept, dtype=np.uint32)
+        first=np.zeros(n_models, np.int64), n_kept=count, columns=np.arange(n_kept, dtype=np.uint32)
     )
-    targets = Targets(np.ascontiguousarray(classes, np.int32), n_free, np.full(n_models, n_rows), weights)
+    targets = Targets(np.ascontiguousarray(classes, np.int32), n_free, np.full(n_models, n_rows), repeats)
     coefficients = np.zeros((n_free.sum(), X.shape[1] + 1))
     coefficients[:, kept], n_iter = minimise(design, scaling, targets, recipe.max_iter)
     return coefficients, n_iter
@@ -62,7 +62,7 @@ def fit_binary(
     Y: Bools,
     nominals: Nominals,
     recipe: Recipe,
-    weights: Floats | None = None,
+    weights: Floats | Ints | None = None,
     n_columns: Ints | None = None,
 ) -> tuple[Floats, Ints]:
     """Fit a model to each column of Y (n, models). The coefficients give the logit of "true"."""

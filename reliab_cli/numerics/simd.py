@@ -15,15 +15,18 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 from numpy.typing import DTypeLike
 
 from reliab_cli.arrays import Floats
 
+# Compiled code calls an intrinsic without the first argument of its definition, which types cannot express.
+intrinsic: Callable[..., Any] = numba.extending.intrinsic
+
 TILE_BYTES = 128  # four AVX2 registers
 SQUARE = 8
 
-_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_OPTIONS: Any = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 _MANTISSA_BITS = {32: 23, 64: 52}
 _EXPONENT_BIAS = {32: 127, 64: 1023}
 # numba renews its cache only when a kernel's own file changes. These hold kernels that other files call.

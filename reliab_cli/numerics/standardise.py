@@ -13,10 +13,10 @@ _MOST_DISTINCT = 0.99  # a nominal feature with more values than this share of t
 
 
 class Scaling(NamedTuple):
-    """Model m keeps the columns at positions first[m] to first[m] + count[m] of the three flat arrays."""
+    """Model m keeps the columns at positions first[m] to first[m] + n_kept[m] of the three flat arrays."""
 
     first: Ints
-    count: Ints
+    n_kept: Ints
     columns: Ints
     means: Floats
     inverse_deviations: Floats

@@ -134,6 +134,7 @@ def test_an_input_is_never_overwritten(refused, command):
         (("predict", "absent", "new.csv", "-o", "p.csv"), "no such file"),
         (("importance", *SONGS, "--tau", "nan", "-o", "d.csv"), "above 0"),
         (("importance", *SONGS, "--alpha", 1, "-o", "d.csv"), "alpha"),
+        (("importance", *SONGS, "--neighbors", 0, "-o", "d.csv"), "n_neighbors"),
         (("importance", *SONGS, "--plot", "d.jpg", "-o", "d.csv"), ".pdf or .svg"),
         (("importance", *SONGS, "--plot", "d.svg", "-o", "d.svg"), "of its own"),
     ],
