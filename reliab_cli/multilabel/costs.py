@@ -11,6 +11,7 @@ from reliab_cli.numerics.propagation import GRAPH_BYTES
 
 # Seconds in float64 on one core: per non-zero of X in a product, per logit, and per number of a history.
 _ENTRY, _LOGIT, _HISTORY = 1.3e-10, 1e-8, 1e-9
+_SPLIT, _PAIR = 1e-8, 1e-7  # per row, label and tried feature of a tree; per pair of rows compared
 _USUAL_ITERATIONS = 100
 
 
@@ -42,7 +43,11 @@ def estimate_cost(estimator: Any, X: Matrix, Y: Bools) -> Cost:
         pairs = n * n / 2 if params.get("n_neighbors") is None else 50 * n
         time = seconds(3 * settings * (q + 1), 2 / 3, 10) + 20 * pairs * (q + 1) * _ENTRY * width / 8
         return Cost(time, memory + min(pairs * width, GRAPH_BYTES) + 30.0 * width * d * (q + 1))
-    n_models, share = float(q), 1.0
+    if trees := counts.get("n_trees", counts.get("n_estimators")):
+        return Cost(trees * n * (q + 4) * d**0.5 * _SPLIT, memory + 4.0 * n * d + 100.0 * trees * n)
+    if "n_neighbors" in counts:
+        return Cost(n * n * (_PAIR + d * _ENTRY), memory + 2**29)
+    n_models, share = float(q * np.size(params.get("ridge", 0))), 1.0
     if "n_chains" in counts:
         n_models, share = counts["n_chains"] * q, 0.63
     elif "n_subsets" in params:
