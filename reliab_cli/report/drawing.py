@@ -18,7 +18,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],  # the first comes with matplotlib; browsers may lack it
     "text.parse_math": False,  # a name may hold dollar signs
-    "pdf.fonttype": 3,  # embedding TrueType takes longer than all the rest of a report
+    "pdf.fonttype": 42,  # many publishers refuse the default, Type 3
     "pdf.compression": 9,
     "svg.fonttype": "none",
 }

@@ -28,7 +28,8 @@ def test_the_papers_one_error_table(reliab, sheet, tmp_path):
     result = reliab("stats", sheet(wide.to_csv()), "--lower-is-better", "--control", "RELIAB", "-o", tmp_path)
     assert "25.3596" in result.stdout and "1.3546" in result.stdout
     assert "reliab against each method" in result.stdout
-    assert (tmp_path / "mine-cd.pdf").read_bytes().startswith(b"%PDF")
+    pdf = (tmp_path / "mine-cd.pdf").read_bytes()
+    assert pdf.startswith(b"%PDF") and b"/FontFile2" in pdf and b"/Type3" not in pdf
     assert "CD = 1.35" in (tmp_path / "mine-cd.svg").read_text("utf-8")
 
 
