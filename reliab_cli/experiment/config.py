@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -24,7 +25,16 @@ from reliab_cli.experiment.registry import canonical_name
 MAIN_GROUP = "main"  # the data sets listed outside any [groups.NAME]
 COUNT_PARAMETERS = {"n_selected", "n_features_to_select"}  # by which a selector is told each count
 
-Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+
+def _without_controls(text: str) -> str:
+    # Between double quotes, TOML reads the \t of "data\train.csv" as a tab.
+    if any(char < " " for char in text):
+        raise ValueError(f"{text!r:.60} holds a control character. Remove it; in a path, write / for \\.")
+    return text
+
+
+Line = Annotated[str, AfterValidator(_without_controls)]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=200), AfterValidator(_without_controls)]
 Params = dict[str, JsonValue]
 ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
@@ -70,10 +80,10 @@ class DatasetSpec(Section):
     """A catalogue name, a user's files or, in the importance task, a cell of `instances` and `labels`."""
 
     name: Name
-    path: str | list[str] | None = None
-    labels: str | int | list[str] | None = None
-    test: str | None = None
-    encoding: str | None = None
+    path: Line | list[Line] | None = None
+    labels: Line | int | list[str] | None = None
+    test: Line | None = None
+    encoding: Line | None = None
     orientation: str | None = None
     instances: int | None = Field(default=None, ge=2, le=1_000_000)
 
@@ -98,7 +108,7 @@ class MethodSpec(Section):
     method: str | None = None
     params: Params = {}
     grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}
-    scores: str | None = None
+    scores: Line | None = None
 
     @classmethod
     def _written_out(cls, value: Any) -> Any:

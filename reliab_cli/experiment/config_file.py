@@ -82,7 +82,10 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 def _describe(error: ValidationError, table: Any) -> str:
     """The first fault, with its place as the user wrote it: `, methods[2].params: ...`."""
-    fault = error.errors()[0]
+    # Of a union's branches, one that took the value's type says more than those that did not.
+    first, *others = error.errors()
+    own = (f for f in others if f["type"] == "value_error" and f["loc"][:-2] == first["loc"][:-1])
+    fault = next(own, first)
     place, value = "", table
     for step in fault["loc"]:  # it also names the branches of unions, which are not in the file
         if isinstance(value, list) and isinstance(step, int):

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.utils import get_tags
 from sklearn.utils._param_validation import HasMethods
@@ -35,6 +35,12 @@ class Transformation(MultiLabelClassifier):
         "nominal_groups": ["array-like", None],
         "random_state": ["random_state"],
     }
+
+    def _validate_params(self) -> None:
+        super()._validate_params()
+        if isinstance(self.estimator, BaseEstimator) and is_regressor(self.estimator):
+            name = type(self.estimator).__name__
+            raise ValueError(f"estimator must be a classifier, but {name} is a regressor.")
 
     def _recipe(self) -> Recipe:
         return Recipe(self.max_iter, self.dtype)
