@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 RELIAB := $(BIN)/reliab
-EXPERIMENTS := importance multiview-paper multiview-fair multilabel-halves multilabel-cv leaderboard
+EXPERIMENTS := importance multiview-paper multiview-fair multilabel-halves multilabel-cv causes leaderboard
 COMMITTED = $(patsubst %/run.json,%,$(wildcard $(EXPERIMENTS:%=results/%/run.json)))
 BENCHMARKS := multilabel_peers solvers large_recipe many_rows feature_selectors reading
 
@@ -26,10 +26,10 @@ lint: .venv/has-dev
 
 reproduce: .venv/has-base
 	for name in $(EXPERIMENTS); do $(RELIAB) run --config configs/$$name.toml || exit; done
-	$(BIN)/python docs/figures.py
+	$(BIN)/python docs/generate.py
 
 pages: .venv/has-base
-	$(BIN)/python docs/figures.py
+	$(BIN)/python docs/generate.py
 
 bench: .venv/has-bench
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done

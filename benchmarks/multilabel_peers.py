@@ -1,10 +1,12 @@
 """BR, ECC and RELIAB's grid against the usual tools, on one half split, in CPU seconds on one thread.
 
 Ours run their default recipe. The logistic peers are unpenalised, get z-scored features (sparse ones are
-only scaled), and run until scikit-learn's own test of convergence. SciPy gets RELIAB's 30 iterations.
+only scaled), and run to a tolerance of 1e-8, about that of Weka's optimiser. scikit-learn's default of 1e-4
+stops far earlier, at other models, and is shown too. SciPy gets RELIAB's 30 iterations.
 """
 
 import warnings
+from functools import partial
 
 import click
 import numpy as np
@@ -42,7 +44,7 @@ class Logistic(LogisticRegression):
         return self
 
 
-LOGISTIC = Logistic(C=np.inf, max_iter=10_000)
+CONVERGED, EARLY = (Logistic(C=np.inf, max_iter=10_000, tol=tol) for tol in (1e-8, 1e-4))
 
 
 def standardised(X, X_test):
@@ -56,21 +58,21 @@ def ours(model, X, Y, X_test):
     return seconds, model.n_iter_.mean(), model.predict_proba(X_test)
 
 
-def br(X, Y, X_test):
+def br(learner, X, Y, X_test):
     Z, Z_test = standardised(X, X_test)
-    peer = PeerBinaryRelevance(LOGISTIC, require_dense=[not sparse.issparse(X), True])
+    peer = PeerBinaryRelevance(learner, require_dense=[not sparse.issparse(X), True])
     seconds, _ = timed(lambda: peer.fit(Z, Y.astype(int)))
     iterations = np.mean([model.n_iter_ for model in peer.classifiers_])
     return ours(BinaryRelevance(), X, Y, X_test), (seconds, iterations, as_dense(peer.predict_proba(Z_test)))
 
 
-def ecc(X, Y, X_test):
+def ecc(learner, X, Y, X_test):
     Z, Z_test = standardised(X, X_test)
     model = EnsembleOfClassifierChains(random_state=0)
     draws = list(zip(*model._draw(*Y.shape), strict=True))
     seconds, chains = timed(
         lambda: [
-            ClassifierChain(LOGISTIC, order=order).fit(Z[bag], Y[bag].astype(int)) for order, bag in draws
+            ClassifierChain(learner, order=order).fit(Z[bag], Y[bag].astype(int)) for order, bag in draws
         ]
     )
     iterations = np.mean([link.n_iter_ for chain in chains for link in chain.estimators_])
@@ -114,9 +116,11 @@ def grid(X, Y, X_test):
 
 
 CONTESTS = {
-    "BR against scikit-multilearn's": br,
-    "ECC against 30 scikit-learn chains": ecc,
+    "BR against scikit-multilearn's": partial(br, CONVERGED),
+    "ECC against 30 scikit-learn chains": partial(ecc, CONVERGED),
     "RELIAB's grid against one SciPy run a point": grid,
+    "BR, with the peer at its default tolerance": partial(br, EARLY),
+    "ECC, with the peer at its default tolerance": partial(ecc, EARLY),
 }
 
 
