@@ -134,7 +134,7 @@ def test_a_broken_row_is_named_with_its_line(write, refusal, row, cause):
         (HEAD.replace("-C -1", "") + "1,u,1", "x.xml beside it, or add -C"),
         (HEAD.encode("utf-16"), "--encoding"),
         (HEAD.encode("utf-16-le"), "--encoding"),
-        (gzip.compress(HEAD.encode()), "Add .gz"),
+        (gzip.compress(HEAD.encode(), mtime=0), "Add .gz"),  # the time would enter the test's id
         ("\n<!DOCTYPE html><html>", "web page"),
         ("version https://git-lfs.github.com/spec/v1\n", "LFS"),
     ],
