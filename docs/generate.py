@@ -1,0 +1,223 @@
+"""Rewrite the parts of the README and the manual that stand between `generated` marks, from results/."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from itertools import product
+from math import nan
+from pathlib import Path
+
+from tabulate import tabulate
+
+from reliab_cli.evaluation.comparison import compare
+from reliab_cli.experiment.registry import method_title as title
+from reliab_cli.experiment.results import read_results
+from reliab_cli.report.markdown import to_markdown
+from reliab_cli.report.reproduction import check_published
+from reliab_cli.report.summary import spread_out, summarise
+from reliab_cli.report.table import Block, metric_title, number
+
+ROOT = Path(__file__).resolve().parents[1]
+MARKED = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
+CELL = ["dataset", "method", "metric"]
+INFORMED_THE_DESIGN = ("emotions", "yeast", "scene", "bibtex")
+
+
+@cache
+def results(name):
+    return read_results(ROOT / "results" / name)
+
+
+@cache
+def reproduction(name):
+    return check_published(results(name), summarise(results(name)))
+
+
+def means(name, metric):
+    config = results(name).config
+    table = spread_out(summarise(results(name)), metric, config.dataset_names, config.method_names)
+    return table.dropna(how="all")
+
+
+def markdown(headers, rows):
+    alignment = ["left", *["right"] * (len(headers) - 1)]
+    return tabulate(rows, headers, "pipe", disable_numparse=True, colalign=alignment)
+
+
+def cells(row):
+    return [f"**{number(value)}**" if value == row.max() else number(value) for value in row]
+
+
+def untitled(table):
+    return to_markdown([table]).split("\n\n", 1)[1].strip()
+
+
+def checked(name, start):
+    """The tables of `reliab check` whose names start so."""
+    return "\n\n".join(
+        untitled(t) for t in reproduction(name).tables if t.name.startswith(f"published-{start}")
+    )
+
+
+def failed_claims(name):
+    (table,) = (table for table in reproduction(name).tables if table.name == "published-claims")
+    blocks = []
+    for block in table.blocks:
+        failed = [row for row in block.cells if row[2].text != "held"]
+        blocks.append(
+            Block(failed, f"{block.heading}: {len(block.rows) - len(failed)} of {len(block.rows)} hold")
+        )
+    return untitled(replace(table, blocks=blocks, notes=table.notes[:2]))
+
+
+def beside_published(name, metric):
+    """Our means, with the published ones in brackets."""
+    table, published = (
+        means(name, metric),
+        reproduction(name).cells.set_index(CELL),
+    )
+    table = table[results(name).config.ranked]
+
+    def bracket(*key):
+        return f" ({published.loc[key, 'published']:.3f})" if key in published.index else ""
+
+    rows = [
+        [
+            dataset,
+            *(
+                text + bracket(dataset, method, metric)
+                for method, text in zip(table, cells(row), strict=True)
+            ),
+        ]
+        for dataset, row in table.iterrows()
+    ]
+    return markdown([metric_title(metric), *map(title, table)], rows)
+
+
+def causes(*names):
+    """These variants of results/causes, each between the published figures and ours."""
+    variants, rows = results("causes"), []
+    tried, ours = (summarise(run).set_index(CELL)["mean"] for run in (variants, results("multilabel-halves")))
+    published = reproduction("multilabel-halves").cells.set_index(CELL)["published"]
+    metrics = variants.config.metrics
+    for group in variants.config.resolved_groups():
+        for dataset, variant in product(group.datasets, (m for m in group.methods if m.name in names)):
+            key = dataset.name, variant.method
+            lines = {
+                f"{title(variant.method)}, published": [published.get((*key, m), nan) for m in metrics],
+                variant.name: tried[dataset.name, variant.name][metrics],
+                f"{title(variant.method)}, ours": ours[key][metrics],
+            }
+            rows += [[f"{dataset.name}: {label}", *map(number, line)] for label, line in lines.items()]
+    return markdown(["", *map(metric_title, metrics)], rows)
+
+
+def scores(name, metric, *methods):
+    table = means(name, metric)[list(methods) or results(name).config.ranked].dropna()
+    rows = [[dataset, *cells(row)] for dataset, row in table.iterrows()]
+    return markdown([metric_title(metric), *map(title, table)], rows)
+
+
+def leaderboard_comparisons():
+    config = results("leaderboard").config
+    for metric in ("average_precision", "micro_f1"):
+        table = means("leaderboard", metric)
+        for part in (table, table.drop(list(INFORMED_THE_DESIGN))):
+            tests = compare(part, higher_is_better=True, ranked=config.ranked, pairs=config.pairs)
+            yield f"{metric_title(metric)}, {len(part)} sets", part, tests
+
+
+def leaderboard_ranks():
+    rows = [
+        [heading, *(f"{rank:.2f}" for rank in tests.ranking.mean_ranks.values())]
+        for heading, _, tests in leaderboard_comparisons()
+    ]
+    return markdown(["Mean rank", *map(title, results("leaderboard").config.ranked)], rows)
+
+
+def leaderboard_duels():
+    columns = {
+        heading: [
+            f"{(part[d.method] - part[d.other]).mean():+.3f}, {d.outcome} ({d.p_value:.3f})"
+            for d in tests.wilcoxon
+        ]
+        for heading, part, tests in leaderboard_comparisons()
+    }
+    pairs = [
+        f"{title(first)} against {title(second)}" for first, second in results("leaderboard").config.pairs
+    ]
+    return markdown(["Mean lead, Wilcoxon (p)", *columns], zip(pairs, *columns.values(), strict=True))
+
+
+def seconds(name, how):
+    """CPU seconds by data set and method: the `mean` of a fit, or the `sum` over the splits."""
+    tasks, config = results(name).timings(), results(name).config
+    table = tasks.pivot_table("cpu", "dataset", "method", how).reindex(config.dataset_names)
+    table = table.reindex(columns=config.method_names).dropna(how="all")
+    rows = [[dataset, *(number(value, ".1f") for value in row)] for dataset, row in table.iterrows()]
+    return markdown(["CPU seconds", *map(title, table)], rows)
+
+
+def totals(*names):
+    rows = []
+    for name in names:
+        tasks = results(name).timings()
+        for group in results(name).config.resolved_groups():
+            own = tasks[tasks["dataset"].isin([dataset.name for dataset in group.datasets])]
+            wanted = [d for d in group.datasets if d.name not in results(name).unavailable]
+            done = own["dataset"].nunique()
+            if done:
+                label = name if group.name == "main" else f"{name}, {group.name}"
+                figures = f"{own['cpu'].sum() / 60:.1f}", f"{own['peak_mb'].max() / 1024:.1f}"
+                rows.append([label, f"{done} of {len(wanted)}", len(own), *figures])
+    return markdown(["Experiment", "Data sets", "Tasks", "CPU minutes", "Peak GiB a worker"], rows)
+
+
+def yardsticks():
+    """Whether the best selector beats random features on average, and ever reaches all features."""
+    table, curves = means("multiview-fair", "acc"), results("multiview-fair").curves
+    curves = curves[(curves["metric"] == "acc") & ~curves["method"].isin(["all-features", "random"])]
+    rows = []
+    for dataset, row in table.iterrows():
+        selectors, own = row.drop(["all-features", "random"]), curves[curves["dataset"] == dataset]
+        enough = own[own["mean"] >= row["all-features"]].sort_values(
+            ["n_features", "mean"], ascending=[True, False]
+        )
+        first = (
+            f"{enough.iloc[0]['n_features']} ({title(enough.iloc[0]['method'])})" if len(enough) else "never"
+        )
+        rows.append([dataset, title(selectors.idxmax()), f"{selectors.max() - row['random']:+.3f}", first])
+    return markdown(["ACC", "Best selector", "Its lead over random", "Fewest features that reach all"], rows)
+
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        beside_published,
+        causes,
+        checked,
+        failed_claims,
+        leaderboard_duels,
+        leaderboard_ranks,
+        scores,
+        seconds,
+        totals,
+        yardsticks,
+    )
+}
+
+
+def pages():
+    """Each page with its text as the results give it."""
+
+    def fill(match):
+        part, *arguments = match[2].split()
+        return f"{match[1]}{PARTS[part](*arguments)}\n{match[3]}"
+
+    for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+        yield path, MARKED.sub(fill, path.read_text(encoding="utf-8"))
+
+
+if __name__ == "__main__":
+    for path, text in list(pages()):
+        path.write_text(text, encoding="utf-8")

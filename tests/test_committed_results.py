@@ -1,0 +1,81 @@
+"""The committed results follow from their configs, and the tables and pages follow from the results."""
+
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+from reliab_cli.experiment.config_file import load_experiment
+from reliab_cli.experiment.results import read_results
+
+ROOT = Path(__file__).resolve().parents[1]
+WITH_PUBLISHED = ["importance", "multilabel-cv", "multilabel-halves", "multiview-paper"]
+COMMITTED = [*WITH_PUBLISHED, "causes", "leaderboard", "multiview-fair"]
+
+
+def refit(reliab, tmp_path, name, only, *options):
+    parts = [word for part in only for word in ("--only", part)]
+    config = ROOT / "configs" / f"{name}.toml"
+    run = reliab("run", "--config", config, "--out", tmp_path, "--jobs", 0, *parts, *options)
+    assert run.exit_code == 0, run.output
+    check = reliab("check", tmp_path, "--against", ROOT / "results" / name)
+    assert check.exit_code == 0, check.output
+
+
+@pytest.mark.parametrize(
+    ("name", "only"),
+    [
+        ("multilabel-cv", ["emotions"]),
+        ("multilabel-halves", ["emotions"]),
+        ("leaderboard", ["emotions"]),
+        ("importance", ["n1000-q5"]),
+        ("multiview-fair", ["mfeat", "laplacian"]),
+    ],
+)
+def test_a_slice_on_bundled_data_is_refitted(reliab, tmp_path, name, only):
+    refit(reliab, tmp_path, name, only)
+
+
+@pytest.mark.parametrize("name", ["multiview-paper", "multiview-fair"])
+def test_two_selectors_on_msrc_are_refitted(reliab, tmp_path, shared, name):
+    refit(reliab, tmp_path, name, ["msrc-v1", "laplacian", "mvfs"], "--data-dir", shared / "data")
+
+
+@pytest.mark.parametrize("name", COMMITTED)
+def test_the_results_were_made_by_todays_config(name):
+    assert (
+        read_results(ROOT / "results" / name).config
+        == load_experiment(ROOT / "configs" / f"{name}.toml").config
+    )
+
+
+@pytest.mark.parametrize("name", COMMITTED)
+def test_the_tables_are_what_the_scores_give(reliab, tmp_path, name):
+    committed = ROOT / "results" / name
+    for source in ("run.json", "scores.csv", "curves.csv"):
+        if (committed / source).exists():
+            shutil.copy(committed / source, tmp_path)
+    assert reliab("tables", tmp_path).exit_code == 0
+
+    def texts(folder):
+        paths = [
+            folder / "summary.csv",
+            folder / "tests.csv",
+            *folder.glob("tables/*"),
+            *folder.glob("figures/*.svg"),
+        ]
+        return {path.name: path.read_text(encoding="utf-8") for path in paths}
+
+    assert texts(committed) == texts(tmp_path)
+
+
+@pytest.mark.parametrize("name", WITH_PUBLISHED)
+def test_every_deviation_from_the_papers_is_known(reliab, name):
+    check = reliab("check", ROOT / "results" / name)
+    assert check.exit_code == 0, check.output
+
+
+def test_the_pages_show_what_the_scores_give():
+    for path, text in runpy.run_path(str(ROOT / "docs" / "generate.py"))["pages"]():
+        assert path.read_text(encoding="utf-8") == text, f"{path.name} is out of date: run `make pages`"
