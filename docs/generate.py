@@ -14,12 +14,11 @@ from reliab_cli.experiment.registry import method_title as title
 from reliab_cli.experiment.results import read_results
 from reliab_cli.report.markdown import to_markdown
 from reliab_cli.report.reproduction import check_published
-from reliab_cli.report.summary import spread_out, summarise
+from reliab_cli.report.summary import CELL, spread_out, summarise
 from reliab_cli.report.table import Block, metric_title, number
 
 ROOT = Path(__file__).resolve().parents[1]
 MARKED = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
-CELL = ["dataset", "method", "metric"]
 INFORMED_THE_DESIGN = ("emotions", "yeast", "scene", "bibtex")
 
 
