@@ -12,19 +12,11 @@ import numpy as np
 
 from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.design import Design, SubsetDesign
+from reliab_cli.numerics.kernels import finite_kernel, lean_kernel
 from reliab_cli.numerics.line_search import BLOCK, EPSILON, Line, evaluate, search
-from reliab_cli.numerics.simd import (
-    TILE_BYTES,
-    add_scaled,
-    aligned_zeros,
-    apply_inverse_hessian,
-    dot,
-    finite_kernel,
-    history_pair,
-    lean_kernel,
-    set_scaled,
-)
+from reliab_cli.numerics.simd import TILE_BYTES, aligned_zeros, multiply_add
 from reliab_cli.numerics.standardise import Scaling
+from reliab_cli.numerics.vectors import add_scaled, apply_inverse_hessian, dot, history_pair, set_scaled
 
 RIDGE = 1e-8
 RESTART_EVERY = 200
@@ -121,7 +113,7 @@ def _unscale(scaling: Scaling, model: int, parameters: Floats, out: Floats) -> N
         for j in range(count):
             weight = weights[j] * inverse[j]
             raw[columns[j]] = weight
-            intercept -= weight * means[j]
+            intercept = multiply_add(-weight, means[j], intercept)
         raw[-1] = intercept
 
 
@@ -241,7 +233,8 @@ def _scale_gradient(scaling: Scaling, model: int, raw: Floats, point: Floats, ou
         source, weights, target = raw[k], point[k * (count + 1) :], out[k * (count + 1) :]
         target[count] = total = source[-1]
         for j in range(count):
-            target[j] = (source[columns[j]] - means[j] * total) * inverse[j] + 2 * RIDGE * weights[j]
+            centred = multiply_add(-means[j], total, np.float64(source[columns[j]]))
+            target[j] = multiply_add(centred, inverse[j], 2 * RIDGE * weights[j])
 
 
 @lean_kernel

@@ -11,16 +11,9 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
-from reliab_cli.numerics.simd import (
-    SQUARE,
-    TILE_BYTES,
-    add_scaled,
-    aligned_zeros,
-    dot,
-    lean_kernel,
-    sum_tiles,
-    transpose_square,
-)
+from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
+from reliab_cli.numerics.simd import SQUARE, TILE_BYTES, aligned_zeros, sum_tiles, transpose_square
+from reliab_cli.numerics.vectors import add_scaled, dot
 
 # From this share of non-zeros on, BLAS is faster than skipping the zeros.
 DENSE_FROM = 0.25
@@ -198,7 +191,7 @@ def _multiply_sparse(
             _transpose(sums, 0, 0, (n, used), out, first, low, add)
 
 
-@lean_kernel
+@summing_kernel
 def _dense_subset_logits(
     X: Floats, rows: Ints, counts: Ints, models: Ints, coefficients: Floats, out: Floats
 ) -> None:
@@ -221,7 +214,7 @@ def _dense_subset_logits(
             z[i] = dot(X[members[i]], own) + own[-1]
 
 
-@lean_kernel
+@summing_kernel
 def _dense_subset_gradients(
     X: Floats, rows: Ints, counts: Ints, models: Ints, residuals: Floats, out: Floats
 ) -> None:
@@ -240,7 +233,7 @@ def _dense_subset_gradients(
         out[slot, -1] = total
 
 
-@lean_kernel
+@summing_kernel
 def _sparse_subset_logits(
     indptr: Ints,
     indices: Ints,
@@ -260,7 +253,7 @@ def _sparse_subset_logits(
             out[slot, i] = total
 
 
-@lean_kernel
+@summing_kernel
 def _sparse_subset_gradients(
     indptr: Ints,
     indices: Ints,

@@ -10,15 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from reliab_cli.arrays import Floats, Ints
-from reliab_cli.numerics.simd import (
-    add_scaled,
-    apply_inverse_hessian,
-    dot,
-    history_pair,
-    kernel,
-    lean_kernel,
-    set_scaled,
-)
+from reliab_cli.numerics.kernels import kernel, lean_kernel
+from reliab_cli.numerics.vectors import add_scaled, apply_inverse_hessian, dot, history_pair, set_scaled
 
 MEMORY = 10
 _ENOUGH_FALL, _ENOUGH_FLATTENING, _MOST_TRIALS = 1e-3, 0.9, 20

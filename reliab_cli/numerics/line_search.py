@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from reliab_cli.arrays import Floats, Ints
-from reliab_cli.numerics.simd import exp_nonpositive, lean_kernel, log1p_nonnegative
+from reliab_cli.numerics.kernels import lean_kernel
+from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative, multiply_add
+from reliab_cli.numerics.vectors import dot
 
 # Weka's loss is infinite where exp overflows, and that shapes its path on separable data.
 WALL = -709.782712893384
@@ -29,7 +31,7 @@ class Line(NamedTuple):
 
 
 @lean_kernel
-def _binary_block(line: Line, step: float, low: int, high: int) -> tuple[float, float, float]:
+def _binary_block(line: Line, step: float, low: int, high: int) -> tuple[float, float, bool]:
     logits, change, residuals = (
         line.logits[0, low:high],
         line.change[0, low:high],
@@ -38,41 +40,39 @@ def _binary_block(line: Line, step: float, low: int, high: int) -> tuple[float, 
     classes, weights = line.classes[low:high], line.weights[low:high]
     real = logits.dtype.type
     a, zero, one = real(step), real(0), real(1)
-    loss = slope = beyond = zero
+    beyond = False
     # Three short loops are a quarter faster than one: the processor can overlap their rounds.
-    powers = line.scratch[0]
+    powers, losses = line.scratch[0], line.scratch[1]
     for i in range(len(classes)):
-        powers[i] = exp_nonpositive(-abs(logits[i] + a * change[i]))
+        powers[i] = exp_nonpositive(-abs(multiply_add(a, change[i], logits[i])))
     for i in range(len(classes)):
-        loss += weights[i] * log1p_nonnegative(powers[i])
+        losses[i] = log1p_nonnegative(powers[i])
     for i in range(len(classes)):
-        z = logits[i] + a * change[i]
-        beyond += one if z < real(WALL) else zero
+        z = multiply_add(a, change[i], logits[i])
+        beyond |= z < real(WALL)
         sign = one if classes[i] else -one
         against, e = sign * z, powers[i]
-        loss += weights[i] * max(against, zero)
-        residual = sign * weights[i] * (one if against > zero else e) / (one + e)
-        slope += residual * change[i]
-        residuals[i] = residual
-    return float(loss), float(slope), float(beyond)
+        losses[i] += max(against, zero)
+        residuals[i] = sign * weights[i] * (one if against > zero else e) / (one + e)
+    return dot(weights, losses), dot(residuals, change), beyond
 
 
 @lean_kernel
-def _multinomial_block(line: Line, step: float, low: int, high: int) -> tuple[float, float, float]:
+def _multinomial_block(line: Line, step: float, low: int, high: int) -> tuple[float, float, bool]:
     classes, weights = line.classes[low:high], line.weights[low:high]
     top, others, own_gap = line.scratch[0], line.scratch[1], line.scratch[2]
     real, n_free, n = top.dtype.type, len(line.logits), high - low
     a, zero, one = real(step), real(0), real(1)
-    loss = slope = beyond = zero
+    slope, beyond = 0.0, False
     top[:] = -np.inf
     for k in range(n_free):
         logits, change, z = line.logits[k, low:high], line.change[k, low:high], line.residuals[k, low:high]
         for i in range(n):
-            z[i] = logits[i] + a * change[i]
+            z[i] = multiply_add(a, change[i], logits[i])
             top[i] = max(top[i], z[i])
     # The other classes are summed apart from the row's own: 1 − p would round to 0 on separable data.
     for i in range(n):
-        beyond += one if top[i] < real(WALL) else zero
+        beyond |= top[i] < real(WALL)
         highest = max(top[i], zero)
         is_own = one if classes[i] == n_free else zero
         top[i], own_gap[i], others[i] = highest, is_own * highest, (one - is_own) * exp_nonpositive(-highest)
@@ -84,20 +84,19 @@ def _multinomial_block(line: Line, step: float, low: int, high: int) -> tuple[fl
             z[i] = e
             others[i] += (one - is_own) * e
             own_gap[i] += is_own * gap
-    share = top
+    share, losses = top, own_gap
     for i in range(n):
         total = others[i] + exp_nonpositive(-own_gap[i])
         excess = others[i] if own_gap[i] == zero else max(total - one, zero)
-        loss += weights[i] * (own_gap[i] + log1p_nonnegative(excess))
+        losses[i] = own_gap[i] + log1p_nonnegative(excess)
         share[i] = weights[i] / total
     for k in range(n_free):
         change, residuals, code = line.change[k, low:high], line.residuals[k, low:high], np.int32(k)
         for i in range(n):
             e, rest = residuals[i], others[i]
-            residual = share[i] * (-rest if classes[i] == code else e)
-            slope += residual * change[i]
-            residuals[i] = residual
-    return float(loss), float(slope), float(beyond)
+            residuals[i] = share[i] * (-rest if classes[i] == code else e)
+        slope += dot(residuals, change)
+    return dot(weights, losses), slope, beyond
 
 
 @lean_kernel

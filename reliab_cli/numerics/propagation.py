@@ -8,7 +8,8 @@ from scipy import sparse
 
 from reliab_cli.arrays import Floats, Matrix
 from reliab_cli.numerics.design import as_dense, for_distances
-from reliab_cli.numerics.simd import exp_nonpositive, kernel
+from reliab_cli.numerics.kernels import kernel, summing_kernel
+from reliab_cli.numerics.simd import exp_nonpositive
 
 GRAPH_BYTES = 3 * 2**30
 _BLOCK, _MOST_STEPS = 1024, 2000
@@ -94,7 +95,7 @@ class FullGraph:
         return product
 
 
-@kernel
+@summing_kernel
 def _add_row_sums(block: Floats, block_top: Floats, top: Floats, total: Floats) -> None:
     """Extend running sums of exponentials, each held as total · exp(top), by the rows of a block."""
     for i in range(len(block)):

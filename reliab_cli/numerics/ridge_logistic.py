@@ -4,8 +4,9 @@ import numpy as np
 
 from reliab_cli.arrays import Bools, Floats, Ints
 from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
 from reliab_cli.numerics.lbfgs import minimise
-from reliab_cli.numerics.simd import exp_nonpositive, lean_kernel, log1p_nonnegative
+from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative
 from reliab_cli.numerics.softmax import add_ridge
 
 _BATCH, _BLOCK, _TOLERANCE = 64, 512, 1e-6
@@ -53,7 +54,7 @@ def _hide_columns(gradients: Floats, n_columns: Ints) -> None:
         gradients[model, n_columns[model] : -1] = 0
 
 
-@lean_kernel
+@summing_kernel
 def _losses_and_residuals(
     logits: Floats, truth: Bools, labels: Ints, weights: Floats, losses: Floats
 ) -> None:

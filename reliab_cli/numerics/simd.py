@@ -1,14 +1,12 @@
 """What compiled loops need in order to run on vector registers, in float32 and float64 alike.
 
-numba calls the C library for exp and log one value at a time, and keeps no array in registers.
-The functions here, callable from compiled code only, make up for both.
+numba calls the C library for exp and log one value at a time, keeps no array in registers, and vectorises
+a sum only if it may choose the order. The functions here, callable from compiled code only, make up for that.
 """
 
 import math
-import zlib
 from collections.abc import Callable
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -19,20 +17,14 @@ from numba.extending import overload
 from numpy.typing import DTypeLike
 
 from reliab_cli.arrays import Floats
-
-# Compiled code calls an intrinsic without the first argument of its definition, which types cannot express.
-intrinsic: Callable[..., Any] = numba.extending.intrinsic
+from reliab_cli.numerics.kernels import EXACT, intrinsic
 
 TILE_BYTES = 128  # four AVX2 registers
 SQUARE = 8
 
-_OPTIONS: Any = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_REGISTER_BYTES = 32
 _MANTISSA_BITS = {32: 23, 64: 52}
 _EXPONENT_BIAS = {32: 127, 64: 1023}
-# numba renews its cache only when a kernel's own file changes. These hold kernels that other files call.
-_SHARED_SOURCE = b"".join(
-    Path(__file__).with_name(name).read_bytes() for name in ("simd.py", "line_search.py")
-)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
@@ -43,24 +35,28 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
     return storage[start : start + size].view(dtype).reshape(shape)
 
 
-def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    function.__qualname__ += f"_{zlib.crc32(_SHARED_SOURCE):x}"
-    return numba.njit(cache=True, nogil=True, **(_OPTIONS | options))(function)
+def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    kind = a.type
+    is_vector = isinstance(kind, ir.VectorType)
+    suffix = f"v{kind.count}{kind.element.intrinsic_name}" if is_vector else kind.intrinsic_name
+    signature = ir.FunctionType(kind, [kind] * 3)
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fmuladd.{suffix}")
+    return builder.call(function, [a, b, c])
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use, and keep the machine code on disk."""
-    return _compile(function)
+def _spread(builder: Any, value: Any, vector: Any) -> Any:
+    single = builder.insert_element(vector(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
-def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel that makes no arrays, and so is spared the cost of counting references."""
-    return _compile(function, _nrt=False)
+@intrinsic
+def multiply_add(_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a · b + c in the type of c, as one instruction where the processor has it."""
 
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _multiply_add(builder, *arguments)
 
-def finite_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A lean kernel that meets only finite numbers, which lets a running maximum be vectorised."""
-    return _compile(function, _nrt=False, fastmath=True)
+    return c(c, c, c), generate
 
 
 @intrinsic
@@ -94,7 +90,7 @@ def exp_nonpositive(x: Any) -> Any:
     raise TypeError("callable from compiled code only")
 
 
-@overload(exp_nonpositive, jit_options=_OPTIONS)
+@overload(exp_nonpositive, jit_options=EXACT)
 def _exp_nonpositive(x: Any) -> Any:
     real, degree, lowest = (np.float32, 6, -50.0) if x.bitwidth == 32 else (np.float64, 12, -300.0)
     series = tuple(real(math.log(2) ** k / math.factorial(k)) for k in range(degree, -1, -1))
@@ -105,7 +101,7 @@ def _exp_nonpositive(x: Any) -> Any:
         fraction = in_twos - whole
         total = series[0]
         for k in range(1, degree + 1):
-            total = total * fraction + series[k]
+            total = multiply_add(total, fraction, series[k])
         return total * _power_of_two(whole) if x > real(lowest) else real(0)
 
     return compute
@@ -116,7 +112,7 @@ def log1p_nonnegative(x: Any) -> Any:
     raise TypeError("callable from compiled code only")
 
 
-@overload(log1p_nonnegative, jit_options=_OPTIONS)
+@overload(log1p_nonnegative, jit_options=EXACT)
 def _log1p_nonnegative(x: Any) -> Any:
     real, terms = (np.float32, 4) if x.bitwidth == 32 else (np.float64, 10)
     series = tuple(real(2 / (2 * k + 1)) for k in range(terms - 1, -1, -1))
@@ -130,8 +126,8 @@ def _log1p_nonnegative(x: Any) -> Any:
         square = ratio * ratio
         total = series[0]
         for k in range(1, terms):
-            total = total * square + series[k]
-        return whole * real(math.log(2)) + ratio * total
+            total = multiply_add(total, square, series[k])
+        return multiply_add(ratio, total, whole * real(math.log(2)))
 
     return compute
 
@@ -153,9 +149,8 @@ def sum_tiles(_context: Any, tiles: Any, indices: Any, values: Any, start: Any, 
             row = builder.load(builder.gep(index_data, [loop.index]))
             value = builder.load(builder.gep(value_data, [loop.index]))
             tile = builder.load(builder.gep(builder.bitcast(tile_data, vector.as_pointer()), [row]), align=4)
-            single = builder.insert_element(vector(None), value, ir.IntType(32)(0))
-            spread = builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), lanes)(None))
-            builder.store(builder.fadd(builder.load(total), builder.fmul(spread, tile)), total)
+            spread = _spread(builder, value, vector)
+            builder.store(_multiply_add(builder, spread, tile, builder.load(total)), total)
         builder.store(builder.load(total), builder.bitcast(out_data, vector.as_pointer()), align=4)
 
     return numba.void(tiles, indices, values, start, stop, out), generate
@@ -201,72 +196,64 @@ def transpose_square(
     return numba.void(source, row, column, target, to_row, to_column, add), generate
 
 
-@lean_kernel
-def dot(a: Floats, b: Floats) -> float:
-    total = a.dtype.type(0)
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return np.float64(total)
+def _sum_in_lanes(context: Any, builder: Any, real: Any, length: Any, factors: Callable[..., Any]) -> Any:
+    """Sum `length` products in a fixed order: by whole tiles, then by registers, then one by one.
 
-
-@lean_kernel
-def add_scaled(target: Floats, factor: float, source: Floats) -> None:
-    scale = target.dtype.type(factor)
-    for i in range(len(target)):
-        target[i] += scale * source[i]
-
-
-@lean_kernel
-def set_scaled(target: Floats, factor: float, source: Floats) -> None:
-    scale = target.dtype.type(factor)
-    for i in range(len(target)):
-        target[i] = scale * source[i]
-
-
-@lean_kernel
-def _add_scaled_and_dot(target: Floats, factor: float, source: Floats, other: Floats) -> float:
-    scale, total = target.dtype.type(factor), target.dtype.type(0)
-    for i in range(len(target)):
-        value = target[i] + scale * source[i]
-        total += value * other[i]
-        target[i] = value
-    return np.float64(total)
-
-
-@lean_kernel
-def history_pair(history: Floats, memory: int, size: int, pair: int) -> tuple[Floats, Floats]:
-    """Where a flat ring of `memory` pairs keeps a step and its change of gradient.
-
-    Newer pairs come first, so that the recursion's first pass reads main memory in one sweep.
+    factors(vector, index) emits the two vectors to multiply, which start at that index.
     """
-    start = 2 * size * (memory - 1 - pair % memory)
-    return history[start : start + size], history[start + size : start + 2 * size]
+    element, size = context.get_value_type(real), real.bitwidth // 8
+    done, total = cgutils.intp_t(0), ir.VectorType(element, TILE_BYTES // size)(None)
+    for lanes in (TILE_BYTES // size, _REGISTER_BYTES // size, 1):
+        while (half := total.type.count // 2) >= lanes:
+            masks = (ir.VectorType(ir.IntType(32), half)(list(range(at, at + half))) for at in (0, half))
+            total = builder.fadd(*(builder.shuffle_vector(total, total, mask) for mask in masks))
+        running = cgutils.alloca_once_value(builder, total)
+        stop = builder.and_(length, cgutils.intp_t(-lanes))
+        with cgutils.for_range_slice(builder, done, stop, cgutils.intp_t(lanes)) as (index, _):
+            a, b = factors(total.type, index)
+            builder.store(_multiply_add(builder, a, b, builder.load(running)), running)
+        done, total = stop, builder.load(running)
+    return builder.extract_element(total, ir.IntType(32)(0))
 
 
-@lean_kernel
-def apply_inverse_hessian(vector: Floats, history: Floats, notes: Floats, n_pairs: int, scale: float) -> None:
-    """The two-loop recursion of L-BFGS, in place, from the initial matrix scale · I.
+def _place(builder: Any, array: Any, index: Any, vector: Any) -> Any:
+    return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
 
-    notes is (2, memory): each pair's product of step and change of gradient, and a row to work in.
-    """
-    if n_pairs == 0:
-        return
-    curvatures, shares, size = notes[0], notes[1], len(vector)
-    memory = len(shares)
-    oldest, newest = max(0, n_pairs - memory), n_pairs - 1
-    step, difference = history_pair(history, memory, size, newest)
-    product = dot(step, vector)
-    for pair in range(newest, oldest - 1, -1):
-        shares[pair % memory] = share = product / curvatures[pair % memory]
-        step, earlier = history_pair(history, memory, size, max(pair - 1, oldest))
-        product = _add_scaled_and_dot(vector, -share, difference, step if pair > oldest else difference)
-        difference = earlier
-    if scale != 1:
-        for i in range(size):
-            vector[i] *= vector.dtype.type(scale)
-    product *= scale
-    for pair in range(oldest, n_pairs):
-        later, difference = history_pair(history, memory, size, min(pair + 1, newest))
-        factor = shares[pair % memory] - product / curvatures[pair % memory]
-        product = _add_scaled_and_dot(vector, factor, step, difference)
-        step = later
+
+def _are_alike(*arrays: Any) -> bool:
+    return all((array.dtype, array.ndim, array.layout) == (arrays[0].dtype, 1, "C") for array in arrays)
+
+
+@intrinsic
+def sum_products(_context: Any, a: Any, b: Any) -> Any:
+    """Σ a[i] · b[i] over the length of a."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        arrays = [context.make_array(signature.args[k])(context, builder, arguments[k]) for k in (0, 1)]
+
+        def factors(vector: Any, index: Any) -> list[Any]:
+            return [builder.load(_place(builder, array, index, vector), align=4) for array in arrays]
+
+        return _sum_in_lanes(context, builder, a.dtype, arrays[0].nitems, factors)
+
+    return (a.dtype(a, b), generate) if _are_alike(a, b) else None
+
+
+@intrinsic
+def add_and_sum_products(_context: Any, target: Any, source: Any, other: Any, factor: Any) -> Any:
+    """target += factor · source, and in the same pass Σ target[i] · other[i]."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        arrays = [context.make_array(signature.args[k])(context, builder, arguments[k]) for k in (0, 1, 2)]
+
+        def factors(vector: Any, index: Any) -> list[Any]:
+            places = [_place(builder, array, index, vector) for array in arrays]
+            before, added, partner = (builder.load(place, align=4) for place in places)
+            after = _multiply_add(builder, _spread(builder, arguments[3], vector), added, before)
+            builder.store(after, places[0], align=4)
+            return [after, partner]
+
+        return _sum_in_lanes(context, builder, target.dtype, arrays[0].nitems, factors)
+
+    real = target.dtype
+    return (real(target, source, other, real), generate) if _are_alike(target, source, other) else None

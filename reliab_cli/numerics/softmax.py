@@ -7,8 +7,9 @@ import numpy as np
 
 from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.kernels import summing_kernel
 from reliab_cli.numerics.lbfgs import minimise
-from reliab_cli.numerics.simd import exp_nonpositive, kernel, lean_kernel, log1p_nonnegative
+from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative
 
 _BLOCK = 512
 _BATCH_LOGITS, _BATCH_BYTES = 80, 8 * 2**20
@@ -71,7 +72,7 @@ def fit_softmax(
         yield from zip(points.reshape(len(batch), n_outputs, design.width), n_iter.tolist(), strict=True)
 
 
-@lean_kernel
+@summing_kernel
 def add_ridge(coefficients: Floats, ridges: Floats, values: Floats, gradients: Floats) -> None:
     """Add ridge·‖w‖² and its gradient, for models that each own equally many rows of `coefficients`."""
     rows_each = len(coefficients) // len(ridges)
@@ -85,7 +86,7 @@ def add_ridge(coefficients: Floats, ridges: Floats, values: Floats, gradients: F
             values[row // rows_each] += ridge * squares
 
 
-@kernel
+@summing_kernel
 def _losses_and_residuals(
     logits: Floats, spread: Floats, label_mass: Floats, costs: Floats, settings: Floats
 ) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.arrays import Floats, Ints
-from reliab_cli.numerics.simd import kernel
+from reliab_cli.numerics.kernels import kernel
 
 _MOST_DISTINCT = 0.99  # a nominal feature with more values than this share of the rows is an identifier
 

@@ -1,0 +1,54 @@
+import importlib
+import os
+import pkgutil
+import subprocess
+import sys
+
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+
+from reliab_cli import numerics
+from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
+
+# medical is separable, so that a last bit of difference grows until it shows.
+FIT = """
+import zlib
+from reliab_cli import BinaryRelevance, load_dataset
+data = load_dataset("medical")
+print(zlib.crc32(BinaryRelevance().fit(data.X[:300], data.Y[:300]).predict_proba(data.X[300:]).tobytes()))
+"""
+
+
+def test_freshly_compiled_and_cached_solvers_give_the_same_bits(tmp_path):
+    def fit():
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        return int(subprocess.check_output([sys.executable, "-c", FIT], env=environment))
+
+    fresh = fit()
+    assert list(tmp_path.rglob("*.nbc"))
+    assert fit() == fresh
+
+
+def test_no_kernel_calls_one_whose_arithmetic_may_be_reordered():
+    names = [module.name for module in pkgutil.iter_modules(numerics.__path__, f"{numerics.__name__}.")]
+    members = [member for name in names for member in vars(importlib.import_module(name)).values()]
+    callers = [member.py_func for member in members if isinstance(member, Dispatcher)]
+    used = [caller.__globals__.get(name) for caller in callers for name in caller.__code__.co_names]
+    options = [member.targetoptions.get("fastmath") for member in used if isinstance(member, Dispatcher)]
+    assert len(options) > 20
+    assert all(not flags or flags <= {"nnan", "ninf", "nsz"} for flags in options)
+
+
+@lean_kernel
+def sum_is_finite(a, b):
+    return np.isfinite(a + b)
+
+
+@summing_kernel
+def ask_while_summing(a, b):
+    return sum_is_finite(a, b)
+
+
+def test_a_kernel_sees_an_infinite_sum_whoever_calls_it():
+    assert not ask_while_summing(1.0, np.inf)
+    assert ask_while_summing(1.0, 2.0)
