@@ -93,10 +93,14 @@ def beside_published(name, metric):
     return markdown([metric_title(metric), *map(title, table)], rows)
 
 
+def first_three_splits(name):
+    return results(name).scores.query("repeat < 3").groupby(CELL)["value"].mean()
+
+
 def causes(*names):
-    """These variants of results/causes, each between the published figures and ours."""
+    """These variants of results/causes, each between the published figures and ours on the same splits."""
     variants, rows = results("causes"), []
-    tried, ours = (summarise(run).set_index(CELL)["mean"] for run in (variants, results("multilabel-halves")))
+    tried, ours = first_three_splits("causes"), first_three_splits("multilabel-halves")
     published = reproduction("multilabel-halves").cells.set_index(CELL)["published"]
     metrics = variants.config.metrics
     for group in variants.config.resolved_groups():
@@ -109,6 +113,42 @@ def causes(*names):
             }
             rows += [[f"{dataset.name}: {label}", *map(number, line)] for label, line in lines.items()]
     return markdown(["", *map(metric_title, metrics)], rows)
+
+
+def struck_splits(dataset):
+    """CLR on the splits where its empty-pair fault changes the scores, and on the others."""
+    metrics, rows = results("causes").config.metrics, results("causes").scores
+    table = rows[rows["dataset"] == dataset].pivot_table("value", ["method", "repeat"], "metric")[metrics]
+    faulty = table.loc["clr-faulty"]
+    struck = (faulty != table.loc["clr-correct"]).any(axis=1)
+    published = reproduction("multilabel-halves").cells.set_index(CELL)["published"]
+    lines = {
+        "published": [published[dataset, "clr", metric] for metric in metrics],
+        f"{struck.sum()} splits struck": faulty[struck].mean(),
+        f"{(~struck).sum()} splits spared": faulty[~struck].mean(),
+    }
+    cells = [[label, *map(number, line)] for label, line in lines.items()]
+    return markdown([f"CLR on {dataset}", *map(metric_title, metrics)], cells)
+
+
+def mean_leads(method, other, *names):
+    """One method's scores less another's, averaged over the data sets of each experiment."""
+    metrics = results(names[0]).config.metrics
+
+    def lead(table):
+        return f"{(table[method] - table[other]).mean():+.4f}"
+
+    rows = [[name, *(lead(means(name, metric)) for metric in metrics)] for name in names]
+    return markdown([f"{title(method)} less {title(other)}", *map(metric_title, metrics)], rows)
+
+
+def stored_table(name, table):
+    return (
+        (ROOT / "results" / name / "tables" / f"{table}.md")
+        .read_text(encoding="utf-8")
+        .split("\n\n", 1)[1]
+        .strip()
+    )
 
 
 def scores(name, metric, *methods):
@@ -198,8 +238,11 @@ PARTS = {
         failed_claims,
         leaderboard_duels,
         leaderboard_ranks,
+        mean_leads,
         scores,
         seconds,
+        stored_table,
+        struck_splits,
         totals,
         yardsticks,
     )

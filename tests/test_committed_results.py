@@ -30,7 +30,8 @@ def refit(reliab, tmp_path, name, only, *options):
         ("multilabel-halves", ["emotions"]),
         ("leaderboard", ["emotions"]),
         ("importance", ["n1000-q5"]),
-        ("multiview-fair", ["mfeat", "laplacian"]),
+        ("multiview-paper", ["mfeat", "laplacian"]),
+        ("multiview-fair", ["mfeat", "laplacian", "mvfs"]),
     ],
 )
 def test_a_slice_on_bundled_data_is_refitted(reliab, tmp_path, name, only):

@@ -38,7 +38,8 @@ def check_published(
     ]
     if cells.empty:
         return Reproduction(cells, [], [])
-    tables = [_shares(cells, config), *(_gaps(*table) for table in cells.groupby("table")), *_far_off(cells)]
+    gaps = [_gaps(name, table, TOLERANCES[config.task]) for name, table in cells.groupby("table")]
+    tables = [_shares(cells, config), *gaps, *_far_off(cells)]
     new = [
         f"{cell.method} on {cell.dataset}, {cell.metric}: {cell.ours:.3f} against {cell.published:.3f}"
         for cell in cells[cells["off"] & (cells["cause"] == 0)].itertuples()
@@ -75,19 +76,27 @@ def _shares(cells: pd.DataFrame, config: Config) -> Table:
         [_title(name), share(table), *(share(table[table["method"] == method]) for method in methods)]
         for name, table in judged.groupby("table")
     ]
-    notes = ["The tolerance is the same for every cell, and was fixed before the experiments were run."]
+    tolerance = TOLERANCES[config.task]
+    notes = [f"The tolerance is {tolerance:g} for every cell, and was fixed before the experiments were run."]
     absent = [
         name for name in published_cells(config)["dataset"].unique() if name not in set(cells["dataset"])
     ]
     if absent:
         notes.append(f"Published, but without scores here: {listed(absent)}.")
-    if config.task == "importance":
-        notes.append("The size of non-lp is set by the smoothing constant, so it is shown but not judged.")
-    title = f"Cells within {TOLERANCES[config.task]:g} of the published figure"
+    notes += _unjudged(cells)
+    title = f"Cells within {tolerance:g} of the published figure"
     return Table("published-shares", title, ["", "All", *methods], [Block(rows)] if rows else [], notes)
 
 
-def _gaps(table: str, cells: pd.DataFrame) -> Table:
+def _unjudged(cells: pd.DataFrame) -> list[str]:
+    names = cells.loc[cells["tolerance"].isna(), "method"].unique()
+    return [
+        f"The size of {name} is set by the smoothing constant, so it is shown but not judged."
+        for name in names
+    ]
+
+
+def _gaps(table: str, cells: pd.DataFrame, tolerance: float) -> Table:
     methods = list(cells["method"].unique())
     rows: dict[str, dict[str, list[Cell]]] = {}
     for cell in cells.itertuples():
@@ -97,7 +106,11 @@ def _gaps(table: str, cells: pd.DataFrame) -> Table:
         text = f"{cell.published:.3f} / {cell.ours:.3f} ({number(cell.gap, '+.3f')}){mark}"
         row[1 + methods.index(cell.method)] = Cell(text, bold=cell.off)
     blocks = [Block(list(block.values()), metric_heading(metric)) for metric, block in rows.items()]
-    notes = ["A cell in bold is past the tolerance. K and a number name its known cause; new has none."]
+    notes = [
+        f"A cell in bold is off by more than {tolerance:g}. "
+        "K and a number name its known cause; new has none.",
+        *_unjudged(cells),
+    ]
     title = f"{_title(table)}: published / ours (gap)"
     return Table(f"published-{table.lower()}", title, ["Data set", *methods], blocks, notes)
 

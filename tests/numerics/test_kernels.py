@@ -10,21 +10,23 @@ from numba.core.dispatcher import Dispatcher
 from reliab_cli import numerics
 from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
 
-# medical is separable, so that a last bit of difference grows until it shows.
+# CLR fits BR's models and the pairs'; medical is sparse and emotions dense.
 FIT = """
 import zlib
-from reliab_cli import BinaryRelevance, load_dataset
-data = load_dataset("medical")
-print(zlib.crc32(BinaryRelevance().fit(data.X[:300], data.Y[:300]).predict_proba(data.X[300:]).tobytes()))
+from reliab_cli import CalibratedLabelRanking, load_dataset
+for data in map(load_dataset, ("medical", "emotions")):
+    model = CalibratedLabelRanking().fit(data.X[:300], data.Y[:300, :12])
+    print(zlib.crc32(model.coefficients_.tobytes()), zlib.crc32(model.pair_coefficients_.data.tobytes()))
 """
 
 
 def test_freshly_compiled_and_cached_solvers_give_the_same_bits(tmp_path):
     def fit():
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-        return int(subprocess.check_output([sys.executable, "-c", FIT], env=environment))
+        return subprocess.check_output([sys.executable, "-c", FIT], env=environment).split()
 
     fresh = fit()
+    assert len(fresh) == 4
     assert list(tmp_path.rglob("*.nbc"))
     assert fit() == fresh
 
