@@ -142,6 +142,24 @@ def mean_leads(method, other, *names):
     return markdown([f"{title(method)} less {title(other)}", *map(metric_title, metrics)], rows)
 
 
+def agreement(name, method, *variants):
+    """How many of a method's published cells it and its variants meet, where all of them have scores."""
+    ours = summarise(results(name)).pivot(index=["dataset", "metric"], columns="method", values="mean")
+    ours = ours[[method, *variants]].dropna()
+    cells = (
+        reproduction(name).cells.query("method == @method").set_index(["dataset", "metric"]).loc[ours.index]
+    )
+    rows = []
+    for column in ours:
+        gaps = (ours[column] - cells["published"]).abs()
+        rows.append(
+            [title(column), f"{(gaps <= cells['tolerance']).sum()} of {len(gaps)}", number(gaps.mean())]
+        )
+    return markdown(
+        [f"Against the published {title(method)}", "Cells within tolerance", "Mean absolute gap"], rows
+    )
+
+
 def stored_table(name, table):
     return (
         (ROOT / "results" / name / "tables" / f"{table}.md")
@@ -232,6 +250,7 @@ def yardsticks():
 PARTS = {
     part.__name__: part
     for part in (
+        agreement,
         beside_published,
         causes,
         checked,
