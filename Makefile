@@ -5,15 +5,22 @@ EXPERIMENTS := importance multiview-paper multiview-fair multilabel-halves multi
 COMMITTED = $(patsubst %/run.json,%,$(wildcard $(EXPERIMENTS:%=results/%/run.json)))
 BENCHMARKS := multilabel_peers solvers large_recipe many_rows feature_selectors reading
 
-.PHONY: tables test lint reproduce pages bench lock
+.PHONY: tables printed-tables silent-tables test lint reproduce pages bench lock
 
 tables: .venv/has-base
-	@$(RELIAB) run --config configs/quickstart.toml
-	@$(RELIAB) run --config configs/quickstart-multiview.toml
-	@$(RELIAB) tables $(filter-out results/multilabel-cv,$(COMMITTED)) > /dev/null
-	@$(RELIAB) tables results/multilabel-cv
+	@$(MAKE) --no-print-directory --jobs 2 printed-tables silent-tables
 	@echo "Fitted on this machine, just now or from its cache: results/quickstart results/quickstart-multiview"
 	@echo "Rebuilt from committed scores, fitting nothing: $(COMMITTED)"
+
+printed-tables:
+	@$(RELIAB) run --config configs/quickstart.toml
+	@$(RELIAB) run --config configs/quickstart-multiview.toml
+	@$(RELIAB) tables results/multilabel-cv
+
+# This runs beside a progress bar, so it speaks only if it fails.
+silent-tables:
+	@said=$$($(RELIAB) tables $(filter-out results/multilabel-cv,$(COMMITTED)) 2>&1 > /dev/null) \
+		|| { echo "$$said" >&2; exit 1; }
 
 test: .venv/has-dev
 	$(BIN)/pytest -q -n auto
