@@ -2,6 +2,7 @@
 
 import logging
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -55,8 +56,10 @@ def _retrieve(file: RemoteFile, target: Path) -> None:
     import requests
 
     def downloader(url: str, partial: str, _: object) -> None:
-        with _Progress(file) as progress:
-            pooch.HTTPDownloader(progressbar=progress, timeout=TIMEOUT, chunk_size=1 << 16)(
+        with _Progress(file) as progress, ExitStack() as responses:
+            # pooch leaves the connection of an abandoned download open.
+            hooks = {"response": lambda response, **_: responses.enter_context(response)}
+            pooch.HTTPDownloader(progressbar=progress, timeout=TIMEOUT, chunk_size=1 << 16, hooks=hooks)(
                 url, partial, None
             )
         _check_arrival(Path(partial), file)

@@ -1,8 +1,9 @@
 """Downloads from a server on the loopback interface."""
 
+import gc
 import hashlib
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -19,7 +20,7 @@ ANSWERS = {
     "absent": (404, 0, b""),
     "busy": (503, 0, b""),
     "page": (200, None, b"<!DOCTYPE html><html><body>Sign in</body></html>"),
-    "endless": (200, None, GOOD * 100_000),
+    "endless": (200, None, GOOD * 1000),  # sent over and over
 }
 
 
@@ -29,19 +30,23 @@ def server(monkeypatch, tmp_path):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            status, length, body = ANSWERS[server.script[min(server.requests, len(server.script) - 1)]]
+            answer = server.script[min(server.requests, len(server.script) - 1)]
+            status, length, body = ANSWERS[answer]
             server.requests += 1
             self.send_response(status)
             if length is not None:
                 self.send_header("Content-Length", str(length))
             self.end_headers()
             self.wfile.write(body)
+            while answer == "endless":
+                self.wfile.write(body)
 
         def log_message(self, *_):
             pass
 
-    server = HTTPServer(("127.0.0.1", 0), Handler)
-    server.script, server.requests, server.handle_error = ["good"], 0, lambda *_: None
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.script, server.requests, server.hung_up = ["good"], 0, threading.Event()
+    server.handle_error = lambda *_: server.hung_up.set()
     url = f"http://127.0.0.1:{server.server_port}/pond.arff"
     file = RemoteFile("pond.arff", hashlib.sha256(GOOD).hexdigest(), len(GOOD), url)
     monkeypatch.setitem(catalogue(), "pond", Entry("pond", "multilabel", "pond", "a pond", files=(file,)))
@@ -86,6 +91,16 @@ def test_a_bad_download_is_explained_and_not_kept(server, reliab, tmp_path, answ
     assert stored(tmp_path) == {}
     server.script = ["good"]
     assert reliab("data", "fetch", "pond").exit_code == 0
+
+
+def test_an_abandoned_download_closes_its_connection(server, reliab):
+    server.script = ["endless"]
+    gc.disable()  # a collection would close it too, but only by chance
+    try:
+        assert reliab("data", "fetch", "pond").exit_code == 2
+        assert server.hung_up.wait(10)
+    finally:
+        gc.enable()
 
 
 def test_a_passing_fault_is_retried(server, reliab, tmp_path):
