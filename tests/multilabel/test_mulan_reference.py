@@ -31,7 +31,7 @@ IDENTICAL = 1e-12
 
 
 # The figures are those of the reference's README, in per cent and to the digits that it gives.
-# On flags, rounding decides where the last RAkEL model stops: about one row order in four misses 99.8.
+# On flags, rounding decides where the last RAkEL model stops: about one row order in five misses 99.8.
 @pytest.mark.parametrize(
     ("name", "method", "differing", "tolerance", "within"),
     [
