@@ -2,7 +2,6 @@
 
 import click
 import numpy as np
-import pandas as pd
 from measuring import average_precision, show
 from threadpoolctl import threadpool_limits
 
@@ -11,7 +10,8 @@ from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.experiment.config_file import load_experiment
 from reliab_cli.experiment.registry import load_method
 from reliab_cli.experiment.splits import make_splits
-from reliab_cli.report.published import PUBLISHED_DIR
+from reliab_cli.report.published import read_published
+from reliab_cli.report.summary import CELL
 from reliab_cli.resources import CONFIG_DIR
 
 # CLR is left out, as its empty-pair fault moves it further than any column does.
@@ -32,7 +32,7 @@ def mean_score(method, X, Y, splits):
 def main(data_dir):
     config = load_experiment(CONFIG_DIR / "multilabel-halves.toml").config
     (large,) = (group for group in config.resolved_groups() if group.name == "large")
-    published = pd.read_csv(PUBLISHED_DIR / "multilabel.csv", index_col=["dataset", "method", "metric"])
+    published = read_published("multilabel").set_index(CELL)
     rows = []
     for name in ("rcv1-s2", "rcv1-s3", "rcv1-s4", "rcv1-s5"):
         data, repaired = (load_dataset(copy, data_dir=data_dir) for copy in (name, f"{name}-repaired"))

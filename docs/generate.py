@@ -28,13 +28,22 @@ def results(name):
 
 
 @cache
+def summary(name):
+    return summarise(results(name))
+
+
+@cache
 def reproduction(name):
-    return check_published(results(name), summarise(results(name)))
+    return check_published(results(name), summary(name))
+
+
+def published_figures(name):
+    return reproduction(name).cells.set_index(CELL)["published"]
 
 
 def means(name, metric):
     config = results(name).config
-    table = spread_out(summarise(results(name)), metric, config.dataset_names, config.method_names)
+    table = spread_out(summary(name), metric, config.dataset_names, config.method_names)
     return table.dropna(how="all")
 
 
@@ -47,15 +56,14 @@ def cells(row):
     return [f"**{number(value)}**" if value == row.max() else number(value) for value in row]
 
 
-def untitled(table):
-    return to_markdown([table]).split("\n\n", 1)[1].strip()
+def untitled(text):
+    return text.split("\n\n", 1)[1].strip()
 
 
 def checked(name, start):
     """The tables of `reliab check` whose names start so."""
-    return "\n\n".join(
-        untitled(t) for t in reproduction(name).tables if t.name.startswith(f"published-{start}")
-    )
+    tables = (table for table in reproduction(name).tables if table.name.startswith(f"published-{start}"))
+    return "\n\n".join(untitled(to_markdown([table])) for table in tables)
 
 
 def failed_claims(name):
@@ -66,19 +74,15 @@ def failed_claims(name):
         blocks.append(
             Block(failed, f"{block.heading}: {len(block.rows) - len(failed)} of {len(block.rows)} hold")
         )
-    return untitled(replace(table, blocks=blocks, notes=table.notes[:2]))
+    return untitled(to_markdown([replace(table, blocks=blocks, notes=table.notes[:2])]))
 
 
 def beside_published(name, metric):
     """Our means, with the published ones in brackets."""
-    table, published = (
-        means(name, metric),
-        reproduction(name).cells.set_index(CELL),
-    )
-    table = table[results(name).config.ranked]
+    table, published = means(name, metric)[results(name).config.ranked], published_figures(name)
 
     def bracket(*key):
-        return f" ({published.loc[key, 'published']:.3f})" if key in published.index else ""
+        return f" ({published[key]:.3f})" if key in published.index else ""
 
     rows = [
         [
@@ -101,7 +105,7 @@ def causes(*names):
     """These variants of results/causes, each between the published figures and ours on the same splits."""
     variants, rows = results("causes"), []
     tried, ours = first_three_splits("causes"), first_three_splits("multilabel-halves")
-    published = reproduction("multilabel-halves").cells.set_index(CELL)["published"]
+    published = published_figures("multilabel-halves")
     metrics = variants.config.metrics
     for group in variants.config.resolved_groups():
         for dataset, variant in product(group.datasets, (m for m in group.methods if m.name in names)):
@@ -121,7 +125,7 @@ def struck_splits(dataset):
     table = rows[rows["dataset"] == dataset].pivot_table("value", ["method", "repeat"], "metric")[metrics]
     faulty = table.loc["clr-faulty"]
     struck = (faulty != table.loc["clr-correct"]).any(axis=1)
-    published = reproduction("multilabel-halves").cells.set_index(CELL)["published"]
+    published = published_figures("multilabel-halves")
     lines = {
         "published": [published[dataset, "clr", metric] for metric in metrics],
         f"{struck.sum()} splits struck": faulty[struck].mean(),
@@ -144,7 +148,7 @@ def mean_leads(method, other, *names):
 
 def agreement(name, method, *variants):
     """How many of a method's published cells it and its variants meet, where all of them have scores."""
-    ours = summarise(results(name)).pivot(index=["dataset", "metric"], columns="method", values="mean")
+    ours = summary(name).pivot(index=["dataset", "metric"], columns="method", values="mean")
     ours = ours[[method, *variants]].dropna()
     cells = (
         reproduction(name).cells.query("method == @method").set_index(["dataset", "metric"]).loc[ours.index]
@@ -161,12 +165,7 @@ def agreement(name, method, *variants):
 
 
 def stored_table(name, table):
-    return (
-        (ROOT / "results" / name / "tables" / f"{table}.md")
-        .read_text(encoding="utf-8")
-        .split("\n\n", 1)[1]
-        .strip()
-    )
+    return untitled((ROOT / "results" / name / "tables" / f"{table}.md").read_text(encoding="utf-8"))
 
 
 def scores(name, metric, *methods):
@@ -206,10 +205,10 @@ def leaderboard_duels():
     return markdown(["Mean lead, Wilcoxon (p)", *columns], zip(pairs, *columns.values(), strict=True))
 
 
-def seconds(name, how):
-    """CPU seconds by data set and method: the `mean` of a fit, or the `sum` over the splits."""
+def seconds(name):
+    """The mean CPU seconds of a fit, by data set and method."""
     tasks, config = results(name).timings(), results(name).config
-    table = tasks.pivot_table("cpu", "dataset", "method", how).reindex(config.dataset_names)
+    table = tasks.pivot_table("cpu", "dataset", "method", "mean").reindex(config.dataset_names)
     table = table.reindex(columns=config.method_names).dropna(how="all")
     rows = [[dataset, *(number(value, ".1f") for value in row)] for dataset, row in table.iterrows()]
     return markdown(["CPU seconds", *map(title, table)], rows)

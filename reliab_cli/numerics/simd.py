@@ -164,7 +164,7 @@ def transpose_square(
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         # Squares of one register a row; a float64 block is four of them.
-        side = 256 // source.dtype.bitwidth
+        side = _REGISTER_BYTES * 8 // source.dtype.bitwidth
         vector = ir.VectorType(context.get_value_type(source.dtype), side)
 
         def address(k: int, down: int, across: int) -> Any:
