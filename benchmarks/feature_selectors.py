@@ -28,9 +28,9 @@ from threadpoolctl import threadpool_limits
 
 from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.experiment.registry import load_method, method_title
-from reliab_cli.multiview.protocol import scale
-from reliab_cli.multiview.reweighting import settle
+from reliab_cli.methods.registry import load_method, method_title
+from reliab_cli.multiview.common.protocol import scale
+from reliab_cli.multiview.common.reweighting import settle
 from reliab_cli.multiview.udfs import LOCAL_RIDGE, local_discriminant, udfs_rounds
 from reliab_cli.numerics.kmeans import kmeans_runs
 

@@ -7,7 +7,7 @@ import numpy as np
 from tabulate import tabulate
 
 from reliab_cli.evaluation.multilabel import Outcome
-from reliab_cli.experiment.registry import load_method
+from reliab_cli.methods.registry import load_method
 
 
 def timed(function):

@@ -23,12 +23,12 @@ from threadpoolctl import threadpool_limits
 
 from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.multilabel.base import linear_logits
 from reliab_cli.multilabel.br import BinaryRelevance
+from reliab_cli.multilabel.common.base import linear_logits
+from reliab_cli.multilabel.common.scaling import unit_range
+from reliab_cli.multilabel.common.spreading import spread_labels
 from reliab_cli.multilabel.ecc import EnsembleOfClassifierChains
-from reliab_cli.multilabel.importance import spread_labels
 from reliab_cli.multilabel.reliab import Reliab, ranking_costs, read_logits
-from reliab_cli.multilabel.scaling import unit_range
 from reliab_cli.numerics.design import Design, as_csr, as_dense
 from reliab_cli.numerics.softmax import SoftmaxObjective, fit_softmax
 

@@ -32,8 +32,8 @@ from scipy.io import savemat
 from tabulate import tabulate
 
 from reliab_cli.cli.options import data_dir_option
-from reliab_cli.datasets.benchmarks import fetch
-from reliab_cli.datasets.catalogue import require_entry
+from reliab_cli.datasets.catalogue.benchmarks import fetch
+from reliab_cli.datasets.catalogue.entries import require_entry
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.errors import InputError
 

@@ -8,7 +8,7 @@ import numpy as np
 from measuring import compile_solvers, show, timed
 from threadpoolctl import threadpool_limits
 
-from reliab_cli.experiment.registry import load_method
+from reliab_cli.methods.registry import load_method
 from reliab_cli.numerics.design import Design
 
 # Capped and cut down, so that every size does the same work for each of its models.

@@ -16,8 +16,8 @@ import arff
 import numpy as np
 from scipy.io import savemat
 
-from reliab_cli.datasets.arff import read_arff
-from reliab_cli.datasets.originals import read_pickled_arrays
+from reliab_cli.datasets.catalogue.originals import read_pickled_arrays
+from reliab_cli.datasets.readers.arff import read_arff
 
 HERE = Path(__file__).parent
 PARTS = {"emotions": ("train", "test"), "yeast": ("test", "train"), "medical": ("test", "train")}

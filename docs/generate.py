@@ -9,13 +9,14 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+import reliab_cli
 from reliab_cli.evaluation.comparison import compare
-from reliab_cli.experiment.registry import method_title as title
-from reliab_cli.experiment.results import read_results
-from reliab_cli.report.markdown import to_markdown
-from reliab_cli.report.reproduction import check_published
+from reliab_cli.experiment.store.results import read_results
+from reliab_cli.methods.registry import method_title as title
+from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.summary import CELL, spread_out, summarise
-from reliab_cli.report.table import Block, metric_title, number
+from reliab_cli.report.tables.table import Block, metric_title, number
+from reliab_cli.reproduction.check import check_published
 
 ROOT = Path(__file__).resolve().parents[1]
 MARKED = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -267,6 +268,12 @@ PARTS = {
 }
 
 
+def public_stub():
+    names = sorted(reliab_cli.__all__, key=lambda name: (getattr(reliab_cli, name).__module__, name.lower()))
+    lines = [f"from {getattr(reliab_cli, name).__module__} import {name} as {name}\n" for name in names]
+    return "# Written by `make pages`, from the registry.\n" + "".join(lines) + "\n__all__: list[str]\n"
+
+
 def pages():
     """Each page with its text as the results give it."""
 
@@ -276,6 +283,7 @@ def pages():
 
     for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
         yield path, MARKED.sub(fill, path.read_text(encoding="utf-8"))
+    yield ROOT / "reliab_cli" / "__init__.pyi", public_stub()
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from reliab_cli.experiment.config_file import load_experiment
-from reliab_cli.experiment.results import read_results
+from reliab_cli.experiment.config.file import load_experiment
+from reliab_cli.experiment.store.results import read_results
 
 ROOT = Path(__file__).resolve().parents[1]
 WITH_PUBLISHED = ["importance", "multilabel-cv", "multilabel-halves", "multiview-paper"]

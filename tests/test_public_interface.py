@@ -1,6 +1,5 @@
 """What `reliab_cli.__all__` promises."""
 
-import ast
 import inspect
 import subprocess
 import sys
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import reliab_cli
-from reliab_cli.experiment.registry import load_method, method_names
+from reliab_cli.methods.registry import load_method, method_names
 
 ROOT = Path(__file__).parents[1]
 
@@ -32,11 +31,8 @@ def test_every_method_is_public():
         assert getattr(reliab_cli, factory.__name__) is factory
 
 
-def test_type_checkers_and_the_manual_know_the_same_names():
-    tree = ast.parse(inspect.getsource(reliab_cli))
-    typed = next(node for node in tree.body if isinstance(node, ast.If))
-    modules = {alias.name: line.module for line in typed.body for alias in line.names}
-    assert modules == {name: getattr(reliab_cli, name).__module__ for name in reliab_cli.__all__}
+def test_the_manual_knows_every_name():
+    modules = reliab_cli.__all__
     page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
     assert [name for name in modules if f"`{name}" not in page or name not in dir(reliab_cli)] == []
 

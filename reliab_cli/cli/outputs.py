@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from reliab_cli.datasets.catalogue import find_entry
+from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.datasets.files import format_of, user_path
 from reliab_cli.errors import InputError
 

@@ -53,7 +53,7 @@ def cached(paths: Sequence[Path], options: object, parse: Callable[[], Dataset])
 
 @cache
 def _code_version() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
@@ -15,11 +14,9 @@ from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import as_number
 from reliab_cli.datasets.files import check_file, format_of, listed, reading, shown, unpacked_name, user_path
 from reliab_cli.datasets.model import Column, MultiLabelData
+from reliab_cli.datasets.options import Labels
 from reliab_cli.datasets.table import Table, align, encode, find_names, nominal_groups, stack
 from reliab_cli.errors import InputError, suggestion
-
-# A file, a count as in MEKA's -C, or column names.
-Labels: TypeAlias = Path | int | tuple[str, ...]
 
 _PART = re.compile(r"[-_.](train|test)$", re.IGNORECASE)
 _FILE_FORMATS = {".xml", ".csv", ".tsv", ".txt"}

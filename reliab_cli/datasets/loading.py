@@ -10,14 +10,15 @@ from typing import TypeAlias
 from scipy import sparse
 
 from reliab_cli.arrays import Matrix
-from reliab_cli.datasets.benchmarks import load_benchmark
-from reliab_cli.datasets.catalogue import Entry, NotAvailable, catalogue, find_entry
-from reliab_cli.datasets.files import format_of, reading, user_path
-from reliab_cli.datasets.formats import load_files, read_table
+from reliab_cli.datasets.catalogue.benchmarks import load_benchmark
+from reliab_cli.datasets.catalogue.entries import Entry, NotAvailable, catalogue, find_entry
+from reliab_cli.datasets.files import reading, user_path
 from reliab_cli.datasets.labels import parse_labels, set_name
-from reliab_cli.datasets.matlab import read_matlab_features
 from reliab_cli.datasets.model import Column, Dataset, MultiLabelData
+from reliab_cli.datasets.options import ReadOptions
+from reliab_cli.datasets.readers.formats import ArrayFormat, find_format
 from reliab_cli.datasets.table import align, encode, require_columns, stack
+from reliab_cli.datasets.user_files import load_files, read_table
 from reliab_cli.errors import InputError, suggestion
 
 __all__ = ["NotAvailable", "data_folder", "dataset_name", "load_dataset", "load_features"]
@@ -104,10 +105,11 @@ def load_features(
         return _benchmark_features(data, columns)
     path = found[0]
     with reading(path):
-        if format_of(path) == ".mat":
+        if isinstance(arrays := find_format(path), ArrayFormat):
             if any(len(column.encoded_names) > 1 for column in columns):
                 raise InputError(f"{path} cannot hold the training data's nominal values. Use ARFF or CSV.")
-            return read_matlab_features(path, len(columns), _checked_orientation(orientation)).values
+            options = ReadOptions(encoding=encoding, orientation=_checked_orientation(orientation))
+            return arrays.read_features(path, options, len(columns))
         table = read_table(path, encoding, columns)
         return encode(align(table, columns))
 

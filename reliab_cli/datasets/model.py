@@ -35,6 +35,8 @@ class MultiLabelData:
     n_train: the number of leading rows that are the train part of a train/test pair.
     notes: warnings to show when the set is loaded. remarks: those that only `data info` shows.
     columns: the source columns that X encodes, in order; `loading.load_features` reads new rows by them.
+    groups: (n,) numbers from 0; rows with the same number are never split between training and test.
+    train_Y: (n, q) labels to train on in place of Y, which test rows are still scored against.
     """
 
     task: ClassVar[str] = "multilabel"
@@ -49,6 +51,8 @@ class MultiLabelData:
     notes: tuple[str, ...] = ()
     columns: tuple[Column, ...] = ()
     remarks: tuple[str, ...] = ()
+    groups: Ints | None = None
+    train_Y: Bools | None = None
 
     def fingerprint(self) -> str:
         """A hash of all that a method can see. Names and the file format play no part."""

@@ -7,20 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from reliab_cli.datasets.catalogue import NotAvailable, catalogue, find_entry
+from reliab_cli.datasets.catalogue.entries import NotAvailable, catalogue, find_entry
 from reliab_cli.datasets.files import user_path
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import Dataset, MultiLabelData
 from reliab_cli.errors import InputError, suggestion
-from reliab_cli.experiment import registry
-from reliab_cli.experiment.config import Config, DatasetSpec, Group, MethodSpec
-from reliab_cli.experiment.config_file import Experiment
-from reliab_cli.experiment.importance_tasks import importance_cells
-from reliab_cli.experiment.multilabel_tasks import check_classifier, multilabel_cells
-from reliab_cli.experiment.multiview_tasks import check_selector, multiview_cells
-from reliab_cli.experiment.recipes import Recipe
-from reliab_cli.experiment.results import DatasetRecord
-from reliab_cli.experiment.tasks import Cell
+from reliab_cli.experiment.config.file import Experiment
+from reliab_cli.experiment.config.schema import Config, DatasetSpec, Group, MethodSpec
+from reliab_cli.experiment.store.results import DatasetRecord
+from reliab_cli.experiment.tasks.base import Cell
+from reliab_cli.experiment.tasks.importance import importance_cells
+from reliab_cli.experiment.tasks.multilabel import multilabel_cells
+from reliab_cli.experiment.tasks.multiview import check_selector, multiview_cells
+from reliab_cli.methods import registry
+from reliab_cli.methods.recipes import Recipe
+from reliab_cli.models.classifying import check_classifier
 
 MAX_SETTINGS = 10_000
 
@@ -138,7 +139,7 @@ def _recipes(experiment: Experiment, group: Group) -> dict[str, Recipe]:
 def _checked_recipe(method: MethodSpec, task: str, folder: Path) -> Recipe:
     if np.prod([len(values) for values in method.grid.values()], dtype=float) > MAX_SETTINGS:
         raise InputError(f"its grid has more than {MAX_SETTINGS:,} settings. Give fewer values.")
-    recipe = Recipe.of(method, task, folder)
+    recipe = Recipe.of(str(method.method), method.params, task, folder, method.grid)
     if task == "importance":
         if recipe.method not in registry.method_names(task):
             raise InputError(f"the importance task has only {' and '.join(registry.method_names(task))}.")

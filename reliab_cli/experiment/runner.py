@@ -14,18 +14,18 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from reliab_cli.errors import InputError
-from reliab_cli.experiment.cache import Cache
-from reliab_cli.experiment.cluster import run_on_cluster
-from reliab_cli.experiment.config_file import Experiment, load_experiment
-from reliab_cli.experiment.ledger import Ledger
-from reliab_cli.experiment.local import Finished, run_here, run_in_workers
-from reliab_cli.experiment.machine import available_memory
+from reliab_cli.experiment.config.file import Experiment, load_experiment
+from reliab_cli.experiment.execution.cluster import run_on_cluster
+from reliab_cli.experiment.execution.local import Finished, run_here, run_in_workers
+from reliab_cli.experiment.execution.machine import available_memory
+from reliab_cli.experiment.execution.progress import Messages
+from reliab_cli.experiment.execution.schedule import make_bundles
+from reliab_cli.experiment.execution.worker import Outcome
 from reliab_cli.experiment.plan import Plan, make_plan, select
-from reliab_cli.experiment.progress import Messages
-from reliab_cli.experiment.results import Failure, Results, write_results
-from reliab_cli.experiment.schedule import make_bundles
-from reliab_cli.experiment.tasks import Bundle, Cell, Task
-from reliab_cli.experiment.worker import Outcome
+from reliab_cli.experiment.store.cache import Cache
+from reliab_cli.experiment.store.ledger import Ledger
+from reliab_cli.experiment.store.results import Failure, Results, write_results
+from reliab_cli.experiment.tasks.base import Bundle, Cell, Task
 
 DEFAULT_MEMORY_SHARE = 0.8
 

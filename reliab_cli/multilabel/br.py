@@ -6,11 +6,16 @@ import numpy as np
 from scipy.special import expit
 
 from reliab_cli.arrays import Bools, Floats, Matrix
-from reliab_cli.multilabel.base import linear_logits
-from reliab_cli.multilabel.base_learner import NominalGroups, Transformation, fit_clone, probability_of_true
-from reliab_cli.multilabel.sharing import once
+from reliab_cli.multilabel.common.base import linear_logits
+from reliab_cli.multilabel.common.base_learner import (
+    NominalGroups,
+    Transformation,
+    fit_clone,
+    probability_of_true,
+)
+from reliab_cli.multilabel.common.sharing import once
 from reliab_cli.numerics.design import as_csr
-from reliab_cli.numerics.logistic import fit_binary
+from reliab_cli.numerics.weka.logistic import fit_binary
 
 
 class BinaryRelevance(Transformation):

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.dummy import DummyClassifier
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
-from reliab_cli.multilabel.base import linear_logits
-from reliab_cli.multilabel.base_learner import NominalGroups, fit_clone, probability_of_true
 from reliab_cli.multilabel.br import BinaryRelevance
+from reliab_cli.multilabel.common.base import linear_logits
+from reliab_cli.multilabel.common.base_learner import NominalGroups, fit_clone, probability_of_true
 from reliab_cli.numerics.design import as_csr
-from reliab_cli.numerics.logistic import count_disagreements, fit_pairs
+from reliab_cli.numerics.weka.logistic import count_disagreements, fit_pairs
 
 
 class CalibratedLabelRanking(BinaryRelevance):

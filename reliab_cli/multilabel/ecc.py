@@ -5,11 +5,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
-from reliab_cli.multilabel.base import COUNT, join_columns
-from reliab_cli.multilabel.base_learner import NominalGroups, Transformation, fit_clone, probability_of_true
-from reliab_cli.multilabel.chains import draw_chains, mean_by_label, run_linear_chain
+from reliab_cli.multilabel.common.base import COUNT, join_columns
+from reliab_cli.multilabel.common.base_learner import (
+    NominalGroups,
+    Transformation,
+    fit_clone,
+    probability_of_true,
+)
+from reliab_cli.multilabel.common.chains import draw_chains, mean_by_label, run_linear_chain
 from reliab_cli.numerics.design import as_csr
-from reliab_cli.numerics.logistic import fit_binary
+from reliab_cli.numerics.weka.logistic import fit_binary
 
 
 class EnsembleOfClassifierChains(Transformation):

@@ -8,8 +8,8 @@ from sklearn.tree import ExtraTreeRegressor
 from sklearn.utils import check_random_state
 
 from reliab_cli.arrays import Bools, Floats, Matrix
-from reliab_cli.multilabel.base import COUNT, MultiLabelClassifier
-from reliab_cli.multilabel.base_learner import acceptable
+from reliab_cli.multilabel.common.base import COUNT, MultiLabelClassifier
+from reliab_cli.multilabel.common.base_learner import acceptable
 from reliab_cli.numerics.design import as_dense
 
 _DENSE_CELLS, _CHUNK_CELLS = 2**28, 2**22

@@ -10,11 +10,11 @@ from sklearn.utils._param_validation import Interval
 
 from reliab_cli.arrays import Bools, Floats, Matrix
 from reliab_cli.evaluation.multilabel import Outcome
-from reliab_cli.multilabel.base import COUNT, linear_logits
-from reliab_cli.multilabel.importance import spread_labels
-from reliab_cli.multilabel.kernel_features import Space, fit_space, kernel_columns, place, whitening
+from reliab_cli.multilabel.common.base import COUNT, linear_logits
+from reliab_cli.multilabel.common.kernel_features import Space, fit_space, kernel_columns, place, whitening
+from reliab_cli.multilabel.common.spreading import spread_labels
+from reliab_cli.multilabel.common.tuning import Grid, inner_splits
 from reliab_cli.multilabel.reliab import SoftmaxClassifier, ranking_costs, read_logits
-from reliab_cli.multilabel.tuning import Grid, inner_splits
 from reliab_cli.numerics.design import Design, as_csr
 from reliab_cli.numerics.softmax import Setting, SoftmaxObjective, fit_softmax
 

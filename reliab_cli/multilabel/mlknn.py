@@ -9,8 +9,8 @@ from sklearn.metrics import pairwise_distances_chunked
 from sklearn.utils._param_validation import Interval
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
-from reliab_cli.multilabel.base import COUNT, MultiLabelClassifier
-from reliab_cli.multilabel.scaling import unit_range
+from reliab_cli.multilabel.common.base import COUNT, MultiLabelClassifier
+from reliab_cli.multilabel.common.scaling import unit_range
 from reliab_cli.numerics.design import as_csr, for_distances
 
 

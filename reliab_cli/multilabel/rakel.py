@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
-from reliab_cli.multilabel.base import COUNT, linear_logits
-from reliab_cli.multilabel.base_learner import NominalGroups, Transformation, acceptable, fit_clone
+from reliab_cli.multilabel.common.base import COUNT, linear_logits
+from reliab_cli.multilabel.common.base_learner import NominalGroups, Transformation, acceptable, fit_clone
 from reliab_cli.numerics.design import as_csr
-from reliab_cli.numerics.logistic import fit_multinomial
+from reliab_cli.numerics.weka.logistic import fit_multinomial
 
 # MULAN's reference class follows from the order of a hash table. With no real penalty, the choice matters.
 _REFERENCE_CLASSES = ([0, 1, 0], [1, 0, 1])

@@ -11,11 +11,11 @@ from scipy.special import softmax
 from sklearn.utils._param_validation import Interval
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
-from reliab_cli.multilabel.base import COUNT, DTYPES, MultiLabelClassifier, linear_logits
-from reliab_cli.multilabel.importance import spread_labels
-from reliab_cli.multilabel.scaling import unit_range, unscaled
-from reliab_cli.multilabel.sharing import once
-from reliab_cli.multilabel.tuning import FOLDS, Grid, grid_values, merits
+from reliab_cli.multilabel.common.base import COUNT, DTYPES, MultiLabelClassifier, linear_logits
+from reliab_cli.multilabel.common.scaling import unit_range, unscaled
+from reliab_cli.multilabel.common.sharing import once
+from reliab_cli.multilabel.common.spreading import spread_labels
+from reliab_cli.multilabel.common.tuning import FOLDS, Grid, grid_values, merits
 from reliab_cli.numerics.design import Design, as_csr
 from reliab_cli.numerics.softmax import Setting, SoftmaxObjective, fit_softmax
 

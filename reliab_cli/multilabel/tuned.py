@@ -8,10 +8,10 @@ from scipy import sparse
 from scipy.special import expit
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
-from reliab_cli.multilabel.base import COUNT, DTYPES, MultiLabelClassifier, join_columns, linear_logits
-from reliab_cli.multilabel.chains import draw_chains, mean_by_label, run_linear_chain
-from reliab_cli.multilabel.scaling import balanced
-from reliab_cli.multilabel.tuning import FOLDS, Grid, grid_values, merits
+from reliab_cli.multilabel.common.base import COUNT, DTYPES, MultiLabelClassifier, join_columns, linear_logits
+from reliab_cli.multilabel.common.chains import draw_chains, mean_by_label, run_linear_chain
+from reliab_cli.multilabel.common.scaling import balanced
+from reliab_cli.multilabel.common.tuning import FOLDS, Grid, grid_values, merits
 from reliab_cli.numerics.design import Design, as_csr
 from reliab_cli.numerics.ridge_logistic import fit_ridge_logistic
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from reliab_cli.arrays import Floats, Matrix
-from reliab_cli.multiview.projections import roughness
-from reliab_cli.multiview.pseudolabels import PseudoLabelSelector, update_labels, weighted_ridge
-from reliab_cli.multiview.reweighting import SMOOTHING, Round, row_norms
+from reliab_cli.multiview.common.projections import roughness
+from reliab_cli.multiview.common.pseudolabels import PseudoLabelSelector, update_labels, weighted_ridge
+from reliab_cli.multiview.common.reweighting import SMOOTHING, Round, row_norms
 
 EXPONENT = 4  # r: the larger, the more alike the views' weights
 _MEDIAN_STEPS = 100

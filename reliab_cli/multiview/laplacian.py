@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reliab_cli.arrays import Floats, Matrix
-from reliab_cli.multiview.base import SingleViewSelector
+from reliab_cli.multiview.common.base import SingleViewSelector
 from reliab_cli.numerics.neighbours import laplacian, neighbour_graph
 
 ROUGHEST = 2.0  # no eigenvalue of a normalised Laplacian, and so no score, is larger

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reliab_cli.arrays import Floats, Ints
-from reliab_cli.multiview.base import SingleViewSelector
+from reliab_cli.multiview.common.base import SingleViewSelector
 from reliab_cli.numerics.eigen import nontrivial_eigenpairs
 from reliab_cli.numerics.lars import lars_paths
 from reliab_cli.numerics.neighbours import neighbour_graph

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from reliab_cli.arrays import Floats, Matrix
-from reliab_cli.multiview.base import RankingSelector, spread
-from reliab_cli.multiview.projections import roughness, trace_problem
-from reliab_cli.multiview.reweighting import SMOOTHING, Round, row_norms, settle
+from reliab_cli.multiview.common.base import RankingSelector, spread
+from reliab_cli.multiview.common.projections import roughness, trace_problem
+from reliab_cli.multiview.common.reweighting import SMOOTHING, Round, row_norms, settle
 from reliab_cli.numerics.neighbours import laplacian, neighbour_graph
 
 

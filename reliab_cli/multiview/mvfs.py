@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from reliab_cli.arrays import Floats, Matrix
-from reliab_cli.multiview.projections import roughness
-from reliab_cli.multiview.pseudolabels import PseudoLabelSelector, update_labels, weighted_ridge
-from reliab_cli.multiview.reweighting import Round, row_norms
+from reliab_cli.multiview.common.projections import roughness
+from reliab_cli.multiview.common.pseudolabels import PseudoLabelSelector, update_labels, weighted_ridge
+from reliab_cli.multiview.common.reweighting import Round, row_norms
 
 
 def zeroing_penalty(X: Floats, F: Floats) -> float:

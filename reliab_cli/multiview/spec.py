@@ -6,7 +6,7 @@ import numpy as np
 
 from reliab_cli.arrays import Floats, Matrix
 from reliab_cli.errors import InputError
-from reliab_cli.multiview.base import SingleViewSelector
+from reliab_cli.multiview.common.base import SingleViewSelector
 from reliab_cli.multiview.laplacian import ROUGHEST, laplacian_scores
 from reliab_cli.numerics.eigen import nontrivial_eigenpairs
 from reliab_cli.numerics.neighbours import neighbour_graph, rbf_graph

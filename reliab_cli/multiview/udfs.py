@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.arrays import Floats, Matrix
-from reliab_cli.multiview.base import SingleViewSelector, spread
-from reliab_cli.multiview.projections import roughness, trace_problem
-from reliab_cli.multiview.reweighting import Round, row_norms, settle
+from reliab_cli.multiview.common.base import SingleViewSelector, spread
+from reliab_cli.multiview.common.projections import roughness, trace_problem
+from reliab_cli.multiview.common.reweighting import Round, row_norms, settle
 from reliab_cli.numerics.neighbours import nearest_neighbours
 
 LOCAL_RIDGE = 0.1

@@ -10,7 +10,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from reliab_cli.arrays import Bools, Floats
-from reliab_cli.multiview.base import RankingSelector
+from reliab_cli.multiview.common.base import RankingSelector
 
 
 class AllFeatures(SelectorMixin, BaseEstimator):

@@ -1,22 +1,24 @@
 """Everything in a results folder that follows from its stored scores."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
+import pandas as pd
+
 from reliab_cli.datasets.writing import write_bytes, write_csv
-from reliab_cli.experiment.results import read_results
-from reliab_cli.report.curves import curve_pictures
-from reliab_cli.report.diagrams import cd_diagram
-from reliab_cli.report.latex import to_latex
-from reliab_cli.report.markdown import to_markdown
-from reliab_cli.report.page import Section, to_html
-from reliab_cli.report.record import detail_tables, timing_tables
-from reliab_cli.report.reproduction import check_published
-from reliab_cli.report.scores import score_tables
+from reliab_cli.experiment.store.results import Results, read_results
+from reliab_cli.report.figures.curves import curve_pictures
+from reliab_cli.report.figures.diagrams import cd_diagram
+from reliab_cli.report.render.latex import to_latex
+from reliab_cli.report.render.markdown import to_markdown
+from reliab_cli.report.render.page import Section, to_html
 from reliab_cli.report.summary import SUMMARY_FORMAT, compare_all, summarise
-from reliab_cli.report.table import metric_heading, metric_title
+from reliab_cli.report.tables.record import detail_tables, timing_tables
+from reliab_cli.report.tables.scores import score_tables
+from reliab_cli.report.tables.table import Table, metric_heading, metric_title
+from reliab_cli.report.tables.verdicts import verdict_frame, verdict_tables
 from reliab_cli.report.titles import method_titles, with_titles
-from reliab_cli.report.verdicts import verdict_frame, verdict_tables
 
 # What an earlier build may have left. Other files in these folders are the user's.
 _OURS = re.compile(
@@ -25,7 +27,7 @@ _OURS = re.compile(
 )
 
 
-def build_report(folder: Path) -> str:
+def build_report(folder: Path, published: Callable[[Results, pd.DataFrame], list[Table]]) -> str:
     """Write summary.csv, tests.csv, tables/, figures/ and report.html; return the main tables as Markdown.
 
     The same stored files give the same bytes.
@@ -41,7 +43,7 @@ def build_report(folder: Path) -> str:
     scores = score_tables(results, titled_summary)
     verdicts = verdict_tables({metric_title(metric): each for metric, each in comparisons.items()}, post_hoc)
     timings = timing_tables(results.run)
-    reproduction = check_published(stored, summary)
+    reproduced = published(stored, summary)
     diagrams = [
         cd_diagram(f"cd-{metric}", metric_heading(metric), each, each.ranking, post_hoc)
         for metric, each in comparisons.items()
@@ -52,7 +54,7 @@ def build_report(folder: Path) -> str:
         Section("Scores", scores),
         Section("Significance", verdicts, diagrams),
         Section("Curves", pictures=curves),
-        Section("Published against reproduced", reproduction.tables),
+        Section("Published against reproduced", reproduced),
         Section("Timings", timings),
         Section("The run", detail_tables(results.run)),
     ]
@@ -63,8 +65,8 @@ def build_report(folder: Path) -> str:
             f"tables/{table.name}.md": to_markdown([table]),
             f"tables/{table.name}.tex": to_latex(table),
         }
-    if reproduction.tables:
-        texts["tables/published.md"] = to_markdown(reproduction.tables)
+    if reproduced:
+        texts["tables/published.md"] = to_markdown(reproduced)
     files = {name: text.encode() for name, text in texts.items()}
     for picture in diagrams + curves:
         files |= {f"figures/{name}": content for name, content in picture.files().items()}

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reliab_cli.experiment.results import TABLES, Results
+from reliab_cli.experiment.store.results import TABLES, Results
 from reliab_cli.report.summary import CELL
-from reliab_cli.report.table import Block, Cell, Table, counted, listed, number
+from reliab_cli.report.tables.table import Block, Cell, Table, counted, listed, number
 
 # For one row. Rounding moves where a logistic model stops on separable data, and what k-means finds.
 ROW_TOLERANCES = {"multilabel": 0.03, "multiview": 0.05, "importance": 0.001}

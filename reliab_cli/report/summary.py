@@ -7,7 +7,7 @@ import pandas as pd
 from reliab_cli.errors import InputError, suggestion
 from reliab_cli.evaluation.comparison import Comparison, compare
 from reliab_cli.evaluation.metrics import METRICS
-from reliab_cli.experiment.results import Results
+from reliab_cli.experiment.store.results import Results
 
 CELL = ["dataset", "method", "metric"]
 SUMMARY_FORMAT = "%.10g"

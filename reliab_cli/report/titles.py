@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from reliab_cli.experiment.config import Config
-from reliab_cli.experiment.registry import method_title
-from reliab_cli.experiment.results import TABLES, Results
+from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.store.results import TABLES, Results
+from reliab_cli.methods.registry import method_title
 
 
 def method_titles(config: Config) -> dict[str, str]:

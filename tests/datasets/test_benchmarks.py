@@ -10,11 +10,11 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from scipy.io import loadmat
 
-from reliab_cli.datasets import rcv1
-from reliab_cli.datasets.catalogue import NotAvailable, catalogue
+from reliab_cli.datasets.catalogue import rcv1
+from reliab_cli.datasets.catalogue.entries import NotAvailable, catalogue
+from reliab_cli.datasets.catalogue.originals import read_mldr, read_pickled_arrays
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.datasets.originals import read_mldr, read_pickled_arrays
 from reliab_cli.datasets.statistics import beside_paper, describe, paper_rows
 from reliab_cli.errors import InputError
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from reliab_cli.datasets.delimited import read_delimited
 from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.datasets.readers.delimited import read_delimited
 from reliab_cli.errors import InputError
 
 CLEAN = "size,kind,mass,y,z\n1.5,oak,10,1,0\n,elm,-2.25,0,1\n3,ash,0.5,1,1\n"

@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from reliab_cli.datasets import download
-from reliab_cli.datasets.catalogue import Entry, RemoteFile, catalogue
+from reliab_cli.datasets.catalogue import download
+from reliab_cli.datasets.catalogue.entries import Entry, RemoteFile, catalogue
 
 GOOD = b"@relation 'x: -C 1'\n@attribute y {0,1}\n@attribute a numeric\n@data\n1,2.5\n0,3.5\n"
 # Status, declared length and body.

@@ -4,7 +4,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from reliab_cli.datasets import cache, formats
+from reliab_cli.datasets import cache
+from reliab_cli.datasets import user_files as formats
 from reliab_cli.datasets.loading import load_dataset
 
 HEAD = "@relation 'x: -C -1'\n@attribute a numeric\n@attribute b {u,v,w,x,y,z}\n@attribute y {0,1}\n@data\n"

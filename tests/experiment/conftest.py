@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reliab_cli.experiment.results import read_results
 from reliab_cli.experiment.runner import run_experiment
+from reliab_cli.experiment.store.results import read_results
 
 
 def toml(value):

@@ -2,9 +2,9 @@ import click
 import pytest
 
 from reliab_cli.cli.params import param_option, parse_value
-from reliab_cli.experiment.config_file import load_experiment
+from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.plan import select
-from reliab_cli.experiment.registry import METHODS
+from reliab_cli.methods.registry import METHODS
 
 
 def entry(method, **keys):

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from reliab_cli.errors import InputError
-from reliab_cli.experiment.splits import derive_seed
-from reliab_cli.multilabel.synthetic import importance_study
+from reliab_cli.experiment.protocols.splits import derive_seed
+from reliab_cli.importance.synthetic import importance_study
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 
 from reliab_cli.errors import InputError
-from reliab_cli.experiment.classifying import fit_and_predict
-from reliab_cli.experiment.imputation import fill_values, impute
 from reliab_cli.experiment.runner import run_experiment
-from reliab_cli.experiment.tuning import best_setting
+from reliab_cli.experiment.tasks.tuning import best_setting
+from reliab_cli.models.classifying import fit_and_predict
+from reliab_cli.models.imputation import fill_values, impute
 
 LOGISTIC = {"method": "sklearn.linear_model:LogisticRegression", "params": {"C": 0.5}}
 

@@ -159,7 +159,7 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_is_killed(project, und
 
 def test_a_scheduler_that_does_not_answer_is_named(project, reliab, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("reliab_cli.experiment.cluster.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("reliab_cli.experiment.execution.cluster.CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

@@ -8,11 +8,12 @@ import pytest
 from sklearn.metrics import f1_score, hamming_loss, label_ranking_loss
 
 from reliab_cli.errors import InputError
-from reliab_cli.experiment import cache, code_version
-from reliab_cli.experiment.config_file import load_experiment
+from reliab_cli.experiment.config.file import load_experiment
+from reliab_cli.experiment.execution.schedule import make_bundles, next_bundle
 from reliab_cli.experiment.runner import Resources, Run, run_experiment
-from reliab_cli.experiment.schedule import make_bundles, next_bundle
-from reliab_cli.experiment.tasks import Bundle
+from reliab_cli.experiment.store import cache
+from reliab_cli.experiment.tasks.base import Bundle
+from reliab_cli.methods import code_version
 
 
 def stored(project):
@@ -251,7 +252,7 @@ def test_an_edit_renews_only_the_methods_that_rest_on_it(project, monkeypatch, t
     )
     monkeypatch.setattr(code_version, "PACKAGE_PARENT", tmp_path)
     monkeypatch.setattr(
-        "reliab_cli.experiment.recipes.package_version", code_version.package_version.__wrapped__
+        "reliab_cli.methods.recipes.package_version", code_version.package_version.__wrapped__
     )
     config = project.config(methods=["br", "reliab"], datasets=[project.dataset("a")])
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.errors import InputError
-from reliab_cli.experiment.config import Protocol
-from reliab_cli.experiment.splits import make_splits
+from reliab_cli.experiment.config.schema import Protocol
+from reliab_cli.experiment.protocols.splits import make_splits
 
 
 def splits_of(Y, seed=0, n_train=None, **protocol):

@@ -10,9 +10,9 @@ from sklearn.multiclass import OneVsRestClassifier
 
 from reliab_cli import InputError, Reliab, load_dataset, load_model
 from reliab_cli.datasets.writing import read_csv
-from reliab_cli.experiment.recipes import build_estimator
-from reliab_cli.experiment.registry import method_names
-from reliab_cli.multilabel.importance import importance_degrees
+from reliab_cli.methods.recipes import build_estimator
+from reliab_cli.methods.registry import method_names
+from reliab_cli.multilabel.common.spreading import importance_degrees
 
 SONGS = ("songs.csv", "--labels", "-3")
 CHEAP = {"ecc": {"n_chains": 2}, "ecc-l2": {"n_chains": 2}, "forest": {"n_trees": 3}}

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from reliab_cli import load_model
-from reliab_cli.experiment.registry import method_names
-from reliab_cli.experiment.results import read_results
+from reliab_cli.experiment.store.results import read_results
+from reliab_cli.methods.registry import method_names
 
 
 @pytest.mark.parametrize("method", method_names("multilabel"))

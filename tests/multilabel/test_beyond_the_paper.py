@@ -8,10 +8,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler, scale
 from sklearn.tree import ExtraTreeRegressor
 
-from reliab_cli.multilabel.chains import draw_chains
+from reliab_cli.multilabel.common.chains import draw_chains
+from reliab_cli.multilabel.common.kernel_features import fit_space, kernel_columns, place, whitening
 from reliab_cli.multilabel.forest import Forest
 from reliab_cli.multilabel.kernel import KernelReliab, _best_cut
-from reliab_cli.multilabel.kernel_features import fit_space, kernel_columns, place, whitening
 from reliab_cli.multilabel.mlknn import MLkNN
 from reliab_cli.multilabel.tuned import TunedBinaryRelevance, TunedClassifierChains
 from reliab_cli.numerics.design import as_csr

@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import check_estimator
 
-from reliab_cli.experiment.registry import load_method, method_names
-from reliab_cli.multilabel.base import MultiLabelClassifier
+from reliab_cli.methods.registry import load_method, method_names
+from reliab_cli.multilabel.common.base import MultiLabelClassifier
 
 CHEAP = {
     "tau": 0.3,

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from reliab_cli.experiment.registry import load_method, method_names
-from reliab_cli.multilabel import sharing
-from reliab_cli.multilabel.costs import estimate_cost
+from reliab_cli.methods.registry import load_method, method_names
+from reliab_cli.multilabel.common import sharing
+from reliab_cli.multilabel.common.costs import estimate_cost
 
 CHEAP = {"random_state": 0, "n_chains": 2, "n_trees": 5, "tau": (0.2, 0.4), "beta": 1.0}
 EVERY_METHOD = pytest.mark.parametrize("name", method_names("multilabel"))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.experiment.registry import load_method
+from reliab_cli.methods.registry import load_method
 
 
 def outputs(shared, name, method):

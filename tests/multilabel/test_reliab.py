@@ -8,9 +8,9 @@ from sklearn.preprocessing import minmax_scale
 
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.evaluation.multilabel import Outcome
-from reliab_cli.multilabel.importance import importance_degrees
+from reliab_cli.importance.synthetic import importance_study
+from reliab_cli.multilabel.common.spreading import importance_degrees
 from reliab_cli.multilabel.reliab import Reliab, ReliabNonReg, ranking_costs
-from reliab_cli.multilabel.synthetic import importance_study
 from reliab_cli.numerics.design import Design, as_csr
 from reliab_cli.numerics.softmax import Setting, SoftmaxObjective, fit_softmax
 

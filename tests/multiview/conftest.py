@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from reliab_cli.experiment.registry import load_method, method_names
-from reliab_cli.multiview.protocol import scale
+from reliab_cli.methods.registry import load_method, method_names
+from reliab_cli.multiview.common.protocol import scale
 
 
 @pytest.fixture(params=[name for name in method_names("multiview") if name != "all-features"])

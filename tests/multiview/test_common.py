@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from reliab_cli.errors import InputError
-from reliab_cli.experiment.registry import method_names
+from reliab_cli.methods.registry import method_names
 
 SINGLE_VIEW = ["laplacian", "spec", "mcfs", "udfs"]
 # Checks of scikit-learn that a selector is excused from, as {check: reason}. There are none.

@@ -8,9 +8,9 @@ from sklearn.linear_model import MultiTaskLasso, Ridge
 from sklearn.preprocessing import normalize
 
 from reliab_cli.multiview import aumfs, mvfs
+from reliab_cli.multiview.common.projections import TallProblem, WideProblem
+from reliab_cli.multiview.common.pseudolabels import spectral_start, update_labels, weighted_ridge
 from reliab_cli.multiview.msmfs import MSMFS, WhitenedMSMFS
-from reliab_cli.multiview.projections import TallProblem, WideProblem
-from reliab_cli.multiview.pseudolabels import spectral_start, update_labels, weighted_ridge
 from reliab_cli.multiview.udfs import UDFS
 from reliab_cli.numerics.neighbours import laplacian, neighbour_graph, normalised_laplacian
 

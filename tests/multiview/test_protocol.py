@@ -5,9 +5,9 @@ from sklearn.cluster import KMeans
 from sklearn.feature_selection import SelectKBest, VarianceThreshold
 
 from reliab_cli.errors import InputError
-from reliab_cli.multiview.choosing import choose_columns
+from reliab_cli.multiview.common.choosing import choose_columns
+from reliab_cli.multiview.common.protocol import feature_counts, scale, select_and_cluster
 from reliab_cli.multiview.laplacian import LaplacianScore
-from reliab_cli.multiview.protocol import feature_counts, scale, select_and_cluster
 from reliab_cli.multiview.yardsticks import AllFeatures, RandomSelector
 
 X = np.random.default_rng(0).normal(size=(40, 4)) * [1, 4, 0.1, 2]

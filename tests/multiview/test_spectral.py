@@ -10,9 +10,9 @@ from sklearn.linear_model import Lars
 
 from reliab_cli.errors import InputError
 from reliab_cli.multiview import spec
+from reliab_cli.multiview.common.protocol import scale
 from reliab_cli.multiview.laplacian import LaplacianScore
 from reliab_cli.multiview.mcfs import MCFS
-from reliab_cli.multiview.protocol import scale
 from reliab_cli.multiview.spec import SPEC
 from reliab_cli.numerics import eigen
 from reliab_cli.numerics.lars import lars_paths

@@ -7,9 +7,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
 from reliab_cli.numerics.design import Design, as_csr
-from reliab_cli.numerics.logistic import Recipe, fit_binary, fit_multinomial, fit_pairs
 from reliab_cli.numerics.ridge_logistic import fit_ridge_logistic
-from reliab_cli.numerics.standardise import index_nominals, scale_subsets
+from reliab_cli.numerics.weka.logistic import Recipe, fit_binary, fit_multinomial, fit_pairs
+from reliab_cli.numerics.weka.standardise import index_nominals, scale_subsets
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(700, 5)) * [1, 10, 0.1, 1, 1] + [0, 30, 0, -2, 0]

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reliab_cli.experiment.config import Config
-from reliab_cli.experiment.results import Results, RunRecord, make_table, write_results
+from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.store.results import Results, RunRecord, make_table, write_results
 from reliab_cli.resources import DATA_DIR
 
 PAPER_METHODS = ["reliab", "br", "clr", "ecc", "rakel"]

@@ -14,9 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from reliab_cli.report.build import build_report
-from reliab_cli.report.markdown import to_markdown
-from reliab_cli.report.table import Block, Cell, Table, one_line
+from reliab_cli.report.render.markdown import to_markdown
+from reliab_cli.report.tables.table import Block, Cell, Table, one_line
+from reliab_cli.reproduction.reporting import build_report
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 

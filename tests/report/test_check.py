@@ -5,13 +5,13 @@ import pytest
 
 from reliab_cli.errors import InputError
 from reliab_cli.evaluation.metrics import METRICS
-from reliab_cli.report.claims import judge_claims
-from reliab_cli.report.deviations import Deviation, read_deviations
 from reliab_cli.report.drift import find_drift
-from reliab_cli.report.markdown import to_markdown
-from reliab_cli.report.published import PUBLISHED_DIR, published_cells
-from reliab_cli.report.reproduction import check_published
+from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.summary import summarise
+from reliab_cli.reproduction.check import check_published
+from reliab_cli.reproduction.claims import judge_claims
+from reliab_cli.reproduction.deviations import Deviation, read_deviations
+from reliab_cli.reproduction.published import PUBLISHED_DIR, published_cells
 
 
 def check(results, *deviations):

@@ -4,11 +4,11 @@ import subprocess
 
 import pytest
 
-from reliab_cli.report.latex import to_latex
-from reliab_cli.report.scores import score_tables
+from reliab_cli.report.render.latex import to_latex
 from reliab_cli.report.summary import compare_all, summarise
-from reliab_cli.report.table import Block, Table
-from reliab_cli.report.verdicts import verdict_tables
+from reliab_cli.report.tables.scores import score_tables
+from reliab_cli.report.tables.table import Block, Table
+from reliab_cli.report.tables.verdicts import verdict_tables
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext"

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reliab_cli.errors import InputError
-from reliab_cli.report.score_sheet import read_score_sheet
+from reliab_cli.report.sheets.score_sheet import read_score_sheet
 from reliab_cli.resources import DATA_DIR
 
 PUBLISHED = DATA_DIR / "published/multilabel.csv"

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 from reliab_cli.evaluation.comparison import compare
-from reliab_cli.report.diagrams import joined_ranks
-from reliab_cli.report.markdown import to_markdown
-from reliab_cli.report.scores import score_tables
+from reliab_cli.report.figures.diagrams import joined_ranks
+from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.summary import compare_all, summarise
-from reliab_cli.report.verdicts import verdict_frame, verdict_tables
+from reliab_cli.report.tables.scores import score_tables
+from reliab_cli.report.tables.verdicts import verdict_frame, verdict_tables
 
 LEVELS = {"a": 0.2, "b": 0.4, "c": 0.6}
 

@@ -1,0 +1,50 @@
+"""`reliab check`: compare results with the published figures, or with other results."""
+
+from pathlib import Path
+
+import click
+
+from reliab_cli.experiment.store.results import read_results
+from reliab_cli.report.drift import find_drift
+from reliab_cli.report.render.markdown import escape, to_markdown
+from reliab_cli.report.summary import summarise
+from reliab_cli.report.tables.table import counted
+from reliab_cli.reproduction.check import check_published
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option(
+    "--against",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="Compare with these results, row by row.",
+)
+def command(folder: Path, against: Path | None) -> None:
+    """Compare the results in DIR with the published figures, or with other results.
+
+    Exits with 1 on a deviation that has no known cause, on drift, or when there is nothing to compare.
+    """
+    results = read_results(folder)
+    if against is None:
+        reproduction = check_published(results, summarise(results))
+        if reproduction.cells.empty:
+            raise click.ClickException(
+                f"No score in {folder} has a published figure. That takes the papers' names for data sets "
+                "and methods, and MULAN's conventions."
+            )
+        tables, faults, kind = reproduction.tables, reproduction.new, "new deviation"
+        compared = counted(len(reproduction.cells), "cell")
+    else:
+        drift = find_drift(results, read_results(against))
+        if not drift.n_rows:
+            raise click.ClickException(
+                f"No row of {folder} matches one of {against} in data set, method, repeat, fold and metric."
+            )
+        tables, faults, kind = [drift.table], drift.faults, "drifted result"
+        compared = counted(drift.n_rows, "row")
+    click.echo(to_markdown(tables))
+    click.echo(f"### {'Failed' if faults else 'Passed'}: {compared} compared, {counted(len(faults), kind)}")
+    if faults:
+        click.echo("".join(f"\n- {escape(fault)}" for fault in faults))
+        raise SystemExit(1)

@@ -1,0 +1,126 @@
+"""`reliab data`: the catalogue, downloads, and what a data set holds."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+from tabulate import tabulate
+
+from reliab_cli.cli.options import data_dir_option, data_options
+from reliab_cli.datasets.catalogue import benchmarks
+from reliab_cli.datasets.catalogue.entries import NotAvailable, catalogue, find_entry, require_entry
+from reliab_cli.datasets.loading import data_folder, load_dataset
+from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.pitfalls import find_pitfalls
+from reliab_cli.datasets.statistics import PAPER_COLUMNS, beside_paper, describe, paper_rows
+
+
+@click.group("data")
+def command() -> None:
+    """List, download and inspect data sets."""
+
+
+@command.command("list")
+@data_dir_option
+def list_command(data_dir: Path | None) -> None:
+    """Show the benchmarks that are known by name, and where each comes from."""
+    rows = []
+    for entry in catalogue().values():
+        place, _ = benchmarks.locate(entry, data_folder(data_dir))
+        if place == "download":
+            place += f", {max(sum(file.size for file in entry.files) / 1e6, 0.1):.1f} MB"
+        rows.append([entry.name, entry.task, place, entry.about])
+    click.echo(tabulate(rows, ["name", "task", "source", "about"], disable_numparse=True))
+    click.echo(
+        "\nNo public copy is known of the sets that are not available. Put your own copy in DIR/TASK/NAME/ "
+        "and give --data-dir DIR:\nARFF with its XML or .mat for multilabel, .mat or one CSV a view for "
+        "multiview. `reliab data info NAME` says whom to cite."
+    )
+
+
+@command.command("fetch")
+@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@data_dir_option
+def fetch_command(names: tuple[str, ...], data_dir: Path | None) -> None:
+    """Download benchmarks into the cache, check them, and print where their files are."""
+    for entry in [require_entry(name) for name in names]:
+        for path in benchmarks.fetch(entry, data_folder(data_dir)):
+            click.echo(f"{entry.name}: {path}")
+
+
+@command.command("info")
+@click.argument("sources", nargs=-1, required=True, metavar="DATA...")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with the warnings in it.")
+@click.option("--test", metavar="FILE", help="The test part, if DATA is the train part of a pair.")
+@click.option(
+    "--task",
+    type=click.Choice(["multilabel", "multiview"], case_sensitive=False),
+    help="How to read a single file.  [default: multilabel, except that a .mat file decides]",
+)
+@data_options
+def info_command(sources: tuple[str, ...], as_json: bool, **reading: Any) -> None:
+    """Show a data set's figures, and warn of what spoils an experiment.
+
+    DATA is a catalogue name, a file, or one CSV file a view.
+    """
+    data = load_dataset(sources, **reading)
+    figures, warnings = describe(data), find_pitfalls(data)
+    if len(sources) == 1 and (entry := find_entry(sources[0])) and entry.creators:
+        figures["creators"] = entry.creators
+    if as_json:
+        click.echo(json.dumps(figures | {"warnings": warnings}, indent=2))
+        return
+    for key, value in figures.items():
+        if value is not None and value != [] and not key.endswith("_counts"):
+            counts = figures.get(key.replace("_names", "_counts")) if key.endswith("_names") else None
+            click.echo(f"{key.replace('_', ' '):<16} {_text(value, counts)}")
+    for warning in warnings:
+        click.echo(f"Warning: {warning}", err=True)
+
+
+def _text(value: Any, counts: list[int] | None = None) -> str:
+    if isinstance(value, list):
+        items = [_text(item) + (f" ({counts[at]})" if counts else "") for at, item in enumerate(value[:20])]
+        return ", ".join(items) + (f" and {len(value) - 20} more (see --json)" if len(value) > 20 else "")
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return str(value) if str(value).isprintable() else repr(value)
+
+
+@command.command("table")
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--latex", is_flag=True, help="Print LaTeX, not Markdown.")
+@data_dir_option
+def table_command(names: tuple[str, ...], latex: bool, data_dir: Path | None) -> None:
+    """Measure the RELIAB paper's Table III from the files, and mark each difference.
+
+    NAME is a multi-label benchmark; by default, those of the paper.
+    """
+    from reliab_cli.report.render.latex import to_latex
+    from reliab_cli.report.render.markdown import to_markdown
+    from reliab_cli.report.tables.table import Block, Cell, Table
+
+    printed = paper_rows()
+    rows: list[list[Cell | str]] = []
+    for name in [require_entry(name).name for name in names or printed]:
+        try:
+            data = load_dataset(name, task="multilabel", data_dir=data_dir)
+        except NotAvailable:
+            rows.append([name, "not available"])
+            continue
+        assert isinstance(data, MultiLabelData)
+        cells = [
+            Cell(f"{figure.measured} (paper {figure.published})", bold=True)
+            if figure.published
+            else Cell(figure.measured)
+            for figure in beside_paper(data, printed.get(name, {}))
+        ]
+        rows.append([name, *cells])
+    note = "Measured from the files. Sets: distinct label sets. Bold: differs from the paper's Table III."
+    if others := [str(row[0]) for row in rows if row[0] not in printed]:
+        note += f" Not in the paper: {', '.join(others)}."
+    table = Table("datasets", "The data sets", ["Data set", *PAPER_COLUMNS.values()], [Block(rows)], [note])
+    click.echo(to_latex(table) if latex else to_markdown([table]))

@@ -1,0 +1,67 @@
+"""`reliab fit`: train a classifier on all rows, and store it."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from reliab_cli.cli.failures import reporting_failure
+from reliab_cli.cli.options import data_options, show_notes
+from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
+from reliab_cli.cli.params import param_option
+from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.methods.recipes import Recipe
+from reliab_cli.methods.registry import canonical_name
+from reliab_cli.models.classifying import check_classifier
+from reliab_cli.models.file import check_storable, save_model
+from reliab_cli.models.model import fit_model
+from reliab_cli.models.values import trust_options
+
+_SAMPLE_ROWS = 100
+
+
+@click.command("fit")
+@click.argument("source", metavar="DATA")
+@click.option(
+    "-m",
+    "--method",
+    type=canonical_name,
+    metavar="METHOD",
+    required=True,
+    help="A classifier of 'reliab methods', or module:Class.",
+)
+@click.option("-o", "--out", type=OUTPUT_FILE, required=True, metavar="MODEL", help="The file to write.")
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    metavar="N",
+    help="The method's seed.  [default: 0]",
+)
+@param_option
+@data_options
+def command(source: str, method: str, out: Path, seed: int, params: dict[str, Any], **reading: Any) -> None:
+    """Train a model on all rows of DATA, for 'reliab predict'.
+
+    DATA is a catalogue name or a file of multi-label data.
+    """
+    check_output(out, [source, reading["labels"]])
+    recipe = Recipe.of(method, params, "multilabel", Path.cwd())
+    data = load_dataset(source, task="multilabel", **reading)
+    assert isinstance(data, MultiLabelData)
+    show_notes(data.name, data.notes)
+    with recipe.code.importable():
+        estimator = recipe.build({"random_state": seed, "nominal_groups": data.nominal_groups})
+        check_classifier(estimator)
+        check_storable(method, estimator)
+        with reporting_failure(method, data.name):
+            model = fit_model(method, estimator, data, seed)
+            to_trust = save_model(model, out, data.X[:_SAMPLE_ROWS])
+
+    n_rows, n_labels = data.Y.shape
+    click.echo(f"Wrote {out}: {method} on {n_rows} rows, {data.X.shape[1]} features and {n_labels} labels.")
+    if chosen := getattr(estimator, "best_params_", None):
+        click.echo(f"Chosen: {', '.join(f'{name}={value}' for name, value in chosen.items())}.")
+    if to_trust:
+        click.echo(f"Warning: 'reliab predict' opens it only with: {trust_options(to_trust)}", err=True)

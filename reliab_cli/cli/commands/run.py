@@ -1,0 +1,112 @@
+"""`reliab run`: an experiment, from its data to its tables."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import pandas as pd
+from tabulate import tabulate
+
+from reliab_cli.cli.options import data_options
+from reliab_cli.experiment.config.ad_hoc import ad_hoc_experiment
+from reliab_cli.experiment.config.file import load_experiment
+from reliab_cli.experiment.execution.progress import duration
+from reliab_cli.experiment.runner import Resources, Run
+
+
+@click.command("run")
+@click.argument("data", nargs=-1)
+@click.option("--config", metavar="FILE", help="A TOML file, or a shipped config such as quickstart.")
+@click.option(
+    "-m", "--method", "methods", multiple=True, metavar="METHOD", help="A method to run on DATA; repeatable."
+)
+@click.option("--folds", type=int, metavar="K", help="Folds of the cross-validation on DATA.  [default: 10]")
+@click.option("--seed", type=int, metavar="N", help="The seed of the run on DATA.  [default: 0]")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The results folder.  [default: results/NAME]",
+)
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="NAME",
+    help="Renew the rows of this data set or method, and keep the rest; repeatable.",
+)
+@click.option(
+    "--jobs", type=int, metavar="N", help="Worker processes; 0 fits in this process.  [default: all cores]"
+)
+@click.option(
+    "--memory",
+    metavar="SIZE",
+    help="The budget of all workers together, such as 8G.  [default: 80% of what is free]",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this dask scheduler.")
+@click.option("--dry-run", is_flag=True, help="List the tasks and what is cached, and fit nothing.")
+@data_options
+def command(
+    data: tuple[str, ...],
+    config: str | None,
+    methods: tuple[str, ...],
+    out: Path | None,
+    only: tuple[str, ...],
+    jobs: int | None,
+    memory: str | None,
+    scheduler: str | None,
+    dry_run: bool,
+    data_dir: Path | None,
+    **settings: Any,
+) -> None:
+    """Run an experiment to its finished tables.
+
+    Give --config FILE, or DATA (catalogue names or files) with -m METHOD. A second call fits only what is
+    new or unfinished.
+    """
+    if config is None:
+        if not (data and methods):
+            raise click.UsageError(
+                "Give --config FILE, or data and methods, as in 'reliab run emotions -m reliab -m br'."
+            )
+        experiment = ad_hoc_experiment(data, methods, **settings)
+    else:
+        reading = {key: settings.pop(key) for key in ("labels", "encoding", "orientation")}
+        if data or methods or any(value is not None for value in settings.values()):
+            raise click.UsageError(
+                "With --config, DATA, -m, --folds and --seed belong in the config. Use --only to run a part."
+            )
+        experiment = load_experiment(config).with_reading_defaults(**reading)
+    resources = Resources(jobs, memory, scheduler)
+    run = Run(experiment, out, only, data_dir)
+    if dry_run:
+        click.echo(_preview_text(run.preview()))
+        return
+    with run.locked():
+        try:
+            run.execute(resources)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note("Finished tasks are kept: run the same command to resume.")
+            raise
+        from reliab_cli.reproduction.reporting import build_report  # slow to import, and a dry run needs none
+
+        click.echo(build_report(run.folder))
+    click.echo(f"Results are in {run.folder}.", err=True)
+    if run.failures:
+        raise click.ClickException(
+            f"{len(run.failures)} of the tasks failed: each error is above, and each task in run.json. "
+            "The same command tries only those again."
+        )
+
+
+def _preview_text(cells: pd.DataFrame) -> str:
+    rows = [
+        (*cell[:4], *((duration(cell.seconds), f"{cell.bytes / 2**30:.1f} GiB") if cell.bytes else ()))
+        for cell in cells.itertuples(index=False)
+    ]
+    headers = ["data set", "method", "tasks", "cached", "CPU time", "memory"]
+    tasks, cached = cells["tasks"].sum(), cells["cached"].sum()
+    return (
+        f"{tabulate([(*row, '', '')[:6] for row in rows], headers, disable_numparse=True)}\n\n"
+        f"{tasks} tasks, {cached} cached, {tasks - cached} to fit in roughly "
+        f"{duration(cells['seconds'].sum())} of CPU time."
+    )

@@ -1,0 +1,113 @@
+"""`reliab select`: the best features of multi-view data, without class labels."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+import numpy as np
+import pandas as pd
+
+from reliab_cli.arrays import Floats, Ints
+from reliab_cli.cli.failures import reporting_failure
+from reliab_cli.cli.options import data_options, show_notes
+from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
+from reliab_cli.cli.params import param_option
+from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.datasets.model import MultiViewData
+from reliab_cli.datasets.writing import write_csv
+from reliab_cli.errors import InputError
+from reliab_cli.experiment.config.schema import COUNT_PARAMETERS
+from reliab_cli.methods.recipes import Recipe
+from reliab_cli.methods.registry import canonical_name
+from reliab_cli.models import imputation
+from reliab_cli.multiview.common.choosing import choose_with_scores
+from reliab_cli.multiview.common.protocol import scale
+
+
+@click.command("select")
+@click.argument("sources", nargs=-1, required=True, metavar="DATA...")
+@click.option(
+    "-m",
+    "--method",
+    type=canonical_name,
+    metavar="METHOD",
+    required=True,
+    help="A selector of 'reliab methods', or module:Class.",
+)
+@click.option("-k", "count", type=click.IntRange(1), required=True, metavar="N", help="How many features.")
+@click.option(
+    "--clusters",
+    type=click.IntRange(1),
+    metavar="C",
+    help="How many clusters to expect.  [default: the number of classes]",
+)
+@click.option(
+    "--scaling",
+    type=click.Choice(["fair", "paper", "none"], case_sensitive=False),
+    default="fair",
+    show_default=True,
+    help="As in the protocols: fair z-scores each column, paper gives each row unit length.",
+)
+@click.option("-o", "--out", type=OUTPUT_FILE, required=True, metavar="FILE.csv", help="The file to write.")
+@param_option
+@data_options
+def command(
+    sources: tuple[str, ...],
+    method: str,
+    count: int,
+    clusters: int | None,
+    scaling: Literal["fair", "paper", "none"],
+    out: Path,
+    params: dict[str, Any],
+    **reading: Any,
+) -> None:
+    """Write the best N features, each with its view and score.
+
+    DATA is a catalogue name, a .mat file, or one CSV file a view. Classes are never shown to the method.
+    """
+    if given := COUNT_PARAMETERS & params.keys():
+        raise InputError(f"Give the number of features with -k, not as the parameter {min(given)}.")
+    if clusters and "n_clusters" in params:
+        raise InputError("The number of clusters is given twice. Keep --clusters.")
+    check_output(out, [*sources, reading["labels"]])
+    recipe = Recipe.of(method, params, "multiview", Path.cwd())
+    data = load_dataset(sources[0] if len(sources) == 1 else sources, task="multiview", **reading)
+    assert isinstance(data, MultiViewData)
+    show_notes(data.name, data.notes)
+    if count > data.X.shape[1]:
+        raise InputError(f"-k is {count}, but {data.name} has only {data.X.shape[1]} features.")
+
+    offered: dict[str, Any] = {"random_state": 0, "view_sizes": data.view_sizes, "n_selected": count}
+    if clusters or data.classes is not None:
+        offered["n_clusters"] = clusters or len(np.unique(np.asarray(data.classes)))
+    X = (
+        imputation.impute(data.X, imputation.fill_values(data.X))
+        if imputation.has_missing(data.X)
+        else data.X
+    )
+    with recipe.code.importable():
+        selector = recipe.build(offered)
+        if getattr(selector, "n_clusters", None) is not None and "n_clusters" not in offered | params:
+            raise InputError(
+                f"{method} needs the number of clusters, and {data.name} has no classes. Add --clusters C."
+            )
+        with reporting_failure(method, data.name):
+            columns, scores = choose_with_scores(selector, scale(X, scaling), count)
+
+    table = _table(data, columns, scores)
+    write_csv(table, out)
+    by_view = ", ".join(f"{view} {chosen}" for view, chosen in table["view"].value_counts().items())
+    click.echo(f"Wrote {len(table)} of {data.X.shape[1]} features to {out}. By view: {by_view}.")
+
+
+def _table(data: MultiViewData, columns: Ints, scores: Floats) -> pd.DataFrame:
+    views = np.searchsorted(np.cumsum(data.view_sizes), columns, side="right")
+    return pd.DataFrame(
+        {
+            "rank": np.arange(1, len(columns) + 1),
+            "column": columns,
+            "feature": [data.feature_names[column] for column in columns],
+            "view": [data.view_names[view] for view in views],
+            "score": scores,
+        }
+    )

@@ -1,0 +1,1 @@
+"""A module a file format; `formats` lists them."""

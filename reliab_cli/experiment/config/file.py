@@ -1,0 +1,105 @@
+"""From a TOML file, or a mapping of the same shape, to a checked config."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from reliab_cli.errors import InputError, suggestion
+from reliab_cli.experiment.config.schema import Config
+from reliab_cli.resources import CONFIG_DIR
+
+MAX_CONFIG_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A config with its name, and the folder that its paths and method files are relative to."""
+
+    config: Config
+    name: str
+    folder: Path
+    origin: str  # how messages refer to the config
+
+    def with_reading_defaults(self, **options: str | None) -> "Experiment":
+        """Apply --labels, --encoding and --orientation to the data files for which the config is silent."""
+        config = self.config.model_copy(deep=True)
+        if (labels := options.get("labels")) and os.path.isfile(labels):  # noqa: PTH113 (never raises)
+            options["labels"] = labels if self.folder == Path() else str(Path(labels).resolve())
+        for dataset in (dataset for group in config.resolved_groups() for dataset in group.datasets):
+            for key, value in options.items():
+                if dataset.path and getattr(dataset, key) is None:
+                    setattr(dataset, key, value)
+        return replace(self, config=config)
+
+
+def load_experiment(source: str | os.PathLike[str] | Mapping[str, Any]) -> Experiment:
+    """`source` is a file, the name of a shipped config, or a mapping with paths relative to here."""
+    if isinstance(source, Mapping):
+        return Experiment(parse_config(source, "The config"), "experiment", Path(), "The config")
+    path = _find(Path(source))
+    return Experiment(parse_config(_read_toml(path), str(path)), path.stem, path.parent, str(path))
+
+
+def parse_config(table: Mapping[str, Any], origin: str) -> Config:
+    try:
+        return Config.model_validate(dict(table))
+    except ValidationError as error:
+        raise InputError(f"{origin}{_describe(error, table)}") from error
+
+
+def _find(path: Path) -> Path:
+    if path.is_file():
+        return path
+    shipped = {file.stem: file for file in sorted(CONFIG_DIR.glob("*.toml"))}
+    if path.parent in (Path(), Path("configs")) and path.suffix in ("", ".toml") and path.stem in shipped:
+        return shipped[path.stem]
+    nearby = [str(file) for file in sorted(path.parent.glob("*.toml"))]
+    raise InputError(f"There is no config file {path}. {suggestion(str(path), [*nearby, *shipped])}")
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise InputError(f"{path} is larger than 1 MB, so it is no config. Give a TOML file.")
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        # Shown with escapes, since the cause is often a curly quote or a space that only looks like one.
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+        raise InputError(f"{path} is not valid TOML: {error}. Correct the line {line[:100]!a}.") from error
+
+
+def _describe(error: ValidationError, table: Any) -> str:
+    """The first fault, with its place as the user wrote it: `, methods[2].params: ...`."""
+    # Of a union's branches, one that took the value's type says more than those that did not.
+    first, *others = error.errors()
+    own = (f for f in others if f["type"] == "value_error" and f["loc"][:-2] == first["loc"][:-1])
+    fault = next(own, first)
+    place, value = "", table
+    for step in fault["loc"]:  # it also names the branches of unions, which are not in the file
+        if isinstance(value, list) and isinstance(step, int):
+            place, value = f"{place}[{step + 1}]", value[step]
+        elif isinstance(value, Mapping) and step in value:
+            place, value = f"{place}.{step}", value[step]
+    if fault["type"] == "value_error":
+        cause = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        cause = f"the key {fault['loc'][-1]!r} is missing."
+    elif fault["type"] in ("too_short", "string_too_short") and not fault["input"]:
+        cause = f"must not be empty, but is {fault['input']!r}."
+    elif fault["type"] in ("model_type", "dict_type"):
+        cause = f"expected a table such as {{ key = value }}, but found {fault['input']!r:.60}."
+    else:
+        cause = f"{fault['msg'].replace('Input should', 'should')}, but is {fault['input']!r:.60}."
+    return f", {place[1:]}: {cause}" if place else f": {cause}"

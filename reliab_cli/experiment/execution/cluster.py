@@ -1,0 +1,94 @@
+"""Run bundles on dask.distributed. Data and users' method files travel with each bundle."""
+
+import pickle
+import uuid
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from reliab_cli.errors import InputError
+from reliab_cli.experiment.execution.local import Finished
+from reliab_cli.experiment.execution.worker import Outcome, run_bundle
+from reliab_cli.experiment.tasks.base import Bundle
+
+CONNECT_SECONDS = 10
+# Bundles carry their data, so the scheduler is given only a few more than the workers can take.
+BUNDLES_A_WORKER = 2
+
+
+def connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("--scheduler needs dask: pip install 'reliab-cli[cluster]'.") from error
+    try:
+        return Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a dask scheduler at {address}: {error}. Start one with 'dask scheduler', "
+            "and give the address that it prints."
+        ) from error
+
+
+def run_on_cluster(bundles: list[Bundle], address: str, say: Callable[[str], None]) -> Finished:
+    with connect(address) as client:
+        from distributed import wait
+
+        waiting = list(bundles)
+        running: dict[Any, Bundle] = {}
+        had_workers = True
+        while waiting or running:
+            workers = _count_workers(client, address)
+            if had_workers and not workers:
+                say(f"The scheduler at {address} has no workers. Waiting for 'dask worker' to join.")
+            had_workers = workers > 0
+            while waiting and len(running) < BUNDLES_A_WORKER * max(workers, 1):
+                bundle = waiting.pop(0)
+                running[_submit(client, bundle, priority=len(waiting))] = bundle
+            with suppress(Exception):  # a timeout, or a fault that a future or the next count shows
+                wait(list(running), timeout=2, return_when="FIRST_COMPLETED")
+            for future in [future for future in running if future.done()]:
+                bundle = running.pop(future)
+                try:
+                    outcomes = future.result()
+                except Exception as error:  # whatever dask or the worker's Python raised
+                    _count_workers(client, address)
+                    outcomes = [Outcome(task.key, error=_describe(error)) for task in bundle.tasks]
+                future.release()
+                yield bundle, outcomes
+
+
+def _count_workers(client: Any, address: str) -> int:
+    try:
+        if client.status == "running":
+            return len(client.nthreads())
+    except OSError:
+        pass
+    raise InputError(
+        f"The connection to the scheduler at {address} was lost. Finished tasks are kept: run the "
+        "command again to resume."
+    )
+
+
+def _submit(client: Any, bundle: Bundle, priority: int) -> Any:
+    # As bytes, so that the scheduler does not unpack the data.
+    parcel = pickle.dumps([(task, task.code_version()) for task in bundle.tasks])
+    with warnings.catch_warnings():
+        # Scattering the data, as dask advises, would lose it with a killed worker.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(run_parcel, parcel, key=f"reliab-{uuid.uuid4().hex}", priority=priority)
+
+
+def run_parcel(parcel: bytes) -> list[Outcome]:
+    tasks = pickle.loads(parcel)
+    if any(task.code_version() != version for task, version in tasks):
+        error = "the worker has another version of reliab-cli. Install the same one everywhere."
+        return [Outcome(task.key, error=error) for task, _ in tasks]
+    return run_bundle([task for task, _ in tasks])
+
+
+def _describe(error: Exception) -> str:
+    if type(error).__name__ == "KilledWorker":
+        return "every worker that tried it died, most likely for lack of memory. Give the workers more."
+    return f"the cluster could not run it: {type(error).__name__}: {' '.join(str(error).split())[:300]}"

@@ -1,0 +1,75 @@
+"""Run bundles on this machine."""
+
+import os
+import re
+import warnings
+from collections.abc import Generator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from typing import TypeAlias
+
+from joblib.externals.loky import ProcessPoolExecutor
+
+from reliab_cli.experiment.execution import worker_start
+from reliab_cli.experiment.execution.schedule import next_bundle
+from reliab_cli.experiment.execution.worker import Outcome, run_bundle
+from reliab_cli.experiment.tasks.base import Bundle
+
+Finished: TypeAlias = Generator[tuple[Bundle, list[Outcome]], None, None]
+
+
+def run_here(bundles: list[Bundle]) -> Finished:
+    for bundle in bundles:
+        yield bundle, run_bundle(bundle.tasks)
+
+
+def run_in_workers(bundles: list[Bundle], jobs: int, budget: float) -> Finished:
+    """Each worker is a pool of its own, so that a killed one takes only its own bundle with it."""
+    waiting = list(bundles)
+    idle: list[ProcessPoolExecutor] = []
+    pools: list[ProcessPoolExecutor] = []
+    running: dict[Future[list[Outcome]], tuple[Bundle, ProcessPoolExecutor]] = {}
+
+    def start_what_fits() -> None:
+        while len(running) < jobs and (
+            bundle := next_bundle(waiting, [b for b, _ in running.values()], budget)
+        ):
+            if not idle:
+                pools.append(_new_worker())
+                idle.append(pools[-1])
+            pool = idle.pop()
+            try:
+                running[pool.submit(run_bundle, bundle.tasks)] = bundle, pool
+            except BrokenExecutor:  # it died while idle
+                continue
+            waiting.remove(bundle)
+
+    try:
+        start_what_fits()
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                bundle, pool = running.pop(future)
+                try:
+                    outcomes = future.result()
+                    idle.append(pool)
+                except BrokenExecutor as error:
+                    outcomes = [Outcome(task.key, error=_death(error)) for task in bundle.tasks]
+                start_what_fits()  # before the caller stores and scores, so that no core waits for that
+                yield bundle, outcomes
+    finally:
+        for pool in pools:
+            pool.shutdown(kill_workers=pool not in idle)
+
+
+def _new_worker() -> ProcessPoolExecutor:
+    # loky replaces a worker whose memory has grown between tasks. Nothing is lost, so nothing need be said.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+    return ProcessPoolExecutor(
+        max_workers=1, initializer=worker_start.serve, initargs=(os.getpid(),), env=worker_start.ONE_THREAD
+    )
+
+
+def _death(error: BrokenExecutor) -> str:
+    code = re.search(r"exit codes of the workers are \{(.*?)\}", str(error))
+    if code and "SIGKILL" not in code[1]:
+        return f"its worker crashed with {code[1]}. Run with --jobs 0 to see where."
+    return "its worker was killed, most likely for lack of memory. Try fewer --jobs or a lower --memory."

@@ -1,0 +1,37 @@
+"""Which tasks run together, and in what order."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+
+from reliab_cli.cost import Cost
+from reliab_cli.experiment.tasks.base import Bundle, Cell, Task
+
+WORKER_BYTES = 200 * 2**20  # Python with its libraries
+
+
+def make_bundles(work: Iterable[tuple[Cell, Task]]) -> list[Bundle]:
+    """Bundles, the longest first, so that no worker is left alone with a long one at the end."""
+    families: dict[Hashable, list[tuple[Cost, Cell, Task]]] = defaultdict(list)
+    for cell, task in {task.key: (cell, task) for cell, task in work}.values():
+        with task.recipe.code.importable():
+            cost, kin = task.estimate()
+        families[task.key if kin is None else (cell.dataset, kin)].append((cost, cell, task))
+    bundles = []
+    for members in families.values():
+        # The cheap one first: BR's time is then its own, not the time to look up CLR's models.
+        costs, cells, tasks = zip(*sorted(members, key=lambda member: member[0].seconds), strict=True)
+        bundles.append(
+            Bundle(
+                label=f"{'+'.join(cell.method for cell in cells)} on {cells[0].dataset}",
+                tasks=list(tasks),
+                seconds=sum(cost.seconds for cost in costs),
+                bytes=WORKER_BYTES + max(cost.bytes for cost in costs),
+            )
+        )
+    return sorted(bundles, key=lambda bundle: -bundle.seconds)
+
+
+def next_bundle(waiting: list[Bundle], running: list[Bundle], budget: float) -> Bundle | None:
+    """The longest bundle that fits in the memory left. One that exceeds the whole budget runs alone."""
+    free = budget - sum(bundle.bytes for bundle in running)
+    return next((bundle for bundle in waiting if not running or bundle.bytes <= free), None)

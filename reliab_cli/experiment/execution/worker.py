@@ -1,0 +1,84 @@
+"""Run a bundle of tasks in this process, be it a local worker or one of a cluster."""
+
+import json
+import sys
+import threading
+import time
+import traceback
+import warnings
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from reliab_cli.errors import InputError
+from reliab_cli.experiment.execution import machine
+from reliab_cli.experiment.store.cache import Entry, Facts
+from reliab_cli.experiment.tasks.base import Task
+from reliab_cli.multilabel.common.sharing import shared_work
+
+# Thread limits, CPU time, warnings and users' modules all belong to the whole process.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A task's packed cache entry or, if it failed, why."""
+
+    key: str
+    packed: bytes | None = None
+    error: str = ""
+    warnings: dict[str, str] = field(default_factory=dict)  # the first message of each category
+
+
+def run_bundle(tasks: list[Task]) -> list[Outcome]:
+    with _ONE_AT_A_TIME, shared_work(), joblib.parallel_config("sequential"), redirect_stdout(sys.stderr):
+        return [_attempt(task) for task in tasks]
+
+
+def _attempt(task: Task) -> Outcome:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default", UserWarning)
+        try:
+            with task.recipe.code.importable():
+                packed = _measure(task).pack()
+        except (Exception, SystemExit) as error:  # a method may raise anything
+            return Outcome(task.key, error=_describe(error, task))
+    return Outcome(task.key, packed, warnings={w.category.__name__: str(w.message) for w in reversed(caught)})
+
+
+def _measure(task: Task) -> Entry:
+    task.recipe.import_code()  # only the libraries that are loaded can be limited
+    # The number of threads changes the order of sums, and so the last digits of a score.
+    with threadpool_limits(1):
+        machine.reset_peak_memory()
+        wall, cpu = time.perf_counter(), time.process_time()
+        arrays, chosen = task.run()
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    facts = Facts(
+        key=task.key,
+        wall=round(wall, 3),
+        cpu=round(cpu, 3),
+        peak_mb=machine.peak_memory_mb(),
+        environment=machine.environment(),
+        chosen=json.loads(json.dumps(chosen, default=_plain), parse_constant=str),
+    )
+    return Entry(arrays, facts)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else repr(value)
+
+
+def _describe(error: BaseException, task: Task) -> str:
+    """One line, with the last place in the user's own files that the error passed through."""
+    message = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    own_files = {str(source.path) for source in task.recipe.code.sources.values()}
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own_files]
+    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    if "y should be a 1d array" in message:
+        place += " It takes one label at a time: give it to br as params = { estimator = { method = ... } }."
+    return " ".join(message.split())[:500] + place

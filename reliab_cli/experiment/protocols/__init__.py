@@ -1,0 +1,1 @@
+"""How methods are tried on a data set: splits, runs and draws."""

@@ -1,0 +1,1 @@
+"""The units of work: a module for each kind of task."""

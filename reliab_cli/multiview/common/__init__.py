@@ -1,0 +1,1 @@
+"""What several selectors share, and asking any selector for its columns."""

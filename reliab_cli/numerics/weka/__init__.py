@@ -1,0 +1,1 @@
+"""What exists only to give the logistic models that Weka gives."""

@@ -1,0 +1,306 @@
+"""Weka's optimiser for logistic models, run for many models in step.
+
+It is BFGS from the unscaled identity, restarted every 200 iterations. On separable data the fitted model
+is wherever the optimiser stops, so another optimiser gives other baselines. An iteration costs two matrix
+products for the whole batch. Each model works on its own standardised columns, which are folded into its
+coefficients so that the design matrix stays shared.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from reliab_cli.arrays import Floats, Ints
+from reliab_cli.numerics.design import Design, SubsetDesign
+from reliab_cli.numerics.kernels import finite_kernel, lean_kernel
+from reliab_cli.numerics.simd import TILE_BYTES, aligned_zeros, multiply_add
+from reliab_cli.numerics.vectors import add_scaled, apply_inverse_hessian, dot, history_pair, set_scaled
+from reliab_cli.numerics.weka.line_search import BLOCK, EPSILON, Line, evaluate, search
+from reliab_cli.numerics.weka.standardise import Scaling
+
+RIDGE = 1e-8
+RESTART_EVERY = 200
+HISTORY_BYTES = 2**30
+_LOSS, _SLOPE, _STEP, _LONGEST = range(4)
+
+
+class Targets(NamedTuple):
+    classes: Ints  # (models, rows), int32; class n_free is the reference
+    n_free: Ints  # each model's number of classes, less one
+    n_rows: Ints  # how many leading rows each model has
+    weights: Floats  # (rows,)
+
+
+class _Models(NamedTuple):
+    start: Ints  # model m's parameters are points[start[m] : start[m + 1]]
+    points: Floats  # for each free class: its weights, then its intercept; then zeros
+    n_iter: Ints
+    seat: Ints
+
+
+class _Seats(NamedTuple):
+    """Working memory, a row a seat. A model holds a seat while it runs, and the next one then takes it."""
+
+    queue: Ints  # the running models, in the order of their rows in the products
+    taken: Ints
+    gradients: Floats
+    directions: Floats
+    logits: Floats
+    history: Floats
+    notes: Floats
+    n_pairs: Ints
+    numbers: Floats  # indexed by _LOSS and its neighbours
+    spare: Floats
+    scratch: Floats
+
+
+def minimise(
+    design: Design | SubsetDesign, scaling: Scaling, targets: Targets, max_iter: int
+) -> tuple[Floats, Ints]:
+    """Coefficients on the unscaled X, a row for each free class of each model, and the iterations taken."""
+    dtype, n_models, lanes = design.dtype, len(targets.n_free), TILE_BYTES // design.dtype.itemsize
+    sizes = -(-targets.n_free * (scaling.n_kept + 1) // lanes) * lanes  # whole tiles leave loops no remainder
+    size, most_free, memory = (
+        sizes.max(initial=1),
+        targets.n_free.max(initial=1),
+        min(max_iter, RESTART_EVERY),
+    )
+    room = max(design.batch_size, most_free if most_free == 1 else 4 * most_free)
+    n_seats = max(1, min(room, n_models, HISTORY_BYTES // (2 * memory * size * dtype.itemsize)))
+    start = np.concatenate([[0], np.cumsum(sizes)])
+    models = _Models(start, aligned_zeros((start[-1],), dtype), *np.zeros((2, n_models), np.int64))
+    seats = _Seats(
+        queue=np.zeros(n_seats, np.int64),
+        taken=np.zeros(n_seats, np.int64),
+        gradients=aligned_zeros((n_seats, size), dtype),
+        directions=aligned_zeros((n_seats, size), dtype),
+        logits=np.empty((n_seats, most_free, design.n_rows), dtype),
+        history=aligned_zeros((n_seats, 2 * memory * size), dtype),
+        notes=np.empty((n_seats, 2, memory)),
+        n_pairs=np.zeros(n_seats, np.int64),
+        numbers=np.zeros((n_seats, 4)),
+        spare=aligned_zeros((size,), dtype),
+        scratch=np.empty((3, BLOCK), dtype),
+    )
+    targets = targets._replace(weights=targets.weights.astype(dtype))
+    centred = scaling._replace(means=scaling.means - design.offset[scaling.columns])
+    changes, residuals = np.zeros((2, room, design.n_rows), dtype)
+    gradients, directions = np.empty((2, room, design.width), dtype)
+
+    # Plain tuples, because numba inspects named ones in Python at every call.
+    problem = tuple(models), tuple(seats), tuple(centred), tuple(targets)
+    running = admitted = 0
+    while running or admitted < n_models:
+        running, rows, admitted = _step(*problem, running, admitted, changes, residuals)
+        design.gradients(residuals[:rows], gradients[:rows], seats.queue[:running])
+        running, rows = _turn(*problem, running, max_iter, gradients, directions)
+        design.logits(directions[:rows], changes[:rows], seats.queue[:running])
+
+    coefficients = np.empty((targets.n_free.sum(), design.width))
+    _unscale_all(scaling, start, targets.n_free, models.points.astype(np.float64), coefficients)
+    return coefficients, models.n_iter
+
+
+@lean_kernel
+def _unscale(scaling: Scaling, model: int, parameters: Floats, out: Floats) -> None:
+    """Write a model's parameters on its standardised columns as coefficients on the raw ones."""
+    count, own = scaling.n_kept[model], slice(scaling.first[model], None)
+    columns, means, inverse = scaling.columns[own], scaling.means[own], scaling.inverse_deviations[own]
+    for k in range(len(out)):
+        weights, raw = parameters[k * (count + 1) :], out[k]
+        raw[:] = 0
+        intercept = np.float64(weights[count])
+        for j in range(count):
+            weight = weights[j] * inverse[j]
+            raw[columns[j]] = weight
+            intercept = multiply_add(-weight, means[j], intercept)
+        raw[-1] = intercept
+
+
+@lean_kernel
+def _unscale_all(scaling: Scaling, start: Ints, n_free: Ints, points: Floats, out: Floats) -> None:
+    row = 0
+    for model in range(len(n_free)):
+        _unscale(scaling, model, points[start[model] :], out[row : row + n_free[model]])
+        row += n_free[model]
+
+
+@finite_kernel
+def _largest_relative(change: Floats, point: Floats) -> float:
+    one, largest = point.dtype.type(1), point.dtype.type(0)
+    for i in range(len(point)):
+        largest = max(largest, abs(change[i]) / max(abs(point[i]), one))
+    return float(largest)
+
+
+@finite_kernel
+def _steepest(gradient: Floats, direction: Floats) -> float:
+    one, steepest = gradient.dtype.type(1), gradient.dtype.type(0)
+    for i in range(len(gradient)):
+        steepest = max(steepest, abs(gradient[i]) * max(abs(direction[i]), one))
+    return float(steepest)
+
+
+@lean_kernel
+def _take_seat(models: _Models, seats: _Seats, targets: Targets, model: int, width: int) -> None:
+    """Start from weights of 0, and intercepts that give the classes' smoothed frequencies."""
+    seat = 0
+    while seats.taken[seat]:
+        seat += 1
+    seats.taken[seat], models.seat[model], seats.directions[seat] = 1, seat, 0
+    n_free, point = targets.n_free[model], models.points[models.start[model] : models.start[model + 1]]
+    reference = 0.0
+    for k in range(n_free, -1, -1):
+        size = 1.0
+        for i in range(targets.n_rows[model]):
+            size += targets.weights[i] * (targets.classes[model, i] == k)
+        if k == n_free:
+            reference = size
+        else:
+            point[(k + 1) * width - 1] = seats.logits[seat, k, :] = np.log(size / reference)
+
+
+@lean_kernel
+def _move(
+    models: _Models,
+    seats: _Seats,
+    targets: Targets,
+    model: int,
+    width: int,
+    change: Floats,
+    residuals: Floats,
+) -> None:
+    """Search along the model's direction, and leave the residuals of the point reached."""
+    seat, n_free, n = models.seat[model], targets.n_free[model], targets.n_rows[model]
+    point, numbers = models.points[models.start[model] : models.start[model + 1]], seats.numbers[seat]
+    direction, logits = seats.directions[seat, : len(point)], seats.logits[seat, :n_free]
+    ww = wp = pp = 0.0
+    for low in range(0, n_free * width, width):
+        w, p = point[low : low + width - 1], direction[low : low + width - 1]
+        ww, wp, pp = ww + dot(w, w), wp + dot(w, p), pp + dot(p, p)
+    penalty = RIDGE * ww, 2 * RIDGE * wp, RIDGE * pp
+    line = Line(
+        logits, change, targets.classes[model, :n], targets.weights, residuals, seats.scratch, penalty
+    )
+    if models.n_iter[model] == 0:
+        change[:] = 0
+        numbers[_LOSS] = evaluate(line, 0.0)[0]
+        return
+    shortest = 1e-6 / _largest_relative(direction, point)
+    longest = numbers[_LONGEST] / np.sqrt(dot(direction, direction))
+    numbers[_STEP], numbers[_LOSS] = search(line, numbers[_LOSS], numbers[_SLOPE], shortest, longest)
+    add_scaled(point, numbers[_STEP], direction)
+    for k in range(n_free):
+        add_scaled(logits[k, :n], numbers[_STEP], change[k])
+
+
+@lean_kernel
+def _step(
+    model_parts: Any,
+    seat_parts: Any,
+    scaling_parts: Any,
+    target_parts: Any,
+    running: int,
+    admitted: int,
+    changes: Floats,
+    residuals: Floats,
+) -> tuple[int, int, int]:
+    """Move the running models, and admit more while there is room.
+
+    Returns the numbers of models running, of their rows of residuals, and of models admitted so far.
+    """
+    models, seats, targets = _Models(*model_parts), _Seats(*seat_parts), Targets(*target_parts)
+    n_columns, row = Scaling(*scaling_parts).n_kept, 0
+    for place in range(len(seats.queue)):
+        if place == running:
+            if admitted == len(targets.n_free) or row + targets.n_free[admitted] > len(changes):
+                break
+            _take_seat(models, seats, targets, admitted, n_columns[admitted] + 1)
+            seats.queue[place], running, admitted = admitted, running + 1, admitted + 1
+        model = seats.queue[place]
+        stop = row + targets.n_free[model]
+        _move(models, seats, targets, model, n_columns[model] + 1, changes[row:stop], residuals[row:stop])
+        row = stop
+    return running, row, admitted
+
+
+@lean_kernel
+def _scale_gradient(scaling: Scaling, model: int, raw: Floats, point: Floats, out: Floats) -> None:
+    count, own = scaling.n_kept[model], slice(scaling.first[model], None)
+    columns, means, inverse = scaling.columns[own], scaling.means[own], scaling.inverse_deviations[own]
+    out[len(raw) * (count + 1) :] = 0
+    for k in range(len(raw)):
+        source, weights, target = raw[k], point[k * (count + 1) :], out[k * (count + 1) :]
+        target[count] = total = source[-1]
+        for j in range(count):
+            centred = multiply_add(-means[j], total, np.float64(source[columns[j]]))
+            target[j] = multiply_add(centred, inverse[j], 2 * RIDGE * weights[j])
+
+
+@lean_kernel
+def _learn_from_step(seats: _Seats, seat: int, point: Floats, gradient: Floats) -> bool:
+    """Add the last step to the history. False if the model has converged."""
+    direction, numbers, pair = seats.directions[seat], seats.numbers[seat], seats.n_pairs[seat]
+    step, difference = history_pair(seats.history[seat], seats.notes.shape[2], len(point), pair)
+    set_scaled(step, numbers[_STEP], direction)
+    set_scaled(difference, 1.0, gradient)
+    add_scaled(difference, -1.0, seats.gradients[seat])
+    curvature = dot(step, difference)
+    if not abs(curvature) >= EPSILON or _largest_relative(step, point) < EPSILON:
+        return False
+    if _steepest(gradient, direction) / max(numbers[_LOSS], 1.0) < EPSILON:
+        return False
+    if curvature >= EPSILON * max(1.0, np.sqrt(dot(step, step) * dot(difference, difference))):
+        seats.notes[seat, 0, pair] = curvature
+        seats.n_pairs[seat] += 1
+    return True
+
+
+@lean_kernel
+def _aim(seats: _Seats, seat: int, gradient: Floats, n_parameters: int, restart: bool) -> bool:
+    """Set the next direction. False if the loss does not fall along it."""
+    direction, numbers = seats.directions[seat, : len(gradient)], seats.numbers[seat]
+    if restart:
+        seats.n_pairs[seat] = 0
+        numbers[_LONGEST] = 100 * max(np.sqrt(dot(gradient, gradient)), n_parameters)
+    set_scaled(seats.gradients[seat, : len(gradient)], 1.0, gradient)
+    set_scaled(direction, -1.0, gradient)
+    apply_inverse_hessian(direction, seats.history[seat], seats.notes[seat], seats.n_pairs[seat], 1.0)
+    length = np.sqrt(dot(direction, direction))
+    if length > numbers[_LONGEST]:
+        set_scaled(direction, numbers[_LONGEST] / length, direction)
+    numbers[_SLOPE] = dot(gradient, direction)
+    return numbers[_SLOPE] < -EPSILON
+
+
+@lean_kernel
+def _turn(
+    model_parts: Any,
+    seat_parts: Any,
+    scaling_parts: Any,
+    target_parts: Any,
+    running: int,
+    max_iter: int,
+    gradients: Floats,
+    directions: Floats,
+) -> tuple[int, int]:
+    """Give each model its next direction, or free its seat. Returns the models left, and their rows."""
+    models, seats = _Models(*model_parts), _Seats(*seat_parts)
+    scaling, targets = Scaling(*scaling_parts), Targets(*target_parts)
+    remaining = read = written = 0
+    for place in range(running):
+        model = seats.queue[place]
+        seat, n_free, n_iter = models.seat[model], targets.n_free[model], models.n_iter[model]
+        point = models.points[models.start[model] : models.start[model + 1]]
+        gradient = seats.spare[: len(point)]
+        _scale_gradient(scaling, model, gradients[read : read + n_free], point, gradient)
+        read += n_free
+        goes_on = n_iter == 0 or (n_iter < max_iter and _learn_from_step(seats, seat, point, gradient))
+        n_parameters = n_free * (scaling.n_kept[model] + 1)
+        if goes_on and _aim(seats, seat, gradient, n_parameters, n_iter % RESTART_EVERY == 0):
+            _unscale(scaling, model, seats.directions[seat], directions[written : written + n_free])
+            models.n_iter[model] += 1
+            seats.queue[remaining], remaining, written = model, remaining + 1, written + n_free
+        else:
+            seats.taken[seat] = 0
+    return remaining, written

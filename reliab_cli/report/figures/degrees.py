@@ -1,0 +1,71 @@
+"""RELIAB's importance degrees: some instances one by one, and each label over all instances."""
+
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from reliab_cli.arrays import Bools, Floats
+from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.report.figures.drawing import Picture, in_pdf, render
+from reliab_cli.report.tables.table import one_line
+
+_MOST_LABELS, _MOST_ROWS, _LONGEST_NAME = 30, 20, 32
+_RELEVANT, _IRRELEVANT, _VIRTUAL = "#d95f02", "#1f77b4", "#555555"
+
+
+def degrees_picture(data: MultiLabelData, degrees: Floats, tau: float) -> Picture:
+    title = f"{_short(data.name)}: importance degrees at τ = {tau:g}"
+    if len(data.label_names) > _MOST_LABELS:
+        title += f", for the {_MOST_LABELS} most frequent of {len(data.label_names)} labels"
+    return render("importance", title, partial(_draw, title, data, degrees))
+
+
+def _draw(title: str, data: MultiLabelData, degrees: Floats) -> Figure:
+    labels = np.sort(np.argsort(-data.Y.sum(axis=0), kind="stable")[:_MOST_LABELS])
+    names = ["virtual", *(_short(data.label_names[label]) for label in labels)]
+    degrees, Y = degrees[:, [0, *labels + 1]], data.Y[:, labels]
+    size = (8.5 + 0.08 * max(len(in_pdf(name)) for name in names), 1.9 + 0.25 * len(names))
+    figure = Figure(figsize=size, layout="constrained")
+    some, overall = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
+    _draw_instances(some, degrees, Y)
+    _draw_ranges(overall, degrees, Y)
+    some.set_yticks(range(len(names)), names)
+    some.set_ylim(len(names) - 0.5, -0.5)
+    figure.suptitle(title)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _draw_instances(axes: Axes, degrees: Floats, Y: Bools) -> None:
+    rows = np.linspace(0, len(Y) - 1, min(len(Y), _MOST_ROWS)).round().astype(int)
+    edges = np.arange(len(rows) + 1) - 0.5, np.arange(degrees.shape[1] + 1) - 0.5
+    cells = axes.pcolormesh(*edges, degrees[rows].T, cmap="Greys", vmin=0)
+    axes.figure.colorbar(cells, ax=axes, label="degree", pad=0.02)
+    positions, labels = np.nonzero(Y[rows])
+    axes.scatter(positions, labels + 1, s=22, color=_RELEVANT, edgecolors="white", linewidths=0.6)
+    axes.set_xticks(range(len(rows)), [str(row + 1) for row in rows], rotation=90)
+    axes.set(title=f"{len(rows)} of {len(Y)} instances", xlabel="row, counted from 1")
+
+
+def _draw_ranges(axes: Axes, degrees: Floats, Y: Bools) -> None:
+    kinds = {
+        ("virtual label", _VIRTUAL): {0.0: degrees[:, 0]},
+        ("relevant", _RELEVANT): {j + 0.85: degrees[has, j + 1] for j, has in enumerate(Y.T) if has.any()},
+        ("irrelevant", _IRRELEVANT): {j + 1.15: degrees[no, j + 1] for j, no in enumerate(~Y.T) if no.any()},
+    }
+    for (kind, colour), by_height in kinds.items():
+        if by_height:
+            low, median, high = np.transpose(
+                [np.percentile(part, [5, 50, 95]) for part in by_height.values()]
+            )
+            axes.hlines(list(by_height), low, high, color=colour)
+            axes.plot(median, list(by_height), "o", color=colour, markersize=4, label=kind, clip_on=False)
+    axes.set(title="All instances: median, 5% to 95%", xlabel="degree", xlim=(0, None))
+    axes.grid(color="#e5e5e5")
+    axes.set_axisbelow(True)
+
+
+def _short(name: str) -> str:
+    return one_line(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…")

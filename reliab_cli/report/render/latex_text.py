@@ -1,0 +1,70 @@
+"""Any text as LaTeX that pdflatex sets with no package loaded."""
+
+import re
+import unicodedata
+
+from reliab_cli.report.tables.table import code_point, one_line
+
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi "
+    "chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+)
+_MATH = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True)) | {
+    "±": "pm",
+    "↑": "uparrow",
+    "↓": "downarrow",
+    "∞": "infty",
+    "×": "times",
+    "†": "dagger",
+    "\\": "backslash",
+    "~": "sim",
+}
+_LETTERS = {"ß": "ss", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "æ": "ae", "Æ": "AE", "œ": "oe", "ı": "i"}
+_REPLACEMENTS = {
+    **{char: f"\\{char}" for char in "&%#_"},
+    **{char: f"${char}$" for char in "<>|"},
+    **{char: f"$\\{char}$" for char in "{}$"},
+    **{char: f"{{{char}}}" for char in "[]*"},  # after \\ or a rule, they would start an argument
+    **{char: f"$\\{name}$" for char, name in _MATH.items()},
+    **{char: f"\\{name}{{}}" for char, name in _LETTERS.items()},
+    "^": r"\^{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\`{}",
+    "–": "--",
+    "—": "---",
+    "’": "'",
+    "²": "$^2$",
+    "\xa0": "~",
+}
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+_LIGATURE = re.compile(r"(?<=([-',]))(?=\1)")
+
+
+def escape(text: str) -> str:
+    pieces = _LIGATURE.split(unicodedata.normalize("NFC", one_line(text)))[::2]
+    return "{}".join("".join(map(_character, piece)) for piece in pieces)
+
+
+def printed(text: str) -> str:
+    """The characters that pdflatex will show, to judge their width by."""
+    return "".join(char if _known(char) else code_point(char) for char in text)
+
+
+def _character(char: str) -> str:
+    # XeLaTeX and LuaLaTeX define \Umathchar, and can set any letter that the document's fonts have.
+    return _known(char) or rf"{{\ifdefined\Umathchar {char}\else{code_point(char)}\fi}}"
+
+
+def _known(char: str) -> str | None:
+    if char in _REPLACEMENTS or char.isascii():
+        return _REPLACEMENTS.get(char, char)
+    letter, *marks = list(unicodedata.normalize("NFD", char))
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    return None

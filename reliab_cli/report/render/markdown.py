@@ -1,0 +1,40 @@
+"""Tables as Markdown that also reads well in a terminal."""
+
+import re
+from collections.abc import Iterable
+
+from tabulate import tabulate
+
+from reliab_cli.report.tables.table import Block, Cell, Table, one_line
+
+# An underscore within a word, and an ampersand that starts no entity, are plain text already.
+_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
+_ENTITY_START = re.compile(r"&(?=#?\w+;)")
+
+
+def escape(text: str) -> str:
+    text = _MARKUP.sub(r"\\\g<0>", _ENTITY_START.sub("&amp;", one_line(text)))
+    return text.replace("<", "&lt;").replace(">", "&gt;")
+
+
+def to_markdown(tables: Iterable[Table]) -> str:
+    return "\n".join(map(_table, tables))
+
+
+def _table(table: Table) -> str:
+    parts = [f"### {escape(table.title)}", *(_block(table, block) for block in table.blocks)]
+    if table.notes:
+        parts.append("\n".join(f"- {escape(note)}" for note in table.notes))
+    return "\n\n".join(parts) + "\n"
+
+
+def _block(table: Table, block: Block) -> str:
+    header = [block.heading or table.header[0], *table.header[1:]]
+    rows = [[_cell(cell) for cell in row] + [""] * (len(header) - len(row)) for row in block.cells]
+    alignment = ["left" if column < table.text_columns else "right" for column in range(len(header))]
+    return str(tabulate(rows, list(map(escape, header)), "pipe", disable_numparse=True, colalign=alignment))
+
+
+def _cell(cell: Cell) -> str:
+    text = f"**{escape(cell.text)}**" if cell.bold else escape(cell.text)
+    return f"{text} ± {cell.spread}" if cell.spread else text

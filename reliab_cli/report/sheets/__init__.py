@@ -1,0 +1,1 @@
+"""Anybody's table of scores, and its tests."""

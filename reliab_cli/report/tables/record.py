@@ -1,0 +1,87 @@
+"""Tables from run.json: timings, chosen parameters, failures and the data."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from statistics import fmean
+
+from reliab_cli.experiment.store.results import RunRecord, TaskRecord
+from reliab_cli.report.tables.notes import settings_text
+from reliab_cli.report.tables.table import NOTHING, Block, Table, counted
+
+
+def timing_tables(run: RunRecord) -> list[Table]:
+    def mean_seconds(tasks: list[TaskRecord]) -> str:
+        seconds = fmean(task.cpu for task in tasks)
+        return f"{seconds:.{2 if seconds < 10 else 1}f}"
+
+    total = sum(task.cpu for task in run.tasks)
+    notes = [
+        f"In all {counted(len(run.tasks), 'task')} and {total:.0f} CPU seconds.",
+        "A task is one fit with its tuning and its predictions. Shared work counts for the first method.",
+        *(
+            f"Run on {machine.cpu}, {counted(machine.cores, 'core')}, {machine.memory_gb:g} GB, "
+            f"{machine.system}; "
+            f"{', '.join(f'{name} {version}' for name, version in machine.versions.items())}."
+            for machine in run.environments
+        ),
+    ]
+    return _by_cell("timings", "Mean CPU seconds a task", run, run.tasks, mean_seconds, notes)
+
+
+def detail_tables(run: RunRecord) -> list[Table]:
+    """What only the page shows."""
+
+    def commonest(tasks: list[TaskRecord]) -> str:
+        setting, count = Counter(settings_text(task.chosen) for task in tasks).most_common(1)[0]
+        return f"{setting} ({count} of {len(tasks)})" if len(tasks) > 1 else setting
+
+    tuned = [task for task in run.tasks if task.chosen and task.picked is not False]
+    tables = _by_cell("chosen", "Parameters chosen most often", run, tuned, commonest, [])
+    datasets = {name: data for name, data in run.datasets.items() if data.features}
+    if datasets:
+        rows = [
+            [
+                name,
+                *(
+                    str(size or NOTHING)
+                    for size in (data.instances, data.features, data.labels or data.classes)
+                ),
+            ]
+            for name, data in datasets.items()
+        ]
+        header = [
+            "Data set",
+            "Instances",
+            "Features",
+            "Labels" if run.config.task == "multilabel" else "Classes",
+        ]
+        notes = [f"{name}: {note}" for name, data in datasets.items() for note in data.notes]
+        tables.append(Table("data", "Data sets", header, [Block(rows)], notes))
+    if run.failures:
+        rows = [
+            [each.dataset, each.method, f"{each.repeat}, {each.fold}", each.error] for each in run.failures
+        ]
+        header = ["Data set", "Method", "Repeat, fold", "Error"]
+        tables.append(Table("failures", "Failed tasks", header, [Block(rows)], text_columns=4))
+    return tables
+
+
+def _by_cell(
+    name: str,
+    title: str,
+    run: RunRecord,
+    tasks: list[TaskRecord],
+    describe: Callable[[list[TaskRecord]], str],
+    notes: list[str],
+) -> list[Table]:
+    """A table of the data sets and methods that have any of the tasks, or no table."""
+    cells = defaultdict(list)
+    for task in tasks:
+        cells[task.dataset, task.method].append(task)
+    methods = [method for method in run.config.method_names if any(method == m for _, m in cells)]
+    rows = [
+        [dataset, *(describe(cells[dataset, m]) if (dataset, m) in cells else NOTHING for m in methods)]
+        for dataset in run.config.dataset_names
+        if any((dataset, method) in cells for method in methods)
+    ]
+    return [Table(name, title, ["Data set", *methods], [Block(rows)], notes)] if rows else []

@@ -1,0 +1,176 @@
+"""The significance tests as tables, as the rows of tests.csv and as JSON."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from reliab_cli.evaluation.comparison import POST_HOC_TESTS, TOO_FEW, Comparison, Duel, Ranking
+from reliab_cli.report.tables.table import Block, Cell, Table, listed, number, p_text
+
+_NO_RANKING = "needs two methods with scores on a common data set"
+_TOO_FEW_NOTE = "With too few data sets, no scores could make the test reject, so it gives no verdict."
+_CSV_COLUMNS = "metric test method other datasets statistic critical_value p_value alpha outcome left_out"
+
+
+def verdict_tables(comparisons: Mapping[str, Comparison], post_hoc: str) -> list[Table]:
+    """Friedman, mean ranks, post hoc and Wilcoxon, where there is anything to test. Keys head the rows."""
+    rankings = {title: each.ranking for title, each in comparisons.items() if each.ranking}
+    first = next(iter(comparisons.values()))
+    tables = []
+    if rankings or any(each.left_out and each.wilcoxon for each in comparisons.values()):
+        tables.append(_friedman_table(comparisons, first.alpha))
+    if rankings:
+        tables += [_rank_table(rankings, post_hoc), _post_hoc_table(rankings, post_hoc, first.alpha)]
+    if first.wilcoxon:
+        tables.append(_wilcoxon_table(comparisons, first.alpha))
+    return tables
+
+
+def duel_cell(duel: Duel) -> Cell:
+    if duel.outcome == TOO_FEW:
+        return Cell(TOO_FEW)
+    return Cell(f"{duel.outcome} ({p_text(duel.p_value)})", bold=duel.outcome != "tie")
+
+
+def _friedman_table(comparisons: Mapping[str, Comparison], alpha: float) -> Table:
+    rows, sources = [], set()
+    for title, comparison in comparisons.items():
+        if ranking := comparison.ranking:
+            test = ranking.friedman
+            figures = (
+                number(test.f_statistic, ".4f"),
+                number(test.critical_value, ".4f"),
+                p_text(test.p_value),
+            )
+            rows.append([title, str(ranking.n_datasets), *figures, ranking.outcome])
+            sources.add(test.p_source)
+        else:
+            rows.append([title, _NO_RANKING])
+    notes = ["F is Iman and Davenport's form of the statistic, with no correction for ties."]
+    if sources - {"F distribution"}:
+        notes.append(f"The verdict follows p, which comes from {' or '.join(sorted(sources))}.")
+    notes += _caveats(rows, ((title, each.left_out) for title, each in comparisons.items()))
+    header = ["Metric", "Data sets", "F", "Critical F", "p", "Methods"]
+    return Table("friedman", f"Friedman test at α = {alpha:g}", header, [Block(rows)], notes)
+
+
+def _rank_table(rankings: Mapping[str, Ranking], post_hoc: str) -> Table:
+    test = _test_with_cd(post_hoc)
+    methods = list(next(iter(rankings.values())).mean_ranks)
+    rows = []
+    for title, ranking in rankings.items():
+        best = min(ranking.mean_ranks.values())
+        ranks = [Cell(number(rank, ".2f"), rank == best) for rank in ranking.mean_ranks.values()]
+        rows.append([Cell(title), *ranks, Cell(number(ranking.critical_differences[test], ".4f"))])
+    notes = [f"Rank 1 is best. CD is the critical difference of the {POST_HOC_TESTS[test]} test."]
+    return Table("ranks", "Mean ranks over all data sets", ["Metric", *methods, "CD"], [Block(rows)], notes)
+
+
+def _post_hoc_table(rankings: Mapping[str, Ranking], post_hoc: str, alpha: float) -> Table:
+    duels = {title: [d for d in each.post_hoc if d.test == post_hoc] for title, each in rankings.items()}
+    notes = ["In brackets is p, adjusted for the number of comparisons."]
+    if unsure := [title for title, each in rankings.items() if each.outcome == "no difference shown"]:
+        notes.append(f"Friedman's test shows no difference on {listed(unsure)}: trust no win or loss there.")
+    return _duel_table("post-hoc", f"{POST_HOC_TESTS[post_hoc]} test at α = {alpha:g}", duels, notes, ())
+
+
+def _wilcoxon_table(comparisons: Mapping[str, Comparison], alpha: float) -> Table:
+    duels = {title: list(each.wilcoxon) for title, each in comparisons.items()}
+    left_out = [(f"{d.method} against {d.other}", d.left_out) for row in duels.values() for d in row]
+    notes = ["In brackets is the two-sided p. Data sets on which the two methods score the same are dropped."]
+    return _duel_table("wilcoxon", f"Wilcoxon signed-ranks test at α = {alpha:g}", duels, notes, left_out)
+
+
+def _duel_table(
+    name: str,
+    title: str,
+    duels: Mapping[str, list[Duel]],
+    notes: list[str],
+    left_out: Iterable[tuple[str, tuple[str, ...]]],
+) -> Table:
+    """A row a metric and a column a pair of methods."""
+    pairs = [(duel.method, duel.other) for duel in next(iter(duels.values()))]
+    if len({method for method, _ in pairs}) == 1:
+        title, header = f"{title}: {pairs[0][0]} against each method", [other for _, other in pairs]
+    else:
+        header = [f"{method} against {other}" for method, other in pairs]
+    rows = [
+        [Cell(metric), *([Cell(TOO_FEW)] if {d.outcome for d in row} == {TOO_FEW} else map(duel_cell, row))]
+        for metric, row in duels.items()
+    ]
+    if all(duel.outcome == TOO_FEW for row in duels.values() for duel in row):
+        header, rows, notes = ["Verdict"], [[Cell("All"), Cell(TOO_FEW)]], []
+    notes = notes + _caveats([[cell.text for cell in row] for row in rows], left_out)
+    return Table(name, title, ["Metric", *header], [Block(rows)], notes)
+
+
+def _caveats(rows: list[list[str]], left_out: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:
+    """Notes on too few data sets, and on those left out of each test."""
+    tests_by_sets: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+    for test, datasets in left_out:
+        tests_by_sets[datasets][test] = None
+    notes = [
+        f"Left out{f' of {listed(tests)}' if len(tests_by_sets) > 1 else ''} "
+        f"for lack of a score: {listed(sets)}."
+        for sets, tests in tests_by_sets.items()
+        if sets
+    ]
+    return [_TOO_FEW_NOTE, *notes] if any(TOO_FEW in row for row in rows) else notes
+
+
+def verdict_frame(comparisons: Mapping[str, Comparison]) -> pd.DataFrame:
+    """tests.csv: every test of every metric, whichever post-hoc test the tables show."""
+    rows: list[dict[str, Any]] = []
+    for metric, comparison in comparisons.items():
+        found: list[dict[str, Any]] = []
+        duels, critical = comparison.wilcoxon, {}
+        if ranking := comparison.ranking:
+            duels, critical = ranking.post_hoc + duels, ranking.critical_differences
+            common = {"datasets": ranking.n_datasets, "left_out": comparison.left_out}
+            test = {"test": "friedman", "statistic": ranking.friedman.f_statistic, "outcome": ranking.outcome}
+            found.append(common | asdict(ranking.friedman) | test)
+            found += [
+                common | {"test": "mean-rank", "method": method, "statistic": rank}
+                for method, rank in ranking.mean_ranks.items()
+            ]
+        found += [
+            asdict(d) | {"datasets": d.n_datasets, "critical_value": critical.get(d.test)} for d in duels
+        ]
+        rows += [
+            row | {"metric": metric, "alpha": comparison.alpha, "left_out": "; ".join(row["left_out"])}
+            for row in found
+        ]
+    return pd.DataFrame(rows, columns=_CSV_COLUMNS.split()).astype({"critical_value": float})
+
+
+def verdict_json(comparison: Comparison, post_hoc: str) -> dict[str, Any]:
+    record: dict[str, Any] = {
+        "control": comparison.control,
+        "alpha": comparison.alpha,
+        "left_out": comparison.left_out,
+    }
+    if ranking := comparison.ranking:
+        record |= {
+            "n_datasets": ranking.n_datasets,
+            "mean_ranks": ranking.mean_ranks,
+            **_finite(asdict(ranking.friedman)),
+            "outcome": ranking.outcome,
+            "critical_difference": ranking.critical_differences[_test_with_cd(post_hoc)],
+            "post_hoc": [asdict(duel) for duel in ranking.post_hoc if duel.test == post_hoc],
+        }
+    return record | {"wilcoxon": [_finite(asdict(duel)) for duel in comparison.wilcoxon]}
+
+
+def _finite(record: dict[str, Any]) -> dict[str, Any]:
+    """JSON has neither NaN nor infinity."""
+    odd = [key for key, value in record.items() if isinstance(value, float) and not math.isfinite(value)]
+    return record | {key: None if math.isnan(record[key]) else "Infinity" for key in odd}
+
+
+def _test_with_cd(post_hoc: str) -> str:
+    """Holm's test has no single CD; that of its first step is Bonferroni-Dunn's."""
+    return "bonferroni-dunn" if post_hoc == "holm" else post_hoc

@@ -1,0 +1,1 @@
+"""The two papers: their figures, their claims, and our known deviations from them."""

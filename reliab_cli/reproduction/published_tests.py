@@ -1,0 +1,82 @@
+"""The paper's Tables VI (Friedman) and VII (Wilcoxon) beside ours."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from reliab_cli.evaluation.comparison import Comparison, compare
+from reliab_cli.evaluation.metrics import METRICS
+from reliab_cli.report.summary import spread_out
+from reliab_cli.report.tables.table import Block, Cell, Table, metric_title, number, p_text
+from reliab_cli.report.tables.verdicts import duel_cell
+from reliab_cli.reproduction.claims import ALPHA, METHODS
+from reliab_cli.reproduction.published import read_published
+
+
+def friedman_beside(
+    summary: pd.DataFrame, published: pd.DataFrame, selections: Mapping[str, Sequence[str]]
+) -> list[Table]:
+    """A block for each named selection of data sets."""
+    printed = read_published("friedman").set_index("metric")
+    blocks = []
+    for heading, datasets in selections.items():
+        rows = []
+        for metric, f_printed in printed["f_statistic"].items():
+            means = spread_out(summary, metric, datasets, METHODS).dropna()
+            if ours := _compare(means, metric, ()).ranking:
+                theirs = _compare(
+                    spread_out(published, metric, means.index, METHODS, "published"), metric, ()
+                )
+                f_theirs = theirs.ranking.friedman.f_statistic if theirs.ranking else math.nan
+                figures = (
+                    f_printed,
+                    math.nan if theirs.left_out else f_theirs,
+                    ours.friedman.f_statistic,
+                    ours.friedman.critical_value,
+                    ours.critical_differences["bonferroni-dunn"],
+                )
+                texts = [number(figure, ".4f") for figure in figures]
+                rows.append([metric_title(metric), str(ours.n_datasets), *texts, ours.outcome])
+        if rows:
+            blocks.append(Block(rows, heading))
+    header = [
+        "Metric",
+        "Data sets",
+        "F as printed",
+        "F of published means",
+        "Our F",
+        "Critical F",
+        "CD",
+        "Methods",
+    ]
+    notes = [
+        f"The paper has 17 data sets, a critical F of {printed['critical_value'].iloc[0]} and a CD of "
+        f"{printed['critical_difference'].iloc[0]}. All other columns are for our data sets.",
+        "Our copy of Table IV lacks the micro-F1 of clr, ecc and rakel.",
+    ]
+    return [Table("published-friedman", "Table VI beside ours", header, blocks, notes)] if blocks else []
+
+
+def wilcoxon_beside(summary: pd.DataFrame, selections: Mapping[str, Sequence[str]]) -> list[Table]:
+    pair = ["reliab", "reliab-nonreg"]
+    blocks = []
+    for heading, datasets in selections.items():
+        rows: list[list[Cell | str]] = []
+        for metric, outcome, p_value in read_published("wilcoxon").itertuples(index=False):
+            (duel,) = _compare(spread_out(summary, metric, datasets, pair), metric, [pair], []).wilcoxon
+            if duel.n_datasets:
+                printed = Cell(f"{outcome} ({p_text(p_value)})", bold=outcome != "tie")
+                rows.append([metric_title(metric), str(duel.n_datasets), printed, duel_cell(duel)])
+        if rows:
+            blocks.append(Block(rows, heading))
+    header = ["Metric", "Data sets", "As printed", "Ours"]
+    notes = ["Wilcoxon's test of reliab against reliab-nonreg, with p. The paper has 17 data sets."]
+    return [Table("published-wilcoxon", "Table VII beside ours", header, blocks, notes)] if blocks else []
+
+
+def _compare(
+    means: pd.DataFrame, metric: str, pairs: Sequence[Sequence[str]], ranked: Sequence[str] | None = None
+) -> Comparison:
+    higher = METRICS[metric].higher_is_better
+    return compare(means, higher_is_better=higher, control="reliab", ranked=ranked, pairs=pairs, alpha=ALPHA)
