@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.io import loadmat
 
 from reliab_cli.datasets.catalogue import rcv1
+from reliab_cli.datasets.catalogue.benchmarks import fetch
 from reliab_cli.datasets.catalogue.entries import NotAvailable, catalogue
 from reliab_cli.datasets.catalogue.originals import read_mldr, read_pickled_arrays
 from reliab_cli.datasets.loading import load_dataset
@@ -34,6 +35,21 @@ def test_bundled_sets_equal_the_public_copies(shared, name):
     assert bundled.notes == public.notes == ()
 
 
+@pytest.mark.parametrize("name", ["emotions", "yeast", "medical", "mfeat"])
+def test_bundled_sets_have_their_recorded_fingerprints(name):
+    assert load_dataset(name).fingerprint() in catalogue()[name].fingerprints
+
+
+@pytest.mark.parametrize("name", [entry.name for entry in catalogue().values() if entry.fingerprints])
+def test_public_copies_have_their_recorded_fingerprints(shared, name):
+    assert load_dataset(name, data_dir=shared / "data").fingerprint() in catalogue()[name].fingerprints
+
+
+def test_label_distributions_are_found_in_a_data_folder(shared):
+    (path,) = fetch(catalogue()["sjaffe"], shared / "data")
+    assert path == shared / "data" / "distribution" / "sjaffe" / "SJAFFE_binary.mat"
+
+
 def test_table_iii_differs_only_in_the_labels_of_scene(shared, reliab):
     table = reliab("data", "table", "--data-dir", shared / "data").stdout
     rows = {line.split()[1]: line for line in table.splitlines() if line.startswith("| ")}
@@ -53,8 +69,8 @@ def test_table_iii_marks_a_copy_that_differs(reliab, write, tmp_path):
 
 def test_the_catalogue_agrees_with_its_sources(shared):
     known = set()
-    for task in ("multilabel", "multiview"):
-        with (shared / "data" / task / "sources.csv").open(encoding="utf-8") as file:
+    for sources in ("multilabel/sources.csv", "multiview/sources.csv", "more-sources.csv"):
+        with (shared / "data" / sources).open(encoding="utf-8") as file:
             known |= {
                 (row["file"], row["sha256"], int(row["bytes"]), row["url"]) for row in csv.DictReader(file)
             }

@@ -34,7 +34,7 @@ def locate(entry: Entry, data_dir: Path | None) -> tuple[str, list[Path]]:
     if data_dir is not None:
         if not data_dir.is_dir():
             raise InputError(f"The data folder {data_dir} does not exist. Check --data-dir and RELIAB_DATA.")
-        folder = data_dir / entry.task / entry.folder
+        folder = data_dir / entry.subfolder
         if not entry.available and (own := _own_copy(entry, folder)):
             return "data folder", own
         places[:0] = [("data folder", folder, entry.converted), ("data folder", folder, originals)]
@@ -51,12 +51,14 @@ def fetch(entry: Entry, data_dir: Path | None) -> list[Path]:
         forms = "ARFF with its XML, or .mat" if entry.task == "multilabel" else ".mat, or one CSV a view"
         raise NotAvailable(
             f"{entry.name} is not available: no public copy is known. If you have it, put your copy "
-            f"({forms}) in DIR/{entry.task}/{entry.folder}/ and give --data-dir DIR."
+            f"({forms}) in DIR/{entry.subfolder}/ and give --data-dir DIR."
         )
     return download(entry) if place in {"cached", "download"} else paths
 
 
 def load_benchmark(entry: Entry, data_dir: Path | None) -> Dataset:
+    if entry.task == "importance":
+        raise InputError(f"{entry.name} holds label distributions, which only the importance task takes.")
     paths = fetch(entry, data_dir)
     if not entry.available:
         return load_files(paths[:1], task=entry.task, test=paths[1] if len(paths) == 2 else None)

@@ -23,7 +23,7 @@ class _Failure(Exception):
 
 def download_folder(entry: Entry) -> Path:
     """Downloads are laid out like a data folder, so a copy of them serves as one on another machine."""
-    return cache_folder() / "data" / entry.task / entry.folder
+    return cache_folder() / "data" / entry.subfolder
 
 
 def download(entry: Entry) -> list[Path]:
@@ -43,7 +43,7 @@ def _fetch(entry: Entry, file: RemoteFile) -> Path:
             if not (failure.transient and pauses):
                 raise InputError(
                     f"Cannot download {entry.name} from {file.url}: {failure}. Nothing was stored. "
-                    f"Try again later, or put {file.name} in DIR/{entry.task}/{entry.folder}/ and give "
+                    f"Try again later, or put {file.name} in DIR/{entry.subfolder}/ and give "
                     "--data-dir DIR."
                 ) from failure
             time.sleep(pauses.pop(0))

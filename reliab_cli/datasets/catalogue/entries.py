@@ -7,6 +7,8 @@ from functools import cache
 from reliab_cli.errors import InputError, suggestion
 from reliab_cli.resources import DATA_DIR
 
+_SHELVES = {"importance": "distribution"}
+
 
 class NotAvailable(InputError):
     """A benchmark of the papers of which no public copy is known, and the user has supplied none."""
@@ -32,6 +34,7 @@ class Entry:
     files: tuple[RemoteFile, ...] = ()
     converted: tuple[str, ...] = ()
     bundled: tuple[str, ...] = ()
+    fingerprints: tuple[str, ...] = ()
     labels: int | None = None
     top_features: int | None = None
     shifted_rows: tuple[int, int] | None = None
@@ -46,6 +49,11 @@ class Entry:
         """Whether a public copy exists. If not, the user's own copy in the data folder may still serve."""
         return bool(self.files)
 
+    @property
+    def subfolder(self) -> str:
+        """Where its files are in a data folder."""
+        return f"{_SHELVES.get(self.task, self.task)}/{self.folder}"
+
 
 @cache
 def catalogue() -> dict[str, Entry]:
@@ -56,7 +64,7 @@ def catalogue() -> dict[str, Entry]:
         if "files" in fields:
             fields["files"] = tuple(RemoteFile(**file) for file in table["files"])
         inherited = vars(entries[str(fields.pop("like"))]) if "like" in fields else {"folder": name}
-        entries[name] = Entry(**{**inherited, **fields, "name": name})
+        entries[name] = Entry(**{**inherited, "fingerprints": (), **fields, "name": name})
     return entries
 
 
