@@ -16,25 +16,55 @@ data_dir_option = click.option(
     metavar="DIR",
     help="A folder of benchmark files, searched before anything is downloaded.",
 )
-labels_option = click.option(
-    "--labels",
-    metavar="XML|COUNT|NAMES",
-    help="The label columns: an XML file, a count (3: the first three; -3: the last three) or names "
-    "with commas between. For multi-view data, the column, variable or file that holds the classes.",
-)
-encoding_option = click.option(
-    "--encoding", metavar="NAME", help="The encoding of text files, such as cp1252.  [default: utf-8]"
-)
-orientation_option = click.option(
-    "--orientation",
-    type=click.Choice(["rows", "columns"], case_sensitive=False),
-    help="Whether the samples of a .mat file are its rows or its columns, where the shapes leave it open.",
+_READING = (
+    click.option(
+        "--labels",
+        metavar="NAMES|COUNT|FILE",
+        help="The labels: 0/1 columns by name (A,B) or by count (3: the first three; -3: the last three), "
+        "one column of tags, a table of 0/1 columns, or an XML file. For multi-view data, the column, "
+        "variable or file that holds the classes.",
+    ),
+    click.option(
+        "--tag-separator", metavar="TEXT", help="What stands between two tags, where the cells leave a doubt."
+    ),
+    click.option(
+        "--train-labels",
+        metavar="NAME",
+        help="Labels to train on, such as candidates; test rows are scored against --labels.",
+    ),
+    click.option(
+        "--min-label-count",
+        type=click.IntRange(0),
+        metavar="N",
+        help="Leave out the labels that fewer than N rows have.",
+    ),
+    click.option("--text", metavar="A,B", help="Columns of free text, whose words become features."),
+    click.option("--id", metavar="COLUMN", help="Not a feature: it names the rows, in outputs too."),
+    click.option("--ignore", metavar="A,B", help="Columns that are not features."),
+    click.option(
+        "--group",
+        metavar="COLUMN",
+        help="Not a feature: rows that share its value are never split between training and test.",
+    ),
+    click.option(
+        "--features", metavar="A,B", help="The variables of a .mat or .npz file with the features or views."
+    ),
+    click.option(
+        "--encoding", metavar="NAME", help="The encoding of text files, such as cp1252.  [default: utf-8]"
+    ),
+    click.option(
+        "--orientation",
+        type=click.Choice(["rows", "columns"], case_sensitive=False),
+        help="Whether the samples of a .mat file are rows or columns, where the shapes leave it open.",
+    ),
 )
 
 
 def data_options(command: Command) -> Command:
-    """Add `data_dir`, `labels`, `encoding` and `orientation`, which `load_dataset` takes as they are."""
-    return data_dir_option(labels_option(encoding_option(orientation_option(command))))
+    """Add `data_dir` and all of `OPTION_NAMES`, which `load_dataset` takes as they are; None if not given."""
+    for option in reversed(_READING):
+        command = option(command)
+    return data_dir_option(command)
 
 
 def show_notes(name: str, notes: Iterable[str]) -> None:

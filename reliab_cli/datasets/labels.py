@@ -32,8 +32,15 @@ def parse_labels(labels: str | Path | int | Sequence[str] | None) -> Labels | No
         return int(labels)
     if format_of(Path(labels)) in _FILE_FORMATS:
         return user_path(labels)
-    names = next(csv.reader([" ".join(labels.splitlines())], skipinitialspace=True))
-    return tuple(name.strip() for name in names if name.strip())
+    return parse_names(labels)
+
+
+def parse_names(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    """A list of names, or one text with commas between them and quotes around a name that holds a comma."""
+    if not isinstance(names, str):
+        return tuple(names or ())
+    cells = next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True))
+    return tuple(name.strip() for name in cells if name.strip())
 
 
 def set_name(path: Path) -> str:

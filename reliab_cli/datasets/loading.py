@@ -13,7 +13,7 @@ from reliab_cli.arrays import Matrix
 from reliab_cli.datasets.catalogue.benchmarks import load_benchmark
 from reliab_cli.datasets.catalogue.entries import Entry, NotAvailable, catalogue, find_entry
 from reliab_cli.datasets.files import reading, user_path
-from reliab_cli.datasets.labels import parse_labels, set_name
+from reliab_cli.datasets.labels import parse_labels, parse_names, set_name
 from reliab_cli.datasets.model import Column, Dataset, MultiLabelData
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.formats import ArrayFormat, find_format
@@ -38,6 +38,14 @@ def load_dataset(
     encoding: str | None = None,
     data_dir: str | Path | None = None,
     orientation: str | None = None,
+    train_labels: str | Path | int | Sequence[str] | None = None,
+    tag_separator: str | None = None,
+    min_label_count: int | None = None,
+    id: str | None = None,
+    ignore: str | Sequence[str] | None = None,
+    group: str | None = None,
+    text: str | Sequence[str] | None = None,
+    features: str | Sequence[str] | None = None,
 ) -> Dataset:
     """Read a benchmark or the user's files. Warnings are not printed, but left in the result's `notes`.
 
@@ -72,6 +80,14 @@ def load_dataset(
                 test=None if test is None else user_path(test),
                 encoding=encoding,
                 orientation=_checked_orientation(orientation),
+                train_labels=parse_labels(train_labels),
+                tag_separator=tag_separator,
+                min_label_count=min_label_count,
+                id=id,
+                ignore=parse_names(ignore),
+                group=group,
+                text=parse_names(text),
+                features=parse_names(features),
             )
     return replace(data, name=name or dataset_name(source))
 

@@ -1,6 +1,7 @@
 """A data set in memory: what every reader returns and every command starts from."""
 
 import hashlib
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
@@ -37,6 +38,8 @@ class MultiLabelData:
     columns: the source columns that X encodes, in order; `loading.load_features` reads new rows by them.
     groups: (n,) numbers from 0; rows with the same number are never split between training and test.
     train_Y: (n, q) labels to train on in place of Y, which test rows are still scored against.
+    texts: for each of `text_names`, a column of free text. X lacks them: their features depend on the split.
+    ids: each row's cell in the column `id_name`.
     """
 
     task: ClassVar[str] = "multilabel"
@@ -53,11 +56,20 @@ class MultiLabelData:
     remarks: tuple[str, ...] = ()
     groups: Ints | None = None
     train_Y: Bools | None = None
+    texts: tuple[tuple[str, ...], ...] = ()
+    text_names: tuple[str, ...] = ()
+    ids: tuple[str, ...] | None = None
+    id_name: str | None = None
 
     def fingerprint(self) -> str:
         """A hash of all that a method can see. Names and the file format play no part."""
         groups = [[int(column) for column in group] for group in self.nominal_groups]
-        return _digest(self.X, self.Y.astype("u1"), (self.task, self.Y.shape, groups))
+        layout: list[object] = [self.task, self.Y.shape, groups]
+        if self.texts:
+            layout.append(("texts", hashlib.sha256(json.dumps(self.texts).encode()).hexdigest()))
+        if self.train_Y is not None:
+            layout.append(("train_Y", hashlib.sha256(self.train_Y.astype("u1").tobytes()).hexdigest()))
+        return _digest(self.X, self.Y.astype("u1"), layout)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +90,8 @@ class MultiViewData:
     classes: Ints | None = None
     notes: tuple[str, ...] = ()
     class_names: tuple[str, ...] = ()
+    ids: tuple[str, ...] | None = None
+    id_name: str | None = None
 
     def fingerprint(self) -> str:
         """A hash of all that a method or a metric can see. Names and the file format play no part."""

@@ -1,7 +1,7 @@
 """Typed columns as a file has them, and the way from there to a matrix of features."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -65,6 +65,13 @@ class Table:
 def numbered_columns(prefix: str, count: int) -> tuple[Column, ...]:
     """Numeric columns for a format that has no names."""
     return tuple(Column(f"{prefix}{number}") for number in range(1, count + 1))
+
+
+def text_column(name: str, cells: Iterable[str]) -> tuple[Column, Floats]:
+    """Text as a table holds it: a nominal column of the cells as written. Only an empty one is missing."""
+    seen: dict[str, int] = {}
+    codes = np.array([seen.setdefault(cell, len(seen)) if cell else np.nan for cell in cells], dtype=float)
+    return Column(name, tuple(seen)), codes
 
 
 def find_names(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:

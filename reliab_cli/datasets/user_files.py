@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from reliab_cli.datasets.cache import cached
 from reliab_cli.datasets.files import format_of, unpacked_name
@@ -36,15 +37,9 @@ def view_files(folder: Path) -> tuple[list[Path], Path | None]:
     return views, classes
 
 
-def load_files(
-    paths: Sequence[Path],
-    *,
-    task: str | None = None,
-    labels: Labels | None = None,
-    test: Path | None = None,
-    encoding: str | None = None,
-    orientation: str | None = None,
-) -> Dataset:
+def load_files(paths: Sequence[Path], **given: Any) -> Dataset:
+    options = ReadOptions(**given)
+    task, labels, test, encoding = options.task, options.labels, options.test, options.encoding
     if len(paths) == 1 and paths[0].is_dir():
         if task == "multilabel":
             raise InputError(f"{paths[0]} is a folder, but multi-label data is a file. Give the file's path.")
@@ -60,7 +55,6 @@ def load_files(
 
     def parse() -> Dataset:
         if arrays:
-            options = ReadOptions(task, labels, test=test, encoding=encoding, orientation=orientation)
             return arrays.read_dataset(first, options)
         if len(paths) == 1 and task != "multiview":
             train = read_table(first, encoding)
@@ -70,7 +64,7 @@ def load_files(
         return _read_views(paths, labels, encoding)
 
     inputs = [*paths, *(path for path in (labels, test) if isinstance(path, Path))]
-    return cached(inputs, (task, labels, test, encoding, orientation), parse)
+    return cached(inputs, (task, labels, options), parse)
 
 
 def _read_views(paths: Sequence[Path], labels: Labels | None, encoding: str | None) -> MultiViewData:

@@ -36,7 +36,9 @@ def command(
     check_output(out, [path, source, labels])
     with UserCode.read({name.rpartition(".")[0] for name in trust} - {""}, Path.cwd()).importable():
         model = load_model(path, trust=trust)
-        X = load_features(source, model.columns, **reading)
+        X = load_features(
+            source, model.columns, **{key: reading[key] for key in ("encoding", "data_dir", "orientation")}
+        )
         try:
             answer = model.predict(X)
         except InputError:
