@@ -33,6 +33,8 @@ class AllFeatures(SelectorMixin, BaseEstimator):
 class RandomSelector(RankingSelector):
     """Keep features drawn at random from those that are not constant."""
 
+    _draws_for_each_run = True
+
     def __init__(self, n_selected: int = 10, *, random_state: int | None = 0) -> None:
         self.n_selected = n_selected
         self.random_state = random_state

@@ -8,6 +8,7 @@ from reliab_cli.errors import InputError
 from reliab_cli.multiview.common.choosing import choose_columns
 from reliab_cli.multiview.common.protocol import feature_counts, scale, select_and_cluster
 from reliab_cli.multiview.laplacian import LaplacianScore
+from reliab_cli.multiview.msmfs import MSMFS
 from reliab_cli.multiview.yardsticks import AllFeatures, RandomSelector
 
 X = np.random.default_rng(0).normal(size=(40, 4)) * [1, 4, 0.1, 2]
@@ -30,6 +31,7 @@ class DependsOnCount:
 
     def fit(self, X):
         self.ranking_ = np.roll(range(X.shape[1]), self.n_selected)
+        self.objective_history_ = [self.n_selected, 0]
 
 
 def test_scaling():
@@ -53,6 +55,22 @@ def test_against_a_plain_loop(planted):
         np.testing.assert_array_equal(runs, [KMeans(4, random_state=s).fit_predict(chosen) for s in (3, 8)])
 
 
+@pytest.mark.parametrize(
+    ("selector", "expected"),
+    [
+        (MSMFS(n_clusters=2), MSMFS(n_clusters=2).fit(X).objective_history_.tolist()),
+        (LaplacianScore(), None),
+        (DependsOnCount(), [3, 0]),
+        (Offers(ranking_=[2, 0, 3], objective_history_=[5, 4.5]), [5, 4.5]),
+        (Offers(ranking_=[2, 0, 3], objective_history_=[[5, 1], [4, 1]]), None),
+        (Offers(ranking_=[2, 0, 3], objective_history_={"loss": [5]}), None),
+    ],
+)
+def test_the_history_of_the_largest_count_is_kept(selector, expected):
+    history = select_and_cluster(selector, X, 2, [1, 3, 2], [0]).history
+    assert history is None if expected is None else history.tolist() == pytest.approx(expected)
+
+
 def test_random_draws_anew_for_every_run(planted):
     found = select_and_cluster(RandomSelector(), planted.X, 3, [5], [3, 8])
     for seed, labels in zip([3, 8], found.labels[0], strict=True):
@@ -72,7 +90,7 @@ def test_random_draws_anew_for_every_run(planted):
     ],
 )
 def test_anybodys_selector(selector, expected):
-    assert [columns.tolist() for columns in choose_columns(selector, X, [1, 3])] == expected
+    assert [columns.tolist() for columns in choose_columns(selector, X, [1, 3]).columns] == expected
     assert X.any()
 
 

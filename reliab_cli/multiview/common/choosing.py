@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,19 +14,30 @@ from reliab_cli.multiview.common.base import RankingSelector
 _COUNT_PARAMETERS = ("n_selected", "n_features_to_select")
 
 
-def choose_columns(selector: Any, X: Floats, counts: Sequence[int]) -> list[Ints]:
-    """The selector's choice for each count, best first. The selector itself stays unfitted.
+class ColumnChoices(NamedTuple):
+    """What a selector answers when it is asked for several counts."""
+
+    columns: list[Ints]  # for each count, best first
+    history: Floats | None  # the `objective_history_` of the fit for the largest count
+
+
+def choose_columns(selector: Any, X: Floats, counts: Sequence[int]) -> ColumnChoices:
+    """The selector's choice for each count. The selector itself stays unfitted.
 
     One with a parameter for the count may choose differently for each, so it is fitted for each. Ours
     answer every count from one fit.
     """
-    if isinstance(selector, RankingSelector):
-        fitted = _fit_for_count(selector, X, max(counts))
-        return [fitted.best_columns(count) for count in counts]
-    if _count_parameter(selector):
-        return [_columns_of(_fit_for_count(selector, X, count), X.shape[1], count) for count in counts]
+    if _count_parameter(selector) and not isinstance(selector, RankingSelector):
+        columns, histories = [], {}
+        for count in counts:
+            fitted = _fit_for_count(selector, X, count)
+            columns.append(_columns_of(fitted, X.shape[1], count))
+            histories[count] = _history_of(fitted)
+        return ColumnChoices(columns, histories[max(counts)])
     fitted = _fit_for_count(selector, X, max(counts))
-    return [_columns_of(fitted, X.shape[1], count) for count in counts]
+    if isinstance(fitted, RankingSelector):
+        return ColumnChoices([fitted.best_columns(count) for count in counts], _history_of(fitted))
+    return ColumnChoices([_columns_of(fitted, X.shape[1], count) for count in counts], _history_of(fitted))
 
 
 def choose_with_scores(selector: Any, X: Floats, count: int) -> tuple[Ints, Floats]:
@@ -77,6 +88,15 @@ def _columns_of(fitted: Any, n_features: int, count: int) -> Ints:
             raise InputError(f"{name} selected no column. Loosen its settings.")
         return columns
     raise InputError(f"{name} is no selector: after fit(X) it needs ranking_, scores_ or get_support().")
+
+
+def _history_of(fitted: Any) -> Floats | None:
+    """`objective_history_`, if that is one number an iteration. No score rests on it, so none is refused."""
+    try:
+        history = np.asarray(getattr(fitted, "objective_history_", ()), dtype=np.float64)
+    except (TypeError, ValueError):
+        return None
+    return history if history.ndim == 1 and history.size else None
 
 
 def _count_parameter(selector: Any) -> str | None:

@@ -13,7 +13,6 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from reliab_cli.arrays import Floats, Ints, Matrix
 from reliab_cli.multiview.common.choosing import choose_columns
-from reliab_cli.multiview.yardsticks import RandomSelector
 from reliab_cli.numerics.kmeans import kmeans_runs
 
 
@@ -24,6 +23,7 @@ class Clusterings:
     counts: Ints  # (n_counts,) the numbers of features asked for
     ranking: Ints  # the columns chosen for the largest count (in the first run), best first
     labels: Ints  # (n_counts, n_runs, n_samples) each sample's cluster
+    history: Floats | None = None  # the selector's objective after each iteration, if it keeps one
 
 
 def scale(X: Matrix, kind: Literal["paper", "fair", "none"]) -> Floats:
@@ -47,18 +47,20 @@ def select_and_cluster(
     The selector is unfitted, and stays so. The caller has set its `random_state`, `view_sizes` and
     `n_clusters`; `n_selected` is set here, to each count.
     """
-    if isinstance(selector, RandomSelector):  # a yardstick must not rest on one lucky draw
+    if getattr(selector, "_draws_for_each_run", False):  # a yardstick must not rest on one lucky draw
         draws = [(clone(selector).set_params(random_state=seed), [seed]) for seed in seeds]
     else:
         draws = [(selector, list(seeds))]
     choices = [choose_columns(drawn, X, counts) for drawn, _ in draws]
     labels = [
-        _cluster_each(X, choice, n_clusters, runs) for choice, (_, runs) in zip(choices, draws, strict=True)
+        _cluster_each(X, choice.columns, n_clusters, runs)
+        for choice, (_, runs) in zip(choices, draws, strict=True)
     ]
     return Clusterings(
         counts=np.asarray(counts),
-        ranking=choices[0][np.argmax(counts)],
+        ranking=choices[0].columns[np.argmax(counts)],
         labels=np.concatenate(labels, axis=1).astype(np.min_scalar_type(n_clusters)),
+        history=choices[0].history,
     )
 
 
