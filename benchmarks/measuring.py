@@ -6,7 +6,8 @@ import click
 import numpy as np
 from tabulate import tabulate
 
-from reliab_cli.evaluation.multilabel import Outcome
+from reliab_cli.evaluation import merit
+from reliab_cli.evaluation.outcome import Outcome
 from reliab_cli.methods.registry import load_method
 
 
@@ -23,7 +24,7 @@ def halves(data):
 
 
 def average_precision(Y, scores):
-    return Outcome(Y, scores, Y).average_precision()
+    return merit.average_precision(Outcome(Y, scores, Y))
 
 
 def compile_solvers(dtype="float64"):

@@ -1,125 +1,94 @@
-"""The multi-label measures. docs/statistics.md defines them under both conventions."""
+"""The multi-label metrics but those of `merit`. docs/statistics.md defines them under both conventions.
 
-from functools import cached_property
-from typing import Literal, TypeAlias, get_args
+A metric with nothing to average is NaN.
+"""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from reliab_cli.arrays import Bools, Floats
-from reliab_cli.errors import InputError, suggestion
-from reliab_cli.evaluation.ranks import TrueRanks, true_ranks
-
-Convention: TypeAlias = Literal["mulan", "scikit-learn"]
-CONVENTIONS: tuple[str, ...] = get_args(Convention)
+from reliab_cli.arrays import Bools, Floats, Ints
+from reliab_cli.evaluation.merit import f1_along
+from reliab_cli.evaluation.outcome import Outcome, mean_of_defined, ratio
 
 
-class Outcome:
-    """True labels, label scores and 0/1 predictions, each (n, q). Each measure is a method.
-
-    The scores are ranked once, and only if a measure needs it. A measure with nothing to average is NaN.
-    """
-
-    def __init__(
-        self, Y: ArrayLike, scores: ArrayLike, predictions: ArrayLike, convention: str = "mulan"
-    ) -> None:
-        if convention not in CONVENTIONS:
-            raise InputError(f"Unknown convention {convention!r}. {suggestion(convention, CONVENTIONS)}")
-        self.mulan = convention == "mulan"
-        self.Y = np.asarray(Y, dtype=np.bool_)
-        self.scores = np.asarray(scores)
-        self.predictions = np.asarray(predictions, dtype=np.bool_)
-        if self.Y.ndim != 2 or not self.Y.size:
-            raise InputError(
-                f"The true labels must be a table with some rows, but have shape {self.Y.shape}."
-            )
-        for name, array in (("scores", self.scores), ("predictions", self.predictions)):
-            if array.shape != self.Y.shape:
-                raise InputError(f"The {name} have shape {array.shape}, but the labels {self.Y.shape}.")
-        self.n_rows, self.n_labels = self.Y.shape
-
-    @cached_property
-    def _ranks(self) -> TrueRanks:
-        return true_ranks(self.Y, self.scores, mulan=self.mulan)
-
-    @cached_property
-    def _n_true(self) -> Floats:
-        return self._row_sums(np.ones(len(self._ranks.row)))
-
-    def _row_sums(self, values: ArrayLike) -> Floats:
-        weights = np.asarray(values, dtype=np.float64)
-        return np.bincount(self._ranks.row, weights, minlength=self.n_rows).astype(np.float64)
-
-    def one_error(self) -> float:
-        no_false_label_above = self._ranks.rank == self._ranks.hits
-        return float(np.mean(self._row_sums(no_false_label_above) == 0))
-
-    def coverage(self) -> float:
-        worst = np.zeros(self.n_rows, dtype=np.int64)
-        np.maximum.at(worst, self._ranks.row, self._ranks.rank)
-        if self.mulan:
-            return float(np.maximum(worst - 1, 0).mean() / self.n_labels)
-        return float(worst.mean())
-
-    def ranking_loss(self) -> float:
-        inverted = self._row_sums(self._ranks.rank - self._ranks.hits)
-        return float(_ratio(inverted, self._n_true * (self.n_labels - self._n_true), 0.0).mean())
-
-    def average_precision(self) -> float:
-        precisions = self._row_sums(self._ranks.hits / self._ranks.rank)
-        return _mean_of_defined(_ratio(precisions, self._n_true, np.nan if self.mulan else 1.0))
-
-    def macro_f1(self) -> float:
-        return float(self._f1(axis=0).mean())
-
-    def micro_f1(self) -> float:
-        return float(self._f1(axis=None))
-
-    def example_f1(self) -> float:
-        return float(self._f1(axis=1).mean())
-
-    def hamming_loss(self) -> float:
-        return float(np.mean(self.predictions != self.Y))
-
-    def subset_accuracy(self) -> float:
-        return float(np.mean((self.predictions == self.Y).all(axis=1)))
-
-    def macro_auc(self) -> float:
-        return _mean_of_defined(self._label_aucs())
-
-    def micro_auc(self) -> float:
-        return _auc(self.Y.ravel(), self.scores.ravel())
-
-    def per_label(self) -> dict[str, Floats]:
-        """Support (the number of true rows), precision, recall, F1 and AUC of each label."""
-        support, predicted = self.Y.sum(axis=0), self.predictions.sum(axis=0)
-        correct = (self.Y & self.predictions).sum(axis=0)
-        when_undefined = (support + predicted == 0) * float(self.mulan)
-        return {
-            "support": support.astype(np.float64),
-            "precision": _ratio(correct, predicted, when_undefined),
-            "recall": _ratio(correct, support, when_undefined),
-            "f1": self._f1(axis=0),
-            "auc": self._label_aucs(),
-        }
-
-    def _f1(self, axis: int | None) -> Floats:
-        correct = np.count_nonzero(self.Y & self.predictions, axis=axis)
-        total = np.count_nonzero(self.Y, axis=axis) + np.count_nonzero(self.predictions, axis=axis)
-        return _ratio(2 * correct, total, float(self.mulan))
-
-    def _label_aucs(self) -> Floats:
-        return np.array([_auc(*label) for label in zip(self.Y.T, self.scores.T, strict=True)])
+def one_error(outcome: Outcome) -> float:
+    no_false_label_above = outcome.ranks.rank == outcome.ranks.hits
+    return float(np.mean(outcome.row_sums(no_false_label_above) == 0))
 
 
-def _ratio(above: ArrayLike, below: ArrayLike, when_undefined: ArrayLike) -> Floats:
-    """above / below, where `below` holds counts."""
-    return np.where(np.equal(below, 0), when_undefined, np.divide(above, np.maximum(below, 1)))
+def coverage(outcome: Outcome) -> float:
+    worst = np.zeros(outcome.n_rows, dtype=np.int64)
+    np.maximum.at(worst, outcome.ranks.row, outcome.ranks.rank)
+    if outcome.mulan:
+        return float(np.maximum(worst - 1, 0).mean() / outcome.n_labels)
+    return float(worst.mean())
 
 
-def _mean_of_defined(values: Floats) -> float:
-    defined = values[~np.isnan(values)]
-    return float(defined.mean()) if defined.size else np.nan
+def ranking_loss(outcome: Outcome) -> float:
+    inverted = outcome.row_sums(outcome.ranks.rank - outcome.ranks.hits)
+    return float(ratio(inverted, outcome.n_true * (outcome.n_labels - outcome.n_true), 0.0).mean())
+
+
+def precision_at(outcome: Outcome, k: int) -> float:
+    """True labels among a row's top k, over k, even where there are fewer than k labels."""
+    return float(_gains(outcome, np.ones(min(k, outcome.n_labels))).mean() / k)
+
+
+def ndcg_at(outcome: Outcome, k: int) -> float:
+    """Gains of 1 / log2(1 + rank) down to rank k, over the most that the row allows; 0 without labels."""
+    worth = 1 / np.log2(np.arange(min(k, outcome.n_labels)) + 2)
+    return float(ratio(_gains(outcome, worth), _worth_down_to(outcome.n_true, worth), 0.0).mean())
+
+
+def macro_f1(outcome: Outcome) -> float:
+    return float(f1_along(outcome, axis=0).mean())
+
+
+def example_f1(outcome: Outcome) -> float:
+    return float(f1_along(outcome, axis=1).mean())
+
+
+def hamming_loss(outcome: Outcome) -> float:
+    return float(np.mean(outcome.predictions != outcome.Y))
+
+
+def subset_accuracy(outcome: Outcome) -> float:
+    return float(np.mean((outcome.predictions == outcome.Y).all(axis=1)))
+
+
+def macro_auc(outcome: Outcome) -> float:
+    return mean_of_defined(_label_aucs(outcome))
+
+
+def micro_auc(outcome: Outcome) -> float:
+    return _auc(outcome.Y.ravel(), outcome.scores.ravel())
+
+
+def per_label(outcome: Outcome) -> dict[str, Floats]:
+    """Support (the number of true rows), precision, recall, F1 and AUC of each label."""
+    support, predicted = outcome.Y.sum(axis=0), outcome.predictions.sum(axis=0)
+    correct = (outcome.Y & outcome.predictions).sum(axis=0)
+    when_undefined = (support + predicted == 0) * float(outcome.mulan)
+    return {
+        "support": support.astype(np.float64),
+        "precision": ratio(correct, predicted, when_undefined),
+        "recall": ratio(correct, support, when_undefined),
+        "f1": f1_along(outcome, axis=0),
+        "auc": _label_aucs(outcome),
+    }
+
+
+def _gains(outcome: Outcome, worth: Floats) -> Floats:
+    """What each row's true labels earn, if rank r is worth `worth[r - 1]`. Tied labels share their ranks."""
+    last, tied = outcome.ranks.rank, outcome.ranks.tied
+    return outcome.row_sums((_worth_down_to(last, worth) - _worth_down_to(last - tied, worth)) / tied)
+
+
+def _worth_down_to(ranks: Floats | Ints, worth: Floats) -> Floats:
+    return np.append(0.0, worth.cumsum())[np.minimum(ranks, len(worth)).astype(np.intp)]
+
+
+def _label_aucs(outcome: Outcome) -> Floats:
+    return np.array([_auc(*label) for label in zip(outcome.Y.T, outcome.scores.T, strict=True)])
 
 
 def _auc(truth: Bools, scores: Floats) -> float:

@@ -9,7 +9,8 @@ from scipy import sparse
 from sklearn.utils._param_validation import Interval
 
 from reliab_cli.arrays import Bools, Floats, Matrix
-from reliab_cli.evaluation.multilabel import Outcome
+from reliab_cli.evaluation.merit import average_precision, micro_f1
+from reliab_cli.evaluation.outcome import Outcome
 from reliab_cli.multilabel.common.base import COUNT, linear_logits
 from reliab_cli.multilabel.common.kernel_features import Space, fit_space, kernel_columns, place, whitening
 from reliab_cli.multilabel.common.spreading import spread_labels
@@ -148,4 +149,4 @@ def _merit(logits: Floats, cut: float, Y: Bools) -> float:
     logits = logits.astype(np.float64)
     logits[:, 0] += cut
     outcome = Outcome(Y, *read_logits(logits))
-    return float(np.nan_to_num(outcome.average_precision()) + outcome.micro_f1())
+    return float(np.nan_to_num(average_precision(outcome)) + micro_f1(outcome))

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +10,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as peer
 
 from reliab_cli.errors import InputError
+from reliab_cli.evaluation.clustering import score_clusterings
 from reliab_cli.evaluation.metrics import default_metrics, metric_names, score_labels, score_multilabel
 from reliab_cli.evaluation.ranks import true_ranks
 
@@ -114,10 +119,57 @@ def test_undefined_measures_are_nan():
         ({"scores": [[np.nan, 1.0]]}, "NaN"),
         ({"scores": [[1.0]]}, r"shape \(1, 1\)"),
         ({"metrics": ["one-error"]}, "Did you mean 'one_error'"),
-        ({"metrics": ["acc"]}, "Unknown multi-label metric"),
+        ({"metrics": ["acc"]}, "Unknown multilabel metric"),
+        ({"metrics": ["precision@5"]}, "Did you mean 'precision_at_5'"),
+        ({"metrics": ["ndcg_at_0"]}, "Did you mean 'ndcg_at_3'"),
         ({"convention": "sklearn"}, "Did you mean 'scikit-learn'"),
     ],
 )
 def test_bad_arguments_are_named(change, message):
     with pytest.raises(InputError, match=message):
         score_multilabel(**{"Y": [[1, 0]], "scores": [[0.6, 0.4]], "predictions": [[1, 0]], **change})
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1e-4, 1e-8, 1e-30]))
+def test_scores_on_a_tiny_scale_rank_as_they_did(seed, factor):
+    _, scores, _ = random_case(seed, [-np.inf, 0, 4e-7, 3e-6, 0.3, 0.3 + 4e-7, 0.6])
+    scores[0, 0] = 1
+    np.testing.assert_array_equal(all_ranks(scores * factor), all_ranks(scores))
+
+
+def test_one_row_of_tiny_scores_among_ordinary_ones_ties_as_in_mulan():
+    assert all_ranks(np.array([[2e-8, 1e-8], [1e-3, 0]])).tolist() == [[2, 1], [1, 2]]
+
+
+@given(st.integers(0, 10**6), st.integers(1, 10))
+def test_metrics_at_k_follow_the_ranking(seed, k):
+    Y, scores, _ = random_case(seed, [0.0, 0.3, 0.6, 1.0])
+    names = [f"precision_at_{k}", f"ndcg_at_{k}"]
+    later_wins = scores + 1e-3 * np.arange(Y.shape[1])
+    top = np.take_along_axis(Y, np.argsort(-later_wins)[:, :k], axis=1)
+    expected = [top.sum(axis=1).mean() / k, peer.ndcg_score(Y, later_wins, k=k)]
+    assert list(score_multilabel(Y, scores, Y, names).values()) == pytest.approx(expected)
+    shared_ties = score_multilabel(Y, scores, Y, names, "scikit-learn")
+    assert shared_ties[names[1]] == pytest.approx(peer.ndcg_score(Y, scores, k=k))
+
+
+def test_precision_with_shared_ties_is_the_mean_over_their_orders():
+    Y, scores = np.array([1, 0, 1, 0, 1]), np.array([0.9, 0.5, 0.5, 0.5, 0.1])
+    hits = [Y[np.lexsort((order, -scores))[:2]].mean() for order in permutations(range(5))]
+    ours = score_multilabel([Y], [scores], [Y], ["precision_at_2"], "scikit-learn")
+    assert ours["precision_at_2"] == pytest.approx(np.mean(hits))
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 4)), min_size=1, max_size=30))
+def test_ari_against_scikit_learn_and_purity_against_a_count(pairs):
+    classes, clusters = np.array(pairs).T
+    scores = score_clusterings(classes, clusters, ["ari", "purity"])
+    assert scores["ari"] == pytest.approx(peer.adjusted_rand_score(classes, clusters))
+    in_majority = sum(np.bincount(classes[clusters == cluster]).max() for cluster in set(clusters))
+    assert scores["purity"] == pytest.approx(in_majority / len(pairs))
+
+
+def test_listing_the_metrics_imports_nothing_heavy():
+    code = "import sys, reliab_cli.evaluation.metrics; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"numba", "sklearn", "scipy.stats", "scipy.optimize", "pandas"} & set(loaded.split())

@@ -7,7 +7,8 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import minmax_scale
 
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.evaluation.multilabel import Outcome
+from reliab_cli.evaluation.merit import average_precision, micro_f1
+from reliab_cli.evaluation.outcome import Outcome
 from reliab_cli.importance.synthetic import importance_study
 from reliab_cli.multilabel.common.spreading import importance_degrees
 from reliab_cli.multilabel.reliab import Reliab, ReliabNonReg, ranking_costs
@@ -80,7 +81,7 @@ def test_the_grid_point_is_the_best_of_the_inner_folds(noisy):
         for train, held in KFold(3, shuffle=True, random_state=0).split(X):
             model = Reliab(tau=point[0], beta=point[1]).fit(X[train], Y[train])
             outcome = Outcome(Y[held], model.predict_proba(X[held]), model.predict(X[held]))
-            total += outcome.average_precision() + outcome.micro_f1()
+            total += average_precision(outcome) + micro_f1(outcome)
         return total
 
     chosen = Reliab(tau=(0.1, 0.4, 0.9), beta=(0.01, 10), random_state=0).fit(X, Y).best_params_
@@ -122,7 +123,7 @@ def test_average_precision_on_emotions_is_near_the_papers():
     data = load_dataset("emotions")
     model = Reliab(random_state=0).fit(data.X[::2], data.Y[::2])
     outcome = Outcome(data.Y[1::2], model.predict_proba(data.X[1::2]), model.predict(data.X[1::2]))
-    assert outcome.average_precision() == pytest.approx(0.796, abs=0.03)
+    assert average_precision(outcome) == pytest.approx(0.796, abs=0.03)
 
 
 def test_propagation_recovers_known_degrees_as_in_table_two():

@@ -5,6 +5,7 @@ import pytest
 
 from reliab_cli.errors import InputError
 from reliab_cli.evaluation.metrics import METRICS
+from reliab_cli.evaluation.multilabel import coverage
 from reliab_cli.report.drift import find_drift
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.summary import summarise
@@ -183,7 +184,7 @@ def test_a_refit_passes_but_a_wrong_method_or_metric_does_not(reliab, tmp_path, 
     refit("reference")
     assert refit("again").exit_code == 0
     assert refit("wrong-method", "clr").exit_code == 1
-    undivided = replace(METRICS["coverage"], measure=lambda outcome: outcome.coverage() * outcome.n_labels)
+    undivided = replace(METRICS["coverage"], measure=lambda outcome: coverage(outcome) * outcome.n_labels)
     monkeypatch.setitem(METRICS, "coverage", undivided)
     result = refit("wrong-metric")
     assert result.exit_code == 1

@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.model_selection import KFold
 
 from reliab_cli.arrays import Bools, Matrix
-from reliab_cli.evaluation.multilabel import Outcome
+from reliab_cli.evaluation.merit import average_precision
+from reliab_cli.evaluation.outcome import Outcome
 from reliab_cli.models.classifying import fit_and_predict
 
 INNER_FOLDS = 3
@@ -28,5 +29,5 @@ def best_setting(
     for train, held in KFold(min(INNER_FOLDS, len(Y)), shuffle=True, random_state=seed).split(Y):
         for index, setting in enumerate(settings):
             answers = fit_and_predict(build(setting), X[train], Y[train], X[held], nominal_groups, seed)
-            precision[index] += np.nan_to_num(Outcome(Y[held], *answers).average_precision())
+            precision[index] += np.nan_to_num(average_precision(Outcome(Y[held], *answers)))
     return settings[int(precision.argmax())]

@@ -9,7 +9,8 @@ from sklearn.model_selection import KFold
 from sklearn.utils._param_validation import Interval
 
 from reliab_cli.arrays import Bools, Floats, Ints
-from reliab_cli.evaluation.multilabel import Outcome
+from reliab_cli.evaluation.merit import average_precision, micro_f1
+from reliab_cli.evaluation.outcome import Outcome
 
 Grid = float | Sequence[float]
 
@@ -45,7 +46,5 @@ def merits(candidates: Candidates, n_settings: int, Y: Bools, n_folds: int, rand
     if n_settings > 1:
         for train, held_out in inner_splits(len(Y), n_folds, random_state):
             outcomes = (Outcome(Y[held_out], *output) for output in candidates(train, held_out))
-            totals += [
-                np.nan_to_num(outcome.average_precision()) + outcome.micro_f1() for outcome in outcomes
-            ]
+            totals += [np.nan_to_num(average_precision(outcome)) + micro_f1(outcome) for outcome in outcomes]
     return totals
