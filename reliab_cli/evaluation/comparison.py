@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 
 from reliab_cli.evaluation import significance
+from reliab_cli.evaluation.bayes import signed_rank_chances
+from reliab_cli.evaluation.differences import Zeros
+from reliab_cli.evaluation.paired import win_tie_loss
 from reliab_cli.evaluation.significance import Friedman
 
 TOO_FEW = "too few data sets"
@@ -24,6 +27,20 @@ class Duel:
     statistic: float  # post hoc: other's mean rank less method's; Wilcoxon: the smaller sum of ranks
     p_value: float
     outcome: str  # for `method`: "win", "tie", "loss" or TOO_FEW
+    n_datasets: int
+    left_out: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class BayesDuel:
+    """The Bayesian signed-rank test of `method` against `other`. The chances are NaN without a data set."""
+
+    method: str
+    other: str
+    p_better: float
+    p_equivalent: float
+    p_worse: float
+    outcome: str  # "win", "equivalent" or "loss" where its chance reaches 1 − alpha; "undecided" or TOO_FEW
     n_datasets: int
     left_out: tuple[str, ...]
 
@@ -50,6 +67,9 @@ class Comparison:
     ranking: Ranking | None  # None without two methods and one data set that has all their scores
     left_out: tuple[str, ...]  # data sets that the ranking could not use
     wilcoxon: tuple[Duel, ...]
+    zeros: Zeros = "drop"
+    rope: float | None = None
+    bayes: tuple[BayesDuel, ...] = ()  # Wilcoxon's pairs; none without a rope
 
 
 def compare(
@@ -60,11 +80,14 @@ def compare(
     ranked: Sequence[str] | None = None,
     pairs: Sequence[Sequence[str]] | None = None,
     alpha: float = 0.05,
+    zeros: Zeros = "drop",
+    rope: float | None = None,
 ) -> Comparison:
-    """Rank the methods and test them. NaN is a missing score.
+    """Rank the methods and test them. NaN is a missing score; an infinite loss ranks last.
 
     By default all methods are ranked, the control is the one with the best mean rank, and Wilcoxon's test
-    sets it against each other method.
+    sets it against each other method. A `rope`, the largest difference that counts as none, adds the
+    Bayesian test of the same pairs.
     """
     table = means[list(means.columns if ranked is None else ranked)]
     complete = table.dropna()
@@ -78,8 +101,11 @@ def compare(
     if pairs is None:
         pairs = [(control, other) for other in means.columns if other != control]
     signed = means if higher_is_better else -means
-    duels = tuple(_signed_ranks(signed, method, other, alpha) for method, other in pairs)
-    return Comparison(control, alpha, ranking, left_out, duels)
+    duels = tuple(_signed_ranks(signed, method, other, alpha, zeros) for method, other in pairs)
+    bayes = (
+        () if rope is None else tuple(_weigh(signed, method, other, alpha, rope) for method, other in pairs)
+    )
+    return Comparison(control, alpha, ranking, left_out, duels, zeros, rope, bayes)
 
 
 def ranks_of(table: pd.DataFrame, higher_is_better: bool) -> pd.DataFrame:
@@ -109,7 +135,7 @@ def _test_ranks(ranks: pd.DataFrame, control: str, left_out: tuple[str, ...], al
         can_reject = friedman.can_reject and least_gap <= k - 1
         gaps = np.array([mean_ranks[other] - mean_ranks[method] for method, other in pairs])
         for pair, gap, p_value in zip(pairs, gaps.tolist(), p_values_of(gaps, n, k).tolist(), strict=True):
-            outcome = _outcome(gap, p_value, alpha) if can_reject else TOO_FEW
+            outcome = win_tie_loss(gap, p_value, alpha) if can_reject else TOO_FEW
             duels.append(Duel(test, *pair, gap, p_value, outcome, n, left_out))
     verdict = "differ" if friedman.p_value <= alpha else "no difference shown"
     return Ranking(
@@ -122,12 +148,12 @@ def _test_ranks(ranks: pd.DataFrame, control: str, left_out: tuple[str, ...], al
     )
 
 
-def _signed_ranks(higher_better: pd.DataFrame, method: str, other: str, alpha: float) -> Duel:
+def _signed_ranks(higher_better: pd.DataFrame, method: str, other: str, alpha: float, zeros: Zeros) -> Duel:
     table = higher_better[[method, other]]
     first, second = table.dropna().to_numpy(dtype=float).T
-    test = significance.wilcoxon(first, second, alpha)
-    all_equal = len(first) > 0 and test.better == test.worse == 0
-    outcome = _outcome(test.better - test.worse, test.p_value, alpha)
+    test = significance.wilcoxon(first, second, alpha, zeros)
+    all_equal = len(first) > 0 and test.all_equal
+    outcome = win_tie_loss(test.better - test.worse, test.p_value, alpha)
     return Duel(
         "wilcoxon",
         method,
@@ -140,5 +166,12 @@ def _signed_ranks(higher_better: pd.DataFrame, method: str, other: str, alpha: f
     )
 
 
-def _outcome(lead: float, p_value: float, alpha: float) -> str:
-    return "tie" if p_value > alpha else "win" if lead > 0 else "loss"
+def _weigh(higher_better: pd.DataFrame, method: str, other: str, alpha: float, rope: float) -> BayesDuel:
+    table = higher_better[[method, other]]
+    first, second = table.dropna().to_numpy(dtype=float).T
+    chances = signed_rank_chances(first, second, rope) if len(first) else (np.nan, np.nan, np.nan)
+    outcome = ("win", "equivalent", "loss")[np.argmax(chances)] if max(chances) >= 1 - alpha else "undecided"
+    # The posterior knows only the differences that it has seen: one within the rope would make it certain.
+    if not significance.enough_for_signs(len(first), alpha):
+        outcome = TOO_FEW
+    return BayesDuel(method, other, *chances, outcome, len(first), _left_out(table))

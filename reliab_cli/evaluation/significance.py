@@ -9,13 +9,13 @@ import numpy as np
 from scipy import stats
 
 from reliab_cli.arrays import Floats
+from reliab_cli.evaluation.differences import DIGITS, ZERO_RULES, Zeros, differences_of
 
 # With fewer data sets the F distribution is a poor guide, and p comes from permuting the ranks.
 ENOUGH_FOR_F = 10
 _EXACT_WORK = 1_000_000  # rank-sum vectors in one step of the exact count
 _DRAWS = 50_000
 _EXACT_WILCOXON = 300
-_DIGITS = 12  # scores that agree this far differ by the noise of floating point only
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,12 @@ class Wilcoxon:
     worse: float
     p_value: float
     can_reject: bool
+    all_equal: bool
 
 
 def rank_methods(scores: Floats, higher_is_better: bool) -> Floats:
     """Ranks within each row: 1 is best, and ties share the mean rank."""
-    clean = np.array([float(f"{score:.{_DIGITS}g}") for score in scores.flat]).reshape(scores.shape)
+    clean = np.array([float(f"{score:.{DIGITS}g}") for score in scores.flat]).reshape(scores.shape)
     return np.asarray(stats.rankdata(-clean if higher_is_better else clean, axis=1), dtype=np.float64)
 
 
@@ -138,18 +139,24 @@ def _unadjusted_p(gaps: Floats, n: int, k: int) -> Floats:
     return np.asarray(2 * stats.norm.sf(np.abs(gaps) / _rank_error(n, k)))
 
 
-def wilcoxon(first: Floats, second: Floats, alpha: float) -> Wilcoxon:
-    """The two-sided signed-ranks test of first − second. Zero differences are dropped."""
-    scale = max(np.abs(first).max(initial=0), np.abs(second).max(initial=0)) or 1.0
-    differences = np.round((first - second) / 10 ** math.ceil(math.log10(scale)), _DIGITS)
-    differences = differences[differences != 0]
+def wilcoxon(first: Floats, second: Floats, alpha: float, zeros: Zeros = "drop") -> Wilcoxon:
+    """The two-sided signed-ranks test of first − second."""
+    differences, _ = differences_of(first, second)
+    unequal = differences[differences != 0]
+    n_zeros = ZERO_RULES[zeros].ranked(len(differences) - len(unequal))
+    differences = np.append(unequal, np.zeros(n_zeros))
     ranks = stats.rankdata(np.abs(differences))
-    better, worse = float(ranks[differences > 0].sum()), float(ranks[differences < 0].sum())
+    better, worse = (float(ranks @ np.heaviside(sign * differences, 0.5)) for sign in (1, -1))
     if len(ranks) > _EXACT_WILCOXON:
-        p_value = float(stats.wilcoxon(differences, method="asymptotic").pvalue)
+        p_value = float(stats.wilcoxon(differences, zero_method="zsplit", method="asymptotic").pvalue)
     else:
         p_value = min(1.0, 2 * _chance_of_at_most(min(better, worse), ranks))
-    return Wilcoxon(better, worse, p_value, can_reject=2.0 ** (1 - len(first)) <= alpha)
+    return Wilcoxon(better, worse, p_value, enough_for_signs(len(first), alpha), all_equal=not len(unequal))
+
+
+def enough_for_signs(n_datasets: int, alpha: float) -> bool:
+    """Whether winning on every one of so many data sets is too rare to be chance."""
+    return bool(2.0 ** (1 - n_datasets) <= alpha)
 
 
 def _chance_of_at_most(total: float, ranks: Floats) -> float:

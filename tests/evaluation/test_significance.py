@@ -138,3 +138,42 @@ def test_a_method_without_scores_gives_no_ranking():
     comparison = compare(in_order(3, 2).assign(b=np.nan), higher_is_better=True)
     assert comparison.ranking is None
     assert comparison.wilcoxon[0].outcome == TOO_FEW
+
+
+def test_split_zeros_give_scipys_rank_sums():
+    gains = np.array([5, -8, 17, 33, 6, -5, 7, 63, 0, 47, 9, 21, 0, 22]) / 1000
+    test = significance.wilcoxon(0.7 + gains, np.full(14, 0.7), 0.05, "split")
+    peer = stats.wilcoxon(gains, zero_method="zsplit")
+    assert (test.better, test.worse) == (93, 12) == (105 - peer.statistic, peer.statistic)
+    assert test.p_value == pytest.approx(peer.pvalue, abs=0.004)
+
+
+@given(st.lists(st.integers(-3, 3), min_size=1, max_size=9))
+def test_split_zeros_are_ranked_but_for_an_odd_one(steps):
+    kept = sorted(steps, key=abs)[steps.count(0) % 2 :]
+    ranks = stats.rankdata(np.abs(kept))
+    sums = [abs(np.dot(signs, ranks)) for signs in product((-1, 1), repeat=len(kept))]
+    expected = np.mean(np.array(sums) >= abs(np.dot(np.sign(kept), ranks)))
+    means = pd.DataFrame({"a": steps, "b": 0.0})
+    comparison = compare(means, higher_is_better=True, zeros="split")
+    assert (comparison.zeros, comparison.wilcoxon[0].p_value) == ("split", pytest.approx(expected))
+
+
+def test_split_zeros_on_many_sets_are_scipys():
+    steps = np.append(np.random.default_rng(0).normal(0.1, 1, 300), np.zeros(40))
+    ours = significance.wilcoxon(steps, np.zeros(340), 0.05, "split")
+    assert ours.p_value == pytest.approx(stats.wilcoxon(steps, zero_method="zsplit").pvalue)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("zeros", ["drop", "split"])
+def test_an_infinite_loss_counts_as_a_huge_one_in_every_test(zeros):
+    means = pd.DataFrame(np.random.default_rng(0).random((12, 3)), columns=list("abc"))
+    huge = means.mask(means > 0.6, np.inf)
+    options = {"higher_is_better": False, "zeros": zeros, "rope": 0.01}
+    comparison = compare(huge, **options)
+    assert comparison.ranking == compare(huge.clip(upper=99), **options).ranking
+    assert all(0 < duel.p_value <= 1 for duel in comparison.wilcoxon)
+    hopeless = compare(means.assign(c=np.inf), control="c", **options)
+    assert hopeless.ranking.mean_ranks["c"] == 3
+    assert {duel.outcome for duel in hopeless.wilcoxon + hopeless.bayes} == {"loss"}
