@@ -227,5 +227,5 @@ def read_dataset(path: Path, options: ReadOptions) -> Dataset:
     )
 
 
-def read_features(path: Path, options: ReadOptions, width: int) -> Matrix:
-    return read_matlab_features(path, width, options.orientation).values
+def read_features(path: Path, options: ReadOptions, columns: Sequence[Any]) -> Matrix:
+    return read_matlab_features(path, len(columns), options.orientation).values
