@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reliab_cli.arrays import Floats
+from reliab_cli.arrays import Bools, Floats
 from reliab_cli.errors import InputError, suggestion
 
 if TYPE_CHECKING:
@@ -16,6 +16,10 @@ Convention: TypeAlias = Literal["mulan", "scikit-learn"]
 CONVENTIONS: tuple[str, ...] = get_args(Convention)
 
 
+class NoPredictionsError(InputError):
+    """A metric asked for the predictions of an outcome that has only scores."""
+
+
 class Outcome:
     """True labels, label scores and 0/1 predictions, each (n, q), and the convention on ties and empty sets.
 
@@ -23,22 +27,32 @@ class Outcome:
     """
 
     def __init__(
-        self, Y: ArrayLike, scores: ArrayLike, predictions: ArrayLike, convention: str = "mulan"
+        self, Y: ArrayLike, scores: ArrayLike, predictions: ArrayLike | None, convention: str = "mulan"
     ) -> None:
         if convention not in CONVENTIONS:
             raise InputError(f"Unknown convention {convention!r}. {suggestion(convention, CONVENTIONS)}")
         self.mulan = convention == "mulan"
         self.Y = np.asarray(Y, dtype=np.bool_)
         self.scores = np.asarray(scores)
-        self.predictions = np.asarray(predictions, dtype=np.bool_)
+        self._predictions = None if predictions is None else np.asarray(predictions, dtype=np.bool_)
         if self.Y.ndim != 2 or not self.Y.size:
             raise InputError(
                 f"The true labels must be a table with some rows, but have shape {self.Y.shape}."
             )
-        for name, array in (("scores", self.scores), ("predictions", self.predictions)):
-            if array.shape != self.Y.shape:
+        for name, array in (("scores", self.scores), ("predictions", self._predictions)):
+            if array is not None and array.shape != self.Y.shape:
                 raise InputError(f"The {name} have shape {array.shape}, but the labels {self.Y.shape}.")
         self.n_rows, self.n_labels = self.Y.shape
+
+    @property
+    def has_predictions(self) -> bool:
+        return self._predictions is not None
+
+    @property
+    def predictions(self) -> Bools:
+        if self._predictions is None:
+            raise NoPredictionsError("This metric needs predictions, but there are only scores.")
+        return self._predictions
 
     @cached_property
     def ranks(self) -> "TrueRanks":

@@ -11,9 +11,8 @@ from reliab_cli.evaluation.outcome import Outcome
 
 def measure_with(function: Callable[..., Any], outcome: Outcome) -> float:
     """The function gets copies, which it may change; labels and predictions are integers, 0 or 1."""
-    value = np.asarray(
-        function(outcome.Y.astype(int), outcome.scores.copy(), outcome.predictions.astype(int))
-    )
+    predictions = outcome.predictions.astype(int) if outcome.has_predictions else None
+    value = np.asarray(function(outcome.Y.astype(int), outcome.scores.copy(), predictions))
     if value.size != 1 or value.dtype.kind not in "biuf":
         found = repr(value.item()) if value.size == 1 else f"an array of shape {value.shape}"
         raise InputError(f"The metric {name_of(function)!r} must return one number, but returned {found}.")
