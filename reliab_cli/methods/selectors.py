@@ -9,6 +9,9 @@ SELECTORS = {
     "udfs": ("UDFS", "udfs:UDFS"),
     "aumfs": ("AUMFS", "aumfs:AUMFS"),
     "mvfs": ("MVFS", "mvfs:MVFS"),
+    "ndfs": ("NDFS", "ndfs:NDFS"),
+    "jmvfg": ("JMVFG", "jmvfg:JMVFG"),
+    "acsl": ("ACSL", "acsl:ACSL"),
     "all-features": ("All features", "yardsticks:AllFeatures"),
     "random": ("Random", "yardsticks:RandomSelector"),
 }

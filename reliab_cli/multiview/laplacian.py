@@ -2,29 +2,58 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from reliab_cli.arrays import Floats, Matrix
+from reliab_cli.arrays import Floats
+from reliab_cli.cost import Cost
 from reliab_cli.multiview.common.base import SingleViewSelector
-from reliab_cli.numerics.neighbours import laplacian, neighbour_graph
-
-ROUGHEST = 2.0  # no eigenvalue of a normalised Laplacian, and so no score, is larger
-
-
-def laplacian_scores(X: Floats, graph: Matrix, *, centre: bool = True) -> Floats:
-    """fᵀLf / fᵀDf for each column f of X, by default after taking away its D-weighted mean."""
-    degrees = graph.sum(axis=1)
-    centred = X - degrees @ X / degrees.sum()
-    roughness = np.einsum("ij,ij->j", centred, laplacian(graph) @ centred)  # L ignores the mean
-    return roughness / (degrees @ (centred if centre else X) ** 2)
+from reliab_cli.multiview.common.costs import counted, graph_products
+from reliab_cli.multiview.common.parameters import COUNT
+from reliab_cli.multiview.common.smoothness import ROUGHEST, laplacian_scores
+from reliab_cli.numerics.neighbours import neighbour_graph
 
 
 class LaplacianScore(SingleViewSelector):
-    """Keep the features that vary least between neighbours (He, Cai and Niyogi, 2005).
+    """Keep the features that vary least between neighbours.
 
-    Smaller `scores_` are better.
+    A column f, less its D-weighted mean, scores fᵀLf / fᵀDf, where D holds the degrees and L is the
+    Laplacian of the neighbour graph.
+
+    Parameters
+    ----------
+    n_selected : int, default=10
+        Features to keep.
+    view_sizes : sequence of int, default=None
+        The widths of the views, which stand side by side in X. None means one view.
+    strategy : {"concatenation", "separation"}, default="concatenation"
+        Rank the joined views, or rank within each and share `n_selected` among them by their widths.
+    n_neighbors : int, default=5
+        Neighbours of each sample in the graph.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        Each feature's score, from 0 to 2. Smaller is better.
+    ranking_ : ndarray of shape (n_features,)
+        Column numbers, best first. Constant columns come last.
+    n_features_in_ : int
+        Columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X was a DataFrame with names that are all strings.
+
+    References
+    ----------
+    .. [1] He, Cai and Niyogi, 2005.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from reliab_cli import LaplacianScore
+    >>> X = np.random.default_rng(0).normal(size=(60, 6))
+    >>> X[:30, [1, 4]] += 8  # two clusters, which show in two columns
+    >>> LaplacianScore(n_selected=2).fit(X).get_support(indices=True)
+    array([1, 4])
     """
 
+    _rules = SingleViewSelector._rules | {"n_neighbors": COUNT}
     _smaller_is_better = True
     _worst_score = ROUGHEST
 
@@ -40,6 +69,9 @@ class LaplacianScore(SingleViewSelector):
         self.view_sizes = view_sizes
         self.strategy = strategy
         self.n_neighbors = n_neighbors
+
+    def _fit_cost(self, n: int, d: int) -> Cost:
+        return counted(graph_products(n, d), 5 * n * d)
 
     def _learn_part(self, X: Floats) -> Floats:
         return laplacian_scores(X, neighbour_graph(X, self.n_neighbors))

@@ -6,7 +6,10 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from reliab_cli.arrays import Floats, Matrix
+from reliab_cli.cost import Cost
 from reliab_cli.multiview.common.base import RankingSelector, spread
+from reliab_cli.multiview.common.costs import counted, graph_products, solve_products
+from reliab_cli.multiview.common.parameters import COUNT, NOT_NEGATIVE, POSITIVE, WIDTHS, one_of
 from reliab_cli.multiview.common.projections import roughness, trace_problem
 from reliab_cli.multiview.common.reweighting import SMOOTHING, Round, row_norms, settle
 from reliab_cli.numerics.neighbours import laplacian, neighbour_graph
@@ -44,12 +47,73 @@ def msmfs_rounds(
 
 
 class MSMFS(RankingSelector):
-    """Keep the features of a sparse projection that is smooth on every view's graph (Wangila et al., 2017).
+    """Keep the features of a sparse projection that is smooth on every view's graph.
 
-    `lambda1` drops single features and `lambda2` whole views. `fit` also sets `projection_` (P),
-    `view_weights_` (scaled to sum to 1) and `objective_history_` (a value for each round).
+    Minimises Σ_v √Tr(PᵀXᵀL_vXP) + λ₁‖P‖₂,₁ + λ₂ Σ_v ‖P^v‖_F with PᵀP = I, where L_v is the Laplacian of view
+    v's neighbour graph, and P^v holds that view's rows of P.
+
+    Parameters
+    ----------
+    n_selected : int, default=10
+        Features to keep.
+    n_clusters : int, default=5
+        Clusters expected among the samples.
+    view_sizes : sequence of int, default=None
+        The widths of the views, which stand side by side in X. None means one view.
+    lambda1 : float, default=1.0
+        Weight of the penalty that drops single features.
+    lambda2 : float, default=1.0
+        Weight of the penalty that drops whole views.
+    n_neighbors : int, default=5
+        Neighbours of each sample in each view's graph.
+    max_iter : int, default=20
+        The most rounds.
+    tol : float, default=1e-4
+        Stop once the objective changes by no more than this share of its value.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        The norm of each feature's row of P. Larger is better.
+    ranking_ : ndarray of shape (n_features,)
+        Column numbers, best first. Constant columns come last.
+    projection_ : ndarray of shape (n_features, n_components)
+        P, with at most `n_clusters` columns.
+    view_weights_ : ndarray of shape (n_views,)
+        Larger for a view on whose graph XP is smoother. They sum to 1.
+    objective_history_ : ndarray of shape (n_iter_,)
+        The objective after each round.
+    n_iter_ : int
+        Rounds run.
+    n_features_in_ : int
+        Columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X was a DataFrame with names that are all strings.
+
+    References
+    ----------
+    .. [1] Wangila, Gao, Zhu, Hu and Zhang, "Mixed Sparsity Regularized Multi-view Unsupervised Feature
+       Selection", 2017.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from reliab_cli import MSMFS
+    >>> X = np.random.default_rng(0).normal(size=(60, 6))
+    >>> selector = MSMFS(n_selected=2, n_clusters=2, view_sizes=(3, 3)).fit(X)
+    >>> selector.transform(X).shape, selector.projection_.shape
+    ((60, 2), (6, 2))
     """
 
+    _rules = RankingSelector._rules | {
+        "n_clusters": COUNT,
+        "view_sizes": WIDTHS,
+        "lambda1": POSITIVE,
+        "lambda2": NOT_NEGATIVE,
+        "n_neighbors": COUNT,
+        "max_iter": COUNT,
+        "tol": NOT_NEGATIVE,
+    }
     _whiten = False
 
     def __init__(
@@ -72,6 +136,10 @@ class MSMFS(RankingSelector):
         self.n_neighbors = n_neighbors
         self.max_iter = max_iter
         self.tol = tol
+
+    def _fit_cost(self, n: int, d: int) -> Cost:
+        squares = (5 + (1 if self.view_sizes is None else len(self.view_sizes))) * min(n, d) ** 2
+        return counted(graph_products(n, d) + self.max_iter * solve_products(n, d), 5 * n * d + squares)
 
     def _graph(self, view: Floats) -> Matrix:
         return neighbour_graph(view, self.n_neighbors)
@@ -98,10 +166,63 @@ class MSMFS(RankingSelector):
 class WhitenedMSMFS(MSMFS):
     """MSMFS under the constraint PᵀXᵀXP = n·I, which keeps it from directions without variance.
 
-    Its graphs join samples by the angle between their centred rows. In many dimensions the nearest by
-    distance are the same few short rows for every sample; `metric="euclidean"` gives MSMFS's graphs.
+    Parameters
+    ----------
+    n_selected : int, default=10
+        Features to keep.
+    n_clusters : int, default=5
+        Clusters expected among the samples.
+    view_sizes : sequence of int, default=None
+        The widths of the views, which stand side by side in X. None means one view.
+    lambda1 : float, default=3.0
+        Weight of the penalty that drops single features.
+    lambda2 : float, default=3.0
+        Weight of the penalty that drops whole views.
+    metric : {"cosine", "euclidean"}, default="cosine"
+        Join samples by the angle between their centred rows, or by distance, as MSMFS does. In many
+        dimensions the nearest by distance are the same few short rows for every sample.
+    n_neighbors : int, default=5
+        Neighbours of each sample in each view's graph.
+    max_iter : int, default=20
+        The most rounds.
+    tol : float, default=1e-4
+        Stop once the objective changes by no more than this share of its value.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        The norm of each feature's row of P. Larger is better.
+    ranking_ : ndarray of shape (n_features,)
+        Column numbers, best first. Constant columns come last.
+    projection_ : ndarray of shape (n_features, n_components)
+        P, with at most `n_clusters` columns.
+    view_weights_ : ndarray of shape (n_views,)
+        Larger for a view on whose graph XP is smoother. They sum to 1.
+    objective_history_ : ndarray of shape (n_iter_,)
+        The objective after each round.
+    n_iter_ : int
+        Rounds run.
+    n_features_in_ : int
+        Columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X was a DataFrame with names that are all strings.
+
+    References
+    ----------
+    .. [1] Wangila, Gao, Zhu, Hu and Zhang, "Mixed Sparsity Regularized Multi-view Unsupervised Feature
+       Selection", 2017. The whitened variant is this package's own, and not in that paper.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from reliab_cli import WhitenedMSMFS
+    >>> X = np.random.default_rng(0).normal(size=(60, 6))
+    >>> X[:30, [1, 4]] += 8  # two clusters, which show in two columns
+    >>> WhitenedMSMFS(n_selected=2, n_clusters=1, view_sizes=(3, 3)).fit(X).get_support(indices=True)
+    array([1, 4])
     """
 
+    _rules = MSMFS._rules | {"metric": one_of("cosine", "euclidean")}
     _whiten = True
 
     def __init__(

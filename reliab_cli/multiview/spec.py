@@ -5,9 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from reliab_cli.arrays import Floats, Matrix
+from reliab_cli.cost import Cost
 from reliab_cli.errors import InputError
 from reliab_cli.multiview.common.base import SingleViewSelector
-from reliab_cli.multiview.laplacian import ROUGHEST, laplacian_scores
+from reliab_cli.multiview.common.costs import counted, graph_products, spectrum_size
+from reliab_cli.multiview.common.parameters import COUNT, one_of, optional
+from reliab_cli.multiview.common.smoothness import ROUGHEST, laplacian_scores
 from reliab_cli.numerics.eigen import nontrivial_eigenpairs
 from reliab_cli.numerics.neighbours import neighbour_graph, rbf_graph
 
@@ -22,13 +25,57 @@ def leading_alignment(X: Floats, graph: Matrix, n_clusters: int) -> Floats:
 
 
 class SPEC(SingleViewSelector):
-    """Keep the features that agree best with the spectrum of a similarity graph (Zhao and Liu, 2007).
+    """Keep the features that agree best with the spectrum of a similarity graph.
 
-    `criterion` is "phi1" or "phi2" (smaller `scores_` are better), or "phi3" (larger are better), which
-    alone needs `n_clusters`. `graph` is the dense "rbf" or the sparse "knn".
+    Parameters
+    ----------
+    n_selected : int, default=10
+        Features to keep.
+    n_clusters : int, default=None
+        Clusters expected among the samples. Only "phi3" needs it.
+    view_sizes : sequence of int, default=None
+        The widths of the views, which stand side by side in X. None means one view.
+    strategy : {"concatenation", "separation"}, default="concatenation"
+        Rank the joined views, or rank within each and share `n_selected` among them by their widths.
+    criterion : {"phi1", "phi2", "phi3"}, default="phi2"
+        A feature's roughness on the graph, the same after centring it, or its agreement with the
+        `n_clusters` - 1 smoothest non-trivial eigenvectors.
+    graph : {"rbf", "knn"}, default="rbf"
+        A Gaussian kernel between all samples, of which there may be 15,000, or between neighbours only.
+    n_neighbors : int, default=5
+        Neighbours of each sample in the "knn" graph.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        The criterion. Smaller is better for "phi1" and "phi2", and larger for "phi3".
+    ranking_ : ndarray of shape (n_features,)
+        Column numbers, best first. Constant columns come last.
+    n_features_in_ : int
+        Columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X was a DataFrame with names that are all strings.
+
+    References
+    ----------
+    .. [1] Zhao and Liu, 2007.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from reliab_cli import SPEC
+    >>> X = np.random.default_rng(0).normal(size=(60, 6))
+    >>> X[:30, [1, 4]] += 8  # two clusters, which show in two columns
+    >>> SPEC(n_selected=2).fit(X).get_support(indices=True)
+    array([1, 4])
     """
 
-    _optional_parameters = frozenset({"view_sizes", "n_clusters"})
+    _rules = SingleViewSelector._rules | {
+        "n_clusters": optional(COUNT),
+        "criterion": one_of("phi1", "phi2", "phi3"),
+        "graph": one_of("rbf", "knn"),
+        "n_neighbors": COUNT,
+    }
 
     def __init__(
         self,
@@ -48,6 +95,13 @@ class SPEC(SingleViewSelector):
         self.criterion = criterion
         self.graph = graph
         self.n_neighbors = n_neighbors
+
+    def _fit_cost(self, n: int, d: int) -> Cost:
+        pairs = n * n if self.graph == "rbf" else 0
+        side = spectrum_size(n) if self.criterion == "phi3" else 0
+        return counted(
+            graph_products(n, d) + pairs * (d + 300) + 2 * side**3, 5 * n * d + 3 * pairs + 3 * side**2
+        )
 
     def _learn(self, X: Floats, views: list[slice]) -> None:
         if self.criterion == "phi3" and (self.n_clusters or 0) < 2:

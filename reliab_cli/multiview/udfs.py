@@ -6,9 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.arrays import Floats, Matrix
+from reliab_cli.cost import Cost
 from reliab_cli.multiview.common.base import SingleViewSelector, spread
+from reliab_cli.multiview.common.costs import counted, graph_products, solve_products
+from reliab_cli.multiview.common.parameters import COUNT, NOT_NEGATIVE, POSITIVE
 from reliab_cli.multiview.common.projections import roughness, trace_problem
-from reliab_cli.multiview.common.reweighting import Round, row_norms, settle
+from reliab_cli.multiview.common.reweighting import Round, joint_history, row_norms, settle
 from reliab_cli.numerics.neighbours import nearest_neighbours
 
 LOCAL_RIDGE = 0.1
@@ -40,11 +43,67 @@ def udfs_rounds(X: Floats, G: Matrix, n_clusters: int, gamma: float) -> Iterator
 
 
 class UDFS(SingleViewSelector):
-    """Keep the features of a sparse projection that discriminates within neighbourhoods (Yang et al., 2011).
+    """Keep the features of a sparse projection that discriminates within neighbourhoods.
 
-    `fit` also sets `projection_` (P) and `objective_history_`. Under separation these are the views'
-    projections, one below the other, and the sum of their objectives.
+    Minimises Tr(PᵀXᵀGXP) + γ‖P‖₂,₁ with PᵀP = I, where G sums the neighbourhoods' inverse scatter.
+
+    Parameters
+    ----------
+    n_selected : int, default=10
+        Features to keep.
+    n_clusters : int, default=5
+        Clusters expected among the samples.
+    view_sizes : sequence of int, default=None
+        The widths of the views, which stand side by side in X. None means one view.
+    strategy : {"concatenation", "separation"}, default="concatenation"
+        Rank the joined views, or rank within each and share `n_selected` among them by their widths.
+    gamma : float, default=1.0
+        Weight of the ℓ2,1 penalty. Larger values leave fewer features.
+    n_neighbors : int, default=5
+        Other samples in each sample's neighbourhood.
+    max_iter : int, default=20
+        The most rounds.
+    tol : float, default=1e-4
+        Stop once the objective changes by no more than this share of its value.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        The norm of each feature's row of P. Larger is better.
+    ranking_ : ndarray of shape (n_features,)
+        Column numbers, best first. Constant columns come last.
+    projection_ : ndarray of shape (n_features, n_components)
+        P, with at most `n_clusters` columns; under separation, the views' own, one below the other.
+    objective_history_ : ndarray of shape (n_iter_,)
+        The objective after each round; under separation, the sum over the views.
+    n_iter_ : int
+        Rounds run.
+    n_features_in_ : int
+        Columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X was a DataFrame with names that are all strings.
+
+    References
+    ----------
+    .. [1] Yang et al., 2011.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from reliab_cli import UDFS
+    >>> X = np.random.default_rng(0).normal(size=(60, 6))
+    >>> selector = UDFS(n_selected=2, n_clusters=2).fit(X)
+    >>> selector.transform(X).shape, selector.projection_.shape
+    ((60, 2), (6, 2))
     """
+
+    _rules = SingleViewSelector._rules | {
+        "n_clusters": COUNT,
+        "gamma": POSITIVE,
+        "n_neighbors": COUNT,
+        "max_iter": COUNT,
+        "tol": NOT_NEGATIVE,
+    }
 
     def __init__(
         self,
@@ -67,17 +126,19 @@ class UDFS(SingleViewSelector):
         self.max_iter = max_iter
         self.tol = tol
 
+    def _fit_cost(self, n: int, d: int) -> Cost:
+        return counted(
+            graph_products(n, d) + self.max_iter * solve_products(n, d), 5 * n * d + 6 * min(n, d) ** 2
+        )
+
     def _learn(self, X: Floats, views: list[slice]) -> None:
         super()._learn(X, views)
         projections = [last.matrix for last, _ in self._learned]
-        histories = [history for _, history in self._learned]
         width = max(P.shape[1] for P in projections)
         stacked = np.vstack([np.pad(P, ((0, 0), (0, width - P.shape[1]))) for P in projections])
         self.projection_ = spread(stacked, self._varies)
-        self.n_iter_ = max(map(len, histories))
-        self.objective_history_ = sum(
-            np.pad(past, (0, self.n_iter_ - len(past)), "edge") for past in histories
-        )
+        self.objective_history_ = joint_history([history for _, history in self._learned])
+        self.n_iter_ = len(self.objective_history_)
 
     def _learn_part(self, X: Floats) -> tuple[Round, Floats]:
         G = local_discriminant(X, self.n_neighbors)

@@ -12,7 +12,9 @@ DENSE_LIMIT = 3000  # rows; above it the solver is iterative, and needs no n × 
 _ABOVE_SPECTRUM = 3.0  # a normalised Laplacian's eigenvalues are at most 2
 
 
-def smallest_eigenpairs(matrix: Matrix, count: int, without: Floats | None = None) -> tuple[Floats, Floats]:
+def smallest_eigenpairs(
+    matrix: Matrix, count: int, without: Floats | None = None, dense_limit: int = DENSE_LIMIT
+) -> tuple[Floats, Floats]:
     """Ascending eigenvalues (count,) and vectors (n, count) of a normalised Laplacian, or a mean of some.
 
     `without` holds orthonormal eigenvectors (n, k) to pass over.
@@ -21,7 +23,7 @@ def smallest_eigenpairs(matrix: Matrix, count: int, without: Floats | None = Non
     known = np.empty((n, 0)) if without is None else without
     if count == 0:
         return np.empty(0), np.empty((n, 0))
-    if n <= DENSE_LIMIT or 10 * count > n:
+    if n <= dense_limit or 10 * count > n:
         return linalg.eigh(matrix + _ABOVE_SPECTRUM * known @ known.T, subset_by_index=(0, count - 1))
     # A block method finds repeated eigenvalues, which Lanczos can miss.
     lifted = aslinearoperator(matrix) + aslinearoperator(_ABOVE_SPECTRUM * known) @ aslinearoperator(known.T)
@@ -29,7 +31,7 @@ def smallest_eigenpairs(matrix: Matrix, count: int, without: Floats | None = Non
     return lobpcg(lifted, start, largest=False, tol=1e-6, maxiter=5000)
 
 
-def nontrivial_eigenpairs(graph: Matrix, count: int) -> tuple[Floats, Floats]:
+def nontrivial_eigenpairs(graph: Matrix, count: int, dense_limit: int = DENSE_LIMIT) -> tuple[Floats, Floats]:
     """The smallest eigenpairs of the graph's normalised Laplacian after the trivial D^½·1; n - 1 at most.
 
     A graph in several parts has the eigenvalue 0 several times, and a solver's basis for it would depend on
@@ -41,5 +43,7 @@ def nontrivial_eigenpairs(graph: Matrix, count: int) -> tuple[Floats, Floats]:
     largest = np.argsort(-np.bincount(parts), kind="stable")[:-1][:count]
     members = np.column_stack([np.ones(len(degrees)), parts[:, None] == largest])
     null_space = np.linalg.qr(np.sqrt(degrees)[:, None] * members)[0]
-    values, vectors = smallest_eigenpairs(normalised_laplacian(graph), count - len(largest), null_space)
+    values, vectors = smallest_eigenpairs(
+        normalised_laplacian(graph), count - len(largest), null_space, dense_limit
+    )
     return np.concatenate([np.zeros(len(largest)), values]), np.hstack([null_space[:, 1:], vectors])

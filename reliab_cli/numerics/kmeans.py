@@ -8,9 +8,9 @@ the points that moved, and recomputes distances only to the centres that moved.
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from reliab_cli.arrays import Bools, Floats, Ints
+from reliab_cli.numerics.kernels import kernel
 
 MAX_ITERATIONS = 300
 TOLERANCE = 1e-4  # on the centres' squared shift, as a share of the mean variance of the columns
@@ -39,7 +39,7 @@ def kmeans_runs(X: Floats, n_clusters: int, seeds: Sequence[int]) -> Ints:
     return labels
 
 
-@njit(cache=True)
+@kernel
 def _greedy_start(points: Floats, transposed: Floats, norms: Floats, first: int, draws: Floats) -> Floats:
     """k-means++: draw trial centres by squared distance, and keep the one that leaves the least of it."""
     n = len(points)
@@ -61,7 +61,7 @@ def _greedy_start(points: Floats, transposed: Floats, norms: Floats, first: int,
     return points[chosen]
 
 
-@njit(cache=True)
+@kernel
 def _lloyd(points: Floats, transposed: Floats, centres: Floats, tolerance: float) -> Ints:
     n, k = len(points), len(centres)
     costs = np.empty((k, n))  # squared distances, less each point's squared norm
@@ -90,7 +90,7 @@ def _lloyd(points: Floats, transposed: Floats, centres: Floats, tolerance: float
     return _assign(transposed, centres, moved, costs)
 
 
-@njit(cache=True)
+@kernel
 def _assign(transposed: Floats, centres: Floats, moved: Bools, costs: Floats) -> Ints:
     """Renew the costs of the centres that moved, and give each point its cheapest centre."""
     k, n = costs.shape
@@ -108,7 +108,7 @@ def _assign(transposed: Floats, centres: Floats, moved: Bools, costs: Floats) ->
     return labels
 
 
-@njit(cache=True)
+@kernel
 def _move_points(points: Floats, old: Ints, new: Ints, sums: Floats, sizes: Ints, moved: Bools) -> None:
     for i in range(len(points)):
         if old[i] != new[i]:
@@ -120,7 +120,7 @@ def _move_points(points: Floats, old: Ints, new: Ints, sums: Floats, sizes: Ints
                     moved[cluster] = True
 
 
-@njit(cache=True)
+@kernel
 def _fill_empty_clusters(points: Floats, centres: Floats, labels: Ints, sizes: Ints) -> Ints:
     """Give each empty cluster the point farthest from its centre, while any point is off its centre."""
     filled = labels.copy()

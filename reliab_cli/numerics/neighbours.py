@@ -21,9 +21,14 @@ def neighbour_graph(X: Floats, n_neighbors: int) -> sparse.csr_array:
     """max(S, Sᵀ) for S = exp(-dist² / t) between neighbours, with t their mean dist². No self-loops."""
     distances, neighbours = nearest_neighbours(X, n_neighbors)
     squared = distances.ravel() ** 2
-    rows = np.repeat(np.arange(len(X)), neighbours.shape[1])
-    weights = _heat(squared, squared.mean())
-    graph = sparse.csr_array((weights, (rows, neighbours.ravel())), shape=(len(X), len(X)))
+    return link_neighbours(_heat(squared, squared.mean()), neighbours)
+
+
+def link_neighbours(weights: Floats, neighbours: Ints) -> sparse.csr_array:
+    """max(S, Sᵀ), where row i of S has a weight for each of `neighbours[i]`."""
+    n, count = neighbours.shape
+    rows = np.repeat(np.arange(n), count)
+    graph = sparse.csr_array((weights.ravel(), (rows, neighbours.ravel())), shape=(n, n))
     return graph.maximum(graph.T)
 
 

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.io import loadmat
 
 from reliab_cli.methods.registry import load_method, method_names
 from reliab_cli.multiview.common.protocol import scale
@@ -22,6 +23,13 @@ def build():
         return selector.set_params(**{key: offered[key] for key in offered.keys() & selector.get_params()})
 
     return build
+
+
+@pytest.fixture(scope="session")
+def msrc(shared):
+    """The five z-scored views on which the reference outputs were made."""
+    views = loadmat(shared / "data/multiview/msrc-v1/MSRA_6view.mat")["X"].ravel()[[0, 2, 4, 5, 3]]
+    return SimpleNamespace(X=scale(np.vstack(views).T, "fair"), view_sizes=[len(view) for view in views])
 
 
 @pytest.fixture(scope="session", params=[0, 1])

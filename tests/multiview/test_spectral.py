@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import linalg
-from scipy.io import loadmat
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import Lars
 
 from reliab_cli.errors import InputError
 from reliab_cli.multiview import spec
-from reliab_cli.multiview.common.protocol import scale
 from reliab_cli.multiview.laplacian import LaplacianScore
 from reliab_cli.multiview.mcfs import MCFS
 from reliab_cli.multiview.spec import SPEC
@@ -20,24 +18,20 @@ from reliab_cli.numerics.neighbours import neighbour_graph, normalised_laplacian
 
 
 @pytest.fixture(scope="module")
-def msrc(shared):
-    cells = loadmat(shared / "data/multiview/msrc-v1/MSRA_6view.mat")["X"].ravel()
-    X = scale(np.vstack(cells[[0, 2, 4, 5, 3]]).T, "fair")
-    return X, pd.read_csv(shared / "reference/multiview/msrc-v1_scores.csv")
+def reference(shared):
+    return pd.read_csv(shared / "reference/multiview/msrc-v1_scores.csv")
 
 
-def test_laplacian_score_matches_scikit_feature(msrc):
-    X, reference = msrc
-    selector = LaplacianScore().fit(X)
+def test_laplacian_score_matches_scikit_feature(msrc, reference):
+    selector = LaplacianScore().fit(msrc.X)
     np.testing.assert_allclose(selector.scores_, reference["spec2_knn"], rtol=0, atol=1e-9)
     np.testing.assert_array_equal(np.argsort(selector.ranking_), reference["laplacian_rank"])
 
 
 @pytest.mark.parametrize("graph", ["knn", "rbf"])
 @pytest.mark.parametrize("number", [1, 2, 3])
-def test_spec_matches_scikit_feature(msrc, graph, number):
-    X, reference = msrc
-    selector = SPEC(n_clusters=7, criterion=f"phi{number}", graph=graph).fit(X)
+def test_spec_matches_scikit_feature(msrc, reference, graph, number):
+    selector = SPEC(n_clusters=7, criterion=f"phi{number}", graph=graph).fit(msrc.X)
     np.testing.assert_allclose(selector.scores_, reference[f"spec{number}_{graph}"], rtol=0, atol=1e-9)
 
 
@@ -75,12 +69,11 @@ def test_the_dense_graph_has_a_limit(monkeypatch):
 
 @pytest.mark.parametrize("dense_limit", [10, 1000])
 @pytest.mark.parametrize("parts", [1, 3, 8])
-def test_eigenpairs_of_graphs_in_several_parts(monkeypatch, dense_limit, parts):
-    monkeypatch.setattr(eigen, "DENSE_LIMIT", dense_limit)
+def test_eigenpairs_of_graphs_in_several_parts(dense_limit, parts):
     X = np.random.default_rng(0).normal(size=(160, 4)) + 100 * (np.arange(160) % parts)[:, None]
     graph = neighbour_graph(X, 5)
     N = normalised_laplacian(graph).toarray()
-    values, vectors = eigen.nontrivial_eigenpairs(graph, 5)
+    values, vectors = eigen.nontrivial_eigenpairs(graph, 5, dense_limit)
     np.testing.assert_allclose(values, linalg.eigvalsh(N)[1:6], atol=1e-8)
     np.testing.assert_allclose(N @ vectors, vectors * values, atol=1e-5)
     np.testing.assert_allclose(vectors.T @ vectors, np.eye(5), atol=1e-6)

@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from reliab_cli.arrays import Bools, Floats, Ints
 from reliab_cli.errors import InputError
-from reliab_cli.multiview.common.parameters import check_parameters
+from reliab_cli.multiview.common.parameters import COUNT, WIDTHS, Requirement, check_parameters, one_of
+from reliab_cli.multiview.common.units import in_workable_units
 
 
 class RankingSelector(SelectorMixin, BaseEstimator):
@@ -23,13 +24,15 @@ class RankingSelector(SelectorMixin, BaseEstimator):
 
     `fit` sets `scores_` and `ranking_` (column numbers, best first). Constant columns are hidden from the
     method, get the worst score and rank last. Ties go to the earlier column.
+
+    A method supplies `_learn`, a rule in `_rules` for each of its parameters, and `_fit_cost(n, d)`.
     """
 
     n_selected: int
     _scores: Floats
     _worst_score = 0.0
-    _optional_parameters = frozenset({"view_sizes", "random_state"})
-    # scikit-learn's sign that `_validate_params` works without data; the rules are in parameters.py.
+    _rules: ClassVar[dict[str, Requirement]] = {"n_selected": COUNT}
+    # scikit-learn's sign that `_validate_params` works without data.
     _parameter_constraints: ClassVar[dict[str, Any]] = {}
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
@@ -44,7 +47,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         widths = np.add.reduceat(self._varies, np.cumsum([0, *sizes[:-1]]))
         self._view_varies = widths > 0
         edges = np.cumsum([0, *widths[self._view_varies]])
-        self._learn(np.ascontiguousarray(data[:, self._varies]), [slice(*pair) for pair in pairwise(edges)])
+        varying = in_workable_units(np.ascontiguousarray(data[:, self._varies]))
+        self._learn(varying, [slice(*pair) for pair in pairwise(edges)])
         self.scores_, self.ranking_ = self._rank_all(self.n_selected)
         return self
 
@@ -67,7 +71,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         return spread(learned, self._varies, self._worst_score), ranking
 
     def _validate_params(self) -> None:
-        check_parameters(self.get_params(), self._optional_parameters)
+        check_parameters(self.get_params(), self._rules)
 
     def _view_sizes_for(self, X: Floats) -> Sequence[int]:
         n_clusters, sizes = getattr(self, "n_clusters", None), getattr(self, "view_sizes", None)
@@ -99,6 +103,10 @@ class SingleViewSelector(RankingSelector):
 
     strategy: str
     _smaller_is_better = False
+    _rules = RankingSelector._rules | {
+        "view_sizes": WIDTHS,
+        "strategy": one_of("concatenation", "separation"),
+    }
 
     @abstractmethod
     def _learn_part(self, X: Floats) -> Any:

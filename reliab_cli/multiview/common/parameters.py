@@ -1,4 +1,4 @@
-"""The values that the selectors' parameters may take. A name means the same in every selector."""
+"""Kinds of parameter value. Each selector says in its `_rules` which kind each of its parameters is."""
 
 from collections.abc import Callable, Mapping
 from math import inf
@@ -10,23 +10,29 @@ import numpy as np
 from reliab_cli.errors import InputError
 
 
-class _Rule(NamedTuple):
+class Requirement(NamedTuple):
+    """What a value must be, in words and as a test."""
+
     wording: str
     holds: Callable[[Any], bool]
 
 
-def _is_count(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
-
-
-def _number(wording: str, holds: Callable[[Any], bool]) -> _Rule:
-    return _Rule(
+def number(wording: str, holds: Callable[[Any], bool]) -> Requirement:
+    return Requirement(
         wording, lambda value: isinstance(value, Real) and not isinstance(value, bool) and holds(value)
     )
 
 
-def _one_of(*names: str) -> _Rule:
-    return _Rule(" or ".join(map(repr, names)), lambda value: isinstance(value, str) and value in names)
+def one_of(*names: str) -> Requirement:
+    return Requirement(" or ".join(map(repr, names)), lambda value: isinstance(value, str) and value in names)
+
+
+def optional(rule: Requirement) -> Requirement:
+    return Requirement(rule.wording, lambda value: value is None or rule.holds(value))
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
 
 
 def _is_seed(value: Any) -> bool:
@@ -35,35 +41,19 @@ def _is_seed(value: Any) -> bool:
     )
 
 
-_COUNT = _Rule("a whole number, 1 or more", _is_count)
-_POSITIVE = _number("a number above 0", lambda value: 0 < value < inf)
-_NOT_NEGATIVE = _number("a number, 0 or more", lambda value: 0 <= value < inf)
-
-_RULES = {
-    "n_selected": _COUNT,
-    "n_clusters": _COUNT,
-    "n_neighbors": _COUNT,
-    "max_iter": _COUNT,
-    "tol": _NOT_NEGATIVE,
-    "lambda1": _POSITIVE,
-    "lambda2": _NOT_NEGATIVE,
-    "gamma": _POSITIVE,
-    "alpha": _POSITIVE,
-    "beta": _number("a share above 0 and below 1 (1 would drop every feature)", lambda value: 0 < value < 1),
-    "strategy": _one_of("concatenation", "separation"),
-    "criterion": _one_of("phi1", "phi2", "phi3"),
-    "metric": _one_of("cosine", "euclidean"),
-    "graph": _one_of("rbf", "knn"),
-    "random_state": _Rule("a whole number from 0 to 2**32 - 1", _is_seed),
-    "view_sizes": _Rule(
-        "a list of the views' widths",
-        lambda value: isinstance(value, list | tuple | np.ndarray) and all(map(_is_count, value)),
-    ),
-}
+def _is_widths(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray) and all(map(_is_count, value))
 
 
-def check_parameters(parameters: Mapping[str, Any], optional: frozenset[str]) -> None:
-    """Raise InputError for the first value that breaks its rule. Those named in `optional` may be None."""
+COUNT = Requirement("a whole number, 1 or more", _is_count)
+POSITIVE = number("a number above 0", lambda value: 0 < value < inf)
+NOT_NEGATIVE = number("a number, 0 or more", lambda value: 0 <= value < inf)
+SEED = optional(Requirement("a whole number from 0 to 2**32 - 1", _is_seed))
+WIDTHS = optional(Requirement("a list of the views' widths", _is_widths))
+
+
+def check_parameters(parameters: Mapping[str, Any], rules: Mapping[str, Requirement]) -> None:
+    """Raise InputError for the first value that breaks its rule. A user's subclass may have others."""
     for name, value in parameters.items():
-        if name in _RULES and not (value is None and name in optional) and not _RULES[name].holds(value):
-            raise InputError(f"{name} is {value!r}, but must be {_RULES[name].wording}.")
+        if name in rules and not rules[name].holds(value):
+            raise InputError(f"{name} is {value!r}, but must be {rules[name].wording}.")

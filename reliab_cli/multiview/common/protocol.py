@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from reliab_cli.arrays import Floats, Ints, Matrix
 from reliab_cli.multiview.common.choosing import choose_columns
+from reliab_cli.multiview.common.units import without_far_offsets
 from reliab_cli.numerics.kmeans import kmeans_runs
 
 
@@ -31,6 +32,7 @@ def scale(X: Matrix, kind: Literal["paper", "fair", "none"]) -> Floats:
     dense = np.asarray(X if isinstance(X, np.ndarray) else X.toarray(), dtype=np.float64)
     if kind == "none":
         return dense
+    dense = without_far_offsets(dense)  # either scaling would round such a column to a constant
     return normalize(dense) if kind == "paper" else StandardScaler().fit_transform(dense)
 
 

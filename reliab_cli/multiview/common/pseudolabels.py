@@ -6,22 +6,36 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import linalg
 from sklearn.preprocessing import normalize
-from sklearn.utils import check_random_state
 
-from reliab_cli.arrays import Floats, Ints, Matrix
+from reliab_cli.arrays import Floats, Matrix
+from reliab_cli.cost import Cost
 from reliab_cli.multiview.common.base import RankingSelector, spread
+from reliab_cli.multiview.common.costs import counted, graph_products, solve_products, spectrum_size
+from reliab_cli.multiview.common.parameters import COUNT, NOT_NEGATIVE, POSITIVE, SEED, WIDTHS, number
 from reliab_cli.multiview.common.reweighting import Round, settle
+from reliab_cli.multiview.common.spectral import cluster_directions, kmeans_seeds
 from reliab_cli.numerics.eigen import smallest_eigenpairs
-from reliab_cli.numerics.kmeans import kmeans_runs
 from reliab_cli.numerics.neighbours import neighbour_graph, normalised_laplacian
 
 ORTHOGONALITY = 1e8  # the weight of ‖FᵀF - I‖² / 2
 _OFFSET = 0.01  # over √n; a multiplicative update never leaves zero
-_KMEANS_STARTS = 10
 
 
 class PseudoLabelSelector(RankingSelector):
     """A method that scores features by the rows of W in a regression XW ≈ F."""
+
+    _rules = RankingSelector._rules | {
+        "n_clusters": COUNT,
+        "view_sizes": WIDTHS,
+        "alpha": POSITIVE,
+        "beta": number(
+            "a share above 0 and below 1 (1 would drop every feature)", lambda value: 0 < value < 1
+        ),
+        "n_neighbors": COUNT,
+        "max_iter": COUNT,
+        "tol": NOT_NEGATIVE,
+        "random_state": SEED,
+    }
 
     def __init__(
         self,
@@ -46,14 +60,18 @@ class PseudoLabelSelector(RankingSelector):
         self.tol = tol
         self.random_state = random_state
 
+    def _fit_cost(self, n: int, d: int) -> Cost:
+        side = spectrum_size(n)
+        products = graph_products(n, d) + 2 * side**3 + self.max_iter * solve_products(n, d)
+        return counted(products, 7 * n * d + 3 * side**2 + 3 * min(n, d) ** 2)
+
     @abstractmethod
     def _rounds(self, X: Floats, views: list[slice], laplacians: list[Matrix], F: Floats) -> Iterator[Round]:
         """The method's rounds, from the centred X, each view's N_v and the first F."""
 
     def _learn(self, X: Floats, views: list[slice]) -> None:
         laplacians = [normalised_laplacian(neighbour_graph(X[:, view], self.n_neighbors)) for view in views]
-        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=_KMEANS_STARTS)
-        F = spectral_start(laplacians, self.n_clusters, seeds.tolist())
+        F = spectral_start(laplacians, self.n_clusters, kmeans_seeds(self.random_state))
         rounds = self._rounds(X - X.mean(axis=0), views, laplacians, F)
         last, self.objective_history_ = settle(rounds, self.max_iter, self.tol)
         self.n_iter_ = len(self.objective_history_)
@@ -64,14 +82,8 @@ class PseudoLabelSelector(RankingSelector):
 def spectral_start(laplacians: Sequence[Matrix], n_clusters: int, seeds: Sequence[int]) -> Floats:
     """The indicator of a spectral clustering on Σ N_v, with unit columns, plus a small offset."""
     mean = sum(laplacians[1:], start=laplacians[0]) / len(laplacians)
-    embedding = normalize(smallest_eigenpairs(mean, n_clusters)[1])
-
-    def indicator(labels: Ints) -> Floats:
-        return normalize(np.eye(n_clusters)[labels], axis=0)
-
-    runs = kmeans_runs(embedding, n_clusters, seeds)
-    explained = [np.sum((indicator(labels).T @ embedding) ** 2) for labels in runs]
-    return indicator(runs[np.argmax(explained)]) + _OFFSET / np.sqrt(len(embedding))
+    vectors = smallest_eigenpairs(mean, n_clusters)[1]
+    return cluster_directions(vectors, seeds) + _OFFSET / np.sqrt(len(vectors))
 
 
 def weighted_ridge(X: Floats, F: Floats, row_weights: Floats, penalties: Floats) -> tuple[Floats, Floats]:
