@@ -2,7 +2,13 @@
 
 import gc
 import hashlib
+import os
+import shutil
+import ssl
+import subprocess
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -10,7 +16,17 @@ import pytest
 from reliab_cli.datasets.catalogue import download
 from reliab_cli.datasets.catalogue.entries import Entry, RemoteFile, catalogue
 
+
+def in_pieces(body, size):
+    return [body[start : start + size] for start in range(0, len(body), size)]
+
+
+def framed(chunk):
+    return b"%x\r\n%s\r\n" % (len(chunk), chunk)
+
+
 GOOD = b"@relation 'x: -C 1'\n@attribute y {0,1}\n@attribute a numeric\n@data\n1,2.5\n0,3.5\n"
+LONG = GOOD + b"1,2.5\n" * 50_000
 # Status, declared length and body.
 ANSWERS = {
     "good": (200, len(GOOD), GOOD),
@@ -20,6 +36,7 @@ ANSWERS = {
     "absent": (404, 0, b""),
     "busy": (503, 0, b""),
     "page": (200, None, b"<!DOCTYPE html><html><body>Sign in</body></html>"),
+    "chunked": (200, None, b"".join(map(framed, [*in_pieces(LONG, 4096), b""]))),
     "endless": (200, None, GOOD * 1000),  # sent over and over
 }
 
@@ -36,6 +53,10 @@ def server(monkeypatch, tmp_path):
             self.send_response(status)
             if length is not None:
                 self.send_header("Content-Length", str(length))
+            if answer == "chunked":
+                self.send_header("Transfer-Encoding", "chunked")
+            if server.retry_after is not None:
+                self.send_header("Retry-After", server.retry_after)
             self.end_headers()
             self.wfile.write(body)
             while answer == "endless":
@@ -47,9 +68,15 @@ def server(monkeypatch, tmp_path):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.script, server.requests, server.hung_up = ["good"], 0, threading.Event()
     server.handle_error = lambda *_: server.hung_up.set()
-    url = f"http://127.0.0.1:{server.server_port}/pond.arff"
-    file = RemoteFile("pond.arff", hashlib.sha256(GOOD).hexdigest(), len(GOOD), url)
-    monkeypatch.setitem(catalogue(), "pond", Entry("pond", "multilabel", "pond", "a pond", files=(file,)))
+    server.retry_after = None
+
+    def enter(content, scheme="http"):
+        url = f"{scheme}://127.0.0.1:{server.server_port}/pond.arff"
+        file = RemoteFile("pond.arff", hashlib.sha256(content).hexdigest(), len(content), url)
+        monkeypatch.setitem(catalogue(), "pond", Entry("pond", "multilabel", "pond", "a pond", files=(file,)))
+
+    server.enter = enter
+    enter(GOOD)
     monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0))
     monkeypatch.setenv("RELIAB_CACHE", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -107,6 +134,77 @@ def test_a_passing_fault_is_retried(server, reliab, tmp_path):
     server.script = ["busy", "cut off", "good"]
     assert reliab("data", "info", "pond").exit_code == 0
     assert stored(tmp_path) == {"pond.arff": GOOD}
+
+
+def test_a_reply_in_small_chunks_is_not_taken_for_a_large_one(server, reliab, tmp_path):
+    server.script = ["chunked"]
+    server.enter(LONG)
+    assert reliab("data", "fetch", "pond").exit_code == 0
+    assert stored(tmp_path) == {"pond.arff": LONG}
+
+
+@pytest.mark.parametrize(("asked", "pause"), [("7", 7), ("a date", 20), ("soon", 0)])
+def test_the_pause_that_a_server_asks_for_is_kept(server, reliab, monkeypatch, asked, pause):
+    pauses = []
+    monkeypatch.setattr(download.time, "sleep", pauses.append)
+    server.script = ["busy", "good"]
+    server.retry_after = formatdate(time.time() + 20, usegmt=True) if asked == "a date" else asked
+    assert reliab("data", "fetch", "pond").exit_code == 0
+    assert pauses == [pytest.approx(pause, rel=0.5)]
+
+
+def test_a_long_pause_is_reported_and_not_sat_out(server, reliab):
+    server.script, server.retry_after = ["busy"], "3600"
+    result = reliab("data", "fetch", "pond")
+    assert (result.exit_code, server.requests) == (2, 1)
+    assert "a wait of 3,600 s" in result.stderr
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_a_certificate_failure_is_named_with_a_remedy_that_works(
+    server, reliab, monkeypatch, tmp_path_factory
+):
+    key, certificate = (tmp_path_factory.mktemp("tls") / name for name in ("key.pem", "certificate.pem"))
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=pond -addext subjectAltName=IP:127.0.0.1"
+    command = ["openssl", *request.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    accept = server.get_request
+
+    def accept_securely():
+        connection, address = accept()
+        return context.wrap_socket(connection, server_side=True), address
+
+    server.get_request = accept_securely
+    server.enter(GOOD, "https")
+    result = reliab("data", "fetch", "pond")
+    assert (result.exit_code, result.stderr.count("Downloading")) == (2, 1)
+    assert "certificate cannot be verified" in result.stderr
+    assert "REQUESTS_CA_BUNDLE" in result.stderr
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+    assert reliab("data", "fetch", "pond").exit_code == 0
+
+
+@pytest.mark.skipif(os.name != "posix", reason="file modes")
+@pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o644), (0o002, 0o664), (0o077, 0o600)])
+def test_downloads_and_parsed_arrays_get_the_umasks_mode(server, reliab, tmp_path, umask, mode):
+    server.script = ["chunked"]
+    server.enter(LONG)
+    previous = os.umask(umask)
+    try:
+        assert reliab("data", "info", "pond").exit_code == 0
+    finally:
+        os.umask(previous)
+    modes = {path.suffix: path.stat().st_mode & 0o777 for path in tmp_path.rglob("*") if path.is_file()}
+    assert modes == {".arff": mode, ".npz": mode}
+
+
+def test_a_cache_that_cannot_be_written_is_named_before_any_request(server, reliab, write, monkeypatch):
+    monkeypatch.setenv("RELIAB_CACHE", str(write("home", "a file") / "cache"))
+    result = reliab("data", "fetch", "pond")
+    assert (result.exit_code, server.requests, len(result.stderr.splitlines())) == (2, 0, 1)
+    assert "Set RELIAB_CACHE" in result.stderr
 
 
 def test_a_damaged_copy_is_fetched_again(server, reliab, tmp_path):
