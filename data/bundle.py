@@ -17,7 +17,7 @@ import numpy as np
 from scipy.io import savemat
 
 from reliab_cli.datasets.catalogue.originals import read_pickled_arrays
-from reliab_cli.datasets.readers.arff import read_arff
+from reliab_cli.datasets.user_files import read_table
 
 HERE = Path(__file__).parent
 PARTS = {"emotions": ("train", "test"), "yeast": ("test", "train"), "medical": ("test", "train")}
@@ -26,7 +26,7 @@ SPARSE = {"medical"}
 
 def write_multilabel(name: str, dumps: Path, headers: Path) -> None:
     parts = [read_pickled_arrays(dumps / f"{name}-{part}.dump.bz2") for part in PARTS[name]]
-    columns = read_arff(headers / name / f"{name}.arff").columns
+    columns = read_table(headers / name / f"{name}.arff").columns
     rows = [
         [value if column.values is None else int(value) for column, value in zip(columns, row, strict=True)]
         for part in parts

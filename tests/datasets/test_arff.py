@@ -10,6 +10,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.datasets.options import ReadOptions
+from reliab_cli.datasets.readers.arff import read_blocks
 
 HEAD = "@relation 'x: -C -1'\n@attribute a numeric\n@attribute b {u,v,w}\n@attribute y {0,1}\n@data\n"
 PACKERS = {"": bytes, ".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress}
@@ -154,7 +156,7 @@ def test_paths_and_encodings_that_do_not_exist(write, refusal, tmp_path):
     assert "no such file" in refusal(tmp_path / "absent.arff")
     assert "Did you mean 'emotions'" in refusal("emotion")
     assert "not a text encoding" in refusal(write("x.arff", HEAD), encoding="rot13")
-    assert "workbook" in refusal(write("x.xlsx", b"PK\x03\x04..."))
+    assert "workbook" in refusal(write("x.zip", b"PK\x03\x04..."))
     assert ".arff, .csv" in refusal(write("x.json", "{}"))
 
 
@@ -195,3 +197,59 @@ def test_a_test_part_is_matched_by_name_and_value(write):
     assert data.feature_names == ("a", "b=u", "b=v", "b=w", "b=t")
     assert_array_equal(data.X.toarray(), [[1, 0, 1, 0, 0], [3, 0, 0, 0, 1], [4, 0, 0, 1, 0]])
     assert_array_equal(data.Y.ravel(), [False, False, True])
+
+
+def test_what_weka_reads_beyond_the_usual(write):
+    write("x.xml", r"""<labels><label name="m\'usica"/></labels>""")
+    header = (
+        "@relation x\n@attribute c {a,l\\'eau,b} {2.0}\n@attribute d real {3}\n@attribute m\\'usica {0,1}\n"
+    )
+    data = load_dataset(write("x.arff", header + "@data\nl\\'eau,2.5,1\n"))
+    assert (data.X.tolist(), data.label_names) == ([[0, 1, 0, 2.5]], (r"m\'usica",))
+
+
+@pytest.mark.parametrize(
+    ("relation", "label"), [("'x: -c 1'", "a"), ("x:-c-1", "b"), ("'x: -c 1 -C -1'", "b")]
+)
+def test_the_label_count_in_either_letter_case(write, relation, label):
+    content = f"@relation {relation}\n@attribute a {{0,1}}\n@attribute b {{0,1}}\n@data\n0,1\n"
+    assert load_dataset(write("x.arff", content)).label_names == (label,)
+
+
+def hierarchical(declared, *rows):
+    return f"@relation x\n@attribute c hierarchical {declared}\n@attribute d real\n@data\n" + "\n".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("declared", "rows", "labels"),
+    [
+        ("a,a/b,a/b/c,e", ["a/b/c,1", "a@e,2"], {"a": [1, 1], "a/b": [1, 0], "a/b/c": [1, 0], "e": [0, 1]}),
+        ("a/b, e/b", ["{0 e/b,1 1}", "{1 2}"], {"a": [0, 0], "a/b": [0, 0], "e": [1, 0], "e/b": [1, 0]}),
+        ("root/a,root/b,a/c,b/c", ["c,1", "b,2"], {"a": [1, 0], "b": [1, 1], "c": [1, 0]}),
+    ],
+)
+def test_a_class_of_a_tree_or_graph_sets_its_ancestors(write, declared, rows, labels):
+    data = load_dataset(write("x.arff", hierarchical(declared, *rows)))
+    assert dict(zip(data.label_names, data.Y.T.tolist(), strict=True)) == labels
+    assert (data.X.shape, data.X.sum()) == ((2, 1), 3)
+
+
+@pytest.mark.parametrize(
+    ("declared", "row", "cause"),
+    [
+        ("a,a/b", "a/c,1", "line 5: the class 'a/c' is not in the hierarchy"),
+        ("a,a/b", "?,1", "line 5: the label 'a' is missing"),
+        ("a/b,b/a", "a,1", "its own ancestor"),
+    ],
+)
+def test_faults_of_a_hierarchy(write, refusal, declared, row, cause):
+    assert cause in refusal(write("x.arff", hierarchical(declared, row)))
+
+
+def test_blocks_keep_their_lines_and_texts(write):
+    header = "@relation x\n@attribute id string\n@attribute d real\n@data\n"
+    path = write("x.arff", header + "a_1,1\n'b c',2\n% a remark\n007,3\n?,4\n,\n")
+    blocks = list(read_blocks(path, ReadOptions(id="id"), None, 2))
+    assert [block.lines.tolist() for block in blocks] == [[5, 6], [8, 9]]
+    assert [block.columns[0].values for block in blocks] == [("a_1", "b c"), ("007",)]
+    assert np.array_equal(blocks[1].values, [[0, 3], [np.nan, 4]], equal_nan=True)

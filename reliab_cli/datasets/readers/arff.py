@@ -7,8 +7,8 @@ and leaves escapes in names. Here such lines are split into words as Weka does i
 
 import re
 from array import array
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -17,34 +17,48 @@ import arff
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Matrix
+from reliab_cli.arrays import Floats, Matrix
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.files import listed, open_lines, shown
 from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
+from reliab_cli.datasets.readers.arff_hierarchy import Hierarchy
 from reliab_cli.datasets.readers.arff_words import Fault, quote, split_words, unquote
-from reliab_cli.datasets.table import Table, find_names
+from reliab_cli.datasets.table import Table, find_names, stack, text_column
 from reliab_cli.errors import InputError
 
 _PLAIN = r"[0-9A-Za-z.+?-]++"
 _PLAIN_DENSE = re.compile(rf"{_PLAIN}(?:, ?{_PLAIN})*+", re.ASCII)
 _PLAIN_SPARSE = re.compile(rf"\{{\d{{1,9}} {_PLAIN}(?:, ?\d{{1,9}} {_PLAIN})*+\}}", re.ASCII)
-_LABEL_COUNT = re.compile(r"(?:^|[\s:])-C\s*([-+]?\d{1,18})")
+_LABEL_COUNTS = [re.compile(rf"(?:^|[\s:])-{letter}\s*([-+]?\d{{1,18}})") for letter in "Cc"]
+_TEXT_TYPES = {"string", "date", "key"}  # `key` is Clus's type for an identifier
 
 
 @dataclass
 class _Header:
     columns: list[Column] = field(default_factory=list)
     label_count: int | None = None
-    unsupported: set[int] = field(default_factory=set)
+    texts: set[int] = field(default_factory=set)  # the attributes that liac-arff is not shown
+    hierarchies: dict[int, list[str]] = field(default_factory=dict)
 
 
-def read_arff(path: Path, encoding: str | None = None, wanted: Sequence[Column] | None = None) -> Table:
-    """Read a file. If any row is sparse, so is the table.
+def read_table(path: Path, options: ReadOptions, wanted: Sequence[Column] | None = None) -> Table:
+    (table,) = read_blocks(path, options, wanted, None)
+    return table
 
-    With `wanted`, string and date attributes that are not among them are read as missing, not refused.
+
+def read_blocks(
+    path: Path, options: ReadOptions, wanted: Sequence[Column] | None, size: int | None
+) -> Iterator[Table]:
+    """Tables of `size` rows, or one of all. If any row of a table is sparse, so is the table.
+
+    A string or date attribute is refused unless an option names it, or `wanted` leaves it out.
     """
     number = 0
+
+    def may_be_text(name: str) -> bool:
+        unwanted = wanted is not None and find_names([name], [column.name for column in wanted]) == [None]
+        return unwanted or options.as_written(name)
 
     def content(lines: Iterator[str]) -> Iterator[str]:
         nonlocal number
@@ -53,14 +67,22 @@ def read_arff(path: Path, encoding: str | None = None, wanted: Sequence[Column] 
             if (line := line.strip()) and not line.startswith("%"):
                 yield line
 
-    with open_lines(path, encoding) as (lines, n_lines):
+    def block(rows: "_Rows") -> Table:
+        table = Table(path, tuple(header.columns), rows.matrix(), np.array(line_numbers), header.label_count)
+        return _with_texts(table, rows.texts, header.hierarchies if wanted is None else {})
+
+    with open_lines(path, options.encoding) as (lines, n_lines):
         remaining = content(lines)
         try:
-            header = _read_header(remaining, path, wanted)
+            header = _read_header(remaining, path, may_be_text)
             rows, line_numbers = _Rows(header), array("q")
             for line in remaining:
-                if not line_numbers and not line.startswith("{"):
+                if size is None and not line_numbers and not line.startswith("{"):
                     limits.CELLS.check((n_lines - number) * len(header.columns), path)
+                if len(line_numbers) == size and split_words(line, 1):
+                    yield block(rows)
+                    rows.clear()
+                    line_numbers = array("q")
                 if rows.add(line):
                     line_numbers.append(number)
                     limits.CELLS.check(len(rows.dense), path)
@@ -68,10 +90,55 @@ def read_arff(path: Path, encoding: str | None = None, wanted: Sequence[Column] 
             raise InputError(f"{path}, line {number}: {fault}") from None
         if not line_numbers:
             raise InputError(f"{path} has no rows after @data. The file may be cut off.")
-        return Table(path, tuple(header.columns), rows.matrix(), np.array(line_numbers), header.label_count)
+        yield block(rows)
 
 
-def _read_header(lines: Iterator[str], path: Path, wanted: Sequence[Column] | None) -> _Header:
+def _with_texts(table: Table, texts: dict[int, list[str | None]], trees: dict[int, list[str]]) -> Table:
+    """Text becomes a nominal column in its place, and a hierarchy becomes labels after all other columns."""
+    if not texts:
+        return table
+    columns: list[Column] = []
+    pieces, start = [], 0
+    for at, cells in texts.items():
+        columns += table.columns[start:at]
+        pieces.append(table.values[:, start:at])
+        start = at + 1
+        if at not in trees:
+            column, codes = text_column(table.columns[at].name, [cell or "" for cell in cells])
+            columns.append(column)
+            pieces.append(codes[:, None])
+    columns += table.columns[start:]
+    pieces.append(table.values[:, start:])
+    label_count = table.label_count
+    for at, declared in trees.items():
+        names, labels = _hierarchy_labels(table, declared, texts[at])
+        columns += map(Column, names)
+        pieces.append(labels)
+        label_count = -len(names)
+    values = stack(pieces, axis=1, dense=isinstance(table.values, np.ndarray))
+    return replace(table, columns=tuple(columns), values=values, label_count=label_count)
+
+
+def _hierarchy_labels(table: Table, declared: list[str], cells: list[str | None]) -> tuple[list[str], Floats]:
+    place = str(table.path)
+    try:
+        hierarchy = Hierarchy(declared, filter(None, cells))
+        limits.check_shape(len(cells), len(hierarchy.names), table.path, dense=True)
+        if isinstance(table.values, np.ndarray):
+            limits.CELLS.check(len(cells) * (len(table.columns) - 1 + len(hierarchy.names)), table.path)
+        labels = np.zeros((len(cells), len(hierarchy.names)), dtype=np.float32)
+        for row, cell in enumerate(cells):
+            place = table.place(row)
+            if cell is None:
+                labels[row] = np.nan
+            else:
+                labels[row, hierarchy.labels(cell)] = 1
+    except Fault as fault:
+        raise InputError(f"{place}: {fault}") from None
+    return hierarchy.names, labels
+
+
+def _read_header(lines: Iterator[str], path: Path, may_be_text: Callable[[str], bool]) -> _Header:
     header = _Header()
     for line in lines:
         keyword, *words = split_words(line, limits.COLUMNS.value + 5) or [""]
@@ -79,11 +146,11 @@ def _read_header(lines: Iterator[str], path: Path, wanted: Sequence[Column] | No
             case "@relation":
                 # MEKA's options follow the colon; a name such as "vitamin-C 4" may come before it.
                 options = " ".join(map(unquote, words)).split(":", 1)[-1]
-                count = _LABEL_COUNT.search(options)
+                count = next(filter(None, (pattern.search(options) for pattern in _LABEL_COUNTS)), None)
                 header.label_count = int(count[1]) if count else None
             case "@attribute":
                 limits.COLUMNS.check(max(len(header.columns) + 1, len(words) - 3), path)
-                _add_attribute(header, words, wanted)
+                _add_attribute(header, words, may_be_text)
             case "@data" if header.columns and not words:
                 return header
             case _:
@@ -94,25 +161,37 @@ def _read_header(lines: Iterator[str], path: Path, wanted: Sequence[Column] | No
     raise InputError(f"{path} has no @data line, so no rows. The file may be cut off.")
 
 
-def _add_attribute(header: _Header, words: list[str], wanted: Sequence[Column] | None) -> None:
+def _add_attribute(header: _Header, words: list[str], may_be_text: Callable[[str], bool]) -> None:
     if len(words) < 2:
         raise Fault("an attribute needs a name and a type, as in `@attribute depth numeric`.")
     name, kind = unquote(words[0]), words[1].lower()
     values = None
     if kind == "{":
+        if words[-4:-2] == ["}", "{"] and words[-1] == "}":
+            words = words[:-3]  # the attribute's weight
         values = tuple(map(unquote, words[2:-1]))
         if words[-1] != "}" or not values or "{" in words[2:] or "}" in words[:-1]:
             raise Fault(f"the values of {shown(name)} must stand between one pair of braces, on one line.")
         if len(set(values)) < len(values):
             raise Fault(f"{shown(name)} declares a value twice. Remove one.")
-    elif kind in {"string", "date", "relational"}:
-        needed = wanted is None or find_names([name], [column.name for column in wanted]) != [None]
-        if needed or kind == "relational":
+    elif kind == "hierarchical":
+        declared = [unquote(word) for word in words[2:] if word not in "{}"]
+        if header.hierarchies or not declared:
+            raise Fault("a file may have one hierarchical attribute, followed by its classes: a,a/b,a/c.")
+        header.hierarchies[len(header.columns)] = declared
+        header.texts.add(len(header.columns))
+    elif kind in _TEXT_TYPES:
+        if not may_be_text(name):
             raise Fault(
-                f"{shown(name)} is a {kind} attribute, which cannot be a feature. "
-                "Remove it, or turn it into numeric or nominal attributes."
+                f"{shown(name)} is a {kind} attribute, which is no feature as it stands. "
+                "Name it with --text, --id or --ignore."
             )
-        header.unsupported.add(len(header.columns))
+        header.texts.add(len(header.columns))
+    elif kind == "relational":
+        raise Fault(
+            f"{shown(name)} is a relational attribute, which cannot be a feature. "
+            "Remove it, or turn it into numeric or nominal attributes."
+        )
     elif not re.fullmatch(r"(numeric|real|integer)([\[(].*)?", kind):
         raise Fault(
             f"{shown(name)} has the unknown type {shown(words[1])}. "
@@ -129,25 +208,34 @@ def _not_a_number(column: Column, text: str) -> Fault:
 
 
 class _Rows:
-    """Decodes one row at a time, and keeps only its numbers."""
+    """Decodes one row at a time, and keeps only its numbers and the cells of text attributes."""
 
     def __init__(self, header: _Header) -> None:
-        self.columns, self.unsupported = header.columns, header.unsupported
+        self.columns = header.columns
+        self._text_positions = sorted(header.texts)
+        self._line = ""
+        self._decoders: dict[bool, Iterator[Any]] = {}
+        self.clear()
+
+    def clear(self) -> None:
+        self.texts: dict[int, list[str | None]] = {at: [] for at in self._text_positions}
         self.dense, self.values, self.indices = array("d"), array("d"), array("q")
         self.ends = array("q", [0])
         self.is_sparse = array("b")
-        self._line = ""
-        self._decoders: dict[bool, Iterator[Any]] = {}
 
     def add(self, line: str) -> bool:
         """Returns False for a line that holds no values."""
         is_sparse, width = line.startswith("{"), len(self.columns)
         count = line.count(",") + 1
         plain = _PLAIN_SPARSE if is_sparse else _PLAIN_DENSE
-        if count <= width and not self.unsupported and plain.fullmatch(line):
+        if count <= width and not self.texts and plain.fullmatch(line):
             self._line = line
         elif (cells := self._cells(line)) or is_sparse:
             count = len(cells)
+            for at, column in self.texts.items():
+                column.append(cells.get(at, ""))
+                if at in cells:
+                    cells[at] = None
             texts = {at: "?" if text is None else quote(text) for at, text in cells.items()}
             pairs = ",".join(f"{at} {text}" for at, text in texts.items())
             self._line = f"{{{pairs}}}" if is_sparse else ",".join(texts.values())
@@ -211,11 +299,9 @@ class _Rows:
             cells = dict(enumerate(words))
         for at, word in cells.items():
             # liac-arff would read the code 1_2 as the number 12.
-            if "_" in word and self.columns[at].values is None and at not in self.unsupported:
+            if "_" in word and self.columns[at].values is None and at not in self.texts:
                 raise _not_a_number(self.columns[at], word)
-        return {
-            at: None if word == "?" or at in self.unsupported else unquote(word) for at, word in cells.items()
-        }
+        return {at: None if word == "?" else unquote(word) for at, word in cells.items()}
 
     def _sparse_cells(self, words: list[str]) -> dict[int, str]:
         if words[-1] != "}" or len(words) % 2:
@@ -236,7 +322,7 @@ class _Rows:
         """Say which value of a row liac-arff refused; its own messages do not."""
         for at, text in self._cells(line).items():
             column = self.columns[at]
-            if text is None or text in (column.values or ()):
+            if text is None or at in self.texts or text in (column.values or ()):
                 continue
             if column.values is not None:
                 return Fault(
@@ -248,7 +334,3 @@ class _Rows:
             except ValueError:
                 return _not_a_number(column, text)
         return Fault(f"{shown(line)} is not a row of values.")
-
-
-def read_table(path: Path, options: ReadOptions, wanted: Sequence[Column] | None = None) -> Table:
-    return read_arff(path, options.encoding, wanted)

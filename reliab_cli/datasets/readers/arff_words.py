@@ -3,7 +3,10 @@
 import re
 from itertools import islice
 
-_WORD = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[{}]|%.*|[^\x00-\x20,{}%'"]+|['"]""")
+# In a word without quotes around it, \' is no quote. Its backslash stays, as in MULAN's label files.
+_WORD = re.compile(
+    r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[{}]|%.*|(?:[^\x00-\x20,{}%'"]++|(?<=\\)['"])++|['"]"""
+)
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
