@@ -1,5 +1,6 @@
 """How large an input may be. Each limit is far above the benchmarks, and an environment variable moves it."""
 
+import math
 import os
 from dataclasses import dataclass
 from functools import cache
@@ -50,3 +51,12 @@ def check_shape(n_rows: int, n_columns: int, source: Path | str, *, dense: bool)
     ROWS.check(n_rows, source)
     if dense:
         CELLS.check(n_rows * n_columns, source)
+
+
+def check_unoriented(shape: tuple[int, ...], source: Path | str, *, dense: bool) -> None:
+    """Which axis holds the samples is not known yet, so each may be as long as the larger limit."""
+    longest = max(shape, default=0)
+    if longest > max(ROWS.value, COLUMNS.value):
+        COLUMNS.check(longest, source)
+    if dense:
+        CELLS.check(math.prod(shape), source)

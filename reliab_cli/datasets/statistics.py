@@ -51,7 +51,7 @@ def describe(data: Dataset) -> dict[str, Any]:
     if isinstance(data, MultiLabelData):
         distinct_sets = int(label_set_codes(data.Y).max()) + 1
         return figures | {
-            "source_features": len(data.columns) or d,
+            "source_features": (len(data.columns) or d) + len(data.text_names),
             "feature_type": _feature_type(data),
             "missing": _missing_before_encoding(data),
             "train_instances": data.n_train,
@@ -62,6 +62,10 @@ def describe(data: Dataset) -> dict[str, Any]:
             "density": float(data.Y.mean()),
             "distinct_sets": distinct_sets,
             "distinct_share": distinct_sets / n,
+            "train_cardinality": None if data.train_Y is None else float(data.train_Y.sum() / n),
+            "text_columns": list(data.text_names),
+            "id_column": data.id_name,
+            "groups": None if data.groups is None else len(np.unique(data.groups)),
         }
     counts = [] if data.classes is None else np.bincount(data.classes).tolist()
     return figures | {
@@ -76,6 +80,8 @@ def describe(data: Dataset) -> dict[str, Any]:
 
 def _feature_type(data: MultiLabelData) -> str:
     """As the paper counts them: features that are all 0 or 1 are nominal, however they are declared."""
+    if data.text_names:
+        return "mixed" if data.X.shape[1] else "text"
     values = stored_values(data.X)
     if np.all((values == 0) | (values == 1) | np.isnan(values)):
         return "nominal"

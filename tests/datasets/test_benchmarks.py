@@ -3,9 +3,7 @@ import csv
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
-import rdata
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from scipy.io import loadmat
@@ -13,7 +11,7 @@ from scipy.io import loadmat
 from reliab_cli.datasets.catalogue import rcv1
 from reliab_cli.datasets.catalogue.benchmarks import fetch
 from reliab_cli.datasets.catalogue.entries import NotAvailable, catalogue
-from reliab_cli.datasets.catalogue.originals import read_mldr, read_pickled_arrays
+from reliab_cli.datasets.catalogue.pickled import read_pickled_arrays
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.statistics import beside_paper, describe, paper_rows
@@ -124,16 +122,6 @@ def test_shift_and_cut_on_a_small_case():
     assert_array_equal(repaired.Y, [[0, 1, 0], [1, 0, 1]])
     assert_array_equal(repaired.X.toarray(), [[0.6, 0, 0.3, 0.2], [0.5, 0.1, 0, 0]])
     assert_array_equal(rcv1.keep_heaviest(repaired, 2).X.toarray(), [[1, 1], [1, 0]])
-
-
-def test_an_mldr_object_is_read(tmp_path):
-    weights = np.random.default_rng(0).choice([0, 0.25, 2], 150)
-    label = pd.Categorical(np.where(weights > 1, "1", "0"), ["1", "0"])
-    frame = pd.DataFrame({"Att1": weights, "Class1": label, ".labelcount": 1.0, ".SCUMBLE": 0.0})
-    rdata.write_rda(tmp_path / "x.rda", {"x": {"name": "x", "dataset": frame}}, compression="xz")
-    table = read_mldr(tmp_path / "x.rda")
-    assert table.names == ["Att1", "Class1"]
-    assert_array_equal(table.dense(), np.column_stack([weights, weights > 1]))
 
 
 def test_a_pickle_may_hold_arrays_and_nothing_else(write):

@@ -1,6 +1,10 @@
 """`reliab data`: the catalogue, downloads, and what a data set holds."""
 
 import json
+import shutil
+import sys
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +13,27 @@ from tabulate import tabulate
 
 from reliab_cli.cli.options import data_dir_option, data_options
 from reliab_cli.datasets.catalogue import benchmarks
-from reliab_cli.datasets.catalogue.entries import NotAvailable, catalogue, find_entry, require_entry
+from reliab_cli.datasets.catalogue.entries import (
+    DOMAINS,
+    SIZES,
+    Entry,
+    NotAvailable,
+    catalogue,
+    find_entry,
+    require_entry,
+)
 from reliab_cli.datasets.loading import data_folder, load_dataset
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.pitfalls import find_pitfalls
 from reliab_cli.datasets.statistics import PAPER_COLUMNS, beside_paper, describe, paper_rows
+
+_TASKS = {"multilabel": "labels", "multiview": "classes", "importance": "labels"}
+
+
+def _filter(flag: str, choices: Iterable[str], text: str) -> Callable[[Any], Any]:
+    return click.option(
+        flag, type=click.Choice(list(choices), case_sensitive=False), multiple=True, help=text
+    )
 
 
 @click.group("data")
@@ -22,21 +42,43 @@ def command() -> None:
 
 
 @command.command("list")
+@_filter("--task", _TASKS, "Only the sets of this task.")
+@_filter("--size", SIZES, "Only the sets of under 1,000 rows, of 1,000 to 4,999, or of 5,000 and more.")
+@_filter("--domain", DOMAINS, "Only the sets of this domain.")
 @data_dir_option
-def list_command(data_dir: Path | None) -> None:
-    """Show the benchmarks that are known by name, and where each comes from."""
-    rows = []
-    for entry in catalogue().values():
-        place, _ = benchmarks.locate(entry, data_folder(data_dir))
-        if place == "download":
-            place += f", {max(sum(file.size for file in entry.files) / 1e6, 0.1):.1f} MB"
-        rows.append([entry.name, entry.task, place, entry.about])
-    click.echo(tabulate(rows, ["name", "task", "source", "about"], disable_numparse=True))
-    click.echo(
-        "\nNo public copy is known of the sets that are not available. Put your own copy in DIR/TASK/NAME/ "
-        "and give --data-dir DIR:\nARFF with its XML or .mat for multilabel, .mat or one CSV a view for "
-        "multiview. `reliab data info NAME` says whom to cite."
-    )
+def list_command(data_dir: Path | None, **filters: tuple[str, ...]) -> None:
+    """Show the benchmarks that are known by name, and where each comes from.
+
+    Each filter may be given more than once.
+    """
+    entries = [
+        entry
+        for entry in catalogue().values()
+        if all(not chosen or getattr(entry, key) in chosen for key, chosen in filters.items())
+    ]
+    if not entries:
+        click.echo("No benchmark fits all of these filters.")
+        return
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    for task, targets in _TASKS.items():
+        chosen = sorted((entry for entry in entries if entry.task == task), key=attrgetter("domain", "name"))
+        if rows := [_listed(entry, data_folder(data_dir)) for entry in chosen]:
+            headings = ["name", "domain", "rows", "features", targets, "source", "about"]
+            lines = tabulate(rows, headings, missingval="").splitlines()
+            click.echo("\n".join([f"{task} ({len(rows)})", *(line[:width] for line in lines), ""]))
+    click.echo("Narrow the list with --task, --size and --domain. `reliab data info NAME` says whom to cite.")
+    if not all(entry.available for entry in entries):
+        click.echo(
+            "No public copy is known of the sets that are not available. Put your own copy in\n"
+            "DIR/TASK/NAME/, in any format that reliab reads, and give --data-dir DIR."
+        )
+
+
+def _listed(entry: Entry, data_dir: Path | None) -> list[object]:
+    place, _ = benchmarks.locate(entry, data_dir)
+    if place == "download":
+        place += f", {max(sum(file.size for file in entry.files) / 1e6, 0.1):.1f} MB"
+    return [entry.name, entry.domain, *(entry.shape or [None] * 3), place, entry.about]
 
 
 @command.command("fetch")
@@ -56,7 +98,7 @@ def fetch_command(names: tuple[str, ...], data_dir: Path | None) -> None:
 @click.option(
     "--task",
     type=click.Choice(["multilabel", "multiview"], case_sensitive=False),
-    help="How to read a single file.  [default: multilabel, except that a .mat file decides]",
+    help="How to read a single file.  [default: multilabel, except that a file of arrays decides]",
 )
 @data_options
 def info_command(sources: tuple[str, ...], as_json: bool, **reading: Any) -> None:
@@ -74,7 +116,7 @@ def info_command(sources: tuple[str, ...], as_json: bool, **reading: Any) -> Non
     for key, value in figures.items():
         if value is not None and value != [] and not key.endswith("_counts"):
             counts = figures.get(key.replace("_names", "_counts")) if key.endswith("_names") else None
-            click.echo(f"{key.replace('_', ' '):<16} {_text(value, counts)}")
+            click.echo(f"{key.replace('_', ' '):<18} {_text(value, counts)}")
     for warning in warnings:
         click.echo(f"Warning: {warning}", err=True)
 

@@ -1,7 +1,9 @@
 """Loading a catalogue entry: where its files are, and what its definition does to them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 
@@ -10,18 +12,16 @@ from reliab_cli.datasets.cache import cached
 from reliab_cli.datasets.catalogue import rcv1
 from reliab_cli.datasets.catalogue.download import download, download_folder
 from reliab_cli.datasets.catalogue.entries import Entry, NotAvailable
-from reliab_cli.datasets.catalogue.originals import read_mldr, read_pickled_arrays
-from reliab_cli.datasets.files import format_of, sha256, unpacked_name
+from reliab_cli.datasets.files import sha256, unpacked_name
 from reliab_cli.datasets.labels import multilabel_data
-from reliab_cli.datasets.model import Dataset, MultiLabelData, MultiViewData
-from reliab_cli.datasets.readers.matlab import read_matlab
+from reliab_cli.datasets.model import Dataset, MultiViewData
+from reliab_cli.datasets.options import ReadOptions
+from reliab_cli.datasets.readers.formats import ArrayFormat, TableFormat, find_format, formats_by_suffix
 from reliab_cli.datasets.table import Table
-from reliab_cli.datasets.user_files import DATA_FORMATS, SHEET_FORMATS, load_files, read_table
+from reliab_cli.datasets.user_files import load_files
 from reliab_cli.datasets.views import keep_views
 from reliab_cli.errors import InputError
 from reliab_cli.resources import DATA_DIR
-
-_ORIGINAL_READERS = {".rda": read_mldr, ".dump": read_pickled_arrays}
 
 
 def locate(entry: Entry, data_dir: Path | None) -> tuple[str, list[Path]]:
@@ -67,8 +67,10 @@ def load_benchmark(entry: Entry, data_dir: Path | None) -> Dataset:
 
 def _own_copy(entry: Entry, folder: Path) -> list[Path]:
     """The user's copy of a set that is not public: a file, a train and a test file, or a folder of views."""
-    paths = sorted(path for path in folder.glob("[!.]*") if format_of(path) in DATA_FORMATS - {".txt"})
-    if paths and entry.task == "multiview" and all(format_of(path) in SHEET_FORMATS for path in paths):
+    # A name that fits several formats, such as README.txt, is not taken for data.
+    formats = {path: found[0] for path in folder.glob("[!.]*") if len(found := formats_by_suffix(path)) == 1}
+    paths = sorted(formats)
+    if paths and entry.task == "multiview" and all(found.title == "CSV" for found in formats.values()):
         return [folder]
     if len(paths) <= 1:
         return paths
@@ -86,7 +88,7 @@ def _parse(entry: Entry, paths: list[Path]) -> Dataset:
         if path.name in checksums and DATA_DIR not in path.parents and sha256(path) != checksums[path.name]
     ]
     for path in changed:
-        if format_of(path) in _ORIGINAL_READERS:
+        if _checked_reader(entry, path):
             raise InputError(
                 f"{path} does not have the catalogue's checksum, and a file of this format is not opened "
                 f"without it. Remove it and run `reliab data fetch {entry.name}`."
@@ -96,12 +98,29 @@ def _parse(entry: Entry, paths: list[Path]) -> Dataset:
     return replace(data, notes=(*data.notes, *notes))
 
 
-def _multilabel(entry: Entry, paths: list[Path]) -> MultiLabelData:
-    def read(path: Path) -> Table:
-        return _ORIGINAL_READERS.get(format_of(path), read_table)(path)
+def _checked_reader(entry: Entry, path: Path) -> Callable[[Path], Table] | None:
+    is_original = entry.reader and any(path.name == file.name for file in entry.files)
+    return resolve_name(entry.reader) if is_original and path.suffix != ".xml" else None
 
+
+def _read_table(entry: Entry, path: Path) -> Table:
+    if reader := _checked_reader(entry, path):
+        return reader(path)
+    found = find_format(path)
+    assert isinstance(found, TableFormat)
+    return found.read_table(path, ReadOptions())
+
+
+def _read_arrays(entry: Entry, path: Path) -> Dataset | None:
+    found = find_format(path) if formats_by_suffix(path) else None
+    return found.read_dataset(path, ReadOptions(task=entry.task)) if isinstance(found, ArrayFormat) else None
+
+
+def _multilabel(entry: Entry, paths: list[Path]) -> Dataset:
+    if arrays := _read_arrays(entry, paths[0]):
+        return arrays
     xml = next((path for path in paths if path.suffix == ".xml"), None)
-    train, *test = (read(path) for path in paths if path != xml)
+    train, *test = (_read_table(entry, path) for path in paths if path != xml)
     data = multilabel_data(train, xml or entry.labels, *test)
     # That medical and llog carry a wrong -C is settled here, and nothing that a user need act on.
     data = replace(data, notes=(), remarks=data.notes)
@@ -121,7 +140,7 @@ def _multilabel(entry: Entry, paths: list[Path]) -> MultiLabelData:
 
 
 def _multiview(entry: Entry, path: Path) -> MultiViewData:
-    data = read_matlab(path, task="multiview")
+    data = _read_arrays(entry, path)
     assert isinstance(data, MultiViewData)
     if entry.views or entry.view_names:
         kept = entry.views or range(len(entry.view_names))

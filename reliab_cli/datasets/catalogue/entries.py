@@ -1,5 +1,6 @@
 """The benchmarks that are known by name."""
 
+import math
 import tomllib
 from dataclasses import dataclass
 from functools import cache
@@ -7,6 +8,8 @@ from functools import cache
 from reliab_cli.errors import InputError, suggestion
 from reliab_cli.resources import DATA_DIR
 
+DOMAINS = ("audio", "biology", "images", "text", "video", "other")
+SIZES = {"small": 1000, "medium": 5000, "large": math.inf}  # each has fewer rows than this
 _SHELVES = {"importance": "distribution"}
 
 
@@ -31,10 +34,13 @@ class Entry:
     folder: str
     about: str
     creators: str = ""
+    domain: str = ""
+    shape: tuple[int, int, int] | None = None
     files: tuple[RemoteFile, ...] = ()
     converted: tuple[str, ...] = ()
     bundled: tuple[str, ...] = ()
     fingerprints: tuple[str, ...] = ()
+    reader: str = ""
     labels: int | None = None
     top_features: int | None = None
     shifted_rows: tuple[int, int] | None = None
@@ -50,6 +56,11 @@ class Entry:
         return bool(self.files)
 
     @property
+    def size(self) -> str | None:
+        """Its class among SIZES, if its rows are known."""
+        return self.shape and next(size for size, bound in SIZES.items() if self.shape[0] < bound)
+
+    @property
     def subfolder(self) -> str:
         """Where its files are in a data folder."""
         return f"{_SHELVES.get(self.task, self.task)}/{self.folder}"
@@ -57,7 +68,7 @@ class Entry:
 
 @cache
 def catalogue() -> dict[str, Entry]:
-    """Every entry by its name, which is in lower case, in the papers' order."""
+    """Every entry by its name, which is in lower case, those of the two papers first within a task."""
     entries: dict[str, Entry] = {}
     for name, table in tomllib.loads((DATA_DIR / "catalogue.toml").read_text(encoding="utf-8")).items():
         fields = {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}

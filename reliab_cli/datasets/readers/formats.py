@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -53,6 +53,14 @@ class TableFormat(Format):
         """With `wanted`, other columns may hold anything."""
         return self.reader("read_table")(path, options, wanted)
 
+    def read_blocks(
+        self, path: Path, options: ReadOptions, wanted: Sequence[Column], size: int
+    ) -> Iterator[Table]:
+        """Tables of at most about `size` rows; one of all rows, if the module has no `read_blocks`."""
+        if read_blocks := getattr(import_module(self.module, __package__), "read_blocks", None):
+            return read_blocks(path, options, wanted, size)
+        return iter([self.read_table(path, options, wanted)])
+
 
 class ArrayFormat(Format):
     """Features and labels as arrays of their own, with no names for the features."""
@@ -73,7 +81,10 @@ FORMATS: list[TableFormat | ArrayFormat] = [
     TableFormat("CSV", (".csv", ".tsv", ".tab", ".txt"), ".spreadsheet"),
     TableFormat("Excel", (".xlsx", ".xlsm"), ".workbook"),
     TableFormat("Parquet", (".parquet", ".pq"), ".parquet"),
+    TableFormat("R", (".rda", ".rdata", ".rds"), ".rda"),
     ArrayFormat("MATLAB", (".mat",), ".matlab"),
+    ArrayFormat("NumPy", (".npz", ".npy"), ".npz"),
+    ArrayFormat("LIBSVM", (".svm", ".libsvm", ".svmlight", ".txt"), ".libsvm", start=_LIBSVM_START),
 ]
 
 

@@ -1,0 +1,260 @@
+"""The data set that a file's variables make."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.arrays import Matrix
+from reliab_cli.datasets import limits
+from reliab_cli.datasets.labels import label_matrix, set_name
+from reliab_cli.datasets.model import Column, Dataset, MultiLabelData, MultiViewData
+from reliab_cli.datasets.options import Labels, ReadOptions
+from reliab_cli.datasets.readers.formats import TableFormat, find_format
+from reliab_cli.datasets.readers.variables.axes import Axes
+from reliab_cli.datasets.readers.variables.roles import Part, Wishes, Workspace
+from reliab_cli.datasets.readers.variables.targets import Target, as_labels, read_target
+from reliab_cli.datasets.readers.variables.values import Value, dense
+from reliab_cli.datasets.table import Table, numbered_columns, stack
+from reliab_cli.datasets.views import classes_of, multiview_data
+from reliab_cli.errors import InputError
+
+# A feature from a variable that --features names. By this name `predict` finds the variable again.
+_CHOSEN_FEATURE = re.compile(r"(.+)\[\d+\]")
+
+
+@dataclass(frozen=True)
+class _Samples:
+    """A part whose views are matrices, though perhaps with a column a sample."""
+
+    part: Part
+    axes: Axes
+    views: list[Any]
+    target: Target | None
+    train_target: Target | None
+
+
+@dataclass(frozen=True)
+class VariableReader:
+    """rows_first: where the shapes allow either, the samples are rows, as is the format's custom."""
+
+    read_contents: Callable[[Path], dict[str, Value]]
+    rows_first: bool
+
+    def read_dataset(self, path: Path, options: ReadOptions) -> Dataset:
+        wishes = Wishes(options.features, _variable(options.labels), _variable(options.train_labels))
+        workspace = Workspace(path, self.read_contents(path))
+        for name in filter(None, (*wishes.features, wishes.labels, wishes.train_labels)):
+            workspace.require(name)
+        parts = workspace.parts(wishes)
+        if options.test is not None:
+            if find_format(options.test) is not find_format(path):
+                raise InputError(f"{options.test} must have the format of the train part, {path}.")
+            parts += Workspace(options.test, self.read_contents(options.test)).parts(wishes)
+        if len(parts) > 2:
+            raise InputError(f"{path} already has a train and a test part. Leave out the test file.")
+        if len(parts) > 1 and any(
+            isinstance(given, Path) for given in (options.labels, options.train_labels)
+        ):
+            raise InputError(
+                f"{path}: with a train and a test part, the labels must be variables beside them."
+            )
+        samples = [self._samples(part, options) for part in parts]
+        is_multilabel = options.task == "multilabel" if options.task else _has_labels(samples)
+        return _multilabel(samples, named=bool(options.features)) if is_multilabel else _multiview(samples)
+
+    def read_features(self, path: Path, options: ReadOptions, columns: Sequence[Column]) -> Matrix:
+        workspace = Workspace(path, self.read_contents(path))
+        for name in options.features:
+            workspace.require(name)
+        matches = filter(None, (_CHOSEN_FEATURE.fullmatch(column.name) for column in columns))
+        trained_on = tuple(dict.fromkeys(match[1] for match in matches))
+        names = options.features or (trained_on if all(map(workspace.has, trained_on)) else ())
+        axes = Axes(path, options.orientation, self.rows_first)
+        parts = workspace.parts(Wishes(names, width=len(columns)))
+        return _joined([_side_by_side(_new_rows(part, axes, len(columns)), path) for part in parts], path)
+
+    def _samples(self, part: Part, options: ReadOptions) -> _Samples:
+        axes, views = Axes(part.path, options.orientation, self.rows_first), part.views
+        target, train_target = (
+            _target(given, value, part, options)
+            for given, value in ((options.labels, part.target), (options.train_labels, part.train_target))
+        )
+        if isinstance(options.labels, int):
+            axes = replace(axes, orientation="rows")
+            views, target = _split_off(views, options.labels, options.orientation, part.path)
+        views = axes.matrices(views, () if target is None else target.values.shape)
+        return _Samples(part, axes, views, target, train_target)
+
+
+def _variable(labels: Labels | None) -> str | None:
+    if isinstance(labels, tuple) and len(labels) != 1:
+        raise InputError("In a file of arrays the labels are one variable. Give --labels its name alone.")
+    return labels[0] if isinstance(labels, tuple) else None
+
+
+def _target(given: Labels | None, value: Value | None, part: Part, options: ReadOptions) -> Target | None:
+    if not isinstance(given, Path):
+        return None if value is None else read_target(value, part.views, part.path)
+    found = find_format(given)
+    if not isinstance(found, TableFormat):
+        labels = Workspace(given, found.reader("read_contents")(given)).only_labels()
+        return read_target(labels.target, part.views, given)
+    table = found.read_table(given, ReadOptions(encoding=options.encoding))
+    if len(table.columns) > 1:
+        return Target(given, label_matrix(table).astype(float), names=tuple(table.names))
+    if table.columns[0].values is None:
+        return Target(given, table.dense())
+    codes, names = classes_of(table)
+    return Target(given, codes[:, None].astype(float), texts=names)
+
+
+def _split_off(views: list[Any], count: int, orientation: str | None, path: Path) -> tuple[list[Any], Target]:
+    """The first or last columns of one matrix are the labels."""
+    matrix = views[0].T if orientation == "columns" else views[0]
+    if len(views) > 1 or matrix.ndim > 2 or not 0 < abs(count) < matrix.shape[1]:
+        raise InputError(
+            f"{path}: --labels {count} needs one matrix with more than {abs(count)} columns. "
+            "Give --labels the name of a variable."
+        )
+    matrix = _joined([matrix], path)
+    first, last = matrix[:, :count], matrix[:, count:]
+    labels, features = (first, last) if count > 0 else (last, first)
+    return [features], Target(path, dense(labels, path))
+
+
+def _has_labels(samples: list[_Samples]) -> bool:
+    """Whether it is multi-label data, where the user does not say."""
+    first = samples[0]
+    if first.target is None or first.train_target is not None:
+        return len(samples) > 1 or first.train_target is not None
+    if first.target.is_vector:
+        return len(samples) > 1 and len(first.views) == 1 and first.target.is_binary
+    return len(first.views) == 1 or first.target.marked_classes() is None
+
+
+def _multilabel(samples: list[_Samples], *, named: bool) -> MultiLabelData:
+    Xs, Ys, train_Ys = [], [], []
+    for sample in samples:
+        path, axes, target = sample.part.path, sample.axes, sample.target
+        if target is None:
+            raise InputError(f"{path} has no labels. Save them as Y or target, or name them with --labels.")
+        if len(sample.views) > 1 and target.is_vector and not target.is_binary:
+            raise InputError(
+                f"{path} holds multi-view data ({len(sample.views)} views), not multi-label data."
+            )
+        views = axes.with_labels(sample.views, target.values)
+        Xs.append(_side_by_side(views, path))
+        Ys.append(as_labels(target, axes.labels(target.values, Xs[-1].shape[0])))
+        other = sample.train_target
+        train_Ys.append(Ys[-1] if other is None else as_labels(other, axes.labels(other.values, len(Ys[-1]))))
+        if train_Ys[-1].shape != Ys[-1].shape:
+            raise InputError(
+                f"{path}: --train-labels has {train_Ys[-1].shape[1]} labels, but there are {Ys[-1].shape[1]}."
+            )
+    first, last = samples[0], samples[-1]
+    assert first.target is not None
+    assert last.target is not None
+    shapes = {(X.shape[1], Y.shape[1]) for X, Y in zip(Xs, Ys, strict=True)}
+    if len(shapes) > 1 or first.target.names != last.target.names:
+        raise InputError(f"{last.part.path}: the train and test parts differ in their features or labels.")
+    X, Y = _joined(Xs, first.part.path), np.concatenate(Ys)
+    limits.check_shape(len(Y), Y.shape[1], first.part.path, dense=True)
+    columns = _chosen_columns(last.part, views) if named else numbered_columns("feature", X.shape[1])
+    numbered = tuple(column.name for column in numbered_columns("label", Y.shape[1]))
+    return MultiLabelData(
+        name=set_name(first.part.path),
+        X=X,
+        Y=Y,
+        feature_names=tuple(column.name for column in columns),
+        label_names=first.target.names or _stored_names(first.part, Y.shape[1]) or numbered,
+        n_train=len(Ys[0]) if len(Ys) > 1 else None,
+        notes=_notes(samples),
+        columns=columns,
+        train_Y=None if first.train_target is None else np.concatenate(train_Ys),
+    )
+
+
+def _multiview(samples: list[_Samples]) -> MultiViewData:
+    part = samples[0].part
+    if samples[0].train_target is not None:
+        raise InputError(f"{part.path}: multi-view data takes no --train-labels.")
+    classes = [None if sample.target is None else sample.target.classes() for sample in samples]
+    halves = [
+        sample.axes.with_classes(sample.views, None if found is None else len(found))
+        for sample, found in zip(samples, classes, strict=True)
+    ]
+    layouts = {tuple(view.shape[1] for view in views) for views in halves}
+    if len(layouts) > 1 or len({found and type(found[0]) for found in classes}) > 1:
+        raise InputError(
+            f"{samples[1].part.path}: the train and test parts differ in their views or classes."
+        )
+    names = [f"view{number}" for number in range(1, len(halves[0]) + 1)]
+    own_names = [variable.leaf for variable in part.features]
+    if len(set(own_names)) == len(names) > 1 and not all(name[-1:].isdigit() for name in own_names):
+        names = own_names
+    limits.check_shape(sum(views[0].shape[0] for views in halves), sum(layouts.pop()), part.path, dense=False)
+    tables = []
+    for name, pieces in zip(names, zip(*halves, strict=True), strict=True):
+        matrix = _joined(pieces, part.path)
+        tables.append(Table(part.path, numbered_columns(f"{name}_", matrix.shape[1]), matrix))
+    cells = [item for found in classes for item in found or ()]
+    data = multiview_data(set_name(part.path), tables, names, _classes(cells, part) if cells else None)
+    joined = ("the train and the test part are joined, in that order.",) if len(samples) > 1 else ()
+    return replace(data, notes=(*data.notes, *_notes(samples), *joined))
+
+
+def _classes(cells: list[Any], part: Part) -> tuple[Any, tuple[str, ...]]:
+    column = Column("class")
+    if isinstance(cells[0], str):
+        codes = {text: code for code, text in enumerate(sorted(set(cells) - {""}))}
+        column, cells = Column("class", tuple(codes)), [codes.get(text) for text in cells]
+    numbers, names = classes_of(Table(part.path, (column,), np.array(cells, dtype=float)[:, None]))
+    counted = any(names == tuple(map(str, range(start, start + len(names)))) for start in (0, 1))
+    return numbers, (counted and _stored_names(part, len(names))) or names
+
+
+def _stored_names(part: Part, count: int) -> tuple[str, ...] | None:
+    return next((names for names in part.label_names if len(set(names) - {""}) == len(names) == count), None)
+
+
+def _notes(samples: list[_Samples]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(note for sample in samples for note in sample.part.notes))
+
+
+def _chosen_columns(part: Part, views: list[Any]) -> tuple[Column, ...]:
+    widths = iter([view.shape[1] for view in views])
+    return tuple(
+        Column(f"{variable.key or variable.name}[{number + 1}]")
+        for variable in part.features
+        for number in range(sum(next(widths, 0) for _ in variable.arrays))
+    )
+
+
+def _new_rows(part: Part, axes: Axes, width: int) -> list[Any]:
+    """By the model's width alone or, for the forms that need it, by the number of the labels."""
+    try:
+        return axes.with_width(part.views, width)
+    except InputError:
+        if part.target is None:
+            raise
+        labels = read_target(part.target, part.views, part.path).values
+        views = axes.with_labels(axes.matrices(part.views, labels.shape), labels)
+        return replace(axes, orientation="rows").with_width(views, width)
+
+
+def _side_by_side(views: list[Any], path: Path) -> Matrix:
+    is_dense = not all(map(sparse.issparse, views))
+    width = sum(view.shape[1] for view in views)
+    limits.check_shape(views[0].shape[0], width, path, dense=is_dense)
+    return Table(path, numbered_columns("feature", width), stack(views, axis=1, dense=is_dense)).values
+
+
+def _joined(pieces: Sequence[Any], path: Path) -> Matrix:
+    is_dense = not any(map(sparse.issparse, pieces))
+    limits.check_shape(sum(piece.shape[0] for piece in pieces), pieces[0].shape[1], path, dense=is_dense)
+    return stack(pieces, axis=0, dense=is_dense)
