@@ -39,8 +39,10 @@ def evaluate(
     metrics : list of str or callable, default=None
         Names such as "hamming_loss", "precision_at_3" and "ndcg_at_5", or functions
         ``f(Y, scores, predictions)`` that return a number. A function gets dense arrays, with labels as
-        0 and 1, and None for predictions that were not given. The default is one-error, coverage, ranking
-        loss, average precision, macro-F1 and micro-F1.
+        0 and 1, and None for predictions that were not given. A function of two arguments, as
+        scikit-learn's are, gets `Y` and the predictions if its second is named like ``y_pred``, and else
+        `Y` and the scores. The default is one-error, coverage, ranking loss,
+        average precision, macro-F1 and micro-F1.
     convention : {"mulan", "scikit-learn"}, default="mulan"
         Whose rules apply to tied scores and to rows without labels.
 

@@ -51,7 +51,7 @@ class Outcome:
     @property
     def predictions(self) -> Bools:
         if self._predictions is None:
-            raise NoPredictionsError("This metric needs predictions, but there are only scores.")
+            raise NoPredictionsError("The metric needs predictions. Pass the model's own, or cut the scores.")
         return self._predictions
 
     @cached_property

@@ -54,6 +54,16 @@ def test_functions_keep_their_names_and_cannot_spoil_the_arrays():
     assert values == {"total": 0, "total_2": pytest.approx(2 * SCORES.sum())} and SCORES.all()
 
 
+def test_scikit_learns_functions_get_what_they_ask_for():
+    jaccard = partial(peer.jaccard_score, average="micro")
+    values = evaluate(Y, SCORES, PREDICTIONS, [jaccard, peer.coverage_error, lambda Y, S, P: P.sum()])
+    assert list(values.values()) == [
+        jaccard(Y, PREDICTIONS),
+        peer.coverage_error(Y, SCORES),
+        PREDICTIONS.sum(),
+    ]
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

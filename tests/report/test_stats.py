@@ -1,4 +1,5 @@
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from reliab_cli.errors import InputError
 from reliab_cli.report.sheets.score_sheet import read_score_sheet
+from reliab_cli.report.sheets.sheet_tests import compare_sheet
 from reliab_cli.resources import DATA_DIR
 
 PUBLISHED = DATA_DIR / "published/multilabel.csv"
@@ -63,6 +65,25 @@ def test_json_stays_valid_when_f_is_infinite(reliab, sheet, tmp_path):
         "dataset,method,fold,value\nx,a,0,0.4\nx,a,1,0.6\nx,b,0,0.25\ny,a,0,0.75\n",
         "dataset,method,accuracy,std\nx,a,0.5,0\nx,b,0.25,0\ny,a,0.75,0\n",
         "dataset,metric,a,b\nx,Macro F1,0.5,0.25\ny,macro_f1,0.75,\n",
+        ",a,b\nx,0.5 (0.1)●,0.25(2)\ny,0.75±.1 (1),–\nW/T/L,1/0/1,0/0/2\n",
+        "set;a;b\nx;0,5 [0,4-0,6];0,25*\ny;0,75†;OOM\n",
+        "Algorithms,x,y,Avg.\na,0.5,0.75,1\nb,0.25,,2\n",
+        "Method \\ Data set,Venue,x,y\na,ICML 2019,0.5,0.75\nb,KDD 2020,0.25,\n",
+        "No.,Name,#features,a,a_std,b\n1,x,72,0.5,0.1,0.25\n2,y,103,0.75,0.1,\n",
+        "clf,suite,task,acc\na,v2.1,x,0.5\nb,v2.1,x,0.25\na,v2.1,y,0.75\n",
+        "dataset,variant,f1\nx,a,0.5\nx,b,0.25\ny,a,0.75\n",
+        "benchmark,dataset,trial_id,a,b\nuci,x,1.0,0.4,0.25\nuci,x,2.0,0.6,0.25\nuci,y,1.0,0.75,\n",
+        "dataset,a,b\nx,0.4,0.25\ny,0.75,\nx,0.6,0.25\ny,0.75,\n",
+        "dataset,method,fold0,fold1\nx,a,0.4,0.6\n,b,0.25,0.25\ny,a,0.75,0.75\n",
+        '"a" "b"\n"x" 0.5 0.25\n"y" 0.75 NA\n',
+        "          a     b\ndataset\nx   0.5 ± 0.1  0.25\ny      0.75   NaN\n",
+        "# Scores\n\n| | a | `b` |\n|:--|--:|--:|\n| x | **0.5** | <u>0.25</u> |\n| y | 0.75 | |\n\nDone.\n",
+        "set | a | b\n--- | --- | ---\nx | 0.5 | 0.25\ny | 0.75 | -\n",
+        r"""\begin{table}\begin{tabular}{@{}l*{2}{r}@{}} % typed
+        \toprule Data set & \a & \textsc{b}~\cite{k}\\ \cmidrule(lr){2-3}
+        x & $\mathbf{0.5}_{\pm .1}$ & 0.25$^\bullet$\\[2pt]
+        y & \textbf{0.75} & --\\\hline
+        \end{tabular}\end{table}""",
     ],
 )
 def test_every_layout_gives_the_same_table(sheet, text):
@@ -87,12 +108,24 @@ def test_wide_and_long_tables_read_back(tmp_path_factory, rows):
     ("text", "message"),
     [
         ("dataset,a,b\nx,0.5,0.4\ny,good,0.4\n", "line 3.*not a number"),
-        ("dataset,a,b\nx,0.5,inf\n", "line 2"),
         ("dataset,a,b\nx,0.5,0.4\nx,0.6,0.4\n", "line 3: a second score"),
         ("dataset,a,a\nx,0.5,0.4\n", "two columns named 'a'"),
         ("dataset,a,b\nx,0.5,0.4\n,0.6,0.4\n", "line 3: the dataset has no name"),
-        ("a,b,c\n0.5,0.4,0.3\n", "holds scores"),
-        ("method,x,y\na,0.5,0.4\n", "transpose"),
+        ("a,b,c\n3,500,400\n7,600,300\n", "may hold scores or the data sets' names"),
+        ("dataset,a,b\nx,0.5 kg,0.4\ny,0.6 kg,0.4\n", "line 2.*not a number"),
+        ("dataset,a,b\nx,50%,0.4\n", "one unit"),
+        ("dataset,a,b\nx,.5,.4\nx,.6,.4\ny,.5,.4\n", "line 3: a second score.*'repeat'"),
+        ("set,noise,a,b\nx,low,.5,.4\nx,high,.6,.3\ny,low,.7,.2\ny,high,.8,.1\n", "'noise' tells them apart"),
+        ("set,method,epoch,acc\nx,a,1,.4\nx,a,2,.3\ny,a,1,.2\ny,a,2,.1\n", "'epoch' tells them apart"),
+        ("set,split,a,b\nx,train,.5,.4\nx,test,.6,.4\n", "not repeated runs"),
+        ("folds:,0,1,2\nx,.5,.4,.3\n", "folds of one method"),
+        ("dataset,Fold 1,Fold 2\nx,.5,.4\n", "folds of one method"),
+        ("dataset,Accuracy,Macro F1,time (s)\nx,.5,.4,3\n", "look like metrics"),
+        ("Model,precision,recall\na,.5,.4\nb,.5,.4\n", "look like metrics"),
+        ("set,method,metric,low,high\nx,a,f1,.5,.6\n", "Name that column 'value'"),
+        ("|set|a|\n|-|-|\n|x|1|\n\n|set|a|\n|-|-|\n|x|1|\n", "2 Markdown tables"),
+        ("|set|a|b|\n|-|-|-|\n|x|1|\n", "line 3: the row has 2 cells"),
+        ("\\begin{tabular}{lrr}\n&\\multicolumn{2}{c}{F1}\\\\\n\\end{tabular}", "line 2.*spans"),
         ("dataset,std\nx,0.1\n", "no scores"),
     ],
 )
@@ -107,6 +140,8 @@ def test_a_faulty_table_is_refused_with_its_cause(sheet, text, message):
         ("set,ours,b\nx,1,2\n", ["--control", "our"], "Did you mean 'ours'"),
         ("set,a,b\nx,1,2\n", ["--alpha", "5"], "between 0 and 1"),
         ("set,a,b\nx,1,2\n", ["--metric", "acc"], "no metric 'acc'"),
+        ("set,a,b\nx,1,2\n", ["--rope", "-1"], "0 or more"),
+        ("set,method,time to accuracy\nx,a,1\nx,b,2\n", [], "--lower-is-better"),
         ("set,a\nx,1\n", [], "two or more"),
         ("set,a,b\nx,1,\ny,2,\n", [], "No data set has a score of every method"),
     ],
@@ -115,3 +150,83 @@ def test_bad_use_exits_with_one_line(reliab, sheet, tmp_path, text, options, mes
     result = reliab("stats", sheet(text), *options, "-o", tmp_path)
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert message in result.stderr
+
+
+def test_the_everyday_tables(shared):
+    folder = shared / "inputs/everyday"
+    listing = json.loads((folder / "expected.json").read_text("utf-8"))
+    cases = [case for group in listing.values() for case in group if case.get("command") == "stats"]
+    assert len(cases) >= 11
+    for case in cases:
+        if "must_name" in case:
+            with pytest.raises(InputError, match=re.compile(case["must_name"][0], re.I)):
+                read_score_sheet(folder / case["file"])
+            continue
+        (tested,) = compare_sheet(read_score_sheet(folder / case["file"]))
+        assert tested.direction.higher_is_better == case["higher_is_better"], case["file"]
+        assert tested.comparison.ranking.n_datasets == case["n_datasets"], case["file"]
+        assert tested.comparison.ranking.mean_ranks == pytest.approx(case["mean_ranks"]), case["file"]
+
+
+@pytest.mark.parametrize(
+    ("text", "datasets"),
+    [
+        ("a,b\n0.5,0.4\n0.7,0.8\n", ["row 1", "row 2"]),
+        ("a,b\n50,40\n70,80\n", ["row 1", "row 2"]),
+        ("a b\n50 40\n70 80\n", ["row 1", "row 2"]),
+        ("task,a,b\n1,50,40\n2,70,80\n", ["1", "2"]),
+        ("openml,a,b\n31,0.5,0.4\n12,0.7,0.8\n", ["31", "12"]),
+    ],
+)
+def test_a_first_column_of_numbers(sheet, text, datasets):
+    means = read_score_sheet(sheet(text)).means["score"]
+    assert (list(means.index), list(means.columns)) == (datasets, ["a", "b"])
+
+
+def test_the_axis_is_taken_from_the_option_or_known_names_or_else_said_to_be_assumed(sheet):
+    unknown = sheet(",x,y,z\na,.1,.2,.3\nb,.4,.5,.6\n")
+    assumed = read_score_sheet(unknown)
+    assert "assumed" in assumed.understood[0] and "--methods-in rows" in assumed.warnings[0]
+    assert list(read_score_sheet(unknown, methods_in_rows=True).means["score"]) == ["a", "b"]
+    assert list(read_score_sheet(sheet(",Yeast,y\nSVM,.1,.2\nb,.4,.5\n")).means["score"]) == ["SVM", "b"]
+
+
+def test_a_mean_of_fewer_runs_is_named(sheet):
+    (warning,) = read_score_sheet(sheet("set,fold,a,b\nx,0,.1,.2\nx,1,.1,\n")).warnings
+    assert "fewer runs" in warning and "'b' on 'x'" in warning
+
+
+@pytest.mark.parametrize(
+    ("header", "flag", "higher"),
+    [
+        ("set,method,val_loss,Error rate (%),trainTime,RMSE", None, [False] * 4),
+        ("set,method,neg_log_loss,nDCG@5,lifetime,bits ↓", None, [True, True, True, False]),
+        ("set,method,accuracy,seconds,bits,coverage", True, [True, False, False, False]),
+    ],
+)
+def test_names_give_the_direction(sheet, header, flag, higher):
+    read = read_score_sheet(sheet(f"{header}\nx,a,1,1,1,1\nx,b,2,2,2,2\n"))
+    assert [each.direction.higher_is_better for each in compare_sheet(read, lower_is_better=flag)] == higher
+
+
+@pytest.mark.parametrize("header", ["Test error,a,b", "set,a_loss,b_loss"])
+def test_a_wide_tables_headings_give_the_direction_and_infinity_ranks_last(sheet, header):
+    (tested,) = compare_sheet(read_score_sheet(sheet(f"{header}\nx,inf,2\ny,∞,3\n")))
+    assert list(tested.comparison.ranking.mean_ranks.values()) == [2, 1]
+
+
+def test_what_was_understood_stands_above_the_result_or_on_stderr(reliab, sheet, tmp_path):
+    path = sheet("dataset,method,loss\nx,a,1\nx,b,2\n")
+    above, _ = reliab("stats", path, "-o", tmp_path).stdout.split("### Friedman")
+    for shown in (above, reliab("stats", path, "--json", "-o", tmp_path).stderr):
+        assert "Methods: 2, from column 'method': 'a', 'b'" in shown and "Lower is better for 'loss'" in shown
+
+
+def test_only_our_own_unchanged_diagrams_are_replaced(reliab, sheet, tmp_path):
+    pdf, svg = tmp_path / "mine-cd.pdf", tmp_path / "mine-cd.svg"
+    pdf.write_bytes(b"my own figure")
+    assert "earlier" in reliab("stats", sheet("set,a,b\nx,1,2\n"), "-o", tmp_path).stderr
+    svg.write_bytes(retouched := svg.read_bytes().replace(b"#000000", b"#ff0000"))
+    reliab("stats", sheet("set,a,b\nx,2,1\n"), "-o", tmp_path)
+    kept = {path.name: path.read_bytes() for path in (tmp_path / "earlier").iterdir()}
+    assert kept == {"mine-cd.pdf": b"my own figure", "mine-cd.svg": retouched}

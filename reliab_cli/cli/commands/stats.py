@@ -1,18 +1,21 @@
 """`reliab stats`: significance tests and CD diagrams for anybody's table of scores."""
 
 import json
+import math
 from pathlib import Path
 
 import click
 
-from reliab_cli.cli.options import encoding_option
-from reliab_cli.datasets.writing import safe_filename, write_bytes
+from reliab_cli.datasets.writing import safe_filename
 from reliab_cli.errors import InputError
 from reliab_cli.evaluation.comparison import POST_HOC_TESTS
+from reliab_cli.evaluation.differences import ZERO_RULES, Zeros
 from reliab_cli.report.figures.diagrams import cd_diagram
-from reliab_cli.report.render.markdown import to_markdown
+from reliab_cli.report.render.markdown import escape, to_markdown
+from reliab_cli.report.sheets.layout import AXES
+from reliab_cli.report.sheets.saving import save_diagram
 from reliab_cli.report.sheets.score_sheet import read_score_sheet
-from reliab_cli.report.sheets.sheet_tests import compare_sheet
+from reliab_cli.report.sheets.sheet_tests import TestedMetric, compare_sheet
 from reliab_cli.report.tables.verdicts import verdict_json, verdict_tables
 
 
@@ -23,9 +26,14 @@ from reliab_cli.report.tables.verdicts import verdict_json, verdict_tables
 )
 @click.option("--metric", metavar="NAME", help="Test only this metric of a long table.")
 @click.option(
+    "--methods-in",
+    type=click.Choice(list(AXES), case_sensitive=False),
+    help="Where a wide table has its methods.  [default: as its headings say, else columns]",
+)
+@click.option(
     "--lower-is-better/--higher-is-better",
     default=None,
-    help="The direction of the scores. Metrics that reliab knows have their own; otherwise higher is better.",
+    help="The direction of the scores.  [default: as the metric's name says, else higher]",
 )
 @click.option("--alpha", type=float, default=0.05, show_default=True, help="The level of the tests.")
 @click.option(
@@ -33,6 +41,19 @@ from reliab_cli.report.tables.verdicts import verdict_json, verdict_tables
     type=click.Choice(list(POST_HOC_TESTS), case_sensitive=False),
     default="bonferroni-dunn",
     show_default=True,
+)
+@click.option(
+    "--zeros",
+    type=click.Choice(list(ZERO_RULES), case_sensitive=False),
+    default="drop",
+    show_default=True,
+    help="What Wilcoxon's test does with equal scores. Demsar (2006) splits their ranks.",
+)
+@click.option(
+    "--rope",
+    type=float,
+    metavar="WIDTH",
+    help="Add the Bayesian signed-rank test. Differences within WIDTH, in the scores' unit, count as none.",
 )
 @click.option(
     "-o",
@@ -43,14 +64,17 @@ from reliab_cli.report.tables.verdicts import verdict_json, verdict_tables
     help="Where to write the CD diagrams.  [default: the current folder]",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of Markdown.")
-@encoding_option
+@click.option("--encoding", metavar="NAME", help="The encoding of FILE, such as cp1252.  [default: utf-8]")
 def command(
     file: Path,
     control: str | None,
     metric: str | None,
+    methods_in: str | None,
     lower_is_better: bool | None,
     alpha: float,
     post_hoc: str,
+    zeros: Zeros,
+    rope: float | None,
     out: Path,
     as_json: bool,
     encoding: str | None,
@@ -58,28 +82,46 @@ def command(
     """Test a table of scores, and draw its CD diagram.
 
     FILE has a row a data set and a column a method, or the columns dataset, method, mean and perhaps metric.
+    It may be CSV, a workbook, or a Markdown or LaTeX table.
     """
     if not 0 < alpha < 1:
         raise InputError(f"--alpha is {alpha:g}, but must lie between 0 and 1, as 0.05 does.")
-    sheet = read_score_sheet(file, encoding)
+    if rope is not None and not 0 <= rope < math.inf:
+        raise InputError(f"--rope is {rope:g}, but must be a difference of scores, 0 or more, as 0.01 is.")
+    sheet = read_score_sheet(file, encoding, AXES[methods_in] if methods_in else None)
     for warning in sheet.warnings:
         click.echo(f"Warning: {warning}", err=True)
     tested = compare_sheet(
-        sheet, control=control, metric=metric, lower_is_better=lower_is_better, alpha=alpha
+        sheet,
+        control=control,
+        metric=metric,
+        lower_is_better=lower_is_better,
+        alpha=alpha,
+        zeros=zeros,
+        rope=rope,
     )
+    understood = sheet.understood + [each.understood for each in tested]
     if as_json:
+        click.echo("\n".join(understood), err=True)
         records = {
-            each.metric: {"higher_is_better": each.higher_is_better} | verdict_json(each.comparison, post_hoc)
+            each.metric: {"higher_is_better": each.direction.higher_is_better}
+            | verdict_json(each.comparison, post_hoc)
             for each in tested
         }
         whole = records[tested[0].metric] if len(tested) == 1 else {"metrics": records}
         click.echo(json.dumps(whole, indent=2, allow_nan=False))
     else:
+        click.echo("### How the table was read\n\n" + "".join(f"- {escape(line)}\n" for line in understood))
         click.echo(to_markdown(verdict_tables({each.heading: each.comparison for each in tested}, post_hoc)))
     for each in tested:
-        if ranking := each.comparison.ranking:
-            name = f"{file.stem}-cd" + (f"-{safe_filename(each.metric)}" if len(sheet.means) > 1 else "")
-            picture = cd_diagram(name, each.heading, each.comparison, ranking, post_hoc)
-            for filename, content in picture.files().items():
-                write_bytes(content, out / filename)
-            click.echo(f"Wrote {out / name}.pdf and .svg", err=True)
+        name = f"{file.stem}-cd" + (f"-{safe_filename(each.metric)}" if len(sheet.means) > 1 else "")
+        _draw(each, post_hoc, name, out)
+
+
+def _draw(tested: TestedMetric, post_hoc: str, name: str, out: Path) -> None:
+    if ranking := tested.comparison.ranking:
+        picture = cd_diagram(name, tested.heading, tested.comparison, ranking, post_hoc)
+        for filename, content in picture.files().items():
+            if moved := save_diagram(content, out / filename):
+                click.echo(f"{out / filename} was not as reliab left it, and is now {moved}", err=True)
+        click.echo(f"Wrote {out / name}.pdf and .svg", err=True)

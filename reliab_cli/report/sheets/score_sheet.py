@@ -1,166 +1,184 @@
-"""Anybody's table of scores: wide (a column a method) or long (a row a data set and method)."""
+"""Anybody's table of scores, read into one table of means a metric."""
 
-import re
 import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from reliab_cli.datasets.readers.delimited import Sheet, parse_number, read_delimited
+from reliab_cli.datasets.files import listed, shown
+from reliab_cli.datasets.readers.delimited import read_delimited
 from reliab_cli.datasets.writing import from_text
 from reliab_cli.errors import InputError
-from reliab_cli.evaluation.metrics import METRICS
+from reliab_cli.report.sheets import words
+from reliab_cli.report.sheets.layout import SheetLayout, find_layout
+from reliab_cli.report.sheets.typeset import read_typeset
+from reliab_cli.report.sheets.words import Role
 
 MOST_METHODS = 100
 UNNAMED = "score"  # the metric of a table that names none
 
-# Headings, in lower case and without spaces or punctuation, and what they mean.
-_ROLES = {
-    heading: role
-    for role, headings in {
-        "dataset": "dataset datasets datasetname data benchmark problem",
-        "method": "method methods methodname algorithm classifier classifiername model learner",
-        "metric": "metric measure",
-        "split": "repeat fold run seed split",
-        "value": "mean value score",
-        "other": "std sd stdev table",
-    }.items()
-    for heading in headings.split()
-}
-_TOTALS = re.compile(r"total|(average|avg|mean)(ranks?)?|ranks?")
-_DECORATION = re.compile(r"^\*+|\**\s*(±|\+/?-).*$|\*+$")  # as in **0.81** ± 0.02
-_KEYS = ["metric", "dataset", "method"]
+_KEYS = [role.value for role in (Role.METRIC, Role.DATASET, Role.METHOD)]
+_NOT_RUNS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 
 
 @dataclass(frozen=True)
 class ScoreSheet:
+    path: Path
     means: dict[str, pd.DataFrame]  # by metric: a row a data set, a column a method, in the file's order
+    corner: str  # the heading above the rows' names, which may say what the scores are
+    understood: list[str]
     warnings: list[str]
 
 
-def read_score_sheet(path: Path, encoding: str | None = None) -> ScoreSheet:
-    sheet = read_delimited(path, encoding=encoding)
-    roles = [_role(sheet, column) for column in range(len(sheet.header))]
-    if "dataset" not in roles:
-        _require_names_first(sheet, roles)
-        roles[0] = "dataset"
-    warnings = []
-    totals = [_TOTALS.fullmatch(plain(row[roles.index("dataset")])) for row in sheet.rows]
-    if any(totals):
-        lines = [line for line, total in zip(sheet.lines, totals, strict=True) if total]
-        warnings.append(f"{path}, line {', '.join(map(str, lines))}: left out as a summary, not a data set.")
-        kept = [index for index, total in enumerate(totals) if not total]
-        sheet = replace(sheet, rows=[sheet.rows[i] for i in kept], lines=[sheet.lines[i] for i in kept])
-
-    columns = _score_columns(sheet, roles, warnings)
-    if not columns or not sheet.rows:
-        raise InputError(f"{path} has no scores. It needs a row a data set and a column a method.")
-    bare = [
-        [_DECORATION.sub("", text) if i in columns else text for i, text in enumerate(row)]
-        for row in sheet.rows
-    ]
-    sheet = replace(sheet, rows=bare)
-    cells = pd.concat([_cells(sheet, roles, column) for column in columns], ignore_index=True)
-    cells = _one_row_a_cell(cells, path)
+def read_score_sheet(
+    path: Path, encoding: str | None = None, methods_in_rows: bool | None = None
+) -> ScoreSheet:
+    layout = find_layout(
+        read_typeset(path, encoding) or read_delimited(path, encoding=encoding), methods_in_rows
+    )
+    cells = _one_spelling(_cells(layout))
     if (count := cells["method"].nunique()) > MOST_METHODS:
         raise InputError(
-            f"{path} has {count} methods; the limit is {MOST_METHODS}. Are the data sets in rows?"
+            f"{path} has {count} methods; the limit is {MOST_METHODS}. "
+            "If those are the data sets, say where the methods are with --methods-in."
         )
+    _check_units(cells, path)
+    _check_runs(cells, layout)
+    for column in layout.unused:
+        layout.warn(f"column {column + 1} ({shown(layout.sheet.header[column])}) is left out.")
     means = {
-        str(metric): rows.pivot(index="dataset", columns="method", values="value").reindex(
-            index=rows["dataset"].unique(), columns=cells["method"].unique()
-        )
+        str(metric): rows.groupby(["dataset", "method"])["value"]
+        .mean()
+        .unstack()
+        .reindex(index=rows["dataset"].unique(), columns=cells["method"].unique())
         for metric, rows in cells.groupby("metric", sort=False)
     }
-    return ScoreSheet(means, warnings)
+    return ScoreSheet(path, means, layout.sheet.header[0], _understood(cells, layout), layout.warnings)
 
 
-def plain(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold())
+def _cells(layout: SheetLayout) -> pd.DataFrame:
+    """A row a score, with its metric, data set, method, split and line."""
+    sheet, scores = layout.sheet, set(layout.scores)
+    bare = [
+        [words.bare_score(text) if at in scores else text for at, text in enumerate(row)]
+        for row in sheet.rows
+    ]
+    numbers = replace(sheet, rows=bare).numbers
+    numbered = [f"row {number + 1}" for number in range(len(sheet.rows))]
+    rows = pd.DataFrame({"line": sheet.lines, "metric": UNNAMED, "dataset": numbered, "method": numbered})
+    rows["split"] = [",".join(row[column] for column in layout.splits) for row in sheet.rows]
+    for role in layout.keys:
+        rows[role.value] = _names(layout, role)
+    parts = []
+    for column in layout.scores:
+        heading = from_text(sheet.header[column])
+        part = rows.assign(value=numbers(column), percent=["%" in text for text in layout.cells(column)])
+        if layout.across is Role.SPLIT:
+            part["split"] += f",{heading}"
+        elif layout.across is not Role.METRIC or not (
+            Role.METRIC in layout.keys or words.names_value(heading)
+        ):
+            part[layout.across.value] = heading
+        parts.append(part)
+    cells = pd.concat(parts).reset_index(names="row")
+    known = {name: words.known_metric(name) for name in cells["metric"].unique()}
+    return cells.assign(metric=cells["metric"].map(known))
 
 
-def known_metric(name: str) -> str:
-    """Our name for a metric spelt like "One-error" or "Macro F1"; any other name as it is."""
-    return next((m.name for m in METRICS.values() if plain(name) in (plain(m.name), plain(m.title))), name)
+def _names(layout: SheetLayout, role: Role) -> list[str]:
+    """Under a name that stands once for several rows, as in a merged cell, the empty cells repeat it."""
+    column = layout.keys[role]
+    has_inner_key = any(other > column for other in [*layout.keys.values(), *layout.splits])
+    names: list[str] = []
+    for cell, line in zip(layout.cells(column), layout.sheet.lines, strict=True):
+        if not cell and not (names and has_inner_key):
+            raise InputError(f"{layout.sheet.path}, line {line}: the {role.value} has no name.")
+        names.append(from_text(cell) or names[-1])
+    return names
 
 
-def _role(sheet: Sheet, column: int) -> str | None:
-    """What a column holds; None for scores."""
-    role = _ROLES.get(plain(sheet.header[column]))
-    texts = [row[column] for row in sheet.rows if parse_number(row[column]) is None]
-    if role in {"method", "metric"} and not texts:
-        return None  # a method that is called "model", say
-    is_remark = texts and not any(re.search(r"\d", row[column]) for row in sheet.rows)
-    return "other" if role is None and is_remark else role
-
-
-def _require_names_first(sheet: Sheet, roles: list[str | None]) -> None:
-    if roles[0] in {"method", "metric"}:
-        raise InputError(
-            f"{sheet.path}: the first column is {sheet.header[0]!r}, and none is named 'dataset'. "
-            "Name that column so or, if the data sets are the columns, transpose the table."
-        )
-    numbers = [parse_number(row[0]) for row in sheet.rows]
-    if sheet.header[0] and None not in numbers and any(number and number % 1 > 0 for number in numbers):
-        raise InputError(
-            f"{sheet.path}: the first column, {sheet.header[0]!r}, holds scores. "
-            "Put a column with the data sets' names before it."
-        )
-
-
-def _score_columns(sheet: Sheet, roles: list[str | None], warnings: list[str]) -> list[int]:
-    if "method" in roles and "value" in roles:
-        return [roles.index("value")]
-    columns = []
-    for column, (heading, role) in enumerate(zip(sheet.header, roles, strict=True)):
-        if role in {"dataset", "method", "metric", "split"}:
-            continue
-        if role == "other" or not heading or _TOTALS.fullmatch(plain(heading)):
-            warnings.append(f"{sheet.path}: column {column + 1} ({heading or 'no heading'}) is left out.")
-        elif heading in sheet.header[:column]:
-            raise InputError(f"{sheet.path} has two columns named {heading!r}. Rename or remove one.")
-        else:
-            columns.append(column)
-    return columns
-
-
-def _cells(sheet: Sheet, roles: list[str | None], column: int) -> pd.DataFrame:
-    """One column of scores, with each score's metric, data set, method, split and line."""
-    heading = from_text(sheet.header[column])
-    is_long = "method" in roles
-    cells = pd.DataFrame({"value": sheet.numbers(column), "line": sheet.lines, "method": heading})
-    cells["metric"] = heading if is_long and roles[column] != "value" else UNNAMED
-    for key in _KEYS:
-        if key in roles:
-            cells[key] = [from_text(row[roles.index(key)]) for row in sheet.rows]
-            if (blank := cells[key] == "").any():
-                raise InputError(
-                    f"{sheet.path}, line {cells['line'][blank.idxmax()]}: the {key} has no name."
-                )
-    if (infinite := np.isinf(cells["value"])).any():
-        raise InputError(
-            f"{sheet.path}, line {cells['line'][infinite.idxmax()]}: {heading} is infinite. Empty the cell."
-        )
-    cells["metric"] = cells["metric"].map({name: known_metric(name) for name in cells["metric"].unique()})
-    splits = [index for index, role in enumerate(roles) if role == "split"]
-    return cells.assign(split=[",".join(row[index] for index in splits) for row in sheet.rows])
-
-
-def _one_row_a_cell(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Average over the splits. Spellings such as BR and br are one name, unless that repeats a cell."""
+def _one_spelling(cells: pd.DataFrame) -> pd.DataFrame:
+    """Spellings such as BR and br are one name, unless that repeats a cell."""
 
     def folded(name: str) -> str:
         return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
     merged = cells.assign(**{k: cells[k].groupby(cells[k].map(folded)).transform("first") for k in _KEYS})
-    if not merged.duplicated([*_KEYS, "split"]).any():
-        cells = merged
-    elif (repeated := cells.duplicated([*_KEYS, "split"])).any():
-        cell = cells.loc[repeated.idxmax()]
+    sizes = [frame.groupby([*_KEYS, "split"]).size() for frame in (cells, merged)]
+    return merged if sizes[1].max() == sizes[0].max() else cells
+
+
+def _check_units(cells: pd.DataFrame, path: Path) -> None:
+    """Beside 81%, 0.79 is no smaller score. Beside 81%, 79 is a slip that does no harm."""
+    scores = cells.dropna(subset="value")
+    beside_percent = scores.groupby(["metric", "dataset"])["percent"].transform("any")
+    if (odd := beside_percent & ~scores["percent"] & scores["value"].between(0, 1, inclusive="right")).any():
+        cell = scores[odd].iloc[0]
         raise InputError(
-            f"{path}, line {cell['line']}: a second score of {cell['method']!r} on {cell['dataset']!r}. "
-            "Remove one or, if they are repeated runs, number them in a column named 'repeat'."
+            f"{path}, line {cell['line']}: {shown(cell['method'])} has {cell['value']:g} where others have a "
+            "percentage. Write all scores in one unit."
         )
-    return cells.groupby(_KEYS, sort=False, as_index=False)["value"].mean()
+
+
+def _check_runs(cells: pd.DataFrame, layout: SheetLayout) -> None:
+    """Several scores of one method on one data set are averaged only if they can be repeated runs."""
+    path = layout.sheet.path
+    for column in layout.splits:
+        if len(parts := _NOT_RUNS & {cell.casefold() for cell in layout.cells(column)}) > 1:
+            raise InputError(
+                f"{path}: column {shown(layout.sheet.header[column])} has rows of {listed(sorted(parts))}, "
+                "which "
+                "are not repeated runs. Keep the rows of one of them."
+            )
+    if (repeated := cells.duplicated([*_KEYS, "split"])).any():
+        cell = cells[repeated].iloc[0]
+        method, dataset = shown(cell["method"]), shown(cell["dataset"])
+        fault = f"{path}, line {cell['line']}: a second score of {method} on {dataset}."
+        if (column := _telling_column(cells, layout)) is not None:
+            raise InputError(
+                f"{fault} Column {shown(layout.sheet.header[column])} tells them apart. Keep the rows of one "
+                "of its values, or name it 'method', 'metric' or 'repeat' if it holds those."
+            )
+        if cells.groupby([*_KEYS, "split"]).size().nunique() > 1 or cells["dataset"].nunique() == 1:
+            raise InputError(
+                f"{fault} Remove one or, if they are repeated runs, number them in a column named 'repeat'."
+            )
+        layout.warn("rows that repeat a name are taken for repeated runs, though no column numbers them.")
+    counts = cells.dropna(subset="value").groupby(_KEYS).size()
+    if (short := counts < counts.groupby(["metric", "dataset"]).transform("max")).any():
+        _, dataset, method = counts[short].index[0]
+        layout.warn(
+            f"some means rest on fewer runs than their rivals', as {shown(method)} on {shown(dataset)} does."
+        )
+
+
+def _telling_column(cells: pd.DataFrame, layout: SheetLayout) -> int | None:
+    """A column that takes the same few values within every cell, as a setting or an epoch does."""
+    for column in layout.unused + (layout.scores if layout.across is not Role.SPLIT else []):
+        texts = pd.Series(layout.cells(column))
+        within = cells["row"].map(texts).groupby([cells[key] for key in [*_KEYS, "split"]]).nunique()
+        if within.min() > 1 and texts.nunique() == within.max():
+            return column
+    return None
+
+
+def _understood(cells: pd.DataFrame, layout: SheetLayout) -> list[str]:
+    sentences = []
+    for role, noun in ((Role.METHOD, "Methods"), (Role.DATASET, "Data sets")):
+        names = list(cells[role.value].unique())
+        if role is layout.across:
+            place = "a column each"
+        elif layout.across in {Role.METHOD, Role.DATASET}:
+            place = "a row each"
+        else:
+            place = f"from column {shown(layout.sheet.header[layout.keys[role]])}"
+        reason = f" ({layout.reason})" if role is Role.METHOD and layout.reason else ""
+        sentences.append(
+            f"{noun}: {len(names)}, {place}{reason}: {listed(names, 8 if role is Role.METHOD else 3)}."
+        )
+    runs = cells.groupby(_KEYS).size()
+    if runs.max() > 1:
+        by = f", by {listed(layout.headings(layout.splits))}" if layout.splits else ""
+        sentences.append(f"Each score is the mean of {'up to ' * (runs.nunique() > 1)}{runs.max()} runs{by}.")
+    return sentences

@@ -2,29 +2,50 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
 from reliab_cli.errors import InputError, suggestion
 from reliab_cli.evaluation.comparison import Comparison, compare, ranks_of
-from reliab_cli.evaluation.metrics import METRICS
-from reliab_cli.report.sheets.score_sheet import ScoreSheet, known_metric
+from reliab_cli.evaluation.differences import Zeros
+from reliab_cli.evaluation.metrics import find_metric
+from reliab_cli.report.sheets.score_sheet import UNNAMED, ScoreSheet
+from reliab_cli.report.sheets.words import directions_in, known_metric
 from reliab_cli.report.tables.table import listed, metric_heading
+
+
+@dataclass(frozen=True)
+class Direction:
+    higher_is_better: bool
+    reason: str
 
 
 @dataclass(frozen=True)
 class TestedMetric:
     metric: str
-    higher_is_better: bool
+    direction: Direction
     comparison: Comparison
 
     @property
     def heading(self) -> str:
-        return metric_heading(self.metric, self.higher_is_better)
+        return metric_heading(self.metric, self.direction.higher_is_better)
+
+    @property
+    def understood(self) -> str:
+        better = "Higher" if self.direction.higher_is_better else "Lower"
+        return f"{better} is better for {self.metric!r} ({self.direction.reason})."
 
 
 def compare_sheet(
-    sheet: ScoreSheet, *, control: str | None, metric: str | None, lower_is_better: bool | None, alpha: float
+    sheet: ScoreSheet,
+    *,
+    control: str | None = None,
+    metric: str | None = None,
+    lower_is_better: bool | None = None,
+    alpha: float = 0.05,
+    zeros: Zeros = "drop",
+    rope: float | None = None,
 ) -> list[TestedMetric]:
     tables = sheet.means
     if metric is not None:
@@ -33,23 +54,41 @@ def compare_sheet(
     methods = list(next(iter(tables.values())).columns)
     if len(methods) < 2:
         raise InputError(f"The table has only the method {methods[0]!r}, but a test needs two or more.")
-    # Among several metrics, one flag cannot be meant to turn round those whose direction is known.
-    flag_rules = lower_is_better is not None and len(tables) == 1
-    higher = {
-        name: METRICS[name].higher_is_better if name in METRICS and not flag_rules else not lower_is_better
-        for name in tables
-    }
+    directions = {name: _direction(sheet, name, lower_is_better, len(tables) == 1) for name in tables}
+    higher = {name: direction.higher_is_better for name, direction in directions.items()}
     ranks = pd.concat([ranks_of(table, higher[name]) for name, table in tables.items()])
     if ranks.empty:
         gaps = listed(map(repr, pd.concat(tables.values()).isna().sum().loc[lambda count: count > 0].index))
         raise InputError(f"No data set has a score of every method. Fill in or remove some of {gaps}.")
     control = str(ranks.mean().idxmin()) if control is None else _find("method", control, methods)
+    test = partial(compare, control=control, alpha=alpha, zeros=zeros, rope=rope)
     return [
-        TestedMetric(
-            name, higher[name], compare(table, higher_is_better=higher[name], control=control, alpha=alpha)
-        )
+        TestedMetric(name, directions[name], test(table, higher_is_better=higher[name]))
         for name, table in tables.items()
     ]
+
+
+def _direction(sheet: ScoreSheet, metric: str, lower_is_better: bool | None, is_alone: bool) -> Direction:
+    known = find_metric(metric)
+    said = {known.higher_is_better} if known else directions_in(metric)
+    reason = "by its definition" if known else "going by its name"
+    if metric == UNNAMED:
+        of_methods = [directions_in(method) for method in sheet.means[metric].columns]
+        said, reason = directions_in(sheet.corner) or set.intersection(*of_methods), "going by the headings"
+    # Among several metrics, one flag cannot be meant to turn round those whose direction is known.
+    if lower_is_better is not None and (is_alone or len(said) != 1):
+        return Direction(
+            not lower_is_better, f"as --{'lower' if lower_is_better else 'higher'}-is-better says"
+        )
+    if len(said) > 1:
+        raise InputError(
+            f"{sheet.path}: the direction of {metric!r} is unclear. "
+            "Pass --lower-is-better or --higher-is-better."
+        )
+    if said:
+        return Direction(said.pop(), reason)
+    doubt = ", against the file's name" if directions_in(sheet.path.stem) == {False} else ""
+    return Direction(True, f"assumed{doubt}; if not, pass --lower-is-better")
 
 
 def _find(what: str, name: str, known: Iterable[str]) -> str:
