@@ -107,7 +107,7 @@ def causes(*names):
     variants, rows = results("causes"), []
     tried, ours = first_three_splits("causes"), first_three_splits("multilabel-halves")
     published = published_figures("multilabel-halves")
-    metrics = variants.config.metrics
+    metrics = variants.config.metric_names
     for group in variants.config.resolved_groups():
         for dataset, variant in product(group.datasets, (m for m in group.methods if m.name in names)):
             key = dataset.name, variant.method
@@ -122,7 +122,7 @@ def causes(*names):
 
 def struck_splits(dataset):
     """CLR on the splits where its empty-pair fault changes the scores, and on the others."""
-    metrics, rows = results("causes").config.metrics, results("causes").scores
+    metrics, rows = results("causes").config.metric_names, results("causes").scores
     table = rows[rows["dataset"] == dataset].pivot_table("value", ["method", "repeat"], "metric")[metrics]
     faulty = table.loc["clr-faulty"]
     struck = (faulty != table.loc["clr-correct"]).any(axis=1)
@@ -138,7 +138,7 @@ def struck_splits(dataset):
 
 def mean_leads(method, other, *names):
     """One method's scores less another's, averaged over the data sets of each experiment."""
-    metrics = results(names[0]).config.metrics
+    metrics = results(names[0]).config.metric_names
 
     def lead(table):
         return f"{(table[method] - table[other]).mean():+.4f}"

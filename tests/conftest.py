@@ -27,6 +27,8 @@ def isolated(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
         patch.setenv("RELIAB_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("RELIAB_DATA", raising=False)
+        # Which test is the first to need a kernel is chance, and must not show in what it prints.
+        patch.setattr("reliab_cli.numerics.compiling._announce", lambda: None)
         yield
 
 

@@ -5,22 +5,23 @@ from typing import Any
 
 import click
 
+from reliab_cli.cli.terminal import any_terminal
 from reliab_cli.errors import InputError, suggestion
 
-# Each is a module of this package that defines `command`, imported only when needed.
-COMMANDS = (
-    "run",
-    "tables",
-    "check",
-    "stats",
-    "data",
-    "methods",
-    "fit",
-    "predict",
-    "importance",
-    "select",
-    "splits",
-)
+# Each is a module of `commands`, imported only when it is called: so its line for --help stands here.
+COMMANDS = {
+    "run": "Run an experiment to its finished tables.",
+    "tables": "Rebuild tables and figures from stored scores.",
+    "check": "Compare results with published figures or other results.",
+    "stats": "Test a table of scores, and draw its CD diagram.",
+    "data": "List, download and inspect data sets.",
+    "methods": "List the methods, or show one with its reference.",
+    "fit": "Train a model on all rows, and store it.",
+    "predict": "Apply a stored model to new rows.",
+    "importance": "Write how much each label matters to each row.",
+    "select": "Write the best features of multi-view data.",
+    "splits": "Write an experiment's splits, for methods run elsewhere.",
+}
 
 
 class BadInput(click.ClickException):
@@ -33,6 +34,14 @@ class BadInput(click.ClickException):
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        with any_terminal():
+            return super().main(*args, **options)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:

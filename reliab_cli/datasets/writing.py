@@ -61,7 +61,11 @@ def from_text(cell: str) -> str:
 
 
 def write_csv(frame: pd.DataFrame, path: Path, *, float_format: str | None = None) -> None:
-    """Write `frame` without its index, with every text cell and heading safe to open in a spreadsheet."""
+    write_text(csv_text(frame, float_format=float_format), path)
+
+
+def csv_text(frame: pd.DataFrame, *, float_format: str | None = None) -> str:
+    """`frame` without its index, with every text cell and heading safe to open in a spreadsheet."""
     safe = frame.apply(
         lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(as_text)
     )
@@ -71,7 +75,7 @@ def write_csv(frame: pd.DataFrame, path: Path, *, float_format: str | None = Non
     )
     text = render()
     # The csv module leaves a lone carriage return unquoted, and readers would start a row there.
-    write_text(render(quoting=csv.QUOTE_ALL) if "\r" in text else text, path)
+    return str(render(quoting=csv.QUOTE_ALL) if "\r" in text else text)
 
 
 def read_csv(path: Path, text_columns: Iterable[str] = ()) -> pd.DataFrame:

@@ -1,76 +1,184 @@
-"""From a config to its cells and tasks. Every fault in the input is found here, before any fitting."""
+"""From a config to its jobs and tasks. Every fault in the input is found here, before any fitting."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from os.path import isfile
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
+from pkgutil import resolve_name
+from typing import Any
 
 from reliab_cli.datasets.catalogue.entries import NotAvailable, catalogue, find_entry
-from reliab_cli.datasets.files import user_path
-from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.datasets.model import Dataset, MultiLabelData
 from reliab_cli.errors import InputError, suggestion
+from reliab_cli.experiment.config.entries import DatasetSpec, MethodSpec
 from reliab_cli.experiment.config.file import Experiment
-from reliab_cli.experiment.config.schema import Config, DatasetSpec, Group, MethodSpec
-from reliab_cli.experiment.store.results import DatasetRecord
-from reliab_cli.experiment.tasks.base import Cell
-from reliab_cli.experiment.tasks.importance import importance_cells
-from reliab_cli.experiment.tasks.multilabel import multilabel_cells
-from reliab_cli.experiment.tasks.multiview import check_selector, multiview_cells
-from reliab_cli.methods import registry
+from reliab_cli.experiment.config.schema import Config, Group
+from reliab_cli.experiment.store.results import DatasetRecord, Origin
+from reliab_cli.experiment.tasks.base import Job
+from reliab_cli.experiment.tasks.planner import Planner
+from reliab_cli.experiment.tasks.sweep import sweep_job
 from reliab_cli.methods.recipes import Recipe
-from reliab_cli.models.classifying import check_classifier
 
-MAX_SETTINGS = 10_000
+_SHORT = 12  # characters of a hash that run.json keeps
 
 
-@dataclass
 class Plan:
-    cells: list[Cell] = field(default_factory=list)
-    datasets: dict[str, DatasetRecord] = field(default_factory=dict)
+    """The `jobs` of the selected groups, and a record of each of their `datasets`."""
 
+    def __init__(
+        self, experiment: Experiment, groups: list[Group], data_dir: Path | None, warn: Callable[[str], None]
+    ) -> None:
+        self.experiment, self.groups, self.warn = experiment, groups, warn
+        self.planner: Planner = resolve_name(experiment.config.kind.planner)(experiment, data_dir)
+        self.jobs: list[Job] = []
+        self.datasets: dict[str, DatasetRecord] = {}
+        self._specs = {spec.name: spec for spec in experiment.config.dataset_specs}
+        self._loaded: dict[str, Any] = {}
+        self._recipes: dict[str, Recipe] = {}
 
-def make_plan(
-    experiment: Experiment, groups: list[Group], data_dir: Path | None, warn: Callable[[str], None]
-) -> Plan:
-    # Names first, since loading can take a download.
-    recipes = {group.name: _recipes(experiment, group) for group in groups}
-    check_catalogue_names(experiment, groups)
-    plan = Plan()
-    for group in groups:
-        for spec in group.datasets:
-            if experiment.config.task == "importance":
-                plan.datasets[spec.name] = DatasetRecord.model_validate(spec.model_dump())
-                plan.cells += importance_cells(experiment, group, spec, recipes[group.name])
-            elif (data := load_data(experiment, spec, data_dir, warn)) is None:
-                plan.datasets[spec.name] = DatasetRecord(available=False)
-            else:
-                plan.datasets[spec.name] = _describe(data)
-                if isinstance(data, MultiLabelData):
-                    plan.cells += multilabel_cells(experiment, group, data, recipes[group.name])
+    def make_jobs(self) -> None:
+        # Names first, since loading can take a download.
+        for method in (method for group in self.groups for method in group.methods):
+            self._recipe(method)
+        if any(method.grid for method in self.experiment.config.methods):
+            _ = self.planner.tuning_metric
+        elif self.experiment.config.tune_by:
+            self.warn(
+                "tune_by has no effect, as no method has a grid. Methods that tune themselves ignore it."
+            )
+        _ = self.planner.metrics
+        for group, data in self.loaded():
+            make = self.planner.job_maker(group, data)
+            for method in group.methods:
+                self.jobs.append(make(method, self._recipe(method)))
+                if points := [(p, make(*self._at(method, p))) for p in method.sweep_points()]:
+                    self.jobs.append(sweep_job(points))
+        if not self.jobs:
+            raise InputError(f"There is nothing to run: no copy of {', '.join(self.datasets)} is available.")
+
+    def loaded(self) -> Iterator[tuple[Group, Any]]:
+        """Each data set of which there is a copy, under its name in the tables."""
+        self._check_catalogue_names()
+        for group in self.groups:
+            for spec in group.datasets:
+                if (data := self._load(group.without_level(spec.name))) is None:
+                    self.datasets[spec.name] = DatasetRecord(available=False)
                 else:
-                    plan.cells += multiview_cells(experiment, group, data, recipes[group.name])
-    if not plan.cells:
-        raise InputError(f"There is nothing to run: no copy of {', '.join(plan.datasets)} is available.")
-    return plan
+                    known = {"hash": data.fingerprint(), "notes": list(data.notes)}
+                    self.datasets[spec.name] = DatasetRecord(**known, **self.planner.describe(data))
+                    yield group, replace(data, name=spec.name)
+
+    def check_methods(self, jobs: Iterable[Job]) -> None:
+        """Build these jobs' methods at every setting. That imports them, which finished jobs are spared."""
+        wanted = {(job.dataset, job.method) for job in jobs}
+        checked = set()
+        for group in self.groups:
+            for method in group.methods:
+                needed = any((dataset.name, method.name) in wanted for dataset in group.datasets)
+                if needed and method.outside is None and (entry := method.model_dump_json()) not in checked:
+                    checked.add(entry)
+                    recipes = [self._recipe(method), *(self._at(method, p)[1] for p in method.sweep_points())]
+                    for recipe in filter(None, recipes):
+                        with self._blaming(method), recipe.code.importable():
+                            for setting in recipe.settings:
+                                self.planner.check(recipe, setting)
+
+    def origin(self, group: Group, dataset: str, method: MethodSpec) -> Origin:
+        """What a cell's scores would come from now, also outside the selection, as far as can be told."""
+        code = data = None
+        with suppress(InputError, OSError):
+            if recipe := self._recipe(method):
+                code = hashlib.sha256(recipe.version().encode()).hexdigest()
+            elif files := sorted(self.planner.outside_files(method, dataset)):
+                code = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
+        if dataset not in self.datasets and _may_change(spec := self._specs[group.without_level(dataset)]):
+            with suppress(InputError, OSError):
+                data = self._fingerprint(spec)
+        elif dataset in self.datasets:
+            data = self.datasets[dataset].hash
+        return Origin(code=code and code[:_SHORT], data=data and data[:_SHORT])
+
+    def _fingerprint(self, spec: DatasetSpec) -> Any:
+        if (key := f"\0{spec.name}") not in self._loaded:
+            self._loaded[key] = None
+            given = self.experiment.datasets.get(spec.name)
+            self._loaded[key] = (given or self.planner.load(spec)).fingerprint()
+        return self._loaded[key]
+
+    def _load(self, name: str) -> Any:
+        if name not in self._loaded:
+            try:
+                data = self.experiment.datasets.get(name) or self.planner.load(self._specs[name])
+            except NotAvailable as error:
+                self.warn(f"{error} It is shown as not available.")
+                data = None
+            for note in data.notes if data else ():
+                self.warn(f"{name}: {note}")
+            self._loaded[name] = data
+        return self._loaded[name]
+
+    def _recipe(self, method: MethodSpec) -> Recipe | None:
+        with self._blaming(method):
+            # Stored configs are not held to these two, so the schema cannot check them.
+            if both := method.params.keys() & method.grid.keys():
+                raise InputError(f"{min(both)!r} is in both params and grid. Keep one of them.")
+            if method.outside is not None and method.params:
+                raise InputError("answers made elsewhere take no params.")
+            if method.method is None:
+                return None
+            if (entry := method.model_dump_json(include={"method", "params", "grid"})) not in self._recipes:
+                task = self.experiment.config.task
+                self._recipes[entry] = self.experiment.recipe(method.method, method.params, method.grid, task)
+            return self._recipes[entry]
+
+    def _at(self, method: MethodSpec, point: dict[str, Any]) -> tuple[MethodSpec, Recipe | None]:
+        """The method at a point of its sweep, which settles those parameters even if its grid has them."""
+        grid = {name: values for name, values in method.grid.items() if name not in point}
+        there = method.model_copy(update={"params": method.params | point, "grid": grid})
+        return there, self._recipe(there)
+
+    @contextmanager
+    def _blaming(self, method: MethodSpec) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.experiment.origin}, method {method.name!r}: {error}") from error
+
+    def _check_catalogue_names(self) -> None:
+        task = self.experiment.config.task
+        for name in (group.without_level(spec.name) for group in self.groups for spec in group.datasets):
+            spec = self._specs[name]
+            if not (spec.path or spec.instances or name in self.experiment.datasets or find_entry(name)):
+                known = [entry.name for entry in catalogue().values() if entry.task == task]
+                raise InputError(
+                    f"{self.experiment.origin}: {name!r} is neither a data set of the catalogue nor a path. "
+                    + suggestion(name, known)
+                )
+
+
+def _may_change(spec: DatasetSpec) -> bool:
+    """Whether it is the user's own. The catalogue's files are pinned by their checksums."""
+    entry = find_entry(spec.name)
+    return bool(spec.path) or entry is None or not entry.available
 
 
 def select(config: Config, only: Sequence[str] = ()) -> list[Group]:
     """The config's groups, cut down to the named data sets and the named methods."""
-    known = [*config.dataset_names, *config.method_names]
+    all_datasets = list(dict.fromkeys([*(spec.name for spec in config.dataset_specs), *config.dataset_names]))
+    known = [*all_datasets, *config.method_names]
     for name in only:
         if name not in known:
             raise InputError(
                 f"--only {name}: the config has no such data set or method. {suggestion(name, known)}"
             )
-    datasets = set(only).intersection(config.dataset_names) or config.dataset_names
+    datasets = set(only).intersection(all_datasets) or set(all_datasets)
     methods = set(only).intersection(config.method_names) or config.method_names
     groups = [
         replace(
             group,
-            datasets=[dataset for dataset in group.datasets if dataset.name in datasets],
+            datasets=[
+                each for each in group.datasets if datasets & {each.name, group.without_level(each.name)}
+            ],
             methods=[method for method in group.methods if method.name in methods],
         )
         for group in config.resolved_groups()
@@ -78,88 +186,3 @@ def select(config: Config, only: Sequence[str] = ()) -> list[Group]:
     if not (groups := [group for group in groups if group.datasets and group.methods]):
         raise InputError("--only leaves nothing to run: no group runs those methods on those data sets.")
     return groups
-
-
-def check_catalogue_names(experiment: Experiment, groups: list[Group]) -> None:
-    task = experiment.config.task
-    for name in (spec.name for group in groups for spec in group.datasets if not spec.path):
-        if task != "importance" and find_entry(name) is None:
-            known = [entry.name for entry in catalogue().values() if entry.task == task]
-            raise InputError(
-                f"{experiment.origin}: {name!r} is neither a data set of the catalogue nor a path. "
-                + suggestion(name, known)
-            )
-
-
-def load_data(
-    experiment: Experiment, spec: DatasetSpec, data_dir: Path | None, warn: Callable[[str], None]
-) -> Dataset | None:
-    """The data set, or None for a catalogue set of which there is no copy."""
-    labels = spec.labels
-
-    def located(path: str) -> Path:
-        return experiment.folder / user_path(path)
-
-    source: str | Path | list[Path] = spec.name
-    if spec.path:
-        source = list(map(located, spec.path)) if isinstance(spec.path, list) else located(spec.path)
-    # Path.is_file would raise for a list of label names that is too long for a path.
-    names_a_file = isinstance(labels, str) and (labels.lower().endswith(".xml") or isfile(located(labels)))  # noqa: PTH113
-    try:
-        data = load_dataset(
-            source,
-            task=experiment.config.task,
-            name=spec.name,
-            labels=located(str(labels)) if names_a_file else labels,
-            test=located(spec.test) if spec.test else None,
-            encoding=spec.encoding,
-            data_dir=data_dir,
-            orientation=spec.orientation,
-        )
-    except NotAvailable as error:
-        warn(f"{error} It is shown as not available.")
-        return None
-    for note in data.notes:
-        warn(f"{spec.name}: {note}")
-    return replace(data, name=spec.name)
-
-
-def _recipes(experiment: Experiment, group: Group) -> dict[str, Recipe]:
-    recipes = {}
-    for method in group.methods:
-        try:
-            method.refuse_idle_settings(experiment.config.task)
-            if method.scores is None:
-                recipes[method.name] = _checked_recipe(method, experiment.config.task, experiment.folder)
-        except InputError as error:
-            raise InputError(f"{experiment.origin}, method {method.name!r}: {error}") from error
-    return recipes
-
-
-def _checked_recipe(method: MethodSpec, task: str, folder: Path) -> Recipe:
-    if np.prod([len(values) for values in method.grid.values()], dtype=float) > MAX_SETTINGS:
-        raise InputError(f"its grid has more than {MAX_SETTINGS:,} settings. Give fewer values.")
-    recipe = Recipe.of(str(method.method), method.params, task, folder, method.grid)
-    if task == "importance":
-        if recipe.method not in registry.method_names(task):
-            raise InputError(f"the importance task has only {' and '.join(registry.method_names(task))}.")
-        return recipe
-    # Stand-ins for what the runner fills in once it has the data.
-    offered: dict[str, object] = {"random_state": 0, "nominal_groups": ()}
-    if task == "multiview":
-        offered = {"random_state": 0, "view_sizes": (1,), "n_clusters": 2, "n_selected": 1}
-    with recipe.code.importable():
-        for setting in recipe.settings:
-            (check_classifier if task == "multilabel" else check_selector)(recipe.build(offered, setting))
-    return recipe
-
-
-def _describe(data: Dataset) -> DatasetRecord:
-    n, d = data.X.shape
-    record = DatasetRecord(hash=data.fingerprint(), instances=n, features=d, notes=list(data.notes))
-    if isinstance(data, MultiLabelData):
-        record.labels = data.Y.shape[1]
-    else:
-        record.views = [int(size) for size in data.view_sizes]
-        record.classes = None if data.classes is None else len(np.unique(data.classes))
-    return record

@@ -1,73 +1,29 @@
 """Run an experiment: plan it, fit what the cache lacks, and store each cell's scores as it finishes."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import joblib
 import pandas as pd
-from filelock import FileLock, Timeout
 
 from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.file import Experiment, load_experiment
-from reliab_cli.experiment.execution.cluster import run_on_cluster
-from reliab_cli.experiment.execution.local import Finished, run_here, run_in_workers
-from reliab_cli.experiment.execution.machine import available_memory
 from reliab_cli.experiment.execution.progress import Messages
+from reliab_cli.experiment.execution.resources import Resources
 from reliab_cli.experiment.execution.schedule import make_bundles
-from reliab_cli.experiment.execution.worker import Outcome
-from reliab_cli.experiment.plan import Plan, make_plan, select
+from reliab_cli.experiment.plan import Plan, select
+from reliab_cli.experiment.restyle import remember_config
 from reliab_cli.experiment.store.cache import Cache
 from reliab_cli.experiment.store.ledger import Ledger
-from reliab_cli.experiment.store.results import Failure, Results, write_results
-from reliab_cli.experiment.tasks.base import Bundle, Cell, Task
+from reliab_cli.experiment.store.results import Failure, Results, stale_warnings
+from reliab_cli.experiment.store.saving import ResultsFolder
+from reliab_cli.experiment.tasks.base import Job, Task
 
-DEFAULT_MEMORY_SHARE = 0.8
-
-
-@dataclass(frozen=True)
-class Resources:
-    """Where tasks run. `jobs=0` is this very process; None leaves the choice to the machine."""
-
-    jobs: int | None = None
-    memory: str | int | None = None
-    scheduler: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.scheduler and (self.jobs is not None or self.memory is not None):
-            raise InputError(
-                "With --scheduler, the workers decide cores and memory: leave out --jobs and --memory."
-            )
-        if self.jobs is not None and self.jobs < 0:
-            raise InputError(f"--jobs is {self.jobs}, but must be 0 or more. Leave it out to use all cores.")
-        self.budget()
-
-    def budget(self) -> float:
-        if self.memory is None:
-            return DEFAULT_MEMORY_SHARE * available_memory()
-        size = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([kmgt]?)(?:i?b)?", str(self.memory).strip().lower())
-        n_bytes = float(size[1]) * 1024 ** " kmgt".index(size[2] or " ") if size else 0
-        if n_bytes < 2**20:
-            raise InputError(f"--memory is {self.memory!r}, but must be a size such as 8G or 500M.")
-        return n_bytes
-
-    def execute(self, bundles: list[Bundle], messages: Messages) -> Finished:
-        if self.scheduler:
-            return run_on_cluster(bundles, self.scheduler, messages.alert)
-        budget, largest = self.budget(), max(bundles, key=lambda bundle: bundle.bytes)
-        if largest.bytes > budget:
-            messages.warn(
-                f"{largest.label} may need {largest.bytes / 2**30:.2f} GiB, more than the memory budget of "
-                f"{budget / 2**30:.2f} GiB. Such tasks run alone."
-            )
-        if self.jobs == 0:
-            return run_here(bundles)
-        return run_in_workers(bundles, self.jobs or joblib.cpu_count(), budget)
+if TYPE_CHECKING:
+    from reliab_cli.experiment.execution.worker import Attempt
 
 
 class Run:
@@ -85,105 +41,121 @@ class Run:
         self.folder = out or Path("results", experiment.name)
         self.cache = Cache(self.folder / "cache")
         self.messages = Messages(quiet)
-        self.plan: Plan = make_plan(experiment, select(experiment.config, only), data_dir, self.messages.warn)
+        self.plan = Plan(experiment, select(experiment.config, only), data_dir, self.messages.warn)
+        self.plan.make_jobs()
+        self.uncached = {job: [t for t in job.tasks if not self.cache.has(t.key)] for job in self.plan.jobs}
+        self.plan.check_methods(job for job, missing in self.uncached.items() if missing)
         self.failures: list[Failure] = []
 
     def preview(self) -> pd.DataFrame:
-        """A row a cell: its tasks, how many of them are cached, and the rough cost of the others."""
+        """A row a job: its tasks, how many of them are cached, and the rough cost of the others."""
         rows = []
-        for cell, missing in self._uncached().items():
-            bundles = make_bundles((cell, task) for task in missing)
+        for job, missing in self.uncached.items():
+            bundles = make_bundles((job, task) for task in missing)
             seconds, memory = sum(b.seconds for b in bundles), max((b.bytes for b in bundles), default=0)
-            rows.append(
-                (cell.dataset, cell.method, len(cell.tasks), len(cell.tasks) - len(missing), seconds, memory)
-            )
+            name = f"{job.method} (sweep)" if job.is_sweep else job.method
+            rows.append((job.dataset, name, len(job.tasks), len(job.tasks) - len(missing), seconds, memory))
         return pd.DataFrame(rows, columns=["dataset", "method", "tasks", "cached", "seconds", "bytes"])
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Hold the folder. The system lets go of it when this process ends, however it ends."""
-        with ExitStack() as stack:
-            try:
-                self.cache.folder.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(FileLock(self.cache.folder / ".lock", blocking=False))
-            except Timeout as error:
-                raise InputError(
-                    f"Another run is writing to {self.folder}. Wait for it to end, or give another --out."
-                ) from error
-            except OSError as error:
-                raise InputError(
-                    f"Cannot write to {self.folder}: {error.strerror}. Give another --out."
-                ) from error
-            self.cache.sweep()
-            yield
+    def locked(self) -> Iterator[ResultsFolder]:
+        with self.cache.locked():
+            yield ResultsFolder(self.folder, self.messages.alert)
 
-    def execute(self, resources: Resources) -> Results:
-        """Call this inside `locked()`. Tasks that fail are listed in `failures`; the others finish."""
-        ledger = Ledger(self.experiment, self.plan, self.folder, self.partial)
-        uncached = self._uncached()
-        for cell, missing in uncached.items():
+    def execute(self, folder: ResultsFolder, resources: Resources) -> Results:
+        """Tasks that fail are listed in `failures`; the others finish."""
+        ledger = self._open_ledger(folder)
+        for job, missing in self.uncached.items():
             if not missing:
-                self._record(ledger, cell)
-        write_results(ledger.results(), self.folder)
-        n_tasks, n_missing = sum(len(cell.tasks) for cell in uncached), sum(map(len, uncached.values()))
+                self._record(ledger, job)
+        folder.save(ledger.results())
+        remember_config(self.experiment, self.cache)
+        n_tasks = sum(len(job.tasks) for job in self.uncached)
+        n_missing = sum(map(len, self.uncached.values()))
         self.messages.say(
             f"{self.experiment.name}: {n_tasks} tasks, {n_tasks - n_missing} cached, {n_missing} to fit."
         )
         if n_missing:
-            self._fit(ledger, uncached, resources)
-        return ledger.results()
+            self._fit(ledger, folder, resources)
+        results = ledger.results()
+        for line in stale_warnings(results):
+            self.messages.warn(line)
+        return results
 
-    def _uncached(self) -> dict[Cell, list[Task]]:
-        return {cell: [t for t in cell.tasks if self.cache.load(t.key) is None] for cell in self.plan.cells}
+    def _open_ledger(self, folder: ResultsFolder) -> Ledger:
+        plan, config = self.plan, self.experiment.config
+        ledger = Ledger(self.experiment.name, config, plan.datasets, plan.origin, plan.planner.metric_code())
+        if folder.found is None:
+            return ledger
+        renewed = {(job.dataset, job.method) for job in plan.jobs}
+        dropped = ledger.keep(folder.found, renewed)
+        if self.partial and (lost := (dropped & ledger.settings.keys()) - renewed):
+            dataset, method = min(lost)
+            raise InputError(
+                f"{self.folder} holds scores of {method} on {dataset} from other settings than the config "
+                "gives now, so --only cannot keep them. Run without --only, or give another --out."
+            )
+        if dropped:
+            earlier = folder.keep_earlier()
+            self.messages.alert(
+                f"{self.folder} held results of other data, methods or settings. They are kept in {earlier}, "
+                "which 'reliab tables' opens."
+            )
+            folder.save(ledger.results())  # before any new row, so that none stands under the old config
+        return ledger
 
-    def _fit(self, ledger: Ledger, uncached: dict[Cell, list[Task]], resources: Resources) -> None:
-        work = [(cell, task) for cell, tasks in uncached.items() for task in tasks]
-        wanted_by: dict[str, list[tuple[Cell, Task]]] = defaultdict(list)  # one method may have two names
-        for cell, task in work:
-            wanted_by[task.key].append((cell, task))
+    def _fit(self, ledger: Ledger, folder: ResultsFolder, resources: Resources) -> None:
+        work = [(job, task) for job, tasks in self.uncached.items() for task in tasks]
+        wanted_by: dict[str, list[tuple[Job, Task]]] = defaultdict(list)  # one method may have two names
+        for job, task in work:
+            wanted_by[task.key].append((job, task))
         bundles = make_bundles(work)
         with (
             self.messages.progress(bundles) as advance,
-            closing(resources.execute(bundles, self.messages)) as finished,
+            closing(resources.execute(bundles, self.messages, self.cache.folder)) as finished,
         ):
-            for bundle, outcomes in finished:
-                for outcome in outcomes:
-                    if outcome.packed is not None:
-                        self.cache.store(outcome.key, outcome.packed)
+            for bundle, attempts in finished:
+                for attempt in attempts:
+                    if attempt.packed is not None:
+                        self.cache.store(attempt.key, attempt.packed)
                 news = [
-                    self._take(ledger, cell, task, outcome, uncached[cell])
-                    for outcome in outcomes
-                    for cell, task in wanted_by[outcome.key]
+                    self._take(ledger, job, task, attempt)
+                    for attempt in attempts
+                    for job, task in wanted_by[attempt.key]
                 ]
                 if any(news):
-                    write_results(ledger.results(), self.folder)
+                    folder.save(ledger.results())
                 advance(bundle)
 
-    def _take(self, ledger: Ledger, cell: Cell, task: Task, outcome: Outcome, awaited: list[Task]) -> bool:
-        """Note one task's outcome. Returns whether the results have changed."""
-        for category, message in outcome.warnings.items():
-            self.messages.warn(
-                f"{cell.method} on {cell.dataset}: {message}", topic=f"{cell.method} {category}"
-            )
-        if outcome.packed is None:
-            failure = ledger.fail(cell, task, outcome.error)
+    def _take(self, ledger: Ledger, job: Job, task: Task, attempt: "Attempt") -> bool:
+        """Note how one task went. Returns whether the results have changed."""
+        for category, message in attempt.warnings.items():
+            self.messages.warn(f"{job.method} on {job.dataset}: {message}", topic=f"{job.method} {category}")
+        if attempt.packed is None:
+            failure = ledger.fail(job, task, attempt.error)
             told = {(each.dataset, each.method, each.error) for each in self.failures}
             if (failure.dataset, failure.method, failure.error) not in told:
                 self.messages.alert(f"Failed: {describe_failure(failure)}")
             self.failures.append(failure)
             return True
+        awaited = self.uncached[job]
         awaited.remove(task)
         if not awaited:
-            self._record(ledger, cell)
+            self._record(ledger, job)
         return not awaited
 
-    def _record(self, ledger: Ledger, cell: Cell) -> None:
-        entries = [entry for task in cell.tasks if (entry := self.cache.load(task.key))]
-        if len(entries) < len(cell.tasks):
+    def _record(self, ledger: Ledger, job: Job) -> None:
+        entries = [entry for task in job.tasks if (entry := self.cache.load(task.key))]
+        if len(entries) < len(job.tasks):
             raise InputError(
                 f"Entries of {self.cache.folder} vanished during the run. Run the command again."
             )
-        ledger.record(cell, entries)
+        ledger.record(job, entries)
+
+    def raise_failures(self) -> None:
+        if self.failures:
+            first = describe_failure(self.failures[0])
+            raise RuntimeError(f"{len(self.failures)} tasks failed. The first: {first}")
 
 
 def describe_failure(failure: Failure) -> str:
@@ -202,14 +174,51 @@ def run_experiment(
     data_dir: str | os.PathLike[str] | None = None,
     quiet: bool = False,
 ) -> pd.DataFrame:
-    """Run a config and return its scores, with the columns dataset, method, repeat, fold, metric and value.
+    """Run a config, store its results, and return its scores.
 
-    `config` is a TOML file, the name of a shipped config, or a mapping with a config's keys. The other
-    arguments are the options of `reliab run`, which writes the same scores, record and cache to `out`;
-    `reliab tables` turns that folder into tables. `quiet` hides the progress.
+    The arguments are the options of `reliab run`, which writes the same scores, record and cache to `out`.
+    `reliab tables` turns that folder into tables.
 
-    Raises `InputError`, a ValueError, for bad input. If tasks fail, the others finish and are stored, and
-    then RuntimeError is raised.
+    Parameters
+    ----------
+    config : str, path or mapping
+        A TOML file, the name of a shipped config, or a mapping with a config's keys.
+    out : str or path, optional
+        The results folder; by default ``results/NAME``.
+    only : sequence of str, default=()
+        Renew the rows of these data sets or methods, and keep the rest.
+    jobs : int, optional
+        Worker processes; by default all cores. 0 fits in this process.
+    memory : str or int, optional
+        The budget of all workers together, such as ``"8G"``; by default 80% of what is free.
+    scheduler : str, optional
+        The address of a dask scheduler, whose workers then run the tasks.
+    data_dir : str or path, optional
+        A folder of benchmark files, searched before anything is downloaded.
+    quiet : bool, default=False
+        Hide the progress.
+
+    Returns
+    -------
+    DataFrame
+        The columns dataset, method, repeat, fold, metric and value. Stale rows that `only` kept are left out.
+
+    Raises
+    ------
+    InputError
+        For bad input, before any fitting.
+    RuntimeError
+        If tasks fail, after the others have finished and are stored.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from reliab_cli import run_experiment
+    >>> config = {"datasets": ["emotions"], "methods": ["mlknn"], "protocol": {"folds": 2}}
+    >>> with TemporaryDirectory() as folder:
+    ...     scores = run_experiment(config, out=folder, jobs=0, quiet=True)
+    >>> scores.groupby("metric").size()["micro_f1"].item()
+    2
     """
     resources = Resources(jobs, memory, scheduler)
     names = [only] if isinstance(only, str) else only
@@ -220,10 +229,7 @@ def run_experiment(
         Path(data_dir) if data_dir else None,
         quiet,
     )
-    with run.locked():
-        results = run.execute(resources)
-    if run.failures:
-        raise RuntimeError(
-            f"{len(run.failures)} tasks failed. The first: {describe_failure(run.failures[0])}"
-        )
-    return results.scores
+    with run.locked() as folder:
+        results = run.execute(folder, resources)
+    run.raise_failures()
+    return results.fresh().scores

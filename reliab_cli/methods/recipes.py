@@ -2,17 +2,21 @@
 
 import inspect
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, reduce
-from importlib import import_module, metadata
+from functools import reduce
+from importlib import import_module
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from reliab_cli.errors import InputError, suggestion
 from reliab_cli.methods import registry
-from reliab_cli.methods.code_version import PACKAGE, Source, package_version, reachable_sources, version_of
+from reliab_cli.methods.code_version import PACKAGE, package_version
+from reliab_cli.methods.instances import copy_with, seed_parts
+from reliab_cli.methods.live import LiveObject
+from reliab_cli.methods.ownership import file_of
 from reliab_cli.methods.user_code import UserCode
 
 _IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*:[^\W\d]\w*(\.[^\W\d]\w*)*")
@@ -26,32 +30,35 @@ class Recipe:
     params: dict[str, Any]
     grid: dict[str, list[Any]]
     code: UserCode
-    own_modules: tuple[str, ...]  # those of this package that hold its classes
-    outside_version: str  # of the user's files and of other people's packages
+    own_modules: tuple[str, ...]  # those of this package that it uses
+    live: dict[str, LiveObject]  # the classes and estimators, by their names in the config, that have no file
 
     @classmethod
     def of(
         cls,
         method: str,
         params: dict[str, Any],
-        task: str,
+        task: str | None,
         folder: Path,
         grid: dict[str, list[Any]] | None = None,
+        objects: Mapping[str, Any] | None = None,
     ) -> "Recipe":
-        """Find the code of the method and of the estimators among its parameters."""
-        grid = grid or {}
-        _check_name(method, registry.method_names(task))
+        """Find the code of the method and of the estimators among its parameters.
+
+        task: the one whose built-in methods it may name. objects: what stands behind some of the names.
+        """
+        grid, objects = grid or {}, objects or {}
         named = [method, *_nested_methods([params, grid])]
-        for name in named:
-            _check_name(name, list(registry.METHODS))
-        modules = {name.partition(":")[0] if ":" in name else registry.METHODS[name].module for name in named}
-        code = UserCode.read(modules, folder)
-        own = {module for module in modules if module.partition(".")[0] == PACKAGE}
-        if any(PACKAGE.encode() in source.text for source in code.sources.values()):
-            own |= _modules_for(task)  # it builds on our estimators, by whichever import
-        installed = [_installed_version(module) for module in sorted(modules - own - code.sources.keys())]
-        version = " ".join([version_of(code.sources), *installed])
-        return cls(method, params, grid, code, tuple(sorted(own)), version)
+        for name in (name for name in named if name not in objects):
+            _check_name(
+                name, registry.method_names(task) if task and name == method else list(registry.METHODS)
+            )
+        live = {name: LiveObject(objects[name]) for name in named if name in objects}
+        live |= {name: LiveObject(find_class(name)) for name in {*named} - {*live} if _has_no_file(name)}
+        modules = {_module_of(name) for name in named if name not in live}
+        code = UserCode.read(modules.union(*(each.modules for each in live.values())), folder)
+        used = modules.union(code.imported, *(each.modules for each in live.values()))
+        return cls(method, params, grid, code, tuple(sorted(_ours_among(used, code))), live)
 
     @property
     def settings(self) -> list[dict[str, Any]]:
@@ -63,36 +70,52 @@ class Recipe:
 
     def version(self, *modules: str) -> str:
         """The version of the method's code together with these modules of ours."""
-        return f"{package_version(tuple(sorted({*self.own_modules, *modules})))} {self.outside_version}"
+        ours = package_version(tuple(sorted({*self.own_modules, *modules})))
+        return " ".join([ours, self.code.version, *(each.version for _, each in sorted(self.live.items()))])
 
     def import_code(self) -> None:
-        for method in (self.method, *_nested_methods([self.params, self.grid])):
+        for method in {self.method, *_nested_methods([self.params, self.grid])} - self.live.keys():
             find_class(method)
+
+    def factory(self) -> Any:
+        """The class or function. Call this, and use the result, inside `code.importable()`."""
+        return self.live[self.method].value if self.method in self.live else find_class(self.method)
 
     def build(self, offered: dict[str, Any], setting: dict[str, Any] | None = None) -> Any:
         """A new estimator. Call it, and use the estimator, inside `code.importable()`."""
-        return build_estimator(self.method, self.params | (setting or {}), offered)
+        return build_estimator(self.method, self.params | (setting or {}), offered, self.live)
 
 
-def build_estimator(method: str, params: dict[str, Any], offered: dict[str, Any] | None = None) -> Any:
+def build_estimator(
+    method: str,
+    params: dict[str, Any],
+    offered: dict[str, Any] | None = None,
+    live: Mapping[str, LiveObject] | None = None,
+) -> Any:
     """An estimator with `params`, and with those of `offered` that it declares and `params` leaves unset.
 
     A value { method = ..., params = {...} } becomes an estimator too; `outer__inner` names reach into it.
     Unknown names are refused, and so are values that break the constraints which a class declares.
     """
-    offered = offered or {}
-    factory = find_class(method)
-    declared, takes_any = _parameters(factory)
+    offered, live = offered or {}, live or {}
+    found = live[method].value if method in live else find_class(method)
+    is_instance = hasattr(found, "fit") and not inspect.isclass(found)
+    declared, takes_any = _parameters(type(found) if is_instance else found)
     direct = {name: value for name, value in params.items() if "__" not in name}
     for name in direct:
         if name not in declared and not takes_any:
             raise InputError(f"{method} has no parameter {name!r}. {suggestion(name, declared)}")
     seed = {name: value for name, value in offered.items() if name == "random_state"}
     arguments = {name: value for name, value in offered.items() if name in declared}
-    arguments |= {name: _build_nested(value, seed) for name, value in direct.items()}
+    given = {name: _build_nested(value, seed, live) for name, value in direct.items()}
     try:
-        estimator = factory(**arguments)
-        if reaching := {name: _build_nested(params[name], seed) for name in params.keys() - direct.keys()}:
+        if is_instance:
+            estimator = seed_parts(copy_with(found, arguments, given), seed)
+        else:
+            estimator = found(**arguments | given)
+        if reaching := {
+            name: _build_nested(params[name], seed, live) for name in params.keys() - direct.keys()
+        }:
             known = estimator.get_params()
             for name in reaching.keys() - known.keys():
                 raise InputError(f"it has no parameter {name!r}. {suggestion(name, known)}")
@@ -165,36 +188,35 @@ def _nested_methods(value: Any) -> Iterator[str]:
         yield from _nested_methods([i.get("params") if _is_estimator(i) else i for i in items])
 
 
-def _build_nested(value: Any, offered: dict[str, Any]) -> Any:
+def _build_nested(value: Any, offered: dict[str, Any], live: Mapping[str, LiveObject]) -> Any:
     if _is_estimator(value):
         params = value.get("params", {})
         if value.keys() - {"method", "params"} or not isinstance(params, dict):
             raise InputError(f'write the estimator as {{ method = "{value["method"]}", params = {{...}} }}.')
-        return build_estimator(value["method"], params, offered)
+        return build_estimator(value["method"], params, offered, live)
     if isinstance(value, list):
-        return [_build_nested(item, offered) for item in value]
+        return [_build_nested(item, offered, live) for item in value]
     if isinstance(value, dict):
-        return {key: _build_nested(item, offered) for key, item in value.items()}
+        return {key: _build_nested(item, offered, live) for key, item in value.items()}
     return value
 
 
-def _modules_for(task: str) -> set[str]:
-    return {registry.METHODS[name].module for name in registry.method_names(task)}
+def _module_of(method: str) -> str:
+    return registry.METHODS[method].module if method in registry.METHODS else method.partition(":")[0]
 
 
-def _installed_version(module: str) -> str:
-    """The release of a package in site-packages; for code elsewhere on the path, the hash of its source."""
-    try:
-        file = getattr(import_module(module), "__file__", None)
-    except (Exception, SystemExit):  # `find_class` reports it
-        return ""
-    top = module.partition(".")[0]
-    if file and not {"site-packages", "dist-packages"} & set(Path(file).parts) and file.endswith(".py"):
-        depth = module.count(".") + Source(Path(file), b"").is_package
-        return version_of(reachable_sources([module], Path(file).parents[depth]))
-    return ",".join(f"{name}=={metadata.version(name)}" for name in sorted(_distributions().get(top, [])))
+def _has_no_file(method: str) -> bool:
+    """Whether it is of a notebook or of the running script, whose code in memory is what counts."""
+    module = _module_of(method)
+    return module == "__main__" or (module in sys.modules and file_of(sys.modules[module]) is None)
 
 
-@cache
-def _distributions() -> dict[str, list[str]]:
-    return dict(metadata.packages_distributions())
+def _ours_among(used: set[str], code: UserCode) -> set[str]:
+    """Our modules among these imported names. A public class stands for its module."""
+    homes = {f"{PACKAGE}.{method.attribute}": method.module for method in registry.METHODS.values()}
+    ours = {homes.get(name, name) for name in used if name.startswith(f"{PACKAGE}.")}
+    if PACKAGE in used:  # as in `import reliab_cli`, with the class named further down
+        text = b" ".join(source.text for source in code.sources.values()).decode(errors="replace")
+        words = set(re.findall(r"\w+", text))
+        ours |= {method.module for method in registry.METHODS.values() if method.attribute in words}
+    return ours

@@ -1,65 +1,143 @@
-"""Method files beside a config. They are read once, and every process imports that very text.
+"""The user's files that a method runs. They are read once, and every process imports that very text.
 
 So a worker needs no shared file system, and an edit during a run cannot end up under the old cache key.
 """
 
+import hashlib
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib import import_module, invalidate_caches
 from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_loader
 from pathlib import Path
+from types import CodeType
+from typing import Any
 
 from reliab_cli.errors import InputError
-from reliab_cli.methods.code_version import PACKAGE, Source, find_source, reachable_sources
-
-# A file of one of these names would hide a module that the runner itself needs.
-_TAKEN = {*sys.stdlib_module_names, PACKAGE, "numpy", "scipy", "sklearn", "pandas", "joblib", "numba"}
+from reliab_cli.methods.code_version import PACKAGE, Source, find_source, follow_imports, version_of
+from reliab_cli.methods.ownership import (
+    NEEDED,
+    compiled_files,
+    file_of,
+    is_users_module,
+    release_of,
+    users_source,
+)
 
 
 @dataclass(frozen=True)
 class UserCode(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs of the loaders disagree
+    """sources: the user's modules. imported: all other names that they import.
+
+    pinned: the versions of what else they rest on, which is installed or compiled and so stays where it is.
+    folder: where modules that are imported by a computed name are looked for first.
+    """
+
     sources: dict[str, Source] = field(default_factory=dict)
+    imported: frozenset[str] = frozenset()
+    pinned: tuple[str, ...] = ()
+    folder: Path | None = None
 
     @classmethod
     def read(cls, modules: Iterable[str], folder: Path) -> "UserCode":
-        """Those of `modules` that are files in `folder`, with the files there that they import."""
-        modules = list(modules)
-        for module in _TAKEN.intersection(modules) - {PACKAGE}:
+        """Those of `modules` that are the user's, in `folder` or on the import path, and all they import."""
+        modules, folder = sorted(modules), folder.resolve()
+        for module in NEEDED.intersection(modules) - {PACKAGE}:
             if source := find_source(module, folder):
                 raise InputError(f"{source.path} would hide the module {module!r}. Rename the file.")
-        try:
-            sources = reachable_sources(modules, folder.resolve(), _TAKEN)
-        except SyntaxError as error:
-            raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}.") from error
-        except OSError as error:
-            raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
-        return cls({name: source for name, source in sources.items() if name.split(".")[0] not in _TAKEN})
+        if not (foreign := [module for module in modules if module.partition(".")[0] not in NEEDED]):
+            return cls(pinned=_releases(modules))
+
+        def beside(module: str) -> Source | None:
+            return None if module.partition(".")[0] in NEEDED else find_source(module, folder)
+
+        def anywhere(module: str) -> Source | None:
+            return beside(module) or users_source(module)
+
+        invalidate_caches()
+        with _reading():
+            first = cls(follow_imports(foreign, anywhere)[0], folder=folder)
+            with first.importable():
+                # A file may extend sys.path, or import by a computed name: only running it shows that.
+                before = set(sys.modules)
+                for module in (module for module in foreign if module in first.sources):
+                    with suppress(Exception, SystemExit):  # `find_class` reports it
+                        import_module(module)
+                loaded = [name for name in sys.modules.keys() - before if is_users_module(sys.modules[name])]
+                sources, others = follow_imports([*foreign, *loaded], anywhere)
+            return cls._without_compiled(sources, others, modules, folder)
+
+    @classmethod
+    def _without_compiled(
+        cls, sources: dict[str, Source], others: set[str], named: list[str], folder: Path
+    ) -> "UserCode":
+        """A package with extension modules cannot be imported twice, so it is only hashed."""
+        tops = {name.partition(".")[0] for name in (*sources, *others)}
+        binaries = {name: file for name, file in compiled_files().items() if name.partition(".")[0] in tops}
+        fixed = {name.partition(".")[0] for name in binaries}
+        stay = {name: source for name, source in sources.items() if name.partition(".")[0] in fixed}
+        pinned = [version_of(stay), *(file_version(Path(file)) for _, file in sorted(binaries.items()))]
+        pinned += _releases([*named, *(name for name in others if name.partition(".")[0] not in NEEDED)])
+        movable = {name: source for name, source in sources.items() if name not in stay}
+        return cls(movable, frozenset(others), tuple(pinned), folder)
+
+    @cached_property
+    def version(self) -> str:
+        return " ".join([version_of(self.sources), *self.pinned])
 
     @contextmanager
-    def importable(self) -> Iterator[None]:
-        """Inside, these modules can be imported; afterwards they are forgotten again."""
+    def importable(self) -> Iterator[dict[str, str]]:
+        """Inside, these modules can be imported; afterwards they are forgotten again.
+
+        So are those of the user's that were imported besides, as by a computed name in `fit`. The dict that
+        this gives is filled with their files and versions at the end.
+        """
+        late: dict[str, str] = {}
+        if not self.sources or any(finder is self for finder in sys.meta_path):
+            yield late
+            return
         names = [*self.sources, *self._folders()]
         hidden = {name: sys.modules.pop(name) for name in names if name in sys.modules}
+        before, path = set(sys.modules), list(sys.path)
         sys.meta_path.insert(0, self)
+        sys.path.append(str(self.folder))
+        # A .pyc is trusted by the second and the size, which a quick edit can leave as they were.
+        sys.dont_write_bytecode, wrote_none = True, sys.dont_write_bytecode
         try:
-            yield
+            yield late
         finally:
-            sys.meta_path.remove(self)
-            for name in names:
+            sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
+            sys.path[:], sys.dont_write_bytecode = path, wrote_none
+            besides = [
+                name for name in sys.modules.keys() - before - {*names} if is_users_module(sys.modules[name])
+            ]
+            files = {name: str(file_of(sys.modules[name])) for name in besides}
+            late |= {file: file_version(Path(file)) for file in files.values()}
+            fixed = {name.partition(".")[0] for name in compiled_files()} if besides else set()
+            for name in [*names, *(name for name in besides if name.partition(".")[0] not in fixed)]:
                 sys.modules.pop(name, None)
             sys.modules.update(hidden)
 
-    def _folders(self) -> set[str]:
+    def _folders(self) -> dict[str, str]:
         """The packages that the modules are in, which need no __init__.py."""
-        return {name.rsplit(".", up)[0] for name in self.sources for up in range(1, name.count(".") + 1)}
+        return {
+            name.rsplit(".", up)[0]: str(source.path.parents[up - 1 + source.is_package])
+            for name, source in self.sources.items()
+            for up in range(1, name.count(".") + 1)
+        }
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if fullname in self.sources:
             return spec_from_loader(fullname, self)
-        return ModuleSpec(fullname, None, is_package=True) if fullname in self._folders() else None
+        if folder := self._folders().get(fullname):
+            spec = ModuleSpec(fullname, None, is_package=True)
+            spec.submodule_search_locations = [folder]
+            return spec
+        return None
 
     def get_filename(self, fullname: str) -> str:
         return str(self.sources[fullname].path)
@@ -69,3 +147,36 @@ class UserCode(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs
             if str(source.path) == path:
                 return source.text
         return Path(path).read_bytes()
+
+    def get_code(self, fullname: str) -> CodeType:
+        return _compiled(self.sources[fullname])
+
+    def __hash__(self) -> int:
+        return id(self)
+
+
+def file_version(path: Path) -> str:
+    """Of a file's bytes; empty if it cannot be read."""
+    with suppress(OSError):
+        return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+    return ""
+
+
+@cache
+def _compiled(source: Source) -> Any:
+    return compile(source.text, source.path, "exec", dont_inherit=True)
+
+
+def _releases(modules: Iterable[str]) -> tuple[str, ...]:
+    tops = sorted({module.partition(".")[0] for module in modules} - {PACKAGE})
+    return tuple(f"{top} {release}" for top in tops if (release := release_of(top)))
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except SyntaxError as error:
+        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error

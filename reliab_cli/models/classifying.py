@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.utils import InputTags, get_tags
+from sklearn.utils.validation import has_fit_parameter
 
 from reliab_cli.arrays import Bools, Floats, Matrix
 from reliab_cli.errors import InputError
@@ -20,8 +21,12 @@ def fit_and_predict(
     X_test: Matrix,
     nominal_groups: Sequence[Sequence[int]],
     seed: int,
+    observed: Bools | None = None,
 ) -> tuple[Floats, Bools]:
-    """Label scores and predictions for `X_test`, whose rows play no part in imputing or fitting."""
+    """Label scores and predictions for `X_test`, whose rows play no part in imputing or fitting.
+
+    observed: which entries of Y are known, for a classifier whose `fit` has that keyword.
+    """
     accepts = accepted_input(classifier)
     missing = has_missing(X) or has_missing(X_test)
     if missing and not accepts.allow_nan:
@@ -30,7 +35,10 @@ def fit_and_predict(
     if missing or not accepts.sparse:  # scikit-learn's trees take NaN or sparse input, but not both
         X, X_test = _dense(X), _dense(X_test)
     seed_globally(seed)
-    classifier.fit(X, Y.astype(np.int64))
+    mask = {"observed": observed.copy()} if observed is not None else {}
+    classifier.fit(
+        X, Y.astype(np.int64), **(mask if mask and has_fit_parameter(classifier, "observed") else {})
+    )
     return label_scores(classifier, X_test, Y.shape[1]), predictions(classifier, X_test, Y.shape[1])
 
 

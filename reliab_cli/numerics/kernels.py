@@ -12,6 +12,8 @@ from typing import Any
 
 import numba
 
+from reliab_cli.numerics.compiling import cached_dispatcher
+
 # Compiled code calls an intrinsic without the first argument of its definition, which types cannot express.
 intrinsic: Callable[..., Any] = numba.extending.intrinsic
 
@@ -24,7 +26,7 @@ _SHARED_SOURCE = b"".join((Path(__file__).parent / name).read_bytes() for name i
 
 def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     function.__qualname__ += f"_{zlib.crc32(_SHARED_SOURCE):x}"
-    return numba.njit(cache=True, nogil=True, **(EXACT | options))(function)
+    return cached_dispatcher(function, nogil=True, **(EXACT | options))
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,13 +1,12 @@
 """Everything in a results folder that follows from its stored scores."""
 
-import re
 from collections.abc import Callable
-from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
-from reliab_cli.datasets.writing import write_bytes, write_csv
-from reliab_cli.experiment.store.results import Results, read_results
+from reliab_cli.datasets.writing import csv_text
+from reliab_cli.experiment.store.results import Results
 from reliab_cli.report.figures.curves import curve_pictures
 from reliab_cli.report.figures.diagrams import cd_diagram
 from reliab_cli.report.render.latex import to_latex
@@ -20,20 +19,14 @@ from reliab_cli.report.tables.table import Table, metric_heading, metric_title
 from reliab_cli.report.tables.verdicts import verdict_frame, verdict_tables
 from reliab_cli.report.titles import method_titles, with_titles
 
-# What an earlier build may have left. Other files in these folders are the user's.
-_OURS = re.compile(
-    r"tables/(scores(-[\w-]+)?|friedman|ranks|post-hoc|wilcoxon|timings|published)\.(md|tex)"
-    r"|figures/(cd|curves)-[\w-]+\.(pdf|svg)"
-)
+
+class Report(NamedTuple):
+    files: dict[str, bytes]  # by their paths within the results folder
+    markdown: str  # the main tables, to print
 
 
-def build_report(folder: Path, published: Callable[[Results, pd.DataFrame], list[Table]]) -> str:
-    """Write summary.csv, tests.csv, tables/, figures/ and report.html; return the main tables as Markdown.
-
-    The same stored files give the same bytes.
-    """
-    folder = Path(folder)
-    stored = read_results(folder)
+def make_report(stored: Results, published: Callable[[Results, pd.DataFrame], list[Table]]) -> Report:
+    """summary.csv, tests.csv, tables/, figures/ and report.html. The same results give the same bytes."""
     summary = summarise(stored)
     results = with_titles(stored)
     config, post_hoc = results.config, results.config.tests.post_hoc
@@ -71,18 +64,8 @@ def build_report(folder: Path, published: Callable[[Results, pd.DataFrame], list
     for picture in diagrams + curves:
         files |= {f"figures/{name}": content for name, content in picture.files().items()}
 
-    write_csv(summary, folder / "summary.csv", float_format=SUMMARY_FORMAT)
+    files["summary.csv"] = csv_text(summary, float_format=SUMMARY_FORMAT).encode()
     names = {title: name for name, title in method_titles(stored.config).items()}
     tests = verdict_frame(comparisons).replace({"method": names, "other": names})
-    write_csv(tests, folder / "tests.csv", float_format="%.6g")
-    _replace_files(folder, files)
-    return to_markdown(scores + verdicts)
-
-
-def _replace_files(folder: Path, files: dict[str, bytes]) -> None:
-    for name, content in files.items():
-        write_bytes(content, folder / name)
-    for path in [*folder.glob("tables/*"), *folder.glob("figures/*")]:
-        name = path.relative_to(folder).as_posix()
-        if name not in files and _OURS.fullmatch(name):
-            path.unlink()
+    files["tests.csv"] = csv_text(tests, float_format="%.6g").encode()
+    return Report(files, to_markdown(scores + verdicts))

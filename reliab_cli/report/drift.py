@@ -10,8 +10,6 @@ from reliab_cli.experiment.store.results import TABLES, Results
 from reliab_cli.report.summary import CELL
 from reliab_cli.report.tables.table import Block, Cell, Table, counted, listed, number
 
-# For one row. Rounding moves where a logistic model stops on separable data, and what k-means finds.
-ROW_TOLERANCES = {"multilabel": 0.03, "multiview": 0.05, "importance": 0.001}
 RETUNED = 2  # times as much where the two runs chose different parameters
 # Such noise averages out over n rows, and a fault does not: their mean gets 1/√n of it, or this share.
 LEAST_SHARE_FOR_MEAN = 1 / 3
@@ -34,7 +32,7 @@ def find_drift(ours: Results, reference: Results) -> Drift:
     places = rows[["dataset", "method", "repeat", "fold"]].itertuples(index=False, name=None)
     widening = np.array([RETUNED if place in retuned or place[:2] in retuned else 1 for place in places])
     scale = rows["value_before"].abs().clip(lower=1).fillna(1)  # scikit-learn's coverage counts labels
-    rows["tolerance"] = ROW_TOLERANCES[ours.config.task] * widening * scale
+    rows["tolerance"] = ours.config.kind.row_tolerance * widening * scale
     rows["gap"] = gap.fillna(np.inf).round(9)  # a value on one side only
 
     faults = [fault for _, cell in rows.groupby(CELL) if (fault := _fault(cell))]
@@ -83,7 +81,7 @@ def _retuned(ours: Results, reference: Results) -> set[tuple[object, ...]]:
 
 def _notes(ours: Results, reference: Results, rows: pd.DataFrame) -> Iterator[str]:
     yield (
-        f"A row may move by {ROW_TOLERANCES[ours.config.task]:g}, or {RETUNED} times that where the runs "
+        f"A row may move by {ours.config.kind.row_tolerance:g}, or {RETUNED} times that where the runs "
         "chose different parameters. The mean of a metric's n rows gets 1/√n of that, but at least a third."
     )
     if unmatched := len(ours.scores) - len(rows):

@@ -15,7 +15,7 @@ SUMMARY_FORMAT = "%.10g"
 
 def summarise(results: Results) -> pd.DataFrame:
     """The mean and the sample standard deviation over the splits on which a metric is defined."""
-    for metric in results.config.metrics:
+    for metric in results.config.metric_names:
         if metric not in METRICS:
             raise InputError(f"run.json names the unknown metric {metric!r}. {suggestion(metric, METRICS)}")
     summary = results.scores.groupby(CELL)["value"].agg(["mean", "std"])
@@ -43,5 +43,5 @@ def compare_all(results: Results, summary: pd.DataFrame) -> dict[str, Comparison
             pairs=config.pairs,
             alpha=config.tests.alpha,
         )
-        for metric in config.metrics
+        for metric in config.metric_names
     }

@@ -82,14 +82,5 @@ def test_labels_given_for_a_benchmark_do_not_pass_in_silence(reliab):
     assert "those given are ignored" in reliab("data", "info", "emotions", "--labels", -3).stderr
 
 
-@pytest.mark.parametrize("name", ["summary.csv", "tables/scores.tex"])
-def test_a_first_run_keeps_the_users_files_in_its_folder(project, reliab, name):
-    (project.folder / "tables").mkdir()
-    (project.folder / name).write_text("mine")
-    result = reliab("run", "--config", project.config(), "--out", ".", "--jobs", 0)
-    assert result.exit_code == 2 and "would be replaced" in result.stderr
-    assert (project.folder / name).read_text() == "mine" and not project.log()
-
-
 def test_a_folder_in_place_of_multi_label_data(refusal):
     assert "is a folder, but multi-label data is a file" in refusal("run . -m br --labels -3")

@@ -63,7 +63,10 @@ MULTIVIEW = {"task": "multiview", "datasets": ["mfeat"], "protocol": {}}
         ({**MULTIVIEW, **entry("spec", params={"n_selected": 5})}, "the protocol sets 'n_selected'"),
         (entry("ecc", params={"n_chains": 2}, grid={"n_chains": [3]}), "in both params and grid"),
         ({**entry("ecc", grid={"n_chains": [3]}), "groups": TWO_CHAINS}, "in both params and grid"),
-        ({"task": "importance", "methods": ["lp"], "protocol": {}}, "{ instances = 1000, labels = 5 }"),
+        (
+            {"task": "importance", "methods": ["lp"], "protocol": {"kind": "draws"}},
+            "{ instances = 1000, labels = 5 }",
+        ),
     ],
 )
 def test_a_fault_gets_one_line_before_anything_is_fitted_or_written(project, reliab, keys, message):
@@ -114,10 +117,10 @@ def test_groups_inherit_and_override(project):
     }
     config = load_experiment(project.config(groups=groups, protocol={"stratify": True})).config
     main, large, pair = config.resolved_groups()
-    assert [(g.protocol.folds, g.protocol.stratify) for g in (main, large, pair)] == [
-        (10, True),
-        (5, True),
-        (None, None),
+    assert [group.protocol.model_dump() for group in (main, large, pair)] == [
+        {"kind": "cv", "folds": 10, "repeats": 1, "stratify": True},
+        {"kind": "cv", "folds": 5, "repeats": 1, "stratify": True},
+        {"kind": "given", "repeats": 1},
     ]
     assert [method.params for method in large.methods] == [{"alpha": 50, "noise": 0}]
     assert [method.params for method in pair.methods] == [{}, {"alpha": 50}]

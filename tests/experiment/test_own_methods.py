@@ -11,6 +11,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 
 from reliab_cli.errors import InputError
+from reliab_cli.evaluation.metrics import METRICS
 from reliab_cli.experiment.runner import run_experiment
 from reliab_cli.experiment.tasks.tuning import best_setting
 from reliab_cli.models.classifying import fit_and_predict
@@ -106,7 +107,10 @@ def test_answers_of_the_wrong_shape_are_named():
 def test_the_grid_picks_the_setting_that_ranks_best():
     Y = np.eye(3, dtype=bool).repeat(4, axis=0)
     settings = [{"sign": -1}, {"sign": 1}, {"sign": 2}]
-    assert best_setting(lambda setting: Echo(**setting), settings, Y * 1.0, Y, (), 0) == {"sign": 1}
+    for metric in (METRICS["average_precision"], METRICS["ranking_loss"]):
+        assert best_setting(lambda setting: Echo(**setting), settings, metric, Y * 1.0, Y, (), 0) == {
+            "sign": 1
+        }
 
 
 def test_a_grid_is_tuned_on_training_rows_only(project):

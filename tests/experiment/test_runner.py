@@ -9,8 +9,9 @@ from sklearn.metrics import f1_score, hamming_loss, label_ranking_loss
 
 from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.file import load_experiment
+from reliab_cli.experiment.execution.resources import Resources
 from reliab_cli.experiment.execution.schedule import make_bundles, next_bundle
-from reliab_cli.experiment.runner import Resources, Run, run_experiment
+from reliab_cli.experiment.runner import Run, run_experiment
 from reliab_cli.experiment.store import cache
 from reliab_cli.experiment.tasks.base import Bundle
 from reliab_cli.methods import code_version
@@ -226,7 +227,7 @@ def test_a_run_without_a_config(project, reliab):
 
 def test_related_methods_run_as_one_bundle_and_long_bundles_first(project):
     run = Run(load_experiment(project.config(methods=["clr", "br", "ecc"], datasets=[project.dataset("a")])))
-    bundles = make_bundles((cell, task) for cell in run.plan.cells for task in cell.tasks)
+    bundles = make_bundles((cell, task) for cell in run.plan.jobs for task in cell.tasks)
     assert [bundle.label for bundle in bundles] == ["ecc on a"] * 2 + ["br+clr on a"] * 2
 
 
@@ -257,7 +258,7 @@ def test_an_edit_renews_only_the_methods_that_rest_on_it(project, monkeypatch, t
     config = project.config(methods=["br", "reliab"], datasets=[project.dataset("a")])
 
     def keys():
-        return {cell.method: cell.tasks[0].key for cell in Run(load_experiment(config)).plan.cells}
+        return {cell.method: cell.tasks[0].key for cell in Run(load_experiment(config)).plan.jobs}
 
     def renewed_by(addition, *modules):
         before = keys()
@@ -271,18 +272,19 @@ def test_an_edit_renews_only_the_methods_that_rest_on_it(project, monkeypatch, t
         "report/build",
         "datasets/loading",
         "multilabel/ecc",
-        "experiment/registry",
+        "methods/registry",
+        "evaluation/multilabel",
         "evaluation/metrics",
     ]
     assert renewed_by("X = 1\n", *elsewhere) == []
-    assert renewed_by("X = 1\n", "numerics/logistic") == ["br"]
-    assert renewed_by("X = 1\n", "experiment/imputation") == ["br", "reliab"]
+    assert renewed_by("X = 1\n", "numerics/weka/logistic") == ["br"]
+    assert renewed_by("X = 1\n", "models/imputation") == ["br", "reliab"]
 
 
 def test_cache_entries_hold_the_test_rows_scores_and_predictions(project):
     project.run(only=["a", "weak"])
     run = Run(load_experiment("study.toml"))
-    task = run.plan.cells[0].tasks[0]
+    task = run.plan.jobs[0].tasks[0]
     arrays = cache.Cache(project.out / "cache").load(task.key).arrays
     assert np.array_equal(arrays["test"], task.split.test)
     assert np.array_equal(arrays["predictions"], arrays["scores"] > 0)

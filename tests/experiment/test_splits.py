@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.errors import InputError
-from reliab_cli.experiment.config.schema import Protocol
-from reliab_cli.experiment.protocols.splits import make_splits
+from reliab_cli.experiment.config.kinds import TASK_KINDS
 
 
-def splits_of(Y, seed=0, n_train=None, **protocol):
-    data = MultiLabelData("d", np.zeros((len(Y), 1)), np.asarray(Y, dtype=bool), (), (), n_train=n_train)
-    return make_splits(data, Protocol(**protocol).completed("multilabel"), seed)
+def splits_of(Y, seed=0, n_train=None, groups=None, kind="cv", **keys):
+    Y = np.asarray(Y, dtype=bool)
+    data = MultiLabelData("d", np.zeros((len(Y), 1)), Y, (), (), n_train=n_train, groups=groups)
+    return TASK_KINDS["multilabel"].protocol_kinds()[kind](**keys).splits(data, seed)
 
 
 def labels(n, shares=(0.5, 0.1, 0.05), seed=0):

@@ -19,7 +19,10 @@ def make_results():
         rows = []
         for group in config.resolved_groups():
             for cell in (
-                (d.name, m.name, x) for d in group.datasets for m in group.methods for x in config.metrics
+                (d.name, m.name, x)
+                for d in group.datasets
+                for m in group.methods
+                for x in config.metric_names
             ):
                 value = mean(*cell) if mean else rng.uniform(0.1, 0.9)
                 if value is not None:

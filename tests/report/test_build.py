@@ -14,9 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from reliab_cli.cli.reporting import write_report
+from reliab_cli.experiment.store.saving import ResultsFolder
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.tables.table import Block, Cell, Table, one_line
-from reliab_cli.reproduction.reporting import build_report
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
@@ -29,6 +30,11 @@ PROBE = """<script>addEventListener("load", () => { document.body.textContent = 
   figures: [...document.querySelectorAll("svg")].map(e => e.getBoundingClientRect().height),
   overflow: document.documentElement.scrollWidth - innerWidth,
 }) })</script>"""
+
+
+def build_report(path):
+    folder = ResultsFolder(path, print)
+    return write_report(folder.found, folder)
 
 
 @pytest.fixture(scope="module")

@@ -5,13 +5,15 @@ from typing import Any
 
 import click
 import pandas as pd
-from tabulate import tabulate
 
 from reliab_cli.cli.options import data_options
+from reliab_cli.cli.reporting import write_report
+from reliab_cli.datasets.options import OPTION_NAMES
 from reliab_cli.experiment.config.ad_hoc import ad_hoc_experiment
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.execution.progress import duration
-from reliab_cli.experiment.runner import Resources, Run
+from reliab_cli.experiment.execution.resources import Resources
+from reliab_cli.experiment.runner import Run
 
 
 @click.command("run")
@@ -70,7 +72,7 @@ def command(
             )
         experiment = ad_hoc_experiment(data, methods, **settings)
     else:
-        reading = {key: settings.pop(key) for key in ("labels", "encoding", "orientation")}
+        reading = {key: settings.pop(key) for key in OPTION_NAMES}
         if data or methods or any(value is not None for value in settings.values()):
             raise click.UsageError(
                 "With --config, DATA, -m, --folds and --seed belong in the config. Use --only to run a part."
@@ -81,15 +83,13 @@ def command(
     if dry_run:
         click.echo(_preview_text(run.preview()))
         return
-    with run.locked():
+    with run.locked() as folder:
         try:
-            run.execute(resources)
+            results = run.execute(folder, resources)
         except KeyboardInterrupt as interrupt:
             interrupt.add_note("Finished tasks are kept: run the same command to resume.")
             raise
-        from reliab_cli.reproduction.reporting import build_report  # slow to import, and a dry run needs none
-
-        click.echo(build_report(run.folder))
+        click.echo(write_report(results, folder))
     click.echo(f"Results are in {run.folder}.", err=True)
     if run.failures:
         raise click.ClickException(
@@ -99,6 +99,8 @@ def command(
 
 
 def _preview_text(cells: pd.DataFrame) -> str:
+    from tabulate import tabulate
+
     rows = [
         (*cell[:4], *((duration(cell.seconds), f"{cell.bytes / 2**30:.1f} GiB") if cell.bytes else ()))
         for cell in cells.itertuples(index=False)

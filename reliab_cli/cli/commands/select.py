@@ -16,7 +16,7 @@ from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiViewData
 from reliab_cli.datasets.writing import write_csv
 from reliab_cli.errors import InputError
-from reliab_cli.experiment.config.schema import COUNT_PARAMETERS
+from reliab_cli.experiment.tasks.multiview import COUNT_PARAMETERS
 from reliab_cli.methods.recipes import Recipe
 from reliab_cli.methods.registry import canonical_name
 from reliab_cli.models import imputation

@@ -1,20 +1,21 @@
 """`reliab splits`: an experiment's splits, for methods that run elsewhere."""
 
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 import pandas as pd
 
 from reliab_cli.cli.options import data_options
-from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.datasets.writing import write_csv
+from reliab_cli.datasets.writing import csv_text
 from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.execution.progress import Messages
-from reliab_cli.experiment.plan import check_catalogue_names, load_data
-from reliab_cli.experiment.protocols.splits import make_splits
-from reliab_cli.experiment.tasks.outside import export_data, export_splits
+from reliab_cli.experiment.plan import Plan
+from reliab_cli.experiment.protocols.noise import TrainingLabels
+from reliab_cli.experiment.store.folder import SharedFolder
+from reliab_cli.experiment.tasks.multilabel import ClassifierPlanner, training_labels
+from reliab_cli.experiment.tasks.outside import data_files, split_files
 
 
 @click.command("splits")
@@ -24,29 +25,32 @@ from reliab_cli.experiment.tasks.outside import export_data, export_splits
 )
 @click.option("--with-data", is_flag=True, help="Also write each data set's features.csv and labels.csv.")
 @data_options
-def command(config: str, out: Path, with_data: bool, data_dir: Path | None, **reading: str | None) -> None:
+def command(config: str, out: Path, with_data: bool, data_dir: Path | None, **reading: Any) -> None:
     """Write every split's row numbers, counted from 1, for methods run elsewhere.
 
     DIR/splits.csv lists each split's files, and the name to give its score file. A config takes the scores
     back with the method { name = "mine", scores = "DIR" }.
     """
     experiment = load_experiment(config).with_reading_defaults(**reading)
-    if experiment.config.task != "multilabel":
+    messages = Messages()
+    plan = Plan(experiment, experiment.config.resolved_groups(), data_dir, messages.warn)
+    if not isinstance(plan.planner, ClassifierPlanner):
         raise InputError(f"{config}: only the multilabel task has splits.")
-    groups = experiment.config.resolved_groups()
-    check_catalogue_names(experiment, groups)
-    load = partial(load_data, experiment, data_dir=data_dir, warn=Messages().warn)
-    loaded = [
-        (data, make_splits(data, group.protocol, experiment.config.seed))
-        for group in groups
-        for data in map(load, group.datasets)
-        if isinstance(data, MultiLabelData)
-    ]
-    if not loaded:
+    files: dict[str, bytes] = {}
+    indexes = []
+    for group, data in plan.loaded():
+        splits = plan.planner.splits(group, data)
+        if data.train_Y is not None or group.level is not None:
+            splits = [
+                (split, labels or TrainingLabels(training_labels(data, split))) for split, labels in splits
+            ]
+        rows, index = split_files(data, splits)
+        files |= rows | (data_files(data) if with_data else {})
+        indexes.append(index)
+    if not indexes:
         raise InputError(f"{config}: none of its data sets is available.")
-    index = pd.concat([export_splits(data, splits, out) for data, splits in loaded])
-    if with_data:
-        for data, _ in loaded:
-            export_data(data, out)
-    write_csv(index, out / "splits.csv")
+    index = pd.concat(indexes)
+    SharedFolder(out, messages.alert, "splits-written.json").add(
+        files | {"splits.csv": csv_text(index).encode()}
+    )
     click.echo(f"Wrote {len(index)} splits, listed in {out / 'splits.csv'}.")

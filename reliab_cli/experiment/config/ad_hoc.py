@@ -18,7 +18,7 @@ def ad_hoc_experiment(
     methods: Sequence[str],
     folds: int | None = None,
     seed: int | None = None,
-    **reading: str | None,
+    **reading: Any,
 ) -> Experiment:
     """The task is that of the first built-in method, else of the first catalogue set, else multi-label."""
     tasks = [METHODS[method].task for method in map(str.lower, methods) if method in METHODS]

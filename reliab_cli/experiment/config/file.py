@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from reliab_cli.errors import InputError, suggestion
 from reliab_cli.experiment.config.schema import Config
+from reliab_cli.methods.recipes import Recipe
 from reliab_cli.resources import CONFIG_DIR
 
 MAX_CONFIG_BYTES = 1_000_000
@@ -25,13 +26,26 @@ class Experiment:
     name: str
     folder: Path
     origin: str  # how messages refer to the config
+    path: Path | None = None
+    datasets: Mapping[str, Any] = field(default_factory=dict)  # those given as objects, by name
+    objects: Mapping[str, Any] = field(default_factory=dict)  # estimators and functions, by what names them
 
-    def with_reading_defaults(self, **options: str | None) -> "Experiment":
-        """Apply --labels, --encoding and --orientation to the data files for which the config is silent."""
+    def recipe(
+        self,
+        method: str,
+        params: dict[str, Any] | None = None,
+        grid: dict[str, list[Any]] | None = None,
+        task: str | None = None,
+    ) -> Recipe:
+        return Recipe.of(method, params or {}, task, self.folder, grid, self.objects)
+
+    def with_reading_defaults(self, **options: Any) -> "Experiment":
+        """Apply --labels and the like to the data files for which the config is silent."""
         config = self.config.model_copy(deep=True)
-        if (labels := options.get("labels")) and os.path.isfile(labels):  # noqa: PTH113 (never raises)
-            options["labels"] = labels if self.folder == Path() else str(Path(labels).resolve())
-        for dataset in (dataset for group in config.resolved_groups() for dataset in group.datasets):
+        for key in ("labels", "train_labels"):
+            if (given := options.get(key)) and os.path.isfile(given):  # noqa: PTH113 (never raises)
+                options[key] = given if self.folder == Path() else str(Path(given).resolve())
+        for dataset in config.dataset_specs:
             for key, value in options.items():
                 if dataset.path and getattr(dataset, key) is None:
                     setattr(dataset, key, value)
@@ -42,8 +56,8 @@ def load_experiment(source: str | os.PathLike[str] | Mapping[str, Any]) -> Exper
     """`source` is a file, the name of a shipped config, or a mapping with paths relative to here."""
     if isinstance(source, Mapping):
         return Experiment(parse_config(source, "The config"), "experiment", Path(), "The config")
-    path = _find(Path(source))
-    return Experiment(parse_config(_read_toml(path), str(path)), path.stem, path.parent, str(path))
+    path = find_config(Path(source))
+    return Experiment(parse_config(read_toml(path), str(path)), path.stem, path.parent, str(path), path)
 
 
 def parse_config(table: Mapping[str, Any], origin: str) -> Config:
@@ -53,7 +67,7 @@ def parse_config(table: Mapping[str, Any], origin: str) -> Config:
         raise InputError(f"{origin}{_describe(error, table)}") from error
 
 
-def _find(path: Path) -> Path:
+def find_config(path: Path) -> Path:
     if path.is_file():
         return path
     shipped = {file.stem: file for file in sorted(CONFIG_DIR.glob("*.toml"))}
@@ -63,7 +77,7 @@ def _find(path: Path) -> Path:
     raise InputError(f"There is no config file {path}. {suggestion(str(path), [*nearby, *shipped])}")
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise InputError(f"{path} is larger than 1 MB, so it is no config. Give a TOML file.")
@@ -94,6 +108,8 @@ def _describe(error: ValidationError, table: Any) -> str:
             place, value = f"{place}.{step}", value[step]
     if fault["type"] == "value_error":
         cause = str(fault["ctx"]["error"])
+    elif fault["type"] == "string_pattern_mismatch":
+        cause = f"may hold only letters, digits and : . _ -, but is {fault['input']!r:.60}."
     elif fault["type"] == "missing":
         cause = f"the key {fault['loc'][-1]!r} is missing."
     elif fault["type"] in ("too_short", "string_too_short") and not fault["input"]:

@@ -1,220 +1,143 @@
-"""What a config can say. Nothing here opens a file or imports a method, so stored configs always load."""
+"""A whole config. Nothing here opens a file or imports a method, so stored configs always load."""
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import product
-from pathlib import PurePath
-from typing import Annotated, Any, Literal, Self
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
+    Discriminator,
     Field,
     JsonValue,
-    StringConstraints,
+    SerializeAsAny,
+    Tag,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
-from reliab_cli.errors import InputError, suggestion
-from reliab_cli.evaluation.metrics import default_metrics, metric_names
-from reliab_cli.methods.registry import canonical_name
+from reliab_cli.errors import suggestion
+from reliab_cli.evaluation.metrics import FAMILIES, default_metrics, find_metric, metric_names
+from reliab_cli.experiment.config.entries import DatasetSpec, MethodSpec, MetricSpec, Params
+from reliab_cli.experiment.config.kinds import TASK_KINDS, TaskKind
+from reliab_cli.experiment.config.presentation import TableStyle, Tests
+from reliab_cli.experiment.protocols.base import Protocol
+from reliab_cli.experiment.protocols.noise import Noise, at_level
+from reliab_cli.experiment.section import ANY_CASE, Name, Section, require_distinct, require_known
 
 MAIN_GROUP = "main"  # the data sets listed outside any [groups.NAME]
-COUNT_PARAMETERS = {"n_selected", "n_features_to_select"}  # by which a selector is told each count
+
+MetricEntry = Annotated[
+    Annotated[str, Tag("built-in")] | Annotated[MetricSpec, Tag("own")],
+    Discriminator(lambda entry: "built-in" if isinstance(entry, str) else "own"),
+    BeforeValidator(lambda entry: entry.lower() if isinstance(entry, str) else entry),
+]
 
 
-def _without_controls(text: str) -> str:
-    # Between double quotes, TOML reads the \t of "data\train.csv" as a tab.
-    if any(char < " " for char in text):
-        raise ValueError(f"{text!r:.60} holds a control character. Remove it; in a path, write / for \\.")
-    return text
-
-
-Line = Annotated[str, AfterValidator(_without_controls)]
-Name = Annotated[str, StringConstraints(min_length=1, max_length=200), AfterValidator(_without_controls)]
-Params = dict[str, JsonValue]
-ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-
-_CLUSTERING = {"repeats": 20, "counts": list(range(10, 151, 10))}
-# For each task its kinds of protocol, the default first; for each kind its keys and their defaults.
-PROTOCOLS: dict[str, dict[str, dict[str, Any]]] = {
-    "multilabel": {
-        "cv": {"folds": 10, "repeats": 1, "stratify": False},
-        "holdout": {"repeats": 10, "test_size": 0.5, "stratify": False},
-        "given": {"repeats": 1},
-    },
-    "multiview": {"fair": _CLUSTERING, "paper": _CLUSTERING},
-    "importance": {"draws": {"repeats": 10, "smoothing": 1e-3}},
-}
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _read(cls, value: Any) -> Any:
-        value = cls._written_out(value)
-        if isinstance(value, dict):
-            homes: dict[str, type[Section]] = {
-                "above the first [table]": Config,
-                "in [protocol]": Protocol,
-                "in [tests]": Tests,
-            }
-            for key, (place, section) in product(value, homes.items()):
-                if cls in homes.values() and cls is not section and key in section.model_fields:
-                    raise ValueError(f"the key {key!r} does not belong here. Put it {place}.")
-            _require_known("key", value, list(cls.model_fields))
-        return value
-
-    @classmethod
-    def _written_out(cls, value: Any) -> Any:
-        """The full form of an entry that may be given in short."""
-        return value
-
-
-class DatasetSpec(Section):
-    """A catalogue name, a user's files or, in the importance task, a cell of `instances` and `labels`."""
-
-    name: Name
-    path: Line | list[Line] | None = None
-    labels: Line | int | list[str] | None = None
-    test: Line | None = None
-    encoding: Line | None = None
-    orientation: str | None = None
-    instances: int | None = Field(default=None, ge=2, le=1_000_000)
-
-    @classmethod
-    def _written_out(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            is_path = PurePath(value).suffix or "/" in value
-            value = {"path": value} if is_path else {"name": value}
-        if isinstance(value, dict) and "name" not in value:
-            if "instances" in value:
-                return {"name": f"n{value['instances']}-q{value.get('labels')}", **value}
-            if path := value.get("path"):
-                first = PurePath(str(path[0] if isinstance(path, list) else path))
-                return {"name": first.name.partition(".")[0] or first.name, **value}
-        return value
-
-
-class MethodSpec(Section):
-    """A column of the tables: `method` (a built-in name or module:Class), or `scores` made elsewhere."""
-
-    name: Name
-    method: str | None = None
-    params: Params = {}
-    grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}
-    scores: Line | None = None
-
-    @classmethod
-    def _written_out(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            value = {"method": value}
-        if isinstance(value, dict) and isinstance(value.get("method"), str):
-            return {"name": value["method"].rpartition(":")[2], **value}
-        return value
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.scores is None:
-            self.method = canonical_name(self.method or self.name)
-        elif self.method or self.params or self.grid:
-            raise ValueError("scores made elsewhere take no method, params or grid.")
-        return self
-
-    def refuse_idle_settings(self, task: str) -> None:
-        """Refuse a setting that the run would override or ignore. Stored configs are not held to this."""
-        if both := self.params.keys() & self.grid.keys():
-            raise InputError(f"{min(both)!r} is in both params and grid. Keep one of them.")
-        if self.scores is not None and self.params:
-            raise InputError("scores made elsewhere take no params.")
-        counts = COUNT_PARAMETERS & {*self.params, *self.grid}
-        if task == "multiview" and counts:
-            raise InputError(
-                f"the protocol sets {min(counts)!r}. Remove it, and give the numbers of features as in "
-                "protocol = { counts = [10, 20] }."
-            )
-
-
-class Protocol(Section):
-    """In `Config.resolved_groups()` every key of the kind is set, and the others are None."""
-
-    kind: Annotated[str | None, ANY_CASE] = None
-    folds: int | None = Field(default=None, ge=2, le=10_000)
-    repeats: int | None = Field(default=None, ge=1, le=10_000)
-    test_size: float | None = Field(default=None, gt=0, lt=1)
-    stratify: bool | None = None
-    counts: Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=1)] | None = None
-    smoothing: float | None = Field(default=None, gt=0, lt=1)
-
-    def completed(self, task: str, inherited: "Protocol | None" = None) -> "Protocol":
-        kinds = PROTOCOLS[task]
-        kind = self.kind or (inherited and inherited.kind) or next(iter(kinds))
-        _require_known(f"kind of {task} protocol", [kind], list(kinds))
-        given = self.model_dump(exclude_none=True, exclude={"kind"})
-        if stray := given.keys() - kinds[kind].keys():
-            raise ValueError(
-                f"a protocol of kind {kind!r} has no {min(stray)!r}; it takes {', '.join(kinds[kind])}."
-            )
-        base = inherited.model_dump(exclude_none=True) if inherited and inherited.kind == kind else {}
-        return Protocol(**{**kinds[kind], **base, **given, "kind": kind})
-
-
-class Tests(Section):
-    """`Config.ranked` and `Config.pairs` give these two with their defaults filled in."""
-
-    ranked: list[str] | None = None
-    pairs: list[Annotated[list[str], Field(min_length=2, max_length=2)]] | None = None
-    alpha: float = Field(default=0.05, gt=0, lt=1)
-    post_hoc: Annotated[Literal["bonferroni-dunn", "nemenyi", "holm"], ANY_CASE] = "bonferroni-dunn"
+class MetricLabel(NamedTuple):
+    name: str
+    title: str
+    higher_is_better: bool
 
 
 class GroupSpec(Section):
     title: str | None = None
     datasets: list[DatasetSpec] = Field(min_length=1)
     methods: Annotated[list[str], Field(min_length=1)] | None = None
-    protocol: Protocol = Field(default_factory=Protocol)
+    protocol: dict[str, JsonValue] = {}  # keys that override the top level's
     params: dict[str, Params] = {}
 
 
 @dataclass(frozen=True)
 class Group:
-    """One table's data sets and methods, with the group's own protocol and params applied."""
+    """One table's data sets and methods, with the group's own protocol and params applied.
+
+    Under [noise] there is one for each `level`, and its name and those of its data sets end in @level.
+    """
 
     name: str
     title: str | None
     datasets: list[DatasetSpec]
     methods: list[MethodSpec]
     protocol: Protocol
+    level: float | None = None
+
+    def without_level(self, name: str) -> str:
+        return name if self.level is None else name.rpartition("@")[0]
 
 
 class Config(Section):
     """After validation `control`, `metrics` and `protocol` hold their defaults where they were left out."""
 
-    task: Annotated[Literal["multilabel", "multiview", "importance"], ANY_CASE] = "multilabel"
+    place: ClassVar[str] = "above the first [table]"
+
+    task: Annotated[Literal[tuple(TASK_KINDS)], ANY_CASE] = "multilabel"  # type: ignore[valid-type]
     title: str | None = None
     datasets: list[DatasetSpec] = []
     methods: list[MethodSpec] = Field(min_length=1)
     control: str = ""
     seed: int = Field(default=0, ge=0)
-    metrics: list[Annotated[str, ANY_CASE]] = []
+    metrics: list[MetricEntry] = []
     convention: Annotated[Literal["mulan", "scikit-learn"], ANY_CASE] = "mulan"
     per_label: bool = False
-    protocol: Protocol = Field(default_factory=Protocol)
+    protocol: SerializeAsAny[Protocol] = Field(default={}, validate_default=True)
     tests: Tests = Field(default_factory=Tests)
     groups: dict[Name, GroupSpec] = {}
+    tune_by: str | None = None
+    noise: Noise | None = None
+    tables: TableStyle | None = None
+
+    @property
+    def kind(self) -> TaskKind:
+        return TASK_KINDS[self.task]
+
+    @property
+    def style(self) -> TableStyle:
+        return self.tables or TableStyle()
 
     @property
     def method_names(self) -> list[str]:
         return [method.name for method in self.methods]
 
     @property
+    def dataset_specs(self) -> list[DatasetSpec]:
+        """The entries as they are written, once each whatever the levels of noise."""
+        return [*self.datasets, *(dataset for group in self.groups.values() for dataset in group.datasets)]
+
+    @property
     def dataset_names(self) -> list[str]:
         return [dataset.name for group in self.resolved_groups() for dataset in group.datasets]
+
+    @property
+    def levels(self) -> list[float | None]:
+        """The levels of noise, across whose data sets the tests run apart; [None] without [noise]."""
+        return list(self.noise.levels) if self.noise else [None]
+
+    def datasets_at(self, level: float | None) -> list[str]:
+        return [at_level(dataset.name, level) for dataset in self.dataset_specs]
+
+    @property
+    def metric_names(self) -> list[str]:
+        return [entry if isinstance(entry, str) else entry.name for entry in self.metrics]
+
+    @property
+    def own_metrics(self) -> dict[str, MetricSpec]:
+        return {entry.name: entry for entry in self.metrics if isinstance(entry, MetricSpec)}
+
+    def metric(self, name: str) -> MetricLabel:
+        """The title and direction of one of `metric_names`, or of `tune_by`."""
+        if own := self.own_metrics.get(name):
+            return MetricLabel(name, name, own.higher_is_better)
+        if (metric := find_metric(name)) and metric.task == self.task:
+            return MetricLabel(name, metric.title, metric.higher_is_better)
+        members = [family.name.removesuffix("K") + "3" for family in FAMILIES if family.task == self.task]
+        known = [*metric_names(self.task), *members, *self.own_metrics]
+        raise ValueError(f"unknown {self.task} metric: {name!r}. {suggestion(name, known)}")
+
+    @property
+    def tuning_metric(self) -> MetricLabel:
+        name = self.tune_by or self.kind.tune_by
+        return self.metric(name if name in self.own_metrics else name.lower())
 
     @property
     def ranked(self) -> list[str]:
@@ -236,78 +159,126 @@ class Config(Section):
                 for method in self.methods
                 if group.methods is None or method.name in group.methods
             ]
-            protocol = group.protocol.completed(self.task, self.protocol)
-            groups.append(Group(name, group.title, group.datasets, methods, protocol))
-        return groups
+            groups.append(Group(name, group.title, group.datasets, methods, self._protocol_of(name)))
+        return [_at_level(group, level) for group in groups for level in self.levels]
+
+    @field_validator("protocol", mode="before")
+    @classmethod
+    def _read_protocol(cls, keys: Any, info: ValidationInfo) -> Any:
+        if not isinstance(keys, dict) or "task" not in info.data:
+            return keys
+        return _protocol(TASK_KINDS[info.data["task"]], keys, info.data.get("datasets", []))
+
+    def _protocol_of(self, name: str) -> Protocol:
+        group = self.groups[name]
+        try:
+            return _protocol(self.kind, group.protocol, group.datasets, self.protocol)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, ("groups", name, "protocol", *fault["loc"][:1])))
+            raise ValueError(f"{place}: {fault.get('ctx', {}).get('error', fault['msg'])}") from error
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        self.protocol = self.protocol.completed(self.task)
-        self.metrics = self.metrics or default_metrics(self.task)
+        groups = self.resolved_groups()
+        if not groups:
+            raise ValueError('no data set is given. Add a line such as datasets = ["emotions"].')
+        self.metrics = self.metrics or [*(groups[0].protocol.default_metrics or default_metrics(self.task))]
         self.control = self.control or next(iter(self.ranked or self.method_names))
+        if not groups[0].protocol.draws_its_data:
+            listed = {*self.method_names, *(method.method for method in self.methods)}
+            self.methods += [MethodSpec(name=name) for name in self.kind.yardsticks if name not in listed]
         self._check_names()
-        for group in self.resolved_groups():
-            for dataset in group.datasets:
-                _check_dataset(dataset, self.task)
-            for method in group.methods:
-                _check_method(method, self.task, group.protocol)
-        if self.per_label and self.task != "multilabel":
-            raise ValueError("per_label is for the multilabel task only.")
+        self._check_keys_of_other_tasks()
+        for group in groups:
+            _check_group(group, self.tests)
+        if self.style.marks and not self.tests.per_dataset:
+            raise ValueError(
+                'marks = true needs a test for each data set. Add per_dataset = "paired-t" to [tests].'
+            )
         return self
 
     def _check_names(self) -> None:
-        if not self.dataset_names:
-            raise ValueError('no data set is given. Add a line such as datasets = ["emotions"].')
         if self.datasets and MAIN_GROUP in self.groups:
             raise ValueError(f"the top-level data sets are the group {MAIN_GROUP!r}. Rename yours.")
         methods = self.method_names
-        _require_distinct("method", methods)
-        _require_distinct("data set", self.dataset_names)
-        _require_distinct("metric", self.metrics)
-        _require_known(f"{self.task} metric", self.metrics, metric_names(self.task))
-        _require_distinct("ranked method", self.ranked)
-        _require_known("method in control", [self.control], methods)
-        _require_known("method in tests.ranked", self.ranked, methods)
+        require_distinct("method", methods)
+        require_distinct("data set", self.dataset_names)
+        require_distinct("metric", self.metric_names)
+        for name in filter(find_metric, self.own_metrics):
+            raise ValueError(f"your metric {name!r} has the name of a built-in one. Give it another name.")
+        for name in (*self.metric_names, self.tuning_metric.name):
+            self.metric(name)
+        require_distinct("ranked method", self.ranked)
+        require_known("method in control", [self.control], methods)
+        require_known("method in tests.ranked", self.ranked, methods)
         if self.ranked and self.control not in self.ranked:
             raise ValueError(f"the control {self.control!r} must be in tests.ranked.")
         for pair in self.pairs:
-            _require_known("method in tests.pairs", pair, methods)
-            _require_distinct("method of a pair in tests.pairs", pair)
+            require_known("method in tests.pairs", pair, methods)
+            require_distinct("method of a pair in tests.pairs", pair)
         for name, group in self.groups.items():
-            _require_known(f"method in groups.{name}.methods", group.methods or [], methods)
-            _require_known(f"method in groups.{name}.params", group.params, group.methods or methods)
+            require_known(f"method in groups.{name}.methods", group.methods or [], methods)
+            require_known(f"method in groups.{name}.params", group.params, group.methods or methods)
+
+    def _check_keys_of_other_tasks(self) -> None:
+        entries: list[tuple[str, Section]] = [("", self)]
+        entries += [(f"data set {dataset.name!r}: ", dataset) for dataset in self.dataset_specs]
+        entries += [(f"method {method.name!r}: ", method) for method in self.methods]
+        for other in TASK_KINDS.values():
+            for key in sorted(other.own_keys - self.kind.own_keys):
+                for place, entry in entries:
+                    if getattr(entry, key, None):
+                        raise ValueError(
+                            f"{place}{key!r} is for the {other.name} task only. Remove it, or set "
+                            f'task = "{other.name}".'
+                        )
 
 
-def _check_dataset(dataset: DatasetSpec, task: str) -> None:
-    if task != "importance":
-        if dataset.instances is not None:
-            raise ValueError(f"data set {dataset.name!r}: 'instances' is for the importance task only.")
-    elif dataset.instances is None or not isinstance(dataset.labels, int) or dataset.labels < 2:
+def _protocol(
+    task: TaskKind, keys: dict[str, Any], datasets: list[DatasetSpec], inherited: Protocol | None = None
+) -> Protocol:
+    """Without a `kind`, it is the inherited one or the task's first, as far as these suit the data sets."""
+    drawn = any(dataset.instances is not None for dataset in datasets)
+    candidates = [*([type(inherited)] if inherited else []), *task.protocols]
+    suited = [each for each in candidates if each.draws_its_data == drawn or not datasets] or candidates
+    name = str(keys.get("kind", suited[0].name())).lower()
+    require_known(f"kind of {task.name} protocol", [name], list(task.protocol_kinds()))
+    base = inherited.model_dump(exclude_none=True) if inherited and inherited.kind == name else {}
+    return task.protocol_kinds()[name].overriding(base, {**keys, "kind": name})
+
+
+def _at_level(group: Group, level: float | None) -> Group:
+    if level is None:
+        return group
+    datasets = [each.model_copy(update={"name": at_level(each.name, level)}) for each in group.datasets]
+    return replace(group, name=at_level(group.name, level), datasets=datasets, level=level)
+
+
+def _check_group(group: Group, tests: Tests) -> None:
+    protocol = group.protocol
+    for dataset in group.datasets:
+        is_cell = dataset.instances is not None and isinstance(dataset.labels, int) and dataset.labels > 1
+        if protocol.draws_its_data and not is_cell:
+            raise ValueError(
+                f"data set {dataset.name!r}: a protocol of kind {protocol.kind!r} draws its data. "
+                "Write { instances = 1000, labels = 5 }, with at least 2 labels, or give real data sets a "
+                "config of their own."
+            )
+        if dataset.instances is not None and not protocol.draws_its_data:
+            raise ValueError(
+                f"data set {dataset.name!r}: a protocol of kind {protocol.kind!r} needs real data. Remove "
+                "'instances' and name a data set or a file, or leave the kind out."
+            )
+    for method in group.methods:
+        if method.grid and not protocol.grid_wording:
+            raise ValueError(f"method {method.name!r} has a grid, but {protocol.no_grid_because}")
+    if tests.per_dataset and protocol.n_splits < 2:
         raise ValueError(
-            f"data set {dataset.name!r}: the importance task draws its data. "
-            "Write { instances = 1000, labels = 5 }, with at least 2 labels."
+            f"tests.per_dataset needs two or more splits, but the protocol is {protocol.caption()}. "
+            "Remove it, or use a protocol with more."
         )
-
-
-def _check_method(method: MethodSpec, task: str, protocol: Protocol) -> None:
-    if method.grid and protocol.kind == "fair":
+    if tests.per_dataset == "corrected-t" and protocol.test_to_train is None:
         raise ValueError(
-            f"method {method.name!r} has a grid, but under the fair protocol the classes may not pick a "
-            'setting. Give params instead, or use kind = "paper".'
+            f'"corrected-t" is for resampled splits, which kind = "{protocol.kind}" has not. Use "paired-t".'
         )
-    if method.scores is not None and task != "multilabel":
-        raise ValueError(f"method {method.name!r}: scores made elsewhere are for the multilabel task only.")
-    if task == "importance" and (method.params or method.grid):
-        raise ValueError(f"method {method.name!r} takes no params or grid in the importance task.")
-
-
-def _require_known(what: str, names: Iterable[str], known: list[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise ValueError(f"unknown {what}: {name!r}. {suggestion(str(name), known)}")
-
-
-def _require_distinct(what: str, names: Iterable[str]) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise ValueError(f"the {what} {name!r} is listed twice. Remove one, or give it another name.")

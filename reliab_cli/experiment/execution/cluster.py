@@ -1,15 +1,16 @@
 """Run bundles on dask.distributed. Data and users' method files travel with each bundle."""
 
+import logging
 import pickle
 import uuid
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from reliab_cli.errors import InputError
 from reliab_cli.experiment.execution.local import Finished
-from reliab_cli.experiment.execution.worker import Outcome, run_bundle
+from reliab_cli.experiment.execution.worker import Attempt, run_bundle
 from reliab_cli.experiment.tasks.base import Bundle
 
 CONNECT_SECONDS = 10
@@ -32,7 +33,7 @@ def connect(address: str) -> Any:
 
 
 def run_on_cluster(bundles: list[Bundle], address: str, say: Callable[[str], None]) -> Finished:
-    with connect(address) as client:
+    with _without_dask_logs(), connect(address) as client:
         from distributed import wait
 
         waiting = list(bundles)
@@ -51,12 +52,30 @@ def run_on_cluster(bundles: list[Bundle], address: str, say: Callable[[str], Non
             for future in [future for future in running if future.done()]:
                 bundle = running.pop(future)
                 try:
-                    outcomes = future.result()
+                    attempts = future.result()
                 except Exception as error:  # whatever dask or the worker's Python raised
                     _count_workers(client, address)
-                    outcomes = [Outcome(task.key, error=_describe(error)) for task in bundle.tasks]
+                    attempts = [Attempt(task.key, error=_describe(error)) for task in bundle.tasks]
                 future.release()
-                yield bundle, outcomes
+                yield bundle, attempts
+
+
+@contextmanager
+def _without_dask_logs() -> Iterator[None]:
+    """dask logs a traceback for each fault that it meets, and we say in one line what matters of it."""
+    with suppress(ImportError):
+        import distributed  # noqa: F401 (it sets its loggers' levels as it is imported)
+    names = [
+        name for name in logging.root.manager.loggerDict if name.split(".")[0] in ("distributed", "tornado")
+    ]
+    levels = {logger: logger.level for logger in map(logging.getLogger, [*names, "asyncio"])}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 def _count_workers(client: Any, address: str) -> int:
@@ -80,11 +99,11 @@ def _submit(client: Any, bundle: Bundle, priority: int) -> Any:
         return client.submit(run_parcel, parcel, key=f"reliab-{uuid.uuid4().hex}", priority=priority)
 
 
-def run_parcel(parcel: bytes) -> list[Outcome]:
+def run_parcel(parcel: bytes) -> list[Attempt]:
     tasks = pickle.loads(parcel)
     if any(task.code_version() != version for task, version in tasks):
         error = "the worker has another version of reliab-cli. Install the same one everywhere."
-        return [Outcome(task.key, error=error) for task, _ in tasks]
+        return [Attempt(task.key, error=error) for task, _ in tasks]
     return run_bundle([task for task, _ in tasks])
 
 

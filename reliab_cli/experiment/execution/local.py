@@ -5,16 +5,17 @@ import re
 import warnings
 from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from pathlib import Path
 from typing import TypeAlias
 
 from joblib.externals.loky import ProcessPoolExecutor
 
 from reliab_cli.experiment.execution import worker_start
 from reliab_cli.experiment.execution.schedule import next_bundle
-from reliab_cli.experiment.execution.worker import Outcome, run_bundle
+from reliab_cli.experiment.execution.worker import Attempt, run_bundle
 from reliab_cli.experiment.tasks.base import Bundle
 
-Finished: TypeAlias = Generator[tuple[Bundle, list[Outcome]], None, None]
+Finished: TypeAlias = Generator[tuple[Bundle, list[Attempt]], None, None]
 
 
 def run_here(bundles: list[Bundle]) -> Finished:
@@ -22,19 +23,22 @@ def run_here(bundles: list[Bundle]) -> Finished:
         yield bundle, run_bundle(bundle.tasks)
 
 
-def run_in_workers(bundles: list[Bundle], jobs: int, budget: float) -> Finished:
-    """Each worker is a pool of its own, so that a killed one takes only its own bundle with it."""
+def run_in_workers(bundles: list[Bundle], jobs: int, budget: float, notice: Path | None) -> Finished:
+    """Each worker is a pool of its own, so that a killed one takes only its own bundle with it.
+
+    notice: a file that does not exist. The first worker to compile makes it, and tells the user.
+    """
     waiting = list(bundles)
     idle: list[ProcessPoolExecutor] = []
     pools: list[ProcessPoolExecutor] = []
-    running: dict[Future[list[Outcome]], tuple[Bundle, ProcessPoolExecutor]] = {}
+    running: dict[Future[list[Attempt]], tuple[Bundle, ProcessPoolExecutor]] = {}
 
     def start_what_fits() -> None:
         while len(running) < jobs and (
             bundle := next_bundle(waiting, [b for b, _ in running.values()], budget)
         ):
             if not idle:
-                pools.append(_new_worker())
+                pools.append(_new_worker(notice))
                 idle.append(pools[-1])
             pool = idle.pop()
             try:
@@ -49,22 +53,25 @@ def run_in_workers(bundles: list[Bundle], jobs: int, budget: float) -> Finished:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 bundle, pool = running.pop(future)
                 try:
-                    outcomes = future.result()
+                    attempts = future.result()
                     idle.append(pool)
                 except BrokenExecutor as error:
-                    outcomes = [Outcome(task.key, error=_death(error)) for task in bundle.tasks]
+                    attempts = [Attempt(task.key, error=_death(error)) for task in bundle.tasks]
                 start_what_fits()  # before the caller stores and scores, so that no core waits for that
-                yield bundle, outcomes
+                yield bundle, attempts
     finally:
         for pool in pools:
             pool.shutdown(kill_workers=pool not in idle)
 
 
-def _new_worker() -> ProcessPoolExecutor:
+def _new_worker(notice: Path | None) -> ProcessPoolExecutor:
     # loky replaces a worker whose memory has grown between tasks. Nothing is lost, so nothing need be said.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     return ProcessPoolExecutor(
-        max_workers=1, initializer=worker_start.serve, initargs=(os.getpid(),), env=worker_start.ONE_THREAD
+        max_workers=1,
+        initializer=worker_start.serve,
+        initargs=(os.getpid(), notice),
+        env=worker_start.ONE_THREAD,
     )
 
 

@@ -2,12 +2,12 @@
 
 import platform
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-import joblib
 import psutil
 
 from reliab_cli.experiment.store.results import Environment
@@ -17,6 +17,8 @@ _LIBRARIES = ("reliab-cli", "numpy", "scipy", "scikit-learn", "numba")
 
 @cache
 def environment() -> Environment:
+    import joblib  # slow to import, and a run that fits nothing needs none
+
     return Environment(
         versions={"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}},
         system=f"{platform.system()} {platform.machine()}",
@@ -28,10 +30,23 @@ def environment() -> Environment:
 
 def available_memory() -> int:
     """Bytes free now, or the limit of this process's container or batch job if that is less."""
-    free = int(psutil.virtual_memory().available)
-    with suppress(OSError, ValueError):
-        return min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return free
+    return min([int(psutil.virtual_memory().available), *cgroup_limits(Path("/"))])
+
+
+def cgroup_limits(root: Path) -> Iterator[int]:
+    """The memory limits of this process's control group and of those above it, under cgroup v1 or v2."""
+    try:
+        memberships = [line.split(":", 2) for line in (root / "proc/self/cgroup").read_text().splitlines()]
+    except OSError:
+        return
+    for _, controllers, group in memberships:
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
+        # A container sees its own group as the root, whatever its path is said to be.
+        for level in (own := Path(group.lstrip("/")), *own.parents):
+            with suppress(OSError, ValueError):  # v2 writes "max" for no limit
+                yield int((root / "sys/fs/cgroup" / controllers / level / name).read_text())
 
 
 def reset_peak_memory() -> None:

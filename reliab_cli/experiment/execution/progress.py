@@ -5,9 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
 from reliab_cli.experiment.tasks.base import Bundle
 
 
@@ -41,6 +38,9 @@ class Messages:
     @contextmanager
     def progress(self, bundles: list[Bundle]) -> Iterator[Callable[[Bundle], None]]:
         """Gives a function to call with each finished bundle."""
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
         console = Console(stderr=True)
         as_bar = console.is_interactive and not self.quiet
         n_tasks, work = sum(len(b.tasks) for b in bundles), sum(b.seconds for b in bundles)

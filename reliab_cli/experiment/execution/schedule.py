@@ -4,25 +4,29 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from reliab_cli.cost import Cost
-from reliab_cli.experiment.tasks.base import Bundle, Cell, Task
+from reliab_cli.experiment.tasks.base import Bundle, Job, Task
 
 WORKER_BYTES = 200 * 2**20  # Python with its libraries
 
 
-def make_bundles(work: Iterable[tuple[Cell, Task]]) -> list[Bundle]:
+def make_bundles(work: Iterable[tuple[Job, Task]]) -> list[Bundle]:
     """Bundles, the longest first, so that no worker is left alone with a long one at the end."""
-    families: dict[Hashable, list[tuple[Cost, Cell, Task]]] = defaultdict(list)
-    for cell, task in {task.key: (cell, task) for cell, task in work}.values():
+    families: dict[Hashable, list[tuple[Cost, Job, Task]]] = defaultdict(list)
+    # A task that a sweep has too is timed as its method's own, apart from the other points.
+    own_last = sorted(work, key=lambda item: not item[0].is_sweep)
+    for job, task in {task.key: (job, task) for job, task in own_last}.values():
         with task.recipe.code.importable():
             cost, kin = task.estimate()
-        families[task.key if kin is None else (cell.dataset, kin)].append((cost, cell, task))
+        if job.is_sweep:
+            kin = task.shares_work and (job.method, task.repeat, task.fold)
+        families[(job.dataset, kin) if kin else task.key].append((cost, job, task))
     bundles = []
     for members in families.values():
         # The cheap one first: BR's time is then its own, not the time to look up CLR's models.
-        costs, cells, tasks = zip(*sorted(members, key=lambda member: member[0].seconds), strict=True)
+        costs, jobs, tasks = zip(*sorted(members, key=lambda member: member[0].seconds), strict=True)
         bundles.append(
             Bundle(
-                label=f"{'+'.join(cell.method for cell in cells)} on {cells[0].dataset}",
+                label=f"{'+'.join(dict.fromkeys(job.method for job in jobs))} on {jobs[0].dataset}",
                 tasks=list(tasks),
                 seconds=sum(cost.seconds for cost in costs),
                 bytes=WORKER_BYTES + max(cost.bytes for cost in costs),

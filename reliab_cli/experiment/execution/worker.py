@@ -16,16 +16,17 @@ from threadpoolctl import threadpool_limits
 
 from reliab_cli.errors import InputError
 from reliab_cli.experiment.execution import machine
-from reliab_cli.experiment.store.cache import Entry, Facts
+from reliab_cli.experiment.store.cache import CacheEntry, Facts
 from reliab_cli.experiment.tasks.base import Task
 from reliab_cli.multilabel.common.sharing import shared_work
+from reliab_cli.numerics.compiling import COMPILER
 
 # Thread limits, CPU time, warnings and users' modules all belong to the whole process.
 _ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Attempt:
     """A task's packed cache entry or, if it failed, why."""
 
     key: str
@@ -34,30 +35,35 @@ class Outcome:
     warnings: dict[str, str] = field(default_factory=dict)  # the first message of each category
 
 
-def run_bundle(tasks: list[Task]) -> list[Outcome]:
+def run_bundle(tasks: list[Task]) -> list[Attempt]:
     with _ONE_AT_A_TIME, shared_work(), joblib.parallel_config("sequential"), redirect_stdout(sys.stderr):
         return [_attempt(task) for task in tasks]
 
 
-def _attempt(task: Task) -> Outcome:
+def _attempt(task: Task) -> Attempt:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default", UserWarning)
         try:
-            with task.recipe.code.importable():
-                packed = _measure(task).pack()
+            with task.recipe.code.importable() as late_code:
+                entry = _measure(task)
+            entry.facts.late_code = late_code
+            packed = entry.pack()
         except (Exception, SystemExit) as error:  # a method may raise anything
-            return Outcome(task.key, error=_describe(error, task))
-    return Outcome(task.key, packed, warnings={w.category.__name__: str(w.message) for w in reversed(caught)})
+            return Attempt(task.key, error=_describe(error, task))
+    return Attempt(task.key, packed, warnings={w.category.__name__: str(w.message) for w in reversed(caught)})
 
 
-def _measure(task: Task) -> Entry:
-    task.recipe.import_code()  # only the libraries that are loaded can be limited
+def _measure(task: Task) -> CacheEntry:
+    def clocks() -> tuple[float, float]:
+        return time.perf_counter() - COMPILER.wall, time.process_time() - COMPILER.cpu
+
+    task.import_code()  # only the libraries that are loaded can be limited
     # The number of threads changes the order of sums, and so the last digits of a score.
     with threadpool_limits(1):
         machine.reset_peak_memory()
-        wall, cpu = time.perf_counter(), time.process_time()
+        start = clocks()
         arrays, chosen = task.run()
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        wall, cpu = (max(now - then, 0.0) for now, then in zip(clocks(), start, strict=True))
     facts = Facts(
         key=task.key,
         wall=round(wall, 3),
@@ -66,7 +72,7 @@ def _measure(task: Task) -> Entry:
         environment=machine.environment(),
         chosen=json.loads(json.dumps(chosen, default=_plain), parse_constant=str),
     )
-    return Entry(arrays, facts)
+    return CacheEntry(arrays, facts)
 
 
 def _plain(value: Any) -> Any:

@@ -2,6 +2,8 @@
 
 import io
 import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, JsonValue
 
 from reliab_cli.datasets.writing import PARTIAL_SUFFIX, write_bytes
+from reliab_cli.errors import InputError
 from reliab_cli.experiment.store.results import Environment
+from reliab_cli.methods.user_code import file_version
 
 FORMAT = 1
 
@@ -27,10 +31,11 @@ class Facts(BaseModel):
     peak_mb: int
     environment: Environment
     chosen: dict[str, JsonValue]
+    late_code: dict[str, str] = {}  # the user's files that were imported only by the fit, and their versions
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     arrays: dict[str, NDArray[Any]]
     facts: Facts
 
@@ -50,7 +55,13 @@ class Cache:
         # With the format in the name, versions of reliab that share a folder never meet each other's entries.
         return self.folder / f"{key}.v{FORMAT}.npz"
 
-    def load(self, key: str) -> Entry | None:
+    def has(self, key: str) -> bool:
+        """Whether there is a sound entry that rests on no file which has been edited since."""
+        entry = self.load(key)
+        late_code = entry.facts.late_code if entry else {}
+        return entry is not None and all(file_version(Path(path)) == was for path, was in late_code.items())
+
+    def load(self, key: str) -> CacheEntry | None:
         """The entry, or None if it is absent, cut off or fails its checksums."""
         try:
             with self.path(key).open("rb") as file, np.load(file, allow_pickle=False) as stored:
@@ -58,12 +69,34 @@ class Cache:
             facts = Facts.model_validate_json(arrays.pop("facts").tobytes())
         except (OSError, EOFError, ValueError, KeyError, RuntimeError, BadZipFile, zlib.error):
             return None
-        return Entry(arrays, facts) if facts.key == key else None
+        return CacheEntry(arrays, facts) if facts.key == key else None
 
     def store(self, key: str, packed: bytes) -> None:
         write_bytes(packed, self.path(key))
 
-    def sweep(self) -> None:
-        """Remove what a killed run left half written. Only the holder of the folder's lock may call this."""
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the results folder. The system lets go of it when this process ends, however it ends."""
+        from filelock import FileLock, Timeout
+
+        results = self.folder.parent
+        with ExitStack() as stack:
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(self.folder / ".lock", blocking=False))
+            except Timeout as error:
+                raise InputError(
+                    f"Another run is writing to {results}. Wait for it to end, or give another --out."
+                ) from error
+            except OSError as error:
+                raise InputError(
+                    f"Cannot write to {results}: {error.strerror}. Give another --out."
+                ) from error
+            self._sweep()
+            stack.callback(self._sweep)
+            yield
+
+    def _sweep(self) -> None:
+        """Remove what a run left half written."""
         for partial in self.folder.glob(f".*{PARTIAL_SUFFIX}"):
             partial.unlink(missing_ok=True)

@@ -2,110 +2,152 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-from reliab_cli.errors import InputError
-from reliab_cli.experiment.config.file import Experiment
-from reliab_cli.experiment.config.schema import Config
-from reliab_cli.experiment.plan import Plan
-from reliab_cli.experiment.store.cache import Entry
+from reliab_cli.experiment.config.entries import MethodSpec
+from reliab_cli.experiment.config.schema import Config, Group
+from reliab_cli.experiment.store.cache import CacheEntry
 from reliab_cli.experiment.store.results import (
     TABLES,
+    CellName,
     DatasetRecord,
     Environment,
     Failure,
+    Origin,
     Results,
     RunRecord,
     TaskRecord,
     make_table,
-    read_results,
-    read_table,
 )
-from reliab_cli.experiment.tasks.base import Cell, Task
-
-CellName: TypeAlias = tuple[str, str]  # data set, method
+from reliab_cli.experiment.tasks.base import Job, Rows, Task
+from reliab_cli.methods.registry import METHODS
 
 _ABSOLUTE_FOLDERS = re.compile(r"(?<![\w./:}>])(?:/|[A-Za-z]:\\)(?:[^/\\\s'\"]+[/\\])+")
 
 
 class Ledger:
-    """Stored rows stay until they are renewed, provided that the config still describes them."""
+    """Stored rows stay until they are renewed, provided that the config still describes them.
 
-    def __init__(self, experiment: Experiment, plan: Plan, folder: Path, partial: bool) -> None:
-        self.name, self.config = experiment.name, _portable(experiment.config)
+    origin_now: what a cell's scores would come from now. metric_code: the versions of the user's metrics.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        config: Config,
+        datasets: dict[str, DatasetRecord],
+        origin_now: Callable[[Group, str, MethodSpec], Origin],
+        metric_code: dict[str, str],
+    ) -> None:
+        self.name, self.config, self.metric_code = name, portable(config), metric_code
         self.settings = _cell_settings(self.config)
-        self.datasets: dict[str, DatasetRecord] = {}
-        self.rows: dict[CellName, dict[str, list[tuple[Any, ...]]]] = defaultdict(dict)
+        self._places = {
+            (dataset.name, method.name): (group, dataset.name, method)
+            for group in config.resolved_groups()
+            for dataset in group.datasets
+            for method in group.methods
+        }
+        self._origin_now = origin_now
+        self.datasets = {
+            name: record.model_copy(update={"notes": [_without_folders(note) for note in record.notes]})
+            for name, record in datasets.items()
+        }
+        self.rows: dict[CellName, dict[str, Rows]] = defaultdict(dict)
         self.tasks: dict[CellName, list[tuple[TaskRecord, Environment]]] = defaultdict(list)
+        self.origins: dict[CellName, Origin] = {}
         self.failures: list[Failure] = []
-        if (folder / "run.json").exists():
-            self._keep(read_results(folder), plan, folder, partial)
-        else:
-            _refuse_foreign_files(folder)
-        for name, record in plan.datasets.items():
-            if record.available or name not in self.datasets:
-                notes = [_without_folders(note) for note in record.notes]
-                self.datasets[name] = record.model_copy(update={"notes": notes})
+        self._recorded: set[CellName] = set()
 
-    def _keep(self, old: Results, plan: Plan, folder: Path, partial: bool) -> None:
-        renewed = {(cell.dataset, cell.method) for cell in plan.cells}
-        old_settings = _cell_settings(old.config)
-        changed_data = {
-            name
-            for name, record in plan.datasets.items()
-            if record.available and name in old.run.datasets and old.run.datasets[name].hash != record.hash
-        }
-        valid = {
-            cell
-            for cell, settings in self.settings.items()
-            if old_settings.get(cell) == settings and cell[0] not in changed_data
-        }
+    def keep(self, old: Results, renewed: set[CellName]) -> set[CellName]:
+        """Take over what still holds, and mark what is stale. Returns the stored cells that were not kept."""
+        old_settings, old_sweeps = _cell_settings(old.config), _sweeps(old.config)
         stored = set(zip(old.scores["dataset"], old.scores["method"], strict=True))
-        if partial and (stale := (stored & self.settings.keys()) - valid - renewed):
-            dataset, method = min(stale)
-            raise InputError(
-                f"{folder} holds scores of {method} on {dataset} from other settings or data than the config "
-                "gives now, so --only cannot keep them. Run without --only, or give another --out."
-            )
+        valid = {cell for cell, settings in self.settings.items() if old_settings.get(cell) == settings}
+        for cell in sorted(valid & stored):
+            self.origins[cell] = origin = old.origin(cell).judged_by(self._origin_now(*self._places[cell]))
+            if origin.stale == "data" and cell in renewed:
+                valid.remove(cell)
+                del self.origins[cell]
+        edited = {
+            name for name, code in (old.run.metric_code or {}).items() if self.metric_code.get(name) != code
+        }
+        sweeps = _sweeps(self.config)
         for name in TABLES:
-            for dataset, method, *row in getattr(old, name).itertuples(index=False, name=None):
-                if (dataset, method) in valid:
-                    self.rows[dataset, method].setdefault(name, []).append(tuple(row))
+            table = getattr(old, name)
+            kept = table[~table["metric"].isin(edited)] if "metric" in table else table
+            for dataset, method, *row in kept.itertuples(index=False, name=None):
+                cell = dataset, method
+                if cell in self.origins and not (
+                    name == "sweeps" and (self.origins[cell].stale or old_sweeps[method] != sweeps[method])
+                ):
+                    self.rows[cell].setdefault(name, []).append(tuple(row))
         for task in old.run.tasks:
-            if (task.dataset, task.method) in valid & stored and task.environment < len(old.run.environments):
+            if (task.dataset, task.method) in self.origins and task.environment < len(old.run.environments):
                 self.tasks[task.dataset, task.method].append((task, old.run.environments[task.environment]))
         self.failures = [f for f in old.run.failures if (f.dataset, f.method) in valid - renewed]
-        described = {dataset for dataset, _ in valid}
-        self.datasets = {name: record for name, record in old.run.datasets.items() if name in described}
+        for name, record in old.run.datasets.items():
+            loaded = name in self.datasets and self.datasets[name].available
+            if not loaded and any(dataset == name for dataset, _ in valid):
+                self.datasets[name] = record
+        return stored - valid
 
-    def record(self, cell: Cell, entries: list[Entry]) -> None:
-        scored = cell.score(entries)
-        self.rows[cell.dataset, cell.method] = scored.rows
-        self.tasks[cell.dataset, cell.method] = [
+    def record(self, job: Job, entries: list[CacheEntry]) -> None:
+        cell, scored = (job.dataset, job.method), job.score([entry.arrays for entry in entries])
+        if job.is_sweep:
+            self.rows[cell] |= scored.rows
+            return
+        self._learn_of_edit(cell, scored.rows["scores"])
+        self._recorded.add(cell)
+        self.rows[cell] = {"sweeps": self.rows[cell].get("sweeps", []), **scored.rows}
+        late_code = {path: code for entry in entries for path, code in entry.facts.late_code.items()}
+        self.origins[cell] = self._origin_now(*self._places[cell]).with_late_code(late_code)
+        self.tasks[cell] = [
             (
                 TaskRecord(
-                    **_place(cell, task),
+                    **_place(job, task),
                     **entry.facts.model_dump(include={"wall", "cpu", "peak_mb", "chosen"}),
                     key=task.key[:12],
                     picked=None if scored.picked is None else index == scored.picked,
                 ),
                 entry.facts.environment,
             )
-            for index, (task, entry) in enumerate(zip(cell.tasks, entries, strict=True))
+            for index, (task, entry) in enumerate(zip(job.tasks, entries, strict=True))
+            if job.timed
         ]
 
-    def fail(self, cell: Cell, task: Task, error: str) -> Failure:
-        """Older rows of the cell go too: they would pass for the result of this run."""
-        self.rows.pop((cell.dataset, cell.method), None)
-        self.tasks.pop((cell.dataset, cell.method), None)
-        self.failures.append(Failure(**_place(cell, task), error=_without_folders(error)))
+    def _learn_of_edit(self, cell: CellName, scores: Rows) -> None:
+        """Where its code cannot be compared, a user's method has changed if it now scores otherwise."""
+        was, method = self.origins.get(cell), self._places[cell][2]
+        if was is None or was.stale or (was.code and not was.late) or method.method in METHODS:
+            return
+        before = {row[:-1]: row[-1] for row in self.rows[cell].get("scores", [])}
+        if any(abs(before.get(row[:-1], row[-1]) - row[-1]) > 1e-9 for row in scores):
+            for other, origin in self.origins.items():
+                if other[1] == cell[1] and other not in self._recorded and origin.late == was.late:
+                    self.origins[other] = origin.model_copy(update={"stale": "code"})
+
+    def fail(self, job: Job, task: Task, error: str) -> Failure:
+        """Older rows of the job go too: they would pass for the result of this run."""
+        cell = job.dataset, job.method
+        if job.is_sweep:
+            self.rows[cell].pop("sweeps", None)
+            error = f"in its sweep, at {task.recipe.params}: {error}"
+        else:
+            self.rows[cell] = {"sweeps": self.rows[cell].get("sweeps", [])}
+            self.tasks.pop(cell, None)
+            self.origins.pop(cell, None)
+        self.failures.append(Failure(**_place(job, task), error=_without_folders(error)))
         return self.failures[-1]
 
     def results(self) -> Results:
         environments: list[Environment] = []
         tasks = []
+        origins: dict[str, dict[str, Origin]] = defaultdict(dict)
         for cell in self.settings:
+            if cell in self.origins:
+                origins[cell[0]][cell[1]] = self.origins[cell]
             for task, environment in self.tasks.get(cell, []):
                 if environment not in environments:
                     environments.append(environment)
@@ -119,6 +161,8 @@ class Ledger:
             },
             failures=sorted(self.failures, key=lambda f: (f.dataset, f.method, f.repeat, f.fold)),
             tasks=tasks,
+            origins=origins or None,
+            metric_code=self.metric_code or None,
         )
         tables = {
             name: make_table(
@@ -129,18 +173,8 @@ class Ledger:
         return Results(run, **tables)
 
 
-def _refuse_foreign_files(folder: Path) -> None:
-    """A folder without run.json may hold somebody else's files under the names that a run writes."""
-    for name in TABLES:
-        read_table(folder, name)
-    if not (folder / "scores.csv").exists():
-        for pattern in ("summary.csv", "tests.csv", "report.html", "tables/scores*"):
-            for path in folder.glob(pattern):
-                raise InputError(f"{path} is not from a run, and would be replaced. Give another --out.")
-
-
-def _place(cell: Cell, task: Task) -> dict[str, Any]:
-    return {"dataset": cell.dataset, "method": cell.method, "repeat": task.repeat, "fold": task.fold}
+def _place(job: Job, task: Task) -> dict[str, Any]:
+    return {"dataset": job.dataset, "method": job.method, "repeat": task.repeat, "fold": task.fold}
 
 
 def _cell_settings(config: Config) -> dict[CellName, Any]:
@@ -148,7 +182,8 @@ def _cell_settings(config: Config) -> dict[CellName, Any]:
     return {
         (dataset.name, method.name): (
             (config.task, config.seed, config.convention),
-            *(section.model_dump() for section in (dataset, method, group.protocol)),
+            (group.level and config.noise and config.noise.kind, method.grid and config.tuning_metric.name),
+            *(section.model_dump(exclude={"sweep"}) for section in (dataset, method, group.protocol)),
         )
         for group in config.resolved_groups()
         for dataset in group.datasets
@@ -156,11 +191,15 @@ def _cell_settings(config: Config) -> dict[CellName, Any]:
     }
 
 
+def _sweeps(config: Config) -> dict[str, Any]:
+    return {method.name: method.sweep for method in config.methods}
+
+
 def _without_folders(text: str) -> str:
     return _ABSOLUTE_FOLDERS.sub("", text)
 
 
-def _portable(config: Config) -> Config:
+def portable(config: Config) -> Config:
     """The config with absolute paths cut to their last part: results get shared, folder names should not."""
 
     def cut(value: Any) -> Any:
@@ -168,9 +207,12 @@ def _portable(config: Config) -> Config:
             return [cut(item) for item in value]
         return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
 
+    def cut_keys(entries: Iterable[object], *keys: str) -> None:
+        for entry in entries:
+            for key in keys:
+                setattr(entry, key, cut(getattr(entry, key)))
+
     config = config.model_copy(deep=True)
-    for dataset in (dataset for group in config.resolved_groups() for dataset in group.datasets):
-        dataset.path, dataset.test, dataset.labels = cut([dataset.path, dataset.test, dataset.labels])
-    for method in config.methods:
-        method.scores = cut(method.scores)
+    cut_keys(config.dataset_specs, "path", "test", "labels", "train_labels")
+    cut_keys(config.methods, "scores", "rankings")
     return config

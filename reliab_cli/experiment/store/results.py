@@ -1,20 +1,24 @@
-"""The stored form of a run: scores.csv, curves.csv, per_label.csv and run.json.
+"""The stored form of a run: run.json, scores.csv and the other `TABLES`.
 
 A *cell* is one method on one data set. Its rows are stored only once all its tasks have finished, so no
 mean is ever taken over some of the splits. Repeats and folds count from 0.
 """
 
+import hashlib
 import json
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from reliab_cli.datasets.writing import read_csv, write_csv, write_text
+from reliab_cli.datasets.writing import csv_text, read_csv, write_bytes
 from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.schema import Config
+from reliab_cli.words import counted, listed
 
 FORMAT = 1
 
@@ -23,8 +27,12 @@ TABLES = {
     "scores": (["dataset", "method", "repeat", "fold", "metric"], ["value"]),
     "curves": (["dataset", "method", "n_features", "metric"], ["mean", "std"]),
     "per_label": (["dataset", "method", "label", "metric"], ["mean", "std"]),
+    "sweeps": (["dataset", "method", "params", "metric"], ["mean", "std"]),
+    "convergence": (["dataset", "method", "iteration"], ["objective"]),
 }
-_TEXT_COLUMNS = ("dataset", "method", "label", "metric")
+_TEXT_COLUMNS = ("dataset", "method", "label", "metric", "params")
+
+CellName: TypeAlias = tuple[str, str]  # data set, method
 
 
 class DatasetRecord(BaseModel):
@@ -36,6 +44,33 @@ class DatasetRecord(BaseModel):
     views: list[int] | None = None
     classes: int | None = None
     notes: list[str] = []
+    cardinality: float | None = None  # labels a row
+    groups: int | None = None
+
+
+class Origin(BaseModel):
+    """What a cell's scores came from, as short hashes; None where that is not known.
+
+    late: files that the method imported only while it was fitted. stale: which has changed since.
+    """
+
+    code: str | None = None
+    late: str | None = None
+    data: str | None = None
+    stale: Literal["code", "data"] | None = None
+
+    def judged_by(self, now: "Origin") -> "Origin":
+        """With `stale` set. What cannot be compared stays as it was last judged."""
+        for part in ("data", "code"):
+            was, is_now = getattr(self, part), getattr(now, part)
+            can_tell = was and is_now and not (part == "code" and self.late and self.stale)
+            if was != is_now if can_tell else self.stale == part:
+                return self.model_copy(update={"stale": part})
+        return self.model_copy(update={"stale": None})
+
+    def with_late_code(self, versions: dict[str, str]) -> "Origin":
+        digest = hashlib.sha256(" ".join(sorted(versions.values())).encode()).hexdigest()[:12]
+        return self.model_copy(update={"late": digest}) if versions else self
 
 
 class TaskRecord(BaseModel):
@@ -80,6 +115,8 @@ class RunRecord(BaseModel):
     datasets: dict[str, DatasetRecord] = {}
     failures: list[Failure] = []
     tasks: list[TaskRecord] = []
+    origins: dict[str, dict[str, Origin]] | None = None  # by data set and method
+    metric_code: dict[str, str] | None = None  # the versions of the user's own metrics
 
 
 @dataclass(frozen=True)
@@ -90,6 +127,8 @@ class Results:
     scores: pd.DataFrame
     curves: pd.DataFrame
     per_label: pd.DataFrame
+    sweeps: pd.DataFrame = field(default_factory=lambda: make_table("sweeps"))
+    convergence: pd.DataFrame = field(default_factory=lambda: make_table("convergence"))
 
     @property
     def config(self) -> Config:
@@ -99,10 +138,63 @@ class Results:
     def unavailable(self) -> list[str]:
         return [name for name, dataset in self.run.datasets.items() if not dataset.available]
 
+    @property
+    def stale(self) -> dict[CellName, str]:
+        """The cells whose "code" or "data" has changed since they were fitted."""
+        return {
+            (dataset, method): origin.stale
+            for dataset, origins in (self.run.origins or {}).items()
+            for method, origin in origins.items()
+            if origin.stale
+        }
+
+    @property
+    def incomplete(self) -> dict[tuple[str, str, str], tuple[int, int]]:
+        """For each (data set, method, metric) with only some of its splits: those found, and those due."""
+        due = {
+            each.name: group.protocol.n_splits
+            for group in self.config.resolved_groups()
+            for each in group.datasets
+        }
+        found = self.scores.groupby(["dataset", "method", "metric"]).size()
+        return {place: (n, due[place[0]]) for place, n in found.items() if n < due.get(place[0], 0)}
+
+    def fresh(self) -> "Results":
+        """Without the rows of stale cells, and without scores that lack some splits."""
+
+        def without(table: pd.DataFrame, columns: list[str], places: Iterable[Any]) -> pd.DataFrame:
+            return table[~pd.MultiIndex.from_frame(table[columns]).isin(list(places))].reset_index(drop=True)
+
+        tables = {name: getattr(self, name) for name in TABLES}
+        if stale := self.stale:
+            tables = {name: without(table, ["dataset", "method"], stale) for name, table in tables.items()}
+        if incomplete := self.incomplete:
+            tables["scores"] = without(tables["scores"], ["dataset", "method", "metric"], incomplete)
+        return Results(self.run, **tables)
+
+    def origin(self, cell: CellName) -> Origin:
+        dataset, method = cell
+        if origin := (self.run.origins or {}).get(dataset, {}).get(method):
+            return origin
+        record = self.run.datasets.get(dataset)
+        return Origin(data=record.hash[:12] if record and record.hash else None)
+
     def timings(self) -> pd.DataFrame:
         """A row a task, with the fields of `TaskRecord`."""
         rows = [task.model_dump() for task in self.run.tasks]
         return pd.DataFrame(rows, columns=list(TaskRecord.model_fields))
+
+
+def stale_warnings(results: Results) -> Iterator[str]:
+    """A line for each cause, which names the data sets and the methods."""
+    for cause, changed in (("code", "the method has"), ("data", "the data has")):
+        if cells := [cell for cell, why in results.stale.items() if why == cause]:
+            datasets, methods = (listed(dict.fromkeys(names)) for names in zip(*cells, strict=True))
+            yield (
+                f"stale scores of {methods} on {datasets} ({counted(len(cells), 'cell')}): {changed} changed "
+                "since. They are marked in the tables and left out of the tests. Run without --only to "
+                "renew them."
+            )
 
 
 def make_table(name: str, rows: Any = ()) -> pd.DataFrame:
@@ -118,14 +210,31 @@ def read_results(folder: Path) -> Results:
     return Results(_read_record(folder / "run.json"), **{name: read_table(folder, name) for name in TABLES})
 
 
+def source_files(results: Results) -> dict[str, bytes]:
+    """The content of each file that holds these results, run.json last."""
+    tables = {name: getattr(results, name) for name in TABLES}
+    files = {
+        f"{name}.csv": csv_text(make_table(name, table)).encode()
+        for name, table in tables.items()
+        if name == "scores" or len(table)
+    }
+    return files | {"run.json": _record_text(results.run).encode()}
+
+
 def write_results(results: Results, folder: Path) -> None:
-    write_text(_record_text(results.run), folder / "run.json")
-    for name in TABLES:
-        table, path = getattr(results, name), folder / f"{name}.csv"
-        if name == "scores" or len(table):
-            write_csv(make_table(name, table), path)
-        else:
-            path.unlink(missing_ok=True)
+    """Into a folder that holds nothing else. `saving.ResultsFolder` minds what is there already."""
+    for name, content in source_files(results).items():
+        write_bytes(content, folder / name)
+
+
+def has_table(folder: Path, name: str) -> bool:
+    """Whether NAME.csv is there and is that table. With other columns it is the user's, but for scores."""
+    path, (keys, figures) = folder / f"{name}.csv", TABLES[name]
+    if name == "scores" or not path.is_file():
+        return path.exists()
+    with path.open("rb") as file:
+        heading = file.readline(1000).decode("utf-8-sig", errors="replace")
+    return re.findall(r"\w+", heading) == keys + figures
 
 
 def _read_record(path: Path) -> RunRecord:
@@ -154,7 +263,7 @@ def _read_record(path: Path) -> RunRecord:
 
 def read_table(folder: Path, name: str) -> pd.DataFrame:
     path = folder / f"{name}.csv"
-    if not path.exists():
+    if not has_table(folder, name):
         return make_table(name)
     keys, figures = TABLES[name]
     frame = read_csv(path, _TEXT_COLUMNS)

@@ -1,4 +1,4 @@
-"""The units of work that the three kinds of experiment have in common."""
+"""The units of work that all kinds of experiment have in common."""
 
 import hashlib
 import json
@@ -6,15 +6,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from reliab_cli.cost import Cost
-from reliab_cli.experiment.store.cache import Entry
 from reliab_cli.methods.recipes import Recipe
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
+Rows: TypeAlias = list[tuple[Any, ...]]
 
 
 class Task(ABC):
@@ -27,7 +29,10 @@ class Task(ABC):
     @property
     @abstractmethod
     def modules(self) -> tuple[str, ...]:
-        """The modules that decide the result, apart from the method's own."""
+        """The modules that decide the result, apart from the method's own.
+
+        Import them inside `run`: a run that finds every task in the cache should not pay for them.
+        """
 
     @abstractmethod
     def inputs(self) -> list[Any]:
@@ -41,6 +46,17 @@ class Task(ABC):
     def run(self) -> tuple[Arrays, dict[str, Any]]:
         """The arrays to store, and the parameters that were chosen."""
 
+    @property
+    def shares_work(self) -> bool:
+        """Whether the points of a sweep are quicker together. Otherwise each may go to another worker."""
+        return False
+
+    def import_code(self) -> None:
+        """Load all that `run` needs, so that its time is that of the fit."""
+        for module in self.modules:
+            import_module(module)
+        self.recipe.import_code()
+
     def code_version(self) -> str:
         return self.recipe.version(*self.modules)
 
@@ -52,20 +68,22 @@ class Task(ABC):
 
 @dataclass(frozen=True)
 class Scored:
-    """A cell's rows for each table of `results.TABLES`, less the two columns that name the cell."""
+    """A cell's rows for some tables of `results.TABLES`, less the two columns that name the cell."""
 
-    rows: dict[str, list[tuple[Any, ...]]]
+    rows: dict[str, Rows]
     picked: int | None = None  # the task that the rows come from, where the tasks are rival settings
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
-    """One method on one data set. `score` takes the entries of all its tasks, in order."""
+class Job:
+    """One method on one data set. `score` takes the arrays of all its tasks, in order."""
 
     dataset: str
     method: str
     tasks: list[Task]
-    score: Callable[[list[Entry]], Scored]
+    score: Callable[[list[Arrays]], Scored]
+    is_sweep: bool = False  # it gives the rows of sweeps.csv, and no others
+    timed: bool = True  # False where the tasks' time is not the method's
 
 
 @dataclass(eq=False)
@@ -76,3 +94,16 @@ class Bundle:
     tasks: list[Task] = field(default_factory=list)
     seconds: float = 0.0
     bytes: float = 0.0
+
+
+def objective_arrays(history: Any) -> Arrays:
+    """An estimator's `objective_history_`, ready to store. Anything but a list of numbers is passed over."""
+    try:
+        values = np.asarray(history, dtype=np.float64)
+    except (TypeError, ValueError):
+        return {}
+    return {"objective": values} if values.ndim == 1 and values.size else {}
+
+
+def convergence_rows(arrays: Arrays) -> Rows:
+    return [(step, float(value)) for step, value in enumerate(arrays.get("objective", ()), start=1)]

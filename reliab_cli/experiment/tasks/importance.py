@@ -1,6 +1,6 @@
 """The synthetic study of importance degrees: a task is one method on one seeded draw."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, cast
@@ -8,23 +8,40 @@ from typing import Any, cast
 import numpy as np
 
 from reliab_cli.cost import Cost
-from reliab_cli.experiment.config.file import Experiment
-from reliab_cli.experiment.config.schema import DatasetSpec, Group
+from reliab_cli.errors import InputError
+from reliab_cli.experiment.config.entries import DatasetSpec, MethodSpec
+from reliab_cli.experiment.config.schema import Group
+from reliab_cli.experiment.protocols.degrees import Draws
 from reliab_cli.experiment.protocols.splits import derive_seed
-from reliab_cli.experiment.store.cache import Entry
-from reliab_cli.experiment.tasks.base import Arrays, Cell, Scored, Task
-from reliab_cli.importance.synthetic import importance_study
+from reliab_cli.experiment.tasks.base import Arrays, Job, Scored, Task
+from reliab_cli.experiment.tasks.planner import JobMaker, Planner
+from reliab_cli.methods import registry
 from reliab_cli.methods.recipes import Recipe
 
+
+@dataclass(frozen=True)
+class DrawnData:
+    name: str
+    instances: int
+    labels: int
+    notes: tuple[str, ...] = ()
+
+    def fingerprint(self) -> None:
+        """The config says all that there is to know of it."""
+
+
 # One draw gives the figures of both methods, and their tasks run one after the other.
-_study = lru_cache(maxsize=1)(importance_study)
+@lru_cache(maxsize=1)
+def _study(instances: int, labels: int, seed: int, smoothing: float) -> dict[str, float]:
+    from reliab_cli.importance.synthetic import importance_study
+
+    return importance_study(instances, labels, seed, smoothing)
 
 
 @dataclass(eq=False)
 class DrawTask(Task):
     recipe: Recipe
-    instances: int
-    labels: int
+    data: DrawnData
     seed: int
     smoothing: float
     repeat: int = 0
@@ -34,28 +51,42 @@ class DrawTask(Task):
         return ()
 
     def inputs(self) -> list[Any]:
-        return [self.instances, self.labels, self.seed, self.smoothing]
+        return [self.data.instances, self.data.labels, self.seed, self.smoothing]
 
     def estimate(self) -> tuple[Cost, Hashable | None]:
-        pairs = self.instances**2
-        return Cost(2e-8 * pairs, 16 * pairs), self.repeat
+        pairs = self.data.instances**2
+        return Cost(2e-8 * pairs, 16 * pairs), ("draw", self.repeat)
 
     def run(self) -> tuple[Arrays, dict[str, Any]]:
-        divergences = _study(self.instances, self.labels, self.seed, smoothing=self.smoothing)
-        return {"kl": np.array(divergences[self.recipe.method])}, {}
+        return {"kl": np.array(_study(*self.inputs())[self.recipe.method])}, {}
 
 
-def importance_cells(
-    experiment: Experiment, group: Group, dataset: DatasetSpec, recipes: dict[str, Recipe]
-) -> Iterator[Cell]:
-    n, q = cast(int, dataset.instances), cast(int, dataset.labels)
-    smoothing = cast(float, group.protocol.smoothing)
-    seeds = [derive_seed("draw", experiment.config.seed, n, q, r) for r in range(group.protocol.repeats or 1)]
-    for method in group.methods:
-        recipe = recipes[method.name]
-        tasks: list[Task] = [DrawTask(recipe, n, q, seed, smoothing, r) for r, seed in enumerate(seeds)]
-        yield Cell(dataset.name, method.name, tasks, _score)
+class EnhancerPlanner(Planner):
+    def load(self, spec: DatasetSpec) -> DrawnData:
+        return DrawnData(spec.name, cast(int, spec.instances), cast(int, spec.labels))
+
+    def describe(self, data: DrawnData) -> dict[str, Any]:
+        return {"instances": data.instances, "labels": data.labels}
+
+    def check(self, recipe: Recipe, setting: dict[str, Any]) -> None:
+        if recipe.method not in (known := registry.method_names("importance")):
+            raise InputError(f"the importance task has only {' and '.join(known)}.")
+        if recipe.params or setting:
+            raise InputError("it takes no params in the importance task.")
+
+    def job_maker(self, group: Group, data: DrawnData) -> JobMaker:
+        draws = group.protocol
+        assert isinstance(draws, Draws)
+        size = data.instances, data.labels
+        seeds = [derive_seed("draw", self.config.seed, *size, repeat) for repeat in range(draws.repeats)]
+
+        def make(method: MethodSpec, recipe: Recipe | None) -> Job:
+            assert recipe is not None
+            tasks: list[Task] = [DrawTask(recipe, data, s, draws.smoothing, r) for r, s in enumerate(seeds)]
+            return Job(data.name, method.name, tasks, _score)
+
+        return make
 
 
-def _score(entries: list[Entry]) -> Scored:
-    return Scored({"scores": [(r, 0, "kl", float(entry.arrays["kl"])) for r, entry in enumerate(entries)]})
+def _score(arrays: list[Arrays]) -> Scored:
+    return Scored({"scores": [(repeat, 0, "kl", float(each["kl"])) for repeat, each in enumerate(arrays)]})

@@ -1,109 +1,182 @@
 """The multi-label experiment: a task is one classifier on one split."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reliab_cli.arrays import Bools, Floats
+from reliab_cli.arrays import Bools, Floats, Matrix
 from reliab_cli.cost import Cost
-from reliab_cli.datasets.files import user_path
 from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.writing import safe_filename
+from reliab_cli.evaluation.metric import Metric
 from reliab_cli.evaluation.metrics import score_labels, score_multilabel
-from reliab_cli.experiment.config.file import Experiment
-from reliab_cli.experiment.config.schema import Config, Group
-from reliab_cli.experiment.protocols.splits import Split, digest, make_splits
-from reliab_cli.experiment.store.cache import Entry
-from reliab_cli.experiment.tasks import tuning
-from reliab_cli.experiment.tasks.base import Arrays, Cell, Scored, Task
+from reliab_cli.evaluation.own import measure_with
+from reliab_cli.experiment.config.entries import MethodSpec
+from reliab_cli.experiment.config.schema import Group
+from reliab_cli.experiment.protocols.noise import TrainingLabels
+from reliab_cli.experiment.protocols.splits import Split, digest
+from reliab_cli.experiment.protocols.splitting import Splitting
+from reliab_cli.experiment.tasks.base import Arrays, Job, Scored, Task, convergence_rows, objective_arrays
 from reliab_cli.experiment.tasks.outside import read_outside_scores
+from reliab_cli.experiment.tasks.own_metric import metric_version
+from reliab_cli.experiment.tasks.planner import JobMaker, Planner
 from reliab_cli.methods.recipes import Recipe
-from reliab_cli.models import classifying
-from reliab_cli.multilabel.common.costs import estimate_cost
-from reliab_cli.multilabel.common.sharing import family
+
+
+@dataclass(eq=False)
+class TaskData:
+    """A data set, with what all its tasks would otherwise work out again."""
+
+    data: MultiLabelData
+    fingerprint: str
+
+    @cached_property
+    def features_for_estimates(self) -> Matrix:
+        from reliab_cli.models.features import all_features
+
+        return all_features(self.data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TaskData, (self.data, self.fingerprint)
 
 
 @dataclass(eq=False)
 class ClassifierTask(Task):
     recipe: Recipe
-    data: MultiLabelData
-    fingerprint: str
+    source: TaskData
     split: Split
+    corrupted: TrainingLabels | None = None  # in place of the training rows' own labels
+    tune_by: Metric | None = None  # given only with a grid
 
     def __post_init__(self) -> None:
         self.repeat, self.fold = self.split.repeat, self.split.fold
 
     @property
     def modules(self) -> tuple[str, ...]:
-        return ((tuning if self.recipe.grid else classifying).__name__,)
+        fitting = "experiment.tasks.tuning" if self.tune_by else "models.classifying"
+        return f"reliab_cli.{fitting}", "reliab_cli.models.features"
 
     def inputs(self) -> list[Any]:
         split = self.split
-        return [self.fingerprint, digest(split.train), digest(split.test), split.seed, self.recipe.grid]
+        noise = [digest(array) for array in self.corrupted or () if array is not None]
+        tuning = [self.recipe.grid, self.tune_by and metric_version(self.tune_by)]
+        return [self.source.fingerprint, digest(split.train), digest(split.test), split.seed, noise, tuning]
 
     def estimate(self) -> tuple[Cost, Hashable | None]:
-        settings, train = self.recipe.settings, self.split.train
+        from reliab_cli.experiment.tasks.tuning import INNER_FOLDS
+        from reliab_cli.multilabel.common.costs import estimate_cost
+        from reliab_cli.multilabel.common.sharing import family
+
+        settings = self.recipe.settings
         classifier = self._build(settings[0])
-        cost = estimate_cost(classifier, self.data.X[train], self.data.Y[train])
+        cost = estimate_cost(classifier, self.source.features_for_estimates[self.split.train], self.labels.Y)
         if len(settings) > 1:  # each inner fit sees all folds but one
-            return Cost(cost.seconds * (1 + len(settings) * (tuning.INNER_FOLDS - 1)), cost.bytes), None
+            return Cost(cost.seconds * (1 + len(settings) * (INNER_FOLDS - 1)), cost.bytes), None
         kin = family(classifier)
         return cost, kin and (kin, self.repeat, self.fold)
 
+    @property
+    def shares_work(self) -> bool:
+        return bool(self.recipe.own_modules)
+
+    @property
+    def labels(self) -> TrainingLabels:
+        return self.corrupted or TrainingLabels(training_labels(self.source.data, self.split))
+
     def run(self) -> tuple[Arrays, dict[str, Any]]:
-        data, split = self.data, self.split
-        X, Y, groups = data.X[split.train], data.Y[split.train], data.nominal_groups
-        setting = tuning.best_setting(self._build, self.recipe.settings, X, Y, groups, split.seed)
+        from reliab_cli.experiment.tasks.tuning import best_setting
+        from reliab_cli.models.classifying import fit_and_predict
+        from reliab_cli.models.features import split_features
+
+        split, groups, settings = self.split, self.source.data.nominal_groups, self.recipe.settings
+        (X, X_test), (Y, observed) = split_features(self.source.data, split.train, split.test), self.labels
+        setting = settings[0]
+        if self.tune_by:
+            setting = best_setting(self._build, settings, self.tune_by, X, Y, groups, split.seed, observed)
         classifier = self._build(setting)
-        scores, predicted = classifying.fit_and_predict(
-            classifier, X, Y, data.X[split.test], groups, split.seed
-        )
+        scores, predicted = fit_and_predict(classifier, X, Y, X_test, groups, split.seed, observed)
         arrays: Arrays = {"test": split.test.astype(np.int32), "scores": scores, "predictions": predicted}
+        arrays |= objective_arrays(getattr(classifier, "objective_history_", None))
         return arrays, {**setting, **getattr(classifier, "best_params_", {})}
 
     def _build(self, setting: dict[str, Any]) -> Any:
-        offered = {"random_state": self.split.seed, "nominal_groups": self.data.nominal_groups}
+        offered = {"random_state": self.split.seed, "nominal_groups": self.source.data.nominal_groups}
         return self.recipe.build(offered, setting)
 
 
-def multilabel_cells(
-    experiment: Experiment, group: Group, data: MultiLabelData, recipes: dict[str, Recipe]
-) -> Iterator[Cell]:
-    config, fingerprint = experiment.config, data.fingerprint()
-    splits = make_splits(data, group.protocol, config.seed)
-    for method in group.methods:
-        if method.scores is None:
-            tasks: list[Task] = [ClassifierTask(recipes[method.name], data, fingerprint, s) for s in splits]
-            yield Cell(data.name, method.name, tasks, partial(_score_entries, config, data, splits))
-        else:
-            folder = experiment.folder / user_path(method.scores)
-            answers = (read_outside_scores(folder, data, split) for split in splits)
-            yield Cell(data.name, method.name, [], partial(_known, _score(config, data, splits, answers)))
+def training_labels(data: MultiLabelData, split: Split) -> Bools:
+    return (data.Y if data.train_Y is None else data.train_Y)[split.train]
 
 
-def _known(scored: Scored, entries: list[Entry]) -> Scored:
+class ClassifierPlanner(Planner):
+    def describe(self, data: MultiLabelData) -> dict[str, Any]:
+        counts = {"instances": len(data.Y), "features": data.X.shape[1], "labels": data.Y.shape[1]}
+        n_groups = None if data.groups is None else len(np.unique(data.groups))
+        return counts | {"cardinality": round(float(data.Y.sum(axis=1).mean()), 4), "groups": n_groups}
+
+    def check(self, recipe: Recipe, setting: dict[str, Any]) -> None:
+        from reliab_cli.models.classifying import check_classifier
+
+        check_classifier(recipe.build({"random_state": 0, "nominal_groups": ()}, setting))
+
+    @staticmethod
+    def call_metric(function: Callable[..., Any], *measured: Any) -> Any:
+        return measure_with(function, *measured)
+
+    def outside_files(self, method: MethodSpec, dataset: str) -> Iterator[Path]:
+        return (self.path(str(method.scores)) / safe_filename(dataset)).glob("*-scores.csv")
+
+    def splits(self, group: Group, data: MultiLabelData) -> list[tuple[Split, TrainingLabels | None]]:
+        """Each split, with its corrupted training labels where the group has a level of noise."""
+        assert isinstance(group.protocol, Splitting)
+        noise, level = self.config.noise, group.level
+        return [
+            (
+                split,
+                noise.corrupt(training_labels(data, split), level, split.seed) if noise and level else None,
+            )
+            for split in group.protocol.splits(data, self.config.seed)
+        ]
+
+    def job_maker(self, group: Group, data: MultiLabelData) -> JobMaker:
+        source, planned = TaskData(data, data.fingerprint()), self.splits(group, data)
+        splits = [split for split, _ in planned]
+
+        def score(arrays: list[Arrays]) -> Scored:
+            scored = self._score(data, splits, [(each["scores"], each["predictions"]) for each in arrays])
+            return Scored(scored.rows | {"convergence": convergence_rows(arrays[0])})
+
+        def make(method: MethodSpec, recipe: Recipe | None) -> Job:
+            if recipe is None:
+                answers = (read_outside_scores(self.path(str(method.scores)), data, s) for s in splits)
+                return Job(data.name, method.name, [], partial(_known, self._score(data, splits, answers)))
+            tune_by = self.tuning_metric if len(recipe.settings) > 1 else None
+            tasks: list[Task] = [ClassifierTask(recipe, source, *each, tune_by) for each in planned]
+            return Job(data.name, method.name, tasks, score)
+
+        return make
+
+    def _score(
+        self, data: MultiLabelData, splits: list[Split], answers: Iterable[tuple[Floats, Bools]]
+    ) -> Scored:
+        rows, by_label, convention = [], [], self.config.convention
+        for split, (scores, predicted) in zip(splits, answers, strict=True):
+            Y = data.Y[split.test]
+            values = score_multilabel(Y, scores, predicted, self.metrics, convention)
+            rows += [(split.repeat, split.fold, metric, value) for metric, value in values.items()]
+            if self.config.per_label:
+                figures = score_labels(Y, scores, predicted, convention)
+                by_label.append(pd.DataFrame(figures, index=list(data.label_names)).stack())
+        if not by_label:
+            return Scored({"scores": rows})
+        summary = pd.concat(by_label).groupby(level=[0, 1]).agg(["mean", "std"]).reset_index()
+        return Scored({"scores": rows, "per_label": list(summary.itertuples(index=False, name=None))})
+
+
+def _known(scored: Scored, arrays: list[Arrays]) -> Scored:
     return scored
-
-
-def _score_entries(config: Config, data: MultiLabelData, splits: list[Split], entries: list[Entry]) -> Scored:
-    return _score(config, data, splits, [(e.arrays["scores"], e.arrays["predictions"]) for e in entries])
-
-
-def _score(
-    config: Config, data: MultiLabelData, splits: list[Split], answers: Iterable[tuple[Floats, Bools]]
-) -> Scored:
-    rows, by_label = [], []
-    for split, (scores, predicted) in zip(splits, answers, strict=True):
-        Y = data.Y[split.test]
-        values = score_multilabel(Y, scores, predicted, config.metrics, config.convention)
-        rows += [(split.repeat, split.fold, metric, value) for metric, value in values.items()]
-        if config.per_label:
-            figures = score_labels(Y, scores, predicted, config.convention)
-            by_label.append(pd.DataFrame(figures, index=list(data.label_names)).stack())
-    if not by_label:
-        return Scored({"scores": rows})
-    summary = pd.concat(by_label).groupby(level=[0, 1]).agg(["mean", "std"]).reset_index()
-    return Scored({"scores": rows, "per_label": list(summary.itertuples(index=False, name=None))})

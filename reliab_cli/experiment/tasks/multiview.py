@@ -1,8 +1,9 @@
 """The multi-view experiment: a task is one selector at one setting, with its clusterings."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -13,23 +14,31 @@ from reliab_cli.cost import Cost
 from reliab_cli.datasets.model import MultiViewData
 from reliab_cli.errors import InputError
 from reliab_cli.evaluation.clustering import score_clusterings
-from reliab_cli.experiment.config.file import Experiment
+from reliab_cli.experiment.config.entries import MethodSpec
 from reliab_cli.experiment.config.schema import Group
+from reliab_cli.experiment.protocols.clustering import Clustering
 from reliab_cli.experiment.protocols.splits import derive_seed, digest
-from reliab_cli.experiment.store.cache import Entry
-from reliab_cli.experiment.tasks.base import Arrays, Cell, Scored, Task
+from reliab_cli.experiment.tasks.base import (
+    Arrays,
+    Job,
+    Rows,
+    Scored,
+    Task,
+    convergence_rows,
+    objective_arrays,
+)
+from reliab_cli.experiment.tasks.planner import JobMaker, Planner
+from reliab_cli.experiment.tasks.rankings import GivenRanking, ranking_file, read_ranking
 from reliab_cli.methods.recipes import Recipe
-from reliab_cli.models import imputation
-from reliab_cli.models.classifying import seed_globally
-from reliab_cli.multiview.common import protocol
-from reliab_cli.multiview.common.costs import selection_cost
+
+COUNT_PARAMETERS = {"n_selected", "n_features_to_select"}  # by which a selector is told each count
 
 
 @dataclass(frozen=True)
-class Clustering:
+class Trial:
     """How every selector is judged on one data set."""
 
-    kind: Literal["paper", "fair"]
+    scaling: Literal["paper", "fair"]
     n_clusters: int
     counts: tuple[int, ...]
     kmeans_seeds: tuple[int, ...]
@@ -42,78 +51,123 @@ class SelectorTask(Task):
     setting: dict[str, Any]
     data: MultiViewData
     fingerprint: str
-    clustering: Clustering
+    trial: Trial
 
     @property
     def modules(self) -> tuple[str, ...]:
-        return protocol.__name__, imputation.__name__
+        return (
+            "reliab_cli.multiview.common.protocol",
+            "reliab_cli.models.imputation",
+        )
 
     def inputs(self) -> list[Any]:
-        return [self.fingerprint, vars(self.clustering), self.setting]
+        return [self.fingerprint, vars(self.trial), self.setting]
 
     def estimate(self) -> tuple[Cost, Hashable | None]:
-        (n, d), plan = self.data.X.shape, self.clustering
+        from reliab_cli.multiview.common.costs import selection_cost
+
+        (n, d), trial = self.data.X.shape, self.trial
         selecting = selection_cost(self._build(), n, d)
-        clustering = 4e-9 * n * plan.n_clusters * sum(plan.counts) * len(plan.kmeans_seeds)
+        clustering = 4e-9 * n * trial.n_clusters * sum(trial.counts) * len(trial.kmeans_seeds)
         return Cost(selecting.seconds + clustering, selecting.bytes), None
 
     def run(self) -> tuple[Arrays, dict[str, Any]]:
-        X, plan = self.data.X, self.clustering
-        if imputation.has_missing(X):
-            X = imputation.impute(X, imputation.fill_values(X))
-        seed_globally(plan.selector_seed)
-        selector, scaled = self._build(), protocol.scale(X, plan.kind)
-        found = protocol.select_and_cluster(selector, scaled, plan.n_clusters, plan.counts, plan.kmeans_seeds)
-        return {"counts": found.counts, "ranking": found.ranking, "labels": found.labels}, self.setting
+        from reliab_cli.models.classifying import seed_globally
+        from reliab_cli.models.imputation import fill_values, has_missing, impute
+        from reliab_cli.multiview.common.protocol import scale, select_and_cluster
+
+        X, trial = self.data.X, self.trial
+        if has_missing(X):
+            X = impute(X, fill_values(X))
+        seed_globally(trial.selector_seed)
+        selector, scaled = self._build(), scale(X, trial.scaling)
+        found = select_and_cluster(selector, scaled, trial.n_clusters, trial.counts, trial.kmeans_seeds)
+        arrays: Arrays = {"counts": found.counts, "ranking": found.ranking, "labels": found.labels}
+        return arrays | objective_arrays(found.history), self.setting
 
     def _build(self) -> Any:
-        plan = self.clustering
         offered = {
-            "random_state": plan.selector_seed,
+            "random_state": self.trial.selector_seed,
             "view_sizes": self.data.view_sizes,
-            "n_clusters": plan.n_clusters,
-            "n_selected": max(plan.counts),
+            "n_clusters": self.trial.n_clusters,
+            "n_selected": max(self.trial.counts),
         }
         return self.recipe.build(offered, self.setting)
 
 
-def check_selector(selector: Any) -> None:
-    if not hasattr(selector, "fit"):
-        raise InputError(f"{type(selector).__name__} is no selector: it needs fit(X).")
+class SelectorPlanner(Planner):
+    def describe(self, data: MultiViewData) -> dict[str, Any]:
+        return {
+            "instances": data.X.shape[0],
+            "features": data.X.shape[1],
+            "views": [int(size) for size in data.view_sizes],
+            "classes": None if data.classes is None else len(np.unique(data.classes)),
+        }
 
+    def check(self, recipe: Recipe, setting: dict[str, Any]) -> None:
+        if counts := COUNT_PARAMETERS & {*recipe.params, *setting}:
+            raise InputError(
+                f"the protocol sets {min(counts)!r}. Remove it, and give the numbers of features as in "
+                "protocol = { counts = [10, 20] }."
+            )
+        stand_ins = {"random_state": 0, "view_sizes": (1,), "n_clusters": 2, "n_selected": 1}
+        if not hasattr(selector := recipe.build(stand_ins, setting), "fit"):
+            raise InputError(f"{type(selector).__name__} is no selector: it needs fit(X).")
 
-def multiview_cells(
-    experiment: Experiment, group: Group, data: MultiViewData, recipes: dict[str, Recipe]
-) -> Iterator[Cell]:
-    if data.classes is None:
-        raise InputError(
-            f"{data.name} has no classes to score the clusterings against. Say where they are with "
-            "labels, or use 'reliab select', which needs none."
+    @staticmethod
+    def call_metric(function: Callable[..., Any], *measured: Any) -> Any:
+        """Each sample's class and cluster, as scikit-learn's measures of clusterings take them."""
+        (contingency,) = measured
+        return function(*(np.repeat(axis, contingency.ravel()) for axis in np.indices(contingency.shape)))
+
+    def outside_files(self, method: MethodSpec, dataset: str) -> Iterator[Path]:
+        yield ranking_file(self.path(str(method.rankings)), dataset)
+
+    def job_maker(self, group: Group, data: MultiViewData) -> JobMaker:
+        protocol, seed = group.protocol, self.config.seed
+        assert isinstance(protocol, Clustering)
+        if data.classes is None:
+            raise InputError(
+                f"{data.name} has no classes to score the clusterings against. Say where they are with "
+                "labels, or use 'reliab select', which needs none."
+            )
+        fingerprint, classes = data.fingerprint(), digest(data.classes)
+        trial = Trial(
+            protocol.kind,
+            len(np.unique(data.classes)),
+            protocol.feature_counts(data.X.shape[1]),
+            tuple(derive_seed("k-means", seed, classes, run) for run in range(protocol.repeats)),
+            derive_seed("method", seed, classes),
         )
-    config, fingerprint, classes = experiment.config, data.fingerprint(), digest(data.classes)
-    clustering = Clustering(
-        "paper" if group.protocol.kind == "paper" else "fair",
-        len(np.unique(data.classes)),
-        protocol.feature_counts(data.X.shape[1], sorted(set(group.protocol.counts or ()))),
-        tuple(
-            derive_seed("k-means", config.seed, classes, run) for run in range(group.protocol.repeats or 1)
-        ),
-        derive_seed("method", config.seed, classes),
-    )
-    for method in group.methods:
-        recipe = recipes[method.name]
-        tasks: list[Task] = [SelectorTask(recipe, s, data, fingerprint, clustering) for s in recipe.settings]
-        yield Cell(data.name, method.name, tasks, partial(_score, config.metrics, data.classes))
+        score = partial(self._score, data.classes)
 
+        def make(method: MethodSpec, recipe: Recipe | None) -> Job:
+            if recipe is None:
+                (path,) = self.outside_files(method, data.name)
+                ranking = read_ranking(path, data.X.shape[1], max(trial.counts))
+                recipe = self.experiment.recipe(
+                    f"{GivenRanking.__module__}:GivenRanking", {"ranking": ranking}
+                )
+            tasks: list[Task] = [SelectorTask(recipe, s, data, fingerprint, trial) for s in recipe.settings]
+            return Job(data.name, method.name, tasks, score, timed=method.rankings is None)
 
-def _score(metrics: list[str], classes: Ints, entries: list[Entry]) -> Scored:
-    """The scores of the setting with the best mean ACC; the earliest, if several tie."""
-    rivals = [score_clusterings(classes, entry.arrays["labels"]) for entry in entries]
-    best = int(np.argmax([rival["acc"].mean() for rival in rivals]))
-    scores: list[tuple[Any, ...]] = []
-    curves: list[tuple[Any, ...]] = []
-    for metric in metrics:
-        table = pd.DataFrame(rivals[best][metric], index=entries[best].arrays["counts"])  # counts × runs
-        scores += [(run, 0, metric, table[run].mean()) for run in table]
-        curves += [(count, metric, runs.mean(), runs.std()) for count, runs in table.iterrows()]
-    return Scored({"scores": scores, "curves": curves}, picked=best if len(entries) > 1 else None)
+        return make
+
+    def _score(self, classes: Ints, arrays: list[Arrays]) -> Scored:
+        """The scores of the setting with the best mean of the tuning metric; the earliest, if several tie."""
+        best, judge = 0, self.tuning_metric
+        if len(arrays) > 1:
+            means = [
+                score_clusterings(classes, each["labels"], [judge])[judge.name].mean() for each in arrays
+            ]
+            best = int(
+                np.nan_to_num(np.multiply(means, 1 if judge.higher_is_better else -1), nan=-np.inf).argmax()
+            )
+        scores: Rows = []
+        curves: Rows = []
+        for metric, values in score_clusterings(classes, arrays[best]["labels"], self.metrics).items():
+            table = pd.DataFrame(values, index=arrays[best]["counts"])  # counts × runs
+            scores += [(run, 0, metric, table[run].mean()) for run in table]
+            curves += [(count, metric, runs.mean(), runs.std()) for count, runs in table.iterrows()]
+        rows = {"scores": scores, "curves": curves, "convergence": convergence_rows(arrays[best])}
+        return Scored(rows, picked=best if len(arrays) > 1 else None)

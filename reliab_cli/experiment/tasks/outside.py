@@ -13,8 +13,9 @@ import pandas as pd
 from reliab_cli.arrays import Bools, Floats
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.readers.delimited import Sheet, read_delimited
-from reliab_cli.datasets.writing import as_text, atomic_path, safe_filename, write_csv
+from reliab_cli.datasets.writing import as_text, csv_text, safe_filename
 from reliab_cli.errors import InputError
+from reliab_cli.experiment.protocols.noise import TrainingLabels
 from reliab_cli.experiment.protocols.splits import Split
 
 ROW = "row"
@@ -24,30 +25,44 @@ def split_file(dataset: str, split: Split, part: str) -> str:
     return f"{safe_filename(dataset)}/repeat{split.repeat}-fold{split.fold}-{part}.csv"
 
 
-def export_splits(data: MultiLabelData, splits: list[Split], folder: Path) -> pd.DataFrame:
-    """Write each split's rows. Returns this data set's part of the index, splits.csv."""
-    index = []
-    for split in splits:
-        files = {part: split_file(data.name, split, part) for part in ("train", "test", "scores")}
-        write_csv(pd.DataFrame({ROW: split.train + 1}), folder / files["train"])
-        write_csv(pd.DataFrame({ROW: split.test + 1}), folder / files["test"])
+def split_files(
+    data: MultiLabelData, splits: list[tuple[Split, TrainingLabels | None]]
+) -> tuple[dict[str, bytes], pd.DataFrame]:
+    """The files with each split's rows, and this data set's part of the index, splits.csv.
+
+    Where the labels to train on are not the data's own, they stand beside the training rows' numbers.
+    """
+    files, index = {}, []
+    for split, labels in splits:
+        names = {part: split_file(data.name, split, part) for part in ("train", "test", "scores")}
+        train = pd.DataFrame({ROW: split.train + 1})
+        if labels is not None:
+            table = pd.DataFrame(labels.Y.astype(np.int8), columns=list(data.label_names)).astype("Int8")
+            train = pd.concat(
+                [train, table if labels.observed is None else table.where(labels.observed)], axis=1
+            )
+        files[names["train"]] = csv_text(train).encode()
+        files[names["test"]] = csv_text(pd.DataFrame({ROW: split.test + 1})).encode()
         index.append(
-            {"dataset": data.name, "repeat": split.repeat, "fold": split.fold, "seed": split.seed, **files}
+            {"dataset": data.name, "repeat": split.repeat, "fold": split.fold, "seed": split.seed, **names}
         )
-    return pd.DataFrame(index)
+    return files, pd.DataFrame(index)
 
 
-def export_data(data: MultiLabelData, folder: Path) -> None:
-    """Write the encoded features and the labels that the row numbers refer to."""
-    folder = folder / safe_filename(data.name)
-    write_csv(pd.DataFrame(data.Y.astype(np.int8), columns=list(data.label_names)), folder / "labels.csv")
-    header = [str(as_text(name)) for name in data.feature_names]
-    step = max(1, 1_000_000 // len(header))  # sparse data is made dense a block at a time
-    with atomic_path(folder / "features.csv") as path, path.open("w", encoding="utf-8", newline="") as file:
+def data_files(data: MultiLabelData) -> dict[str, bytes]:
+    """The encoded features and the labels that the row numbers refer to. Free text stays text."""
+    labels = pd.DataFrame(data.Y.astype(np.int8), columns=list(data.label_names))
+    files = {"labels.csv": csv_text(labels).encode()}
+    if header := [str(as_text(name)) for name in data.feature_names]:
+        step, blocks = max(1, 1_000_000 // len(header)), []  # sparse data is made dense a block at a time
         for start in range(0, len(data.Y), step):
             block = data.X[start : start + step]
             frame = pd.DataFrame(block if isinstance(block, np.ndarray) else block.toarray())
-            frame.to_csv(file, index=False, header=False if start else header, lineterminator="\n")
+            blocks.append(
+                frame.to_csv(index=False, header=False if start else header, lineterminator="\n").encode()
+            )
+        files["features.csv"] = b"".join(blocks)
+    return {f"{safe_filename(data.name)}/{name}": content for name, content in files.items()}
 
 
 def read_outside_scores(folder: Path, data: MultiLabelData, split: Split) -> tuple[Floats, Bools]:

@@ -38,7 +38,7 @@ def curve_pictures(results: Results) -> list[Picture]:
         render(
             f"curves-{safe_filename(dataset)}",
             f"{dataset}: the mean over the k-means runs, by the number of selected features.",
-            partial(_draw, dataset, by_dataset[dataset], config.method_names, config.metrics),
+            partial(_draw, dataset, by_dataset[dataset], config.method_names, config.metric_names),
         )
         for dataset in config.dataset_names
         if dataset in by_dataset

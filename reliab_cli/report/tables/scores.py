@@ -22,7 +22,7 @@ _EXPLANATIONS = {
 
 
 def score_tables(results: Results, summary: pd.DataFrame) -> list[Table]:
-    layout = _importance_table if results.config.task == "importance" else _group_table
+    layout = _importance_table if results.config.protocol.layout == "by-size" else _group_table
     return [layout(results, group, summary) for group in results.config.resolved_groups()]
 
 
@@ -31,7 +31,8 @@ def _group_table(results: Results, group: Group, summary: pd.DataFrame) -> Table
     methods = [method.name for method in group.methods]
     ranked = [method for method in methods if method in config.ranked]
     blocks = [
-        Block(_rows(results, group, summary, metric), metric_heading(metric)) for metric in config.metrics
+        Block(_rows(results, group, summary, metric), metric_heading(metric))
+        for metric in config.metric_names
     ]
     notes = setup_notes(config, group)
     if len(ranked) > 1:

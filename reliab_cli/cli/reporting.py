@@ -1,0 +1,50 @@
+"""Write a folder's tables, figures and page, unless those that it holds are what would come of it."""
+
+import hashlib
+import json
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+from reliab_cli.datasets.writing import write_text
+from reliab_cli.errors import InputError
+from reliab_cli.experiment.store.results import Results, source_files
+from reliab_cli.experiment.store.saving import ResultsFolder
+from reliab_cli.resources import DATA_DIR
+
+_PACKAGE = Path(__file__).parents[1]
+_SHAPING = ("report", "reproduction", "evaluation", "experiment", "methods")
+
+
+def write_report(results: Results, folder: ResultsFolder) -> str:
+    """Returns the main tables as Markdown. Drawing takes longer than all else in a run that fits nothing."""
+    note, stamp = folder.path / "cache" / "report.json", _stamp(results)
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        last = json.loads(note.read_bytes())
+        if last["stamp"] == stamp and last["files"] == folder.recorded() and folder.is_intact():
+            return str(last["markdown"])
+
+    from reliab_cli.reproduction.reporting import make_report
+
+    report = make_report(results)
+    folder.publish(report.files, folder.unrecorded_outputs())
+    if any(note.parent.glob("*.npz")):
+        with suppress(InputError):
+            write_text(
+                json.dumps({"stamp": stamp, "files": folder.recorded(), "markdown": report.markdown}), note
+            )
+    return report.markdown
+
+
+def _stamp(results: Results) -> str:
+    """A hash of all that a report rests on."""
+    digest = hashlib.sha256(" ".join(map(metadata.version, ("matplotlib", "scipy", "pandas"))).encode())
+    code = [
+        path for part in _SHAPING for path in (_PACKAGE / part).rglob("*") if path.suffix in (".py", ".jinja")
+    ]
+    for content in [
+        *source_files(results).values(),
+        *map(Path.read_bytes, sorted([*code, *DATA_DIR.glob("published/*")])),
+    ]:
+        digest.update(content)
+    return digest.hexdigest()

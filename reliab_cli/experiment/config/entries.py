@@ -1,0 +1,114 @@
+"""The entries of a config's lists: a data set, a method, and a metric of the user's."""
+
+from collections.abc import Iterator
+from itertools import product
+from math import prod
+from pathlib import PurePath
+from typing import Annotated, Any, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from reliab_cli.experiment.section import Line, Name, Section
+from reliab_cli.methods.registry import canonical_name
+
+MAX_SETTINGS = 10_000
+
+Params = dict[str, JsonValue]
+ValueLists = dict[str, Annotated[list[JsonValue], Field(min_length=1)]]
+
+
+class DatasetSpec(Section):
+    """A catalogue name, a user's files or, in the importance task, a cell of `instances` and `labels`."""
+
+    name: Name
+    path: Line | list[Line] | None = None
+    labels: Line | int | list[str] | None = None
+    test: Line | None = None
+    encoding: Line | None = None
+    orientation: str | None = None
+    instances: int | None = Field(default=None, ge=2, le=1_000_000)
+    train_labels: Line | int | list[str] | None = None
+    tag_separator: str | None = None
+    min_label_count: int | None = Field(default=None, ge=0)
+    id: str | None = None
+    ignore: str | list[str] | None = None
+    group: str | None = None
+    text: str | list[str] | None = None
+    features: str | list[str] | None = None
+
+    @classmethod
+    def _written_out(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            is_path = PurePath(value).suffix or "/" in value
+            value = {"path": value} if is_path else {"name": value}
+        if isinstance(value, dict) and "name" not in value:
+            if "instances" in value:
+                return {"name": f"n{value['instances']}-q{value.get('labels')}", **value}
+            if path := value.get("path"):
+                first = PurePath(str(path[0] if isinstance(path, list) else path))
+                return {"name": first.name.partition(".")[0] or first.name, **value}
+        return value
+
+
+class MethodSpec(Section):
+    """A column of the tables: a `method` (built in, or module:Class), or answers made elsewhere."""
+
+    name: Name
+    method: str | None = None
+    params: Params = {}
+    grid: ValueLists = {}
+    scores: Line | None = None
+    rankings: Line | None = None
+    sweep: ValueLists | None = None
+
+    @classmethod
+    def _written_out(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            value = {"method": value}
+        if isinstance(value, dict) and isinstance(value.get("method"), str):
+            return {"name": value["method"].rpartition(":")[2], **value}
+        return value
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.outside is None:
+            self.method = canonical_name(self.method or self.name)
+        elif self.method or self.params or self.grid or self.sweep:
+            what = "rankings" if self.scores is None else "scores"
+            raise ValueError(f"{what} made elsewhere take no method, params, grid or sweep. Remove those.")
+        if len(self.sweep or {}) > 2:
+            raise ValueError(
+                "a sweep takes one parameter (lines) or two (a heat map). List the method again, under "
+                "another name, for the others."
+            )
+        for key, lists in (("grid", self.grid), ("sweep", self.sweep or {})):
+            if prod(map(len, lists.values())) > MAX_SETTINGS:
+                raise ValueError(f"its {key} has more than {MAX_SETTINGS:,} settings. Give fewer values.")
+        for name, values in (self.sweep or {}).items():
+            if any(value in values[:position] for position, value in enumerate(values)):
+                raise ValueError(f"the sweep lists a value of {name!r} twice. Remove one.")
+        return self
+
+    @property
+    def outside(self) -> str | None:
+        """The folder of its answers, if they were made elsewhere."""
+        return self.rankings if self.scores is None else self.scores
+
+    def sweep_points(self) -> Iterator[dict[str, Any]]:
+        if self.sweep:
+            for values in product(*self.sweep.values()):
+                yield dict(zip(self.sweep, values, strict=True))
+
+
+class MetricSpec(Section):
+    """A user's own metric."""
+
+    name: Name
+    function: str
+    higher_is_better: bool
+
+    @classmethod
+    def _written_out(cls, value: Any) -> Any:
+        if isinstance(value, dict) and isinstance(value.get("function"), str):
+            return {"name": value["function"].rpartition(":")[2], **value}
+        return value

@@ -1,0 +1,59 @@
+"""The kinds of task. Each names its planner, which is imported only when something is to be run."""
+
+from dataclasses import dataclass
+
+from reliab_cli.experiment.protocols.base import Protocol
+from reliab_cli.experiment.protocols.clustering import FairClustering, PaperClustering
+from reliab_cli.experiment.protocols.degrees import Draws, Whole
+from reliab_cli.experiment.protocols.splitting import CrossValidation, GivenSplit, Holdout
+
+
+@dataclass(frozen=True)
+class TaskKind:
+    name: str
+    methods_title: str
+    planner: str  # module:Class
+    protocols: tuple[type[Protocol], ...]  # the first that suits the data sets is the default
+    own_keys: frozenset[str]  # of those config keys that not every task has
+    tune_by: str  # the metric that settles a grid, unless the config names another
+    row_tolerance: float  # how far rounding on another machine may move one score
+    has_conventions: bool = False  # whether `convention` changes its metrics
+    yardsticks: tuple[str, ...] = ()  # methods that every table on real data shows
+
+    def protocol_kinds(self) -> dict[str, type[Protocol]]:
+        return {protocol.name(): protocol for protocol in self.protocols}
+
+
+TASK_KINDS = {
+    kind.name: kind
+    for kind in (
+        TaskKind(
+            "multilabel",
+            "Multi-label classifiers",
+            "reliab_cli.experiment.tasks.multilabel:ClassifierPlanner",
+            (CrossValidation, Holdout, GivenSplit),
+            frozenset({"per_label", "noise", "scores", "train_labels", "text", "min_label_count"}),
+            tune_by="average_precision",
+            row_tolerance=0.03,  # it moves where a logistic model stops on separable data
+            has_conventions=True,
+        ),
+        TaskKind(
+            "multiview",
+            "Multi-view feature selectors",
+            "reliab_cli.experiment.tasks.multiview:SelectorPlanner",
+            (FairClustering, PaperClustering),
+            frozenset({"rankings"}),
+            tune_by="acc",
+            row_tolerance=0.05,  # it moves what k-means finds
+        ),
+        TaskKind(
+            "importance",
+            "Label enhancers, which recover degrees of importance",
+            "reliab_cli.experiment.tasks.importance:EnhancerPlanner",
+            (Draws, Whole),
+            frozenset({"instances"}),
+            tune_by="kl",
+            row_tolerance=0.001,
+        ),
+    )
+}

@@ -1,0 +1,74 @@
+"""Apply a config's [tables] and [tests] to stored results, which takes no fitting."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from reliab_cli.errors import InputError
+from reliab_cli.experiment.config.file import (
+    Experiment,
+    find_config,
+    load_experiment,
+    parse_config,
+    read_toml,
+)
+from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.store.cache import Cache
+from reliab_cli.experiment.store.folder import write_if_changed
+from reliab_cli.experiment.store.ledger import portable
+from reliab_cli.experiment.store.results import Results
+
+# The keys that say what is made of the scores, and not what they are.
+PRESENTATION = ("tables", "tests", "control", "title")
+_CONFIG_PATH = "config-path.txt"  # in the cache, since results get shared and paths should not
+
+
+def remember_config(experiment: Experiment, cache: Cache) -> None:
+    path = str(experiment.path.resolve()) if experiment.path else ""
+    write_if_changed(path.encode(errors="replace"), cache.folder / _CONFIG_PATH)
+
+
+def edited_config(results: Results, folder: Path) -> Path | None:
+    """The run's config file, if it has been saved since and differs only in its presentation."""
+    for path in _candidates(results.run.name, folder):
+        if path.is_file() and path.stat().st_mtime_ns > (folder / "run.json").stat().st_mtime_ns:
+            table = {key: value for key, value in read_toml(path).items() if key not in PRESENTATION}
+            with suppress(InputError):
+                if _substance(portable(parse_config(table, str(path)))) == _substance(results.config):
+                    return path
+    return None
+
+
+def restyled(results: Results, source: Path) -> Results:
+    """With the presentation of a config, or of a file that has only some of those keys."""
+    table = read_toml(path := find_config(source))
+    stored = results.config.model_dump(exclude_none=True)
+    if table.keys() - {*PRESENTATION}:
+        config = portable(load_experiment(path).config)
+        ours, theirs = _substance(results.config), _substance(config)
+        if differing := [key for key in theirs if theirs[key] != ours[key]]:
+            raise InputError(
+                f"{path} differs from the stored results in {differing[0]!r}, which changes the scores. Use "
+                f"'reliab run --config {source}', or give a file with only [tables] and [tests]."
+            )
+        stored = {key: value for key, value in stored.items() if key not in PRESENTATION}
+    config = parse_config(stored | {key: table[key] for key in PRESENTATION if key in table}, str(path))
+    return replace(results, run=results.run.model_copy(update={"config": config}))
+
+
+def _candidates(name: str, folder: Path) -> Iterator[Path]:
+    try:
+        yield Path((folder / "cache" / _CONFIG_PATH).read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        yield from (place / f"{name}.toml" for place in (folder.parent.parent, Path()))
+
+
+def _substance(config: Config) -> dict[str, object]:
+    """Options of reading are left out, since the command line may have supplied them."""
+    stored = config.model_dump(exclude={*PRESENTATION, "datasets", "groups"})
+    groups = [
+        (group.name, [each.name for each in group.datasets], group.methods, group.protocol)
+        for group in config.resolved_groups()
+    ]
+    return stored | {"datasets": groups}

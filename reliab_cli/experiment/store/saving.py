@@ -1,0 +1,67 @@
+"""Write results to their folder so that, whenever this is cut off, its files agree and nothing is lost."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from reliab_cli.datasets.writing import safe_filename, write_bytes
+from reliab_cli.experiment.store.folder import SharedFolder, holds, write_if_changed
+from reliab_cli.experiment.store.results import (
+    TABLES,
+    Results,
+    has_table,
+    read_results,
+    read_table,
+    source_files,
+)
+
+
+class ResultsFolder(SharedFolder):
+    """The sources (`TABLES` and run.json) are known by their form; all else by the record."""
+
+    def __init__(self, path: Path, say: Callable[[str], None]) -> None:
+        super().__init__(path, say)
+        self.found: Results | None = None
+        if (path / "run.json").exists():
+            self.found = read_results(path)
+        else:
+            read_table(path, "scores")  # refuses somebody's own scores.csv, which may be their data
+
+    def save(self, results: Results) -> None:
+        """Tables and figures that the new sources would contradict are taken away first."""
+        files = source_files(results)
+        gone = [name for name in TABLES if f"{name}.csv" not in files and self._has_ours(name)]
+        if not gone and all(holds(self.path / name, content) for name, content in files.items()):
+            return
+        self.publish({}, self.unrecorded_outputs())
+        foreign = [f"{name}.csv" for name in TABLES if f"{name}.csv" in files and not self._has_ours(name)]
+        self.set_aside(foreign, "which no run in this folder wrote")
+        for name in gone:
+            (self.path / f"{name}.csv").unlink()
+        for name, content in files.items():  # run.json is last: rows are never older than it says
+            write_if_changed(content, self.path / name)
+        self.found = results
+
+    def keep_earlier(self) -> Path:
+        """Copy the sources as they are now to a folder that `reliab tables` opens."""
+        for name in [*(f"{name}.csv" for name in TABLES if self._has_ours(name)), "run.json"]:
+            write_bytes((self.path / name).read_bytes(), self.attic / name)
+        return self.attic
+
+    def unrecorded_outputs(self) -> Iterator[str]:
+        """In a folder from before there was a record: the files that its report would have had."""
+        if self.found is None or self.recorded() is not None:
+            return
+        config = self.found.config
+        yield from ("summary.csv", "tests.csv", "report.html", "tables/published.md")
+        tables = ["scores", "friedman", "ranks", "post-hoc", "wilcoxon", "timings"]
+        tables += [f"scores-{safe_filename(group)}" for group in config.groups]
+        figures = [f"cd-{metric}" for metric in config.metric_names]
+        figures += [f"curves-{safe_filename(dataset)}" for dataset in config.dataset_names]
+        pairs = [(f"tables/{name}.md", f"tables/{name}.tex") for name in tables]
+        pairs += [(f"figures/{name}.pdf", f"figures/{name}.svg") for name in figures]
+        for pair in pairs:
+            if all((self.path / name).exists() for name in pair):  # ours always come in both formats
+                yield from pair
+
+    def _has_ours(self, table: str) -> bool:
+        return self.found is not None and has_table(self.path, table)

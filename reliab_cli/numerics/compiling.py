@@ -1,0 +1,89 @@
+"""Compiling a kernel: in one process at a time, with a word to the user, and on a clock of its own."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from reliab_cli.resources import private_temp_folder
+
+NOTICE = "Compiling the solvers for this machine. That takes up to a minute, and is done only once."
+
+
+@dataclass
+class Compiler:
+    """The seconds that this process has spent on compiling, loading or waiting for kernels."""
+
+    wall: float = 0.0
+    cpu: float = 0.0
+    announce: Callable[[str], object] | None = None  # is told once, when a kernel is not in the cache
+
+
+COMPILER = Compiler()
+_nesting = threading.local()
+
+
+def cached_dispatcher(function: Callable[..., Any], **options: Any) -> Any:
+    """`numba.njit` with its cache on disk, wherever there is a place for one."""
+    import numba
+
+    settings: Any = numba.config  # it makes its attributes as it reads the environment
+    try:
+        dispatcher = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the installation nor the home folder can be written
+        folder = private_temp_folder("kernels")
+        settings.CACHE_DIR = str(folder or "")
+        dispatcher = numba.njit(cache=folder is not None, **options)(function)
+    if not settings.DISABLE_JIT:
+        compile_or_load = dispatcher.compile
+
+        def compile_once(signature: Any) -> Any:
+            with _timed(), _alone(dispatcher.stats.cache_path, function.__name__):
+                return compile_or_load(signature)
+
+        dispatcher.compile = compile_once
+    return dispatcher
+
+
+@contextmanager
+def _timed() -> Iterator[None]:
+    """Kernels are compiled within their callers, so only the outermost counts."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    _nesting.depth = getattr(_nesting, "depth", 0) + 1
+    try:
+        yield
+    finally:
+        _nesting.depth -= 1
+        if not _nesting.depth:
+            COMPILER.wall += time.perf_counter() - wall
+            COMPILER.cpu += time.process_time() - cpu
+
+
+@contextmanager
+def _alone(folder: str | None, name: str) -> Iterator[None]:
+    """Whoever waits here finds the kernel in the cache afterwards. Calls form no circle, so waits do not."""
+    from filelock import FileLock
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        def on_start(self, event: Any) -> None:
+            _announce()
+
+        def on_end(self, event: Any) -> None:
+            pass
+
+    with ExitStack() as stack:
+        if folder:
+            with suppress(OSError, NotImplementedError):  # without a lock, the work is merely done twice
+                stack.enter_context(FileLock(Path(folder, f"{name}.lock")))
+        stack.enter_context(event.install_listener("numba:compile", Announcer()))
+        yield
+
+
+def _announce() -> None:
+    announce, COMPILER.announce = COMPILER.announce, None
+    if announce:
+        announce(NOTICE)
