@@ -14,9 +14,9 @@ from xml.sax.saxutils import quoteattr
 
 import arff
 import numpy as np
+from reliab_cli.datasets.catalogue.originals import read_pickled_arrays
 from scipy.io import savemat
 
-from reliab_cli.datasets.catalogue.originals import read_pickled_arrays
 from reliab_cli.datasets.user_files import read_table
 
 HERE = Path(__file__).parent

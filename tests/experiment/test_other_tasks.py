@@ -68,3 +68,38 @@ def test_the_importance_study_runs_seeded_draws(project):
         [draw[method] for method in ("lp", "non-lp") for draw in draws]
     )
     assert set(scores["dataset"]) == {"n60-q3"} and project.results().config.protocol.smoothing == 0.01
+
+
+def test_shares_of_the_features_are_counts(project, views):
+    by_share = project.run(**views, methods=["laplacian"], protocol={"repeats": 2, "ratios": [0.01, 0.5, 1]})
+    assert by_share.equals(
+        project.run(**views, methods=["laplacian"], protocol={"repeats": 2, "counts": [1, 3, 5]})
+    )
+
+
+@pytest.mark.parametrize(
+    "text", ["feature\n2\n1\n5\n", "2\n1\n5\n", "2,1,5\n", "Rank;Feature\n1;2\n2;1\n3;5\n"]
+)
+def test_a_ranking_made_elsewhere_counts_from_one(project, views, text):
+    (project.folder / "matlab").mkdir()
+    (project.folder / "matlab" / "V.csv").write_text(text)
+    own = {"name": "rand", "function": "sklearn.metrics:adjusted_rand_score", "higher_is_better": True}
+    keys = {"protocol": {"repeats": 2, "counts": [1, 2]}, "metrics": ["ari", own]}
+    project.run(**views, **keys, methods=[{"name": "theirs", "rankings": "matlab"}])
+    curves = project.results().curves.set_index(["metric", "n_features"])["mean"]
+    assert curves["ari", 2] == 1 and list(curves["rand"]) == pytest.approx(list(curves["ari"]))
+    assert not project.results().run.tasks
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("feature\n0\n1\n", "line 2: 0 is no feature. Count them from 1 to 5"),
+        ("feature\n3\n3\n", "line 3: feature 3 is ranked twice"),
+        ("feature\n3\n", "ranks 1 features, but the protocol selects up to 2"),
+    ],
+)
+def test_a_faulty_ranking_is_refused(project, views, text, message):
+    (project.folder / "v.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        project.run(**views, methods=[{"name": "theirs", "rankings": "."}], protocol={"counts": [2]})

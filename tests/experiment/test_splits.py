@@ -77,3 +77,24 @@ def test_a_given_pair_is_kept():
 def test_impossible_protocols_are_refused(protocol, message):
     with pytest.raises(InputError, match=message):
         splits_of(labels(5), **protocol)
+
+
+@given(st.integers(0, 99), st.integers(5, 30), st.sampled_from(["cv", "holdout"]), st.booleans())
+def test_groups_stay_whole_and_parts_near_their_size(seed, n_groups, kind, stratify):
+    groups = np.append(np.arange(n_groups), np.random.RandomState(seed).randint(n_groups, size=70))
+    keys = {"folds": 4} if kind == "cv" else {"repeats": 3, "test_size": 0.25}
+    splits = splits_of(
+        labels(len(groups), seed=seed), seed, groups=groups, kind=kind, stratify=stratify, **keys
+    )
+    for split in splits:
+        assert len(split.test) and not set(groups[split.train]) & set(groups[split.test])
+        assert abs(len(split.test) - len(groups) / 4) <= (1 + stratify) * np.bincount(groups).max()
+    if kind == "cv":
+        assert sorted(np.concatenate([split.test for split in splits])) == list(range(len(groups)))
+
+
+def test_groups_that_cannot_stay_whole_are_refused():
+    with pytest.raises(InputError, match="2 groups, too few for 3 folds"):
+        splits_of(labels(6), groups=np.arange(6) % 2, folds=3)
+    with pytest.raises(InputError, match="row 2 of the test part belongs to a group"):
+        splits_of(labels(5), groups=np.array([0, 1, 1, 2, 0]), n_train=3, kind="given")

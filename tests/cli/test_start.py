@@ -1,0 +1,99 @@
+"""The command starts at once, in any terminal and account."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from reliab_cli.cli.main import COMMANDS
+from reliab_cli.experiment.execution.machine import cgroup_limits
+from reliab_cli.methods.registry import METHODS
+from reliab_cli.resources import private_temp_folder
+
+OLD_RESULTS = Path(__file__).parents[1] / "fixtures" / "format1" / "results"
+LOADED = """
+import sys
+from reliab_cli.cli.main import main
+main(sys.argv[1:], standalone_mode=False)
+print(*sys.modules, file=sys.stderr)
+"""
+
+
+def modules_after(*arguments):
+    done = subprocess.run(
+        [sys.executable, "-c", LOADED, *map(str, arguments)], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return set(done.stderr.splitlines()[-1].split())
+
+
+def test_help_lists_every_command_without_loading_any(reliab):
+    assert not {"numpy", "reliab_cli.cli.commands"} & modules_after("--help")
+    assert all(f"\n  {name} " in reliab("--help").stdout for name in COMMANDS)
+    assert all(reliab(name, "--help").exit_code == 0 for name in COMMANDS)
+
+
+def test_a_cached_run_loads_neither_the_methods_nor_the_drawing(reliab, tmp_path):
+    command = ["run", "emotions", "-m", "mlknn", "--folds", 2, "--jobs", 0, "--out", tmp_path]
+    assert reliab(*command).exit_code == 0
+    assert not {"sklearn", "matplotlib", "scipy.stats"} & modules_after(*command)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_tables_print_in_any_encoding(tmp_path, encoding):
+    for name in ("run.json", "scores.csv"):
+        (tmp_path / name).write_bytes((OLD_RESULTS / name).read_bytes())
+    command = [sys.executable, "-m", "reliab_cli", "tables", tmp_path]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": encoding})
+    assert done.returncode == 0, done.stderr
+    assert "Average precision ^" in done.stdout.decode(encoding)
+    assert "Average precision ↑" in (tmp_path / "tables/scores.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", [name for name in METHODS if name not in ("random", "all-features")][::4])
+def test_a_method_is_explained(reliab, name):
+    page = reliab("methods", name.upper()).stdout
+    assert page.startswith(f"{name}: {METHODS[name].title}") and ">>>" not in page
+
+
+def test_a_method_is_shown_with_its_reference(reliab):
+    assert "Geng" in reliab("methods", "reliab").stdout.partition("References")[2]
+    assert "Did you mean 'reliab'?" in reliab("methods", "relaib").stderr
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "limits"),
+    [
+        (
+            "0::/slurm/job_7/step_0\n",
+            {"slurm/job_7/step_0/memory.max": "max", "slurm/job_7/memory.max": 5, "memory.max": 9},
+            [5, 9],
+        ),
+        (
+            "7:cpu,cpuacct:/other\n4:memory:/slurm/job_7\n0::/\n",
+            {"memory/slurm/job_7/memory.limit_in_bytes": 3},
+            [3],
+        ),
+        ("0::/seen/from/the/host\n", {"memory.max": 8}, [8]),
+    ],
+)
+def test_a_batch_jobs_memory_limit_is_found(tmp_path, membership, files, limits):
+    files = {
+        "proc/self/cgroup": membership,
+        **{f"sys/fs/cgroup/{name}": text for name, text in files.items()},
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(str(text))
+    assert list(cgroup_limits(tmp_path)) == limits
+
+
+@pytest.mark.skipif(not hasattr(os, "getuid"), reason="needs POSIX permissions")
+def test_a_cache_of_code_is_never_kept_where_others_can_write(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    folder = private_temp_folder("kernels")
+    assert folder.stat().st_mode & 0o777 == 0o700 and private_temp_folder("kernels") == folder
+    folder.chmod(0o777)
+    assert private_temp_folder("kernels") is None

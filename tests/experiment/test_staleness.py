@@ -1,0 +1,146 @@
+"""Any code of the user's that a method runs counts, and no stale score passes for a fresh one."""
+
+import json
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+
+from reliab_cli.experiment.runner import run_experiment
+
+METHOD = """
+import importlib, sys
+from stand_ins import Ridge
+{top}
+
+class Mine(Ridge):
+    def fit(self, X, Y):
+        {inside}
+        self.alpha = strength.ALPHA
+        return super().fit(X, Y)
+"""
+
+
+@pytest.mark.parametrize(
+    ("on_path", "top", "inside"),
+    [
+        (True, "from shelf import strength", ""),
+        (True, "", "import shelf.strength as strength"),
+        (True, "strength = importlib.import_module('shelf.' + 'strength')", ""),
+        (True, "", "strength = importlib.import_module('shelf.' + 'strength')"),
+        (False, "sys.path.insert(0, LIBRARY)\nfrom shelf import strength", ""),
+        (False, "", "sys.path.append(LIBRARY); from shelf import strength"),
+    ],
+)
+def test_a_library_elsewhere_counts(project, tmp_path, monkeypatch, on_path, top, inside):
+    shelf = tmp_path / "library" / "shelf"
+    shelf.mkdir(parents=True)
+    for name, text in {"__init__": "", "strength": "ALPHA = 1", "unused": ""}.items():
+        (shelf / f"{name}.py").write_text(text)
+    if on_path:
+        monkeypatch.syspath_prepend(shelf.parent)
+    Path("mine.py").write_text(
+        METHOD.format(top=top, inside=inside).replace("LIBRARY", repr(str(shelf.parent)))
+    )
+    keys = {"methods": [project.method("weak"), "mine:Mine"], "datasets": [project.dataset("a")]}
+    before = project.run(**keys)
+    project.new_fits()
+    (shelf / "unused.py").write_text("X = 1")
+    assert project.run(**keys).equals(before) and project.new_fits() == []
+    (shelf / "strength.py").write_text("ALPHA = 9")
+    after = project.run(**keys)
+    assert project.new_fits() == ["Mine", "Mine"]
+    expected = project.run(**{**keys, "methods": [project.method("Mine", params={"alpha": 9})]}, out="other")
+    assert list(after.query("method == 'Mine'")["value"]) == list(expected["value"])
+
+
+CELL = """
+import numpy as np
+
+SIGN = {sign}
+
+def margins(X):
+    return {factor} * SIGN * X[:, :3]
+
+class Mine:
+    def fit(self, X, Y):
+        return self
+    def decision_function(self, X):
+        return margins(X)
+    def predict(self, X):
+        return margins(X) > 0
+"""
+
+
+def test_a_class_of_a_notebook_counts_with_its_helpers(project, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "__main__", notebook := ModuleType("__main__"))
+
+    def loss(jobs=0, **values):
+        exec(CELL.format(**values), vars(notebook))
+        config = project.config(
+            methods=["__main__:Mine"], datasets=[project.dataset("a")], metrics=["hamming_loss"]
+        )
+        return run_experiment(config, jobs=jobs)["value"].mean(), "0 to fit" in capsys.readouterr().err
+
+    good, _ = loss(sign=1, factor=1)
+    assert good < 0.4 and loss(sign=1, factor=1) == (good, True)
+    assert loss(sign=-1, factor=1) == (pytest.approx(1 - good), False)
+    assert loss(sign=-1, factor=-1, jobs=1) == (good, False)
+
+
+@pytest.fixture
+def only_a(project, reliab):
+    """Runs the whole config, and gives a function that renews data set `a` alone."""
+    Path("mine.py").write_text("from stand_ins import Ridge\nclass Mine(Ridge): ...\n")
+    config = project.config(methods=[project.method("weak"), "mine:Mine"], metrics=["coverage"])
+    run_experiment(config, jobs=0)
+    return lambda: reliab("run", "--config", config, "--only", "a", "--jobs", 0)
+
+
+def edit_the_method():
+    with Path("mine.py").open("a") as file:
+        file.write("Mine.decision_function = lambda self, X: -X @ self.weights_\n")
+
+
+def test_rows_of_an_edited_method_are_stale_until_renewed(project, only_a):
+    assert "stale" not in only_a().output
+    edit_the_method()
+    result = only_a()
+    assert "stale scores of Mine on b " in result.stderr and "stale" in result.stdout
+    assert project.results().stale == {("b", "Mine"): "code"}
+    assert len(project.results().scores) == 8 and len(run_experiment("study.toml", only="a", jobs=0)) == 6
+    run_experiment("study.toml", jobs=0)
+    assert not project.results().stale
+
+
+def test_rows_of_edited_data_are_stale_until_the_edit_is_undone(project, only_a):
+    project.write_data("b", 7)
+    assert "stale scores of weak and Mine on b " in only_a().stderr
+    Path("b.csv").unlink()
+    only_a()
+    assert project.results().stale == {("b", "weak"): "data", ("b", "Mine"): "data"}
+    project.write_data("b", 2)
+    assert "stale" not in only_a().output
+
+
+def test_results_that_do_not_say_their_code_are_judged_by_their_scores(project, only_a):
+    def forget():
+        record = json.loads((project.out / "run.json").read_text())
+        del record["origins"]
+        (project.out / "run.json").write_text(json.dumps(record))
+
+    forget()
+    assert "stale" not in only_a().output
+    forget()
+    edit_the_method()
+    only_a()
+    assert project.results().stale == {("b", "Mine"): "code"}
+
+
+def test_no_installed_source_is_read_for_a_key(project, monkeypatch):
+    read, read_bytes = [], Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read.append(path) or read_bytes(path))
+    project.run(methods=[project.method("m"), "sklearn.neighbors:KNeighborsClassifier"])
+    sources = [path for path in read if path.suffix == ".py"]
+    assert sources and all(path.name == "stand_ins.py" or "reliab_cli" in path.parts for path in sources)
