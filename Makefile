@@ -1,11 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 RELIAB := $(BIN)/reliab
-EXPERIMENTS := importance multiview-paper multiview-fair multilabel-halves multilabel-cv causes leaderboard
+EXPERIMENTS := importance enhancement multiview-paper multiview-fair multilabel-halves multilabel-cv causes leaderboard
 COMMITTED = $(patsubst %/run.json,%,$(wildcard $(EXPERIMENTS:%=results/%/run.json)))
-BENCHMARKS := multilabel_peers solvers large_recipe many_rows feature_selectors reading
+BENCHMARKS := start_up later_baselines multilabel_peers solvers large_recipe many_rows feature_selectors reading
 
-.PHONY: tables printed-tables silent-tables test lint reproduce pages bench lock
+.PHONY: tables printed-tables silent-tables test test-wheel test-floors lint reproduce pages bench lock
 
 tables: .venv/has-base
 	@$(MAKE) --no-print-directory --jobs 2 printed-tables silent-tables
@@ -24,6 +24,21 @@ silent-tables:
 
 test: .venv/has-dev
 	$(BIN)/pytest -q -n auto
+
+# The wheel, in a fresh environment outside the checkout.
+test-wheel: .venv/has-dev
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir "$$scratch" .; \
+	$(PYTHON) -m venv "$$scratch/environment"; \
+	"$$scratch/environment/bin/python" -m pip install --quiet --constraint constraints.txt "$$scratch"/*.whl; \
+	"$$scratch/environment/bin/python" .ci/installed.py
+
+# The tests with each dependency at the oldest version that pyproject.toml allows. Drawings differ there.
+test-floors:
+	uv venv --quiet --clear --python 3.11 .venv-floors
+	uv pip install --quiet --python .venv-floors --resolution lowest-direct --editable . \
+		--requirements pyproject.toml --extra dev
+	.venv-floors/bin/pytest -q -n auto
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

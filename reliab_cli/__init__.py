@@ -10,6 +10,7 @@ from reliab_cli.methods.registry import METHODS as _METHODS
 # Each is imported on first use, so that the command starts quickly.
 _MODULES = {
     "InputError": "reliab_cli.errors",
+    "evaluate": "reliab_cli.evaluation.evaluating",
     "load_dataset": "reliab_cli.datasets.loading",
     "load_model": "reliab_cli.models.file",
     "run_experiment": "reliab_cli.experiment.runner",

@@ -18,20 +18,29 @@ _STAND_INS = {
     "±": "+-", "↑": "^", "↓": "v", "●": "*", "○": "o", "†": "+", "–": "-", "—": "-", "−": "-", "×": "x",
     "’": "'", "…": "...", "∞": "inf", "≥": ">=", "≤": "<=", "√": "sqrt ",
 }  # fmt: skip
+# click takes a stream in "ascii" for a mistake, and writes UTF-8 to it. Under this name it is believed.
+_ASCII = "seven_bit"
 
 
 @contextmanager
 def any_terminal() -> Iterator[None]:
     codecs.register_error("reliab", _stand_in)
+    codecs.register(_find_codec)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="reliab")
+            is_ascii = codecs.lookup(stream.encoding).name == "ascii"
+            stream.reconfigure(encoding=_ASCII if is_ascii else None, errors="reliab")
     _house_matplotlib()
     COMPILER.announce = lambda text: print(text, file=sys.stderr, flush=True)
     try:
         yield
     finally:
         COMPILER.announce = None
+
+
+def _find_codec(name: str) -> codecs.CodecInfo | None:
+    plain = codecs.lookup("ascii") if name == _ASCII else None
+    return plain and codecs.CodecInfo(*plain, plain.incrementalencoder, plain.incrementaldecoder, name)
 
 
 def _stand_in(error: UnicodeError) -> tuple[str, int]:

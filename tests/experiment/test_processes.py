@@ -15,7 +15,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.runner import run_experiment
 
 
@@ -152,9 +151,13 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_is_killed(project, und
     shutil.copy(Path(__file__).with_name("stand_ins.py"), project.folder)
     project.new_fits()
     (project.folder / "stall").touch()
-    with ThreadPoolExecutor(1) as pool, pytest.raises(InputError, match=r"scheduler .* was lost"):
-        pool.submit(lambda: stalled_process(project) and scheduler.kill())
-        run_experiment("study.toml", scheduler=address, out="cut-short")
+    command = ["run", "--config", "study.toml", "--scheduler", address, "--out", "cut-short"]
+    run = start("reliab_cli", *command, stderr=subprocess.PIPE, text=True)
+    stalled_process(project)
+    scheduler.terminate()
+    *progress, last = run.communicate(timeout=120)[1].splitlines()
+    assert run.returncode == 2 and last.startswith(f"Error: The connection to the scheduler at {address}")
+    assert all(" tasks" in line for line in progress), progress
 
 
 def test_a_scheduler_that_does_not_answer_is_named(project, reliab, monkeypatch):
