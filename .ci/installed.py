@@ -11,6 +11,7 @@ import pandas as pd
 import reliab_cli
 
 PACKAGE = Path(reliab_cli.__file__).parent
+COMMAND = Path(sys.executable).with_name("reliab")
 METHOD = """
 from sklearn.neighbors import KNeighborsClassifier
 from library import NEIGHBOURS
@@ -37,7 +38,7 @@ main()
 """
 
 
-def reliab(*arguments, program=(Path(sys.executable).with_name("reliab"),)):
+def reliab(*arguments, program=(COMMAND,)):
     print("reliab", *arguments, flush=True)
     done = subprocess.run([*program, *arguments], capture_output=True, text=True, encoding="utf-8")
     assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr

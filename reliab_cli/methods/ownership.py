@@ -24,8 +24,10 @@ def is_users_file(file: str | None) -> bool:
 
 
 def is_users_module(module: ModuleType | None) -> bool:
-    name = getattr(module, "__name__", "")
-    return name.partition(".")[0] not in NEEDED and is_users_file(file_of(module))
+    """Not the running script, which is also known as __mp_main__, and is never imported again."""
+    if not is_users_file(file_of(module)):
+        return False
+    return str(vars(module).get("__name__")).partition(".")[0] not in {*NEEDED, "__main__", "__mp_main__"}
 
 
 def file_of(module: object) -> str | None:
