@@ -118,6 +118,7 @@ def test_wide_and_long_tables_read_back(tmp_path_factory, rows):
         ("set,noise,a,b\nx,low,.5,.4\nx,high,.6,.3\ny,low,.7,.2\ny,high,.8,.1\n", "'noise' tells them apart"),
         ("set,method,epoch,acc\nx,a,1,.4\nx,a,2,.3\ny,a,1,.2\ny,a,2,.1\n", "'epoch' tells them apart"),
         ("set,split,a,b\nx,train,.5,.4\nx,test,.6,.4\n", "not repeated runs"),
+        ("Method,SVM,kNN\nyeast,.5,.4\n", "--methods-in columns"),
         ("folds:,0,1,2\nx,.5,.4,.3\n", "folds of one method"),
         ("dataset,Fold 1,Fold 2\nx,.5,.4\n", "folds of one method"),
         ("dataset,Accuracy,Macro F1,time (s)\nx,.5,.4,3\n", "look like metrics"),
@@ -173,6 +174,9 @@ def test_the_everyday_tables(shared):
     [
         ("a,b\n0.5,0.4\n0.7,0.8\n", ["row 1", "row 2"]),
         ("a,b\n50,40\n70,80\n", ["row 1", "row 2"]),
+        ("a,b,Remarks\n0.5,0.4,new\n0.7,0.8,new\n", ["row 1", "row 2"]),
+        ("a,b,name\n0.5,0.4,x\n0.7,0.8,y\n", ["x", "y"]),
+        ("dataset,a,b\n0.1,50,40\n0.2,70,80\n", ["0.1", "0.2"]),
         ("a b\n50 40\n70 80\n", ["row 1", "row 2"]),
         ("task,a,b\n1,50,40\n2,70,80\n", ["1", "2"]),
         ("openml,a,b\n31,0.5,0.4\n12,0.7,0.8\n", ["31", "12"]),

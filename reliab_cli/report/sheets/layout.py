@@ -47,6 +47,9 @@ class SheetLayout:
     def is_whole(self, column: int) -> bool:
         return all(number.is_integer() for number in self.numbers(column))
 
+    def has_text(self, column: int) -> bool:
+        return any(parse_number(words.bare_score(cell)) is None for cell in self.cells(column))
+
     def is_text(self, column: int) -> bool:
         """A column of scores with a slip in it is not text: the slip is to be reported."""
         cells = [cell for cell in map(words.bare_score, self.cells(column)) if parse_number(cell) is None]
@@ -94,14 +97,9 @@ def _sort_columns(layout: SheetLayout) -> None:
     header = layout.sheet.header
     for column, heading in enumerate(header):
         role = words.named_role(heading)
-        has_text = any(parse_number(words.bare_score(cell)) is None for cell in layout.cells(column))
         if role is Role.SPLIT and layout.is_whole(column):
             layout.splits.append(column)
-        elif (
-            role
-            and role is not Role.SPLIT
-            and (has_text or (role is Role.DATASET and layout.is_whole(column)))
-        ):
+        elif role and _can_hold(layout, column, role):
             # Of "benchmark" and "dataset", the finer one names the data sets.
             rivals = layout.keys.get(role, column), column
             layout.keys[role] = max(rivals, key=lambda rival: len(set(layout.cells(rival))))
@@ -109,6 +107,13 @@ def _sort_columns(layout: SheetLayout) -> None:
             layout.is_text(column) or words.names_count(heading) or words.names_spread(heading, header)
         ):
             layout.scores.append(column)
+
+
+def _can_hold(layout: SheetLayout, column: int, role: Role) -> bool:
+    """Only data sets may be named by numbers."""
+    if role is Role.DATASET and (column == 0 or layout.is_whole(column)):
+        return True
+    return role is not Role.SPLIT and (layout.has_text(column) or not any(layout.cells(column)))
 
 
 def _complete_long_table(layout: SheetLayout) -> None:
@@ -150,6 +155,12 @@ def _settle_wide(layout: SheetLayout, methods_in_rows: bool | None) -> None:
     elif named and names is not None:
         methods_in_rows = named is Role.METHOD
         layout.reason = f"as the heading {shown(layout.sheet.header[names])} says"
+        # In papers, the corner may head the row that it stands in.
+        if _signs_of_rows(layout, layout.cells(names)) * (1 if methods_in_rows else -1) < -1:
+            raise InputError(
+                f"{layout.sheet.path}: the names under {shown(layout.sheet.header[names])} do not look like "
+                "that. Say where the methods are, with --methods-in rows or --methods-in columns."
+            )
     else:
         methods_in_rows = _guess_axis(layout, [] if names is None else layout.cells(names))
     layout.across = Role.DATASET if methods_in_rows else Role.METHOD
@@ -162,9 +173,10 @@ def _settle_wide(layout: SheetLayout, methods_in_rows: bool | None) -> None:
 
 def _column_of_names(layout: SheetLayout) -> int | None:
     """The column that names the rows, though its heading does not say so. None if they have no names."""
-    first = next((column for column in layout.unused if layout.is_text(column)), None)
+    texts = [column for column in layout.unused if layout.is_text(column)]
+    first = texts[0] if texts else None
     if 0 in layout.keys.values() or (0 in layout.scores and not _first_holds_names(layout)):
-        return first
+        return next((column for column in texts if _can_name_rows(layout, column)), None)
     # A row number or a run comes before the names; remarks come after the scores.
     if first is not None and first < min((column for column in layout.scores if column), default=0):
         layout.scores = [column for column in layout.scores if column]
@@ -175,12 +187,17 @@ def _column_of_names(layout: SheetLayout) -> int | None:
     return 0
 
 
+def _can_name_rows(layout: SheetLayout, column: int) -> bool:
+    """Unlike remarks, names are in every row, and differ unless a key or a run sets the rows apart."""
+    rows = list(zip(*map(layout.cells, [column, *layout.keys.values(), *layout.splits]), strict=True))
+    return all(row[0] for row in rows) and len(set(rows)) == len(rows)
+
+
 def _first_holds_names(layout: SheetLayout) -> bool:
     """Whole numbers in the first column may be the data sets' ids, or one more method's scores."""
     own, heading = layout.numbers(0), shown(layout.sheet.header[0])
     others = [number for column in layout.scores[1:] for number in layout.numbers(column)]
-    has_text = any(parse_number(words.bare_score(cell)) is None for cell in layout.cells(0))
-    if (has_text and layout.is_whole(0)) or _counts_up(own):
+    if (layout.has_text(0) and layout.is_whole(0)) or _counts_up(own):
         return True
     if not own or not others or not layout.is_whole(0):
         return False
@@ -201,18 +218,23 @@ def _counts_up(numbers: list[float]) -> bool:
     return len(distinct) > 1 and any(distinct == list(range(n, n + len(distinct))) for n in (0, 1))
 
 
-def _guess_axis(layout: SheetLayout, row_names: list[str]) -> bool:
-    """Whether the methods are in the rows, going by the names that we know."""
+def _signs_of_rows(layout: SheetLayout, row_names: list[str]) -> int:
+    """How many known names say that the methods are in the rows, less those that say the columns."""
 
     def methodlike(names: list[str]) -> int:
         lowered = {name.casefold() for name in names}
-        methods = sum(
-            name in METHODS or bool(_COMMON_METHODS.fullmatch(words.plain(name))) for name in lowered
-        )
-        return methods - sum(find_entry(name) is not None for name in lowered)
+        methods = [
+            name for name in lowered if name in METHODS or _COMMON_METHODS.fullmatch(words.plain(name))
+        ]
+        return len(methods) - sum(find_entry(name) is not None for name in lowered)
 
+    return methodlike(row_names) - methodlike(layout.headings(layout.scores))
+
+
+def _guess_axis(layout: SheetLayout, row_names: list[str]) -> bool:
+    """Whether the methods are in the rows."""
     headings = layout.headings(layout.scores)
-    if lead := methodlike(row_names) - methodlike(headings):
+    if lead := _signs_of_rows(layout, row_names):
         layout.reason = "going by the names; --methods-in overrules it"
         return lead > 0
     layout.reason = "assumed; if not, pass --methods-in rows"

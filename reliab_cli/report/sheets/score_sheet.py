@@ -155,7 +155,7 @@ def _check_runs(cells: pd.DataFrame, layout: SheetLayout) -> None:
 
 def _telling_column(cells: pd.DataFrame, layout: SheetLayout) -> int | None:
     """A column that takes the same few values within every cell, as a setting or an epoch does."""
-    for column in layout.unused + (layout.scores if layout.across is not Role.SPLIT else []):
+    for column in layout.unused + list(filter(layout.is_whole, layout.scores)):
         texts = pd.Series(layout.cells(column))
         within = cells["row"].map(texts).groupby([cells[key] for key in [*_KEYS, "split"]]).nunique()
         if within.min() > 1 and texts.nunique() == within.max():
