@@ -113,6 +113,12 @@ def bombs(folder, _):
         file.create_dataset("X", shape=(10**5, 10**4), dtype=float, compression="gzip")
     with (folder / "a-billion-cells.mat").open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    (folder / "10-GB.svm.gz").write_bytes(gzip.compress(b"1 1:1" + b" " * 10**7 + b"\n") * 1000)
+    (folder / "a-billion-features.svm").write_text("1 1000000000:1\n")
+    (folder / "10-GB.rda").write_bytes(gzip.compress(b"RDX3\nX\n") + gzip.compress(bytes(10**7)) * 1000)
+    np.savez_compressed(folder / "300-million-cells.npz", X=np.zeros((30_000, 10_000), dtype=bool))
+    nested = {"data": {"X": np.zeros((30_000, 10_000), dtype=bool)}}
+    savemat(folder / "300-million-cells-in-a-struct.mat", nested, do_compression=True)
     rows = []
     for path in sorted(folder.iterdir()):
         seconds, megabytes, message = measure(folder, load_dataset, path, cap=MEMORY_CAP)
