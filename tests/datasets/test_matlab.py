@@ -188,6 +188,7 @@ def triplets(matrix):
 MULTILABEL = {
     "a struct": ({"data": {"X": X, "Y": Y, "name": "pond"}}, {}),
     "a struct beside options": ({"pond": {"fea": X.T, "gnd": Y.T}, "opts": {"k": np.ones((1, 1))}}, {}),
+    "settings named like data": ({"docs": X, "Y": Y, "opts": {"x": np.ones((1, 1)), "data": np.eye(2)}}, {}),
     "structs as parts": ({"train": {"X": X[:9], "Y": Y[:9]}, "test": {"X": X[9:], "Y": Y[9:]}}, {}),
     "parts as fields": ({"X": {"train": X[:9], "test": X[9:]}, "Y": {"train": Y[:9], "test": Y[9:]}}, {}),
     "parts in a struct": ({"data": halves("Xtrain Ytrain Xtest Ytest")}, {}),
@@ -212,6 +213,7 @@ MULTILABEL = {
 MULTIVIEW = {
     "numbered": {"V10": B, "V9": A, "label": CLASSES},
     "named": {"gist": A.T, "hog": B.T, "truth": CLASSES.T, "centres": np.ones((3, 5))},
+    "named like a part": {"gen_data": A, "ts_data": B, "label": CLASSES},
     "a struct of views": {"X": {"gist": A, "hog": B}, "gt": CLASSES, "W": np.eye(14)},
     "a struct with a cell": {"dataset": {"data": [A, B], "label": CLASSES}},
     "structs in a cell": {"X": [{"data": A, "name": "gist"}, {"data": B, "name": "hog"}], "Y": CLASSES},

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reliab_cli.datasets.files import listed, shown
@@ -61,6 +61,9 @@ class Workspace:
         self.path = path
         found = list(named_values(contents))
         labelled = {variable.part for variable in found if variable.leaf in TARGET_NAMES}
+        if labelled == {None} and not any(variable.part == "train" for variable in found):
+            # With one set of labels and no train part, ts_data or gen_data is no test part.
+            found = [replace(variable, part=None, key=variable.name.lower()) for variable in found]
         self.variables: list[NamedValue] = []
         for variable in found:
             is_pair = variable.part and not variable.key and variable.part not in labelled
@@ -79,7 +82,8 @@ class Workspace:
     def parts(self, wishes: Wishes) -> list[Part]:
         """One, or two for variables such as train_data and test_data."""
         parts = [self._part(group, wishes) for group in self._groups(wishes.features)]
-        if parts[0].features[0].part == "train" and (left_out := self._of("validation")):
+        left_out = [variable for variable in self.variables if variable.part == "validation"]
+        if parts[0].features[0].part == "train" and _unclaimed(left_out):
             parts[0].notes.append(f"the validation part ({_names(left_out)}) is left out.")
         return parts
 
@@ -90,28 +94,23 @@ class Workspace:
             raise self._cannot_tell("the labels. Save them alone, or as Y")
         return Part(self.path, [], target[0].value, label_names=self._label_names(target))
 
-    def _of(self, part: str | None) -> list[NamedValue]:
-        return [variable for variable in self.variables if variable.part == part]
-
     def _groups(self, features: Sequence[str]) -> list[list[NamedValue]]:
         """The variables to look among for each part. Later ones are preferred."""
-        plain, halves = self._of(None), [self._of("train"), self._of("test")]
+        variables = self.variables if features else _without_settings(self.variables)
+        plain, *halves = ([v for v in variables if v.part == part] for part in (None, "train", "test"))
         if features:
-            exact = [v for name in features for v in _called(name, self.variables, loosely=False)]
-            if parts := {variable.part for variable in exact}:
-                if parts == {"train", "test"}:
-                    return [plain + half for half in halves]
-                return [sorted(self.variables, key=lambda variable: variable.part in parts)]
+            parts = {v.part for name in features for v in _called(name, variables, loosely=False)}
+            if parts and parts != {"train", "test"}:
+                return [sorted(variables, key=lambda variable: variable.part in parts)]
             halves = [half for half in halves if all(_called(name, half) for name in features)]
-        elif any(v.arrays and _rank(v, FEATURE_NAMES) < len(FEATURE_NAMES) for v in plain):
-            halves = []
-        else:
-            halves = [half for half in halves if _unclaimed(half)]
-            if len(halves) == 1 and _unclaimed(plain) and not _best(halves[0], FEATURE_NAMES):
-                halves = []
-        if halves:
-            return [[variable for variable in plain if not _unclaimed([variable])] + half for half in halves]
-        return [[v for v in self._of("train") if not _unclaimed([v])] + plain if plain else self.variables]
+            return [plain + half for half in halves] or [variables]
+        train_extras = _without(halves[0], _unclaimed(halves[0]))
+        halves = [half for half in halves if _unclaimed(half)]
+        is_whole = any(variable.arrays and variable.leaf in FEATURE_NAMES for variable in plain)
+        is_complete = len(halves) == 2 or any(_best(half, TARGET_NAMES) for half in halves)
+        if halves and not is_whole and (is_complete or not _unclaimed(plain)):
+            return [_without(plain, _unclaimed(plain)) + half for half in halves]
+        return [train_extras + plain if _unclaimed(plain) else variables]
 
     def _part(self, group: list[NamedValue], wishes: Wishes) -> Part:
         target = _called(wishes.labels, group)[-1:] if wishes.labels else []
@@ -159,7 +158,7 @@ class Workspace:
         if len(named) == 1:
             return named
         self._refuse_unreadable([] if named else _best(group, FEATURE_NAMES))
-        others = _unclaimed(group)
+        others = _unclaimed(group) or [v for v in group if target and v.arrays and len(_sizes(v)) > 1]
         plain = [v for v in others if not v.parent and v.arrays[0].ndim == 2]
         fields = [v for v in others if v.parent.rpartition(".")[2] in FEATURE_NAMES]
         series = [views for views in _numbered(others).values() if len(views) > 1]
@@ -170,6 +169,8 @@ class Workspace:
             return series[0]
         target = target or self._target(_without(group, others), others)
         fitting = [v for v in fields or others if not target or _fits(target[0], [v])]
+        if cells := [variable for variable in fitting if isinstance(variable.value, list)]:
+            fitting = cells if len(cells) == 1 else []
         has_classes = bool(target) and len(_sizes(target[0])) == 1
         if fitting and not named and (fields or has_classes or len(fitting) == 1):
             if len(fitting) > 1:
@@ -219,6 +220,18 @@ def _names(variables: list[NamedValue]) -> str:
 def _without(variables: list[NamedValue], taken: list[NamedValue]) -> list[NamedValue]:
     identities = set(map(id, taken))
     return [variable for variable in variables if id(variable) not in identities]
+
+
+def _without_settings(variables: list[NamedValue]) -> list[NamedValue]:
+    """A struct of settings may have a field named x or data, which shares no length with the labels."""
+    targets = [v for v in variables if "." not in v.name and v.arrays and v.leaf in TARGET_NAMES]
+    return [
+        variable
+        for variable in variables
+        if "." not in variable.name
+        or not variable.arrays
+        or (_fits(variable, targets) if targets else _sizes(variable))
+    ]
 
 
 def _called(
