@@ -1,9 +1,10 @@
 """The selectors against skfeature-chappers, on z-scored columns, in CPU seconds on one thread.
 
-    python benchmarks/feature_selectors.py [--data-dir DIR] [--udfs-budget SECONDS] [DATA...]
+    python benchmarks/feature_selectors.py [--data-dir DIR] [--only METHOD]... [DATA...]
 
-Both sides build their graph within the time, and are asked for 150 features. The peer has no MSMFS, AUMFS
-or MVFS. Its UDFS may take 1000 rounds, so it is stopped at a budget; the ratio is then a lower bound.
+Both sides build their graph within the time, and are asked for 150 features. The peer has no multi-view
+method. Its NDFS gets our α, β and γ, and stops by its own rule. Its UDFS may take 1000 rounds, so it is
+stopped at a budget; the ratio is then a lower bound. `--only k-means` times ours against scikit-learn's.
 """
 
 import tracemalloc
@@ -18,6 +19,7 @@ import numpy as np
 from skfeature.function.similarity_based import SPEC as peer_spec
 from skfeature.function.similarity_based import lap_score as peer_laplacian
 from skfeature.function.sparse_learning_based import MCFS as peer_mcfs
+from skfeature.function.sparse_learning_based import NDFS as peer_ndfs
 from skfeature.function.sparse_learning_based import UDFS as peer_udfs
 from skfeature.utility.construct_W import construct_W
 from sklearn.cluster import KMeans
@@ -28,16 +30,18 @@ from threadpoolctl import threadpool_limits
 
 from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.methods.registry import load_method, method_title
+from reliab_cli.methods.registry import load_method, method_names, method_title
 from reliab_cli.multiview.common.protocol import scale
 from reliab_cli.multiview.common.reweighting import settle
+from reliab_cli.multiview.ndfs import NDFS
 from reliab_cli.multiview.udfs import LOCAL_RIDGE, local_discriminant, udfs_rounds
 from reliab_cli.numerics.kmeans import kmeans_runs
 
 N_SELECTED = 150
 N_NEIGHBORS = 5
 GAMMA = LOCAL_RIDGE  # the peer's UDFS has one parameter for both
-SELECTORS = ("laplacian", "spec", "mcfs", "udfs", "aumfs", "mvfs", "msmfs", "msmfs-whitened")
+SELECTORS = [name for name in method_names("multiview") if name not in ("all-features", "random")]
+LONG = 5  # seconds; a fit that takes longer is timed once
 
 
 class OutOfTime(Exception):
@@ -45,8 +49,9 @@ class OutOfTime(Exception):
 
 
 def timed(function, repeats=1):
+    """The least time of up to so many calls, and the result."""
     seconds = []
-    for _ in range(repeats):
+    while len(seconds) < repeats and min(seconds, default=0) < LONG:
         start = process_time()
         result = function()
         seconds.append(process_time() - start)
@@ -55,7 +60,9 @@ def timed(function, repeats=1):
 
 def our_fit(name, X, view_sizes, n_clusters):
     selector = load_method(name)(N_SELECTED)
-    offered = {"view_sizes": view_sizes, "n_clusters": n_clusters, "gamma": GAMMA}
+    offered = {"view_sizes": view_sizes, "n_clusters": n_clusters} | (
+        {"gamma": GAMMA} if name == "udfs" else {}
+    )
     return selector.set_params(**{key: offered[key] for key in offered.keys() & selector.get_params()}).fit(X)
 
 
@@ -67,7 +74,9 @@ def peer_fits(X, n_clusters):
             X, metric="euclidean", weight_mode="heat_kernel", k=N_NEIGHBORS, t=np.sqrt(width / 2)
         )
 
+    penalties = {name: NDFS().get_params()[name] for name in ("alpha", "beta", "gamma")}
     return {
+        "ndfs": lambda: peer_ndfs.ndfs(X, mode="raw", W=graph(), n_clusters=n_clusters, **penalties),
         "laplacian": lambda: peer_laplacian.lap_score(X, mode="index", W=graph()),
         "spec": lambda: peer_spec.spec(X, mode="raw", style=0, W=rbf_kernel(X, gamma=1 / width)),
         "mcfs": lambda: peer_mcfs.mcfs(X, n_selected_features=N_SELECTED, W=graph(), n_clusters=n_clusters),
@@ -105,38 +114,51 @@ def udfs_objective(X, G, P):
     return np.vdot(X @ P, G @ (X @ P)) + GAMMA * np.linalg.norm(P, axis=1).sum()
 
 
-def compare(name, X, view_sizes, n_clusters, budget):
-    """Rows for the table of times, and one for the table of UDFS's objectives."""
-    ours = {key: timed(partial(our_fit, key, X, view_sizes, n_clusters), repeats=2) for key in SELECTORS}
-    peers = {key: timed(fit, repeats=2)[0] for key, fit in peer_fits(X, n_clusters).items()}
-    peers["udfs"], (rounds, finished) = timed(partial(peer_udfs_rounds, X, n_clusters, budget))
-
-    times = []
-    for key, (seconds, _) in ours.items():
-        bound = "> " if key == "udfs" and not finished else ""
-        against = (
-            [f"{bound}{peers[key]:.2f}", f"{bound}{peers[key] / seconds:.1f}"] if key in peers else ["", ""]
-        )
+def compare(name, X, view_sizes, n_clusters, methods, budget):
+    """Rows for the table of times, and for the table of UDFS's objectives."""
+    times, objectives, peers = [], [], peer_fits(X, n_clusters)
+    for key in methods:
+        if key == "k-means":
+            times.append([name, "k-means, 20 runs", *compare_kmeans(X, n_clusters)])
+            continue
+        seconds, fitted = timed(partial(our_fit, key, X, view_sizes, n_clusters), repeats=3)
+        peer, bound = timed(peers[key], repeats=3)[0] if key in peers else None, ""
+        if key == "udfs":
+            peer, (rounds, finished) = timed(partial(peer_udfs_rounds, X, n_clusters, budget))
+            bound = "" if finished else "> "
+            progress = f"{fitted.n_iter_}, {len(rounds)}{'' if finished else ' (stopped)'}"
+            objectives.append([name, progress, *compare_udfs(X, fitted, rounds[-1])])
+        against = [f"{bound}{peer:.2f}", f"{bound}{peer / seconds:.1f}"] if peer else ["", ""]
         times.append([name, method_title(key), f"{seconds:.2f}", *against])
-    times.append([name, "k-means, 20 runs", *compare_kmeans(X[:, ours["mvfs"][1].get_support()], n_clusters)])
+    return times, objectives
 
-    udfs, G, G_peer = ours["udfs"][1], local_discriminant(X, N_NEIGHBORS), peer_discriminant(X)
-    ours_on_theirs = settle(udfs_rounds(X, G_peer, n_clusters, GAMMA), udfs.max_iter, udfs.tol)[0].matrix
-    pairs = [(G, udfs.projection_), (G, rounds[-1]), (G_peer, ours_on_theirs), (G_peer, rounds[-1])]
-    progress = f"{udfs.n_iter_}, {len(rounds)}{'' if finished else ' (stopped)'}"
-    return times, [name, progress, *(f"{udfs_objective(X, matrix, P):.4f}" for matrix, P in pairs)]
+
+def compare_udfs(X, udfs, P_peer):
+    G, G_peer = local_discriminant(X, N_NEIGHBORS), peer_discriminant(X)
+    ours_on_theirs = settle(udfs_rounds(X, G_peer, udfs.n_clusters, GAMMA), udfs.max_iter, udfs.tol)[0].matrix
+    pairs = [(G, udfs.projection_), (G, P_peer), (G_peer, ours_on_theirs), (G_peer, P_peer)]
+    return [f"{udfs_objective(X, matrix, P):.4f}" for matrix, P in pairs]
 
 
 def compare_kmeans(X, n_clusters):
-    seeds = range(20)
-    ours = timed(partial(kmeans_runs, X, n_clusters, seeds), repeats=2)[0]
-    peer = timed(lambda: [KMeans(n_clusters, n_init=1, random_state=seed).fit(X) for seed in seeds], 2)[0]
-    return f"{ours:.2f}", f"{peer:.2f} (scikit-learn)", f"{peer / ours:.1f}"
+    """As in the protocols: 20 runs each on 10, 20, … 150 columns, here drawn at random."""
+    order, seeds = np.random.default_rng(0).permutation(X.shape[1]), range(20)
+    parts = [X[:, order[:count]] for count in range(10, N_SELECTED + 1, 10)]
+    ours, labels = timed(lambda: [kmeans_runs(part, n_clusters, seeds) for part in parts])
+    peer, theirs = timed(
+        lambda: [[KMeans(n_clusters, n_init=1, random_state=s).fit_predict(p) for s in seeds] for p in parts]
+    )
+    same = (np.array(labels) == np.array(theirs)).all(axis=2)
+    return (
+        f"{ours:.2f}",
+        f"{peer:.2f} (scikit-learn)",
+        f"{peer / ours:.1f} ({same.sum()} of {same.size} equal)",
+    )
 
 
-def peak_memory(name, X, view_sizes, n_clusters):
+def peak_memory(name, X, view_sizes, n_clusters, methods):
     rows = []
-    for key in SELECTORS:
+    for key in methods:
         tracemalloc.start()
         seconds = timed(partial(our_fit, key, X, view_sizes, n_clusters))[0]
         peak = tracemalloc.get_traced_memory()[1]
@@ -147,23 +169,27 @@ def peak_memory(name, X, view_sizes, n_clusters):
 
 
 def show(rows, *headers):
-    click.echo(tabulate(rows, headers, tablefmt="github", disable_numparse=True) + "\n")
+    if rows:
+        click.echo(tabulate(rows, headers, tablefmt="github", disable_numparse=True) + "\n")
 
 
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, metavar="[DATA]...")
+@click.option("--only", multiple=True, type=click.Choice([*SELECTORS, "k-means"]), help="Time only these.")
 @click.option("--udfs-budget", default=120.0, show_default=True, help="CPU seconds for the peer, a data set.")
 @click.option("--wide", default="3sources", show_default=True, help="The data set for peak memory.")
 @data_dir_option
-def main(names, udfs_budget, wide, data_dir):
+def main(names, only, udfs_budget, wide, data_dir):
     def load(name):
         data = load_dataset(name, task="multiview", data_dir=data_dir)
         return name, scale(data.X, "fair"), data.view_sizes, len(np.unique(data.classes))
 
     warnings.filterwarnings("ignore", module="skfeature|sklearn")
+    methods = only or [*SELECTORS, "k-means"]
     with threadpool_limits(1):
-        results = [compare(*load(name), udfs_budget) for name in names or ("mfeat", "msrc-v1")]
-        memory = peak_memory(*load(wide))
+        kmeans_runs(np.eye(3), 2, [0])  # compiling is not timed
+        results = [compare(*load(name), methods, udfs_budget) for name in names or ("mfeat", "msrc-v1")]
+        memory = peak_memory(*load(wide), [key for key in methods if key in SELECTORS])
     show(
         [row for times, _ in results for row in times],
         "data",
@@ -173,7 +199,7 @@ def main(names, udfs_budget, wide, data_dir):
         "times faster",
     )
     show(
-        [objectives for _, objectives in results],
+        [row for _, objectives in results for row in objectives],
         *("data", "UDFS rounds: ours, peer", "objective, ours", "objective, peer"),
         *("on the peer's G, ours", "on the peer's G, peer"),
     )

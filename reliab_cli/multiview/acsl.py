@@ -43,7 +43,8 @@ def acsl_rounds(
 
     X: (n, d). P: (d, c). s_j and a_vj are row j of S and A_v, L is S's Laplacian, and each w_j sums to 1.
     """
-    ridge, diagonal = ridge_problem(X), np.ones(X.shape[1])
+    ridge = ridge_problem(X)
+    diagonal: Floats = np.ones(X.shape[1])
 
     def embedding(L: Matrix) -> Floats:
         matrix = alpha * L + beta * ridge.residual_matrix()

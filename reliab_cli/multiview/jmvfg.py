@@ -65,8 +65,9 @@ def jmvfg_rounds(
     sizes = np.array([A_v.multiply(A_v).sum() for A_v in A])
     S = sum(A[1:], start=A[0]) / m
     L, overlaps = symmetric_laplacian(S), np.array([A_v.multiply(S).sum() for A_v in A])
-    diagonals = [np.ones(X.shape[1]) for X in views]
-    B = [(X @ np.eye(X.shape[1], c)).T @ H for X in views]  # not yet orthogonal, as in the authors' code
+    diagonals: list[Floats] = [np.ones(X.shape[1]) for X in views]
+    # Not yet orthogonal, as in the authors' code.
+    B: list[Floats] = [(X @ np.eye(X.shape[1], c)).T @ H for X in views]
     while True:
         shares = view_shares(overlaps, sizes)
         C = sparse.eye_array(n, format="csr") + gamma * L

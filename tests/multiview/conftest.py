@@ -5,12 +5,23 @@ import pytest
 from scipy.io import loadmat
 
 from reliab_cli.methods.registry import load_method, method_names
+from reliab_cli.multiview.common.base import RankingSelector, SingleViewSelector
 from reliab_cli.multiview.common.protocol import scale
 
 
-@pytest.fixture(params=[name for name in method_names("multiview") if name != "all-features"])
+def names_of(kind):
+    return [name for name in method_names("multiview") if issubclass(load_method(name), kind)]
+
+
+@pytest.fixture(params=names_of(RankingSelector))
 def name(request):
     """Each selector that ranks."""
+    return request.param
+
+
+@pytest.fixture(params=names_of(SingleViewSelector))
+def single_view(request):
+    """Each selector that has a `strategy`."""
     return request.param
 
 

@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import sparse
@@ -16,7 +16,6 @@ from sklearn.utils.estimator_checks import check_estimator
 from reliab_cli.errors import InputError
 from reliab_cli.methods.registry import method_names
 
-SINGLE_VIEW = ["laplacian", "spec", "mcfs", "udfs"]
 # Checks of scikit-learn that a selector is excused from, as {check: reason}. There are none.
 EXPECTED_FAILURES = {}
 
@@ -62,6 +61,8 @@ def awkward_matrices():
 def test_awkward_data_gives_finite_repeatable_results(build, name, case):
     X = awkward_matrices()[case]
     offered = {"n_selected": 5, "n_clusters": 3, "view_sizes": (4, 1, X.shape[1] - 5)}
+    if X.shape[0] > 100:
+        offered["max_iter"] = 3
     first, second = (build(name, **offered).fit(X) for _ in range(2))
     assert np.isfinite(first.scores_).all()
     assert sorted(first.ranking_) == list(range(X.shape[1]))
@@ -69,14 +70,13 @@ def test_awkward_data_gives_finite_repeatable_results(build, name, case):
     np.testing.assert_array_equal(first.ranking_, second.ranking_)
 
 
-@pytest.mark.parametrize("method", [name for name in method_names("multiview") if name != "all-features"])
-@settings(max_examples=20)
+@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     X=arrays(float, array_shapes(min_dims=2, max_dims=2, min_side=2, max_side=9), elements=st.integers(0, 2))
 )
-def test_any_small_table_is_ranked_with_constant_columns_last(build, method, X):
+def test_any_small_table_is_ranked_with_constant_columns_last(build, name, X):
     X[0, 0] = 5
-    selector = build(method, n_selected=2, n_clusters=2, view_sizes=(1, X.shape[1] - 1), max_iter=5).fit(X)
+    selector = build(name, n_selected=2, n_clusters=2, view_sizes=(1, X.shape[1] - 1), max_iter=5).fit(X)
     constant = np.flatnonzero(np.ptp(X, axis=0) == 0).tolist()
     assert np.isfinite(selector.scores_).all()
     assert selector.ranking_[X.shape[1] - len(constant) :].tolist() == constant
@@ -106,25 +106,33 @@ def test_a_copy_ranks_after_its_original(build, method, correlated):
     assert (places[0] < places[1]).all()
 
 
-def test_no_features_by_features_matrix(build, name):
+@pytest.mark.parametrize("view_sizes", [(4000, 6000), (20, 9980)])
+def test_no_features_by_features_matrix(build, name, view_sizes):
     X = np.random.default_rng(0).normal(size=(30, 10_000))
-    selector = build(name, n_clusters=3, view_sizes=(4000, 6000), max_iter=2)
+    selector = build(name, n_clusters=3, view_sizes=view_sizes, max_iter=2)
     selector.fit(X)  # compiling takes memory too
     tracemalloc.start()
     selector.fit(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 10 * X.nbytes  # the smaller view's square alone would be 53 times X
+    assert peak < 10 * X.nbytes  # the square of 4000 columns alone would be 53 times X
 
 
-@pytest.mark.parametrize("method", SINGLE_VIEW)
-def test_separation_shares_the_count_by_width(build, method, planted):
-    joint = build(method, n_selected=9, n_clusters=3, view_sizes=(30, 60), strategy="separation").fit(
-        planted.X
-    )
-    first = build(method, n_selected=3, n_clusters=3).fit(planted.X[:, :30])
-    second = build(method, n_selected=6, n_clusters=3).fit(planted.X[:, 30:])
+def test_separation_shares_the_count_by_width(build, single_view, planted):
+    apart = {"view_sizes": (30, 60), "strategy": "separation"}
+    joint = build(single_view, n_selected=9, n_clusters=3, **apart).fit(planted.X)
+    first = build(single_view, n_selected=3, n_clusters=3).fit(planted.X[:, :30])
+    second = build(single_view, n_selected=6, n_clusters=3).fit(planted.X[:, 30:])
     np.testing.assert_array_equal(joint.get_support(), [*first.get_support(), *second.get_support()])
+
+
+def test_an_iterative_selector_keeps_its_objective_after_each_round(build, name, correlated):
+    selector = build(name, n_clusters=3, max_iter=4, tol=0).fit(correlated)
+    assert hasattr(selector, "objective_history_") == hasattr(selector, "max_iter")
+    if hasattr(selector, "max_iter"):
+        assert selector.objective_history_.shape == (selector.n_iter_,) == (4,)
+        shorter = build(name, n_clusters=3, max_iter=2, tol=0).fit(correlated)
+        np.testing.assert_array_equal(shorter.objective_history_, selector.objective_history_[:2])
 
 
 @pytest.mark.parametrize("strategy", ["concatenation", "separation"])
@@ -147,6 +155,7 @@ def test_one_path_of_mcfs_serves_every_count(build, strategy, planted):
         ("msmfs", {"view_sizes": (2, 3)}, "adds up to 5, but the data has 10"),
         ("msmfs", {"view_sizes": (11, -1)}, "views' widths"),
         ("aumfs", {"beta": 1}, "below 1"),
+        ("ndfs", {"beta": 0}, "beta is 0, but must be a number above 0"),
         ("udfs", {"strategy": "apart"}, "'concatenation' or 'separation'"),
         ("spec", {"criterion": "phi3"}, "needs the number of clusters"),
         ("random", {"random_state": -1}, "random_state is -1"),

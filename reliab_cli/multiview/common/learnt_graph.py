@@ -34,5 +34,5 @@ def learn_graph(target: sparse.csr_array, Y: Floats, weight: float) -> sparse.cs
 
 def symmetric_laplacian(S: sparse.csr_array) -> Matrix:
     """The Laplacian of (S + Sᵀ) / 2; dense if S is well filled."""
-    L = laplacian((S + S.T) / 2)
+    L = sparse.csr_array(laplacian((S + S.T) / 2))
     return L.toarray() if L.nnz > _DENSE_SHARE * L.shape[0] ** 2 else L

@@ -29,7 +29,7 @@ class Clusterings:
 
 def scale(X: Matrix, kind: Literal["paper", "fair", "none"]) -> Floats:
     """X made dense, with rows of unit length (`paper`), z-scored columns (`fair`) or its own values."""
-    dense = np.asarray(X if isinstance(X, np.ndarray) else X.toarray(), dtype=np.float64)
+    dense: Floats = np.asarray(X if isinstance(X, np.ndarray) else X.toarray(), dtype=np.float64)
     if kind == "none":
         return dense
     dense = without_far_offsets(dense)  # either scaling would round such a column to a constant

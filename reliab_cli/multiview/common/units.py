@@ -10,10 +10,11 @@ _TINY = 1e-3
 
 
 def without_far_offsets(X: Floats) -> Floats:
-    """X with those columns centred whose offset would drown their variation."""
+    """X with those columns centred whose offset would drown the variation."""
     low, high = X.min(axis=0), X.max(axis=0)
     ranges, offsets = high - low, np.maximum(low, -high)
     far = (offsets > _FAR * ranges) & (ranges > _ROUNDING * offsets)
+    far |= (ranges == 0) & (offsets > _FAR * ranges.max())  # a constant would set the length of every row
     if not far.any():
         return X
     shifted = X - np.where(far, low, 0)  # exact, so that the mean is taken of small numbers
