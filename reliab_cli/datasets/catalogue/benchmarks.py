@@ -1,6 +1,7 @@
 """Loading a catalogue entry: where its files are, and what its definition does to them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -39,8 +40,9 @@ def locate(entry: Entry, data_dir: Path | None) -> tuple[str, list[Path]]:
             return "data folder", own
         places[:0] = [("data folder", folder, entry.converted), ("data folder", folder, originals)]
     for place, folder, names in places:
-        if names and all((folder / name).is_file() for name in names):
-            return place, [folder / name for name in names]
+        with suppress(PermissionError):  # such as a cache under another user's HOME
+            if names and all((folder / name).is_file() for name in names):
+                return place, [folder / name for name in names]
     return "download" if entry.available else "not available", []
 
 
@@ -70,7 +72,8 @@ def _own_copy(entry: Entry, folder: Path) -> list[Path]:
     # A name that fits several formats, such as README.txt, is not taken for data.
     formats = {path: found[0] for path in folder.glob("[!.]*") if len(found := formats_by_suffix(path)) == 1}
     paths = sorted(formats)
-    if paths and entry.task == "multiview" and all(found.title == "CSV" for found in formats.values()):
+    are_tables = all(isinstance(found, TableFormat) for found in formats.values())
+    if len(paths) > 1 and entry.task == "multiview" and are_tables:
         return [folder]
     if len(paths) <= 1:
         return paths
@@ -100,7 +103,11 @@ def _parse(entry: Entry, paths: list[Path]) -> Dataset:
 
 def _checked_reader(entry: Entry, path: Path) -> Callable[[Path], Table] | None:
     is_original = entry.reader and any(path.name == file.name for file in entry.files)
-    return resolve_name(entry.reader) if is_original and path.suffix != ".xml" else None
+    return resolve_name(entry.reader) if is_original and not _is_label_file(path) else None
+
+
+def _is_label_file(path: Path) -> bool:
+    return path.suffix == ".xml"
 
 
 def _read_table(entry: Entry, path: Path) -> Table:
@@ -119,7 +126,7 @@ def _read_arrays(entry: Entry, path: Path) -> Dataset | None:
 def _multilabel(entry: Entry, paths: list[Path]) -> Dataset:
     if arrays := _read_arrays(entry, paths[0]):
         return arrays
-    xml = next((path for path in paths if path.suffix == ".xml"), None)
+    xml = next(filter(_is_label_file, paths), None)
     train, *test = (_read_table(entry, path) for path in paths if path != xml)
     data = multilabel_data(train, xml or entry.labels, *test)
     # That medical and llog carry a wrong -C is settled here, and nothing that a user need act on.
