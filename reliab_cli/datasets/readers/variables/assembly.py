@@ -46,6 +46,8 @@ class VariableReader:
     rows_first: bool
 
     def read_dataset(self, path: Path, options: ReadOptions) -> Dataset:
+        if isinstance(options.train_labels, int):
+            raise InputError(f"{path}: --train-labels must name a variable or a file here, not a count.")
         wishes = Wishes(options.features, _variable(options.labels), _variable(options.train_labels))
         workspace = Workspace(path, self.read_contents(path))
         for name in filter(None, (*wishes.features, wishes.labels, wishes.train_labels)):
