@@ -7,6 +7,7 @@ import hashlib
 import io
 import lzma
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,14 +21,15 @@ UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, 
 BLOCK = 1 << 20
 LINE_CHARACTERS_PER_COLUMN = 32
 
+_PART = re.compile(r"[-_.](train|test)$", re.IGNORECASE)
 _WEB_PAGE = "an HTML web page, not data. Download the raw file that the page links to"
-_WORKBOOK = "a zip archive or a workbook. Unpack it, or save the sheet as CSV"
+_WORKBOOK = "a zip archive or a workbook. Unpack it, name it .xlsx if it is one, or save the sheet as CSV"
 _IMPOSTORS = {
     b"<!doctype html": _WEB_PAGE,
     b"<html": _WEB_PAGE,
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull` in its repository",
     b"pk\x03\x04": _WORKBOOK,
-    b"\xd0\xcf\x11\xe0": _WORKBOOK,
+    b"\xd0\xcf\x11\xe0": "an old or locked workbook. Save the sheet as .xlsx without a password, or as CSV",
     b"\x1f\x8b\x08": "packed with gzip. Add .gz to its name",
     b"bzh91ay": "packed with bzip2. Add .bz2 to its name",
     b"\xfd7zxz": "packed with xz. Add .xz to its name",
@@ -46,6 +48,12 @@ def unpacked_name(path: Path) -> Path:
 
 def format_of(path: Path) -> str:
     return unpacked_name(path).suffix.lower()
+
+
+def set_name(path: Path) -> str:
+    """x for x.arff.gz and for x-train.arff."""
+    stem = unpacked_name(path).stem
+    return _PART.sub("", stem) or stem
 
 
 def impostor(start: bytes) -> str | None:
@@ -78,15 +86,18 @@ def open_unpacked(path: Path) -> BinaryIO:
     return UNPACKERS.get(path.suffix.lower(), open)(path, "rb")
 
 
-def check_file(path: Path) -> int:
+def check_file(path: Path, *, streamed: bool = False) -> int:
     """Refuse an empty file, an impostor or one that unpacks past the limit. Returns its number of lines.
 
     This pass keeps nothing, so a compressed bomb costs no memory and meets no slow parser.
+    streamed: the file will never be held whole. Unless it is packed it may have any size, and is not counted.
     """
+    unlimited = streamed and path.suffix.lower() not in UNPACKERS
     with reading(path):
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is a folder or a pipe, not a file. Give the path of a file.")
-        limits.BYTES.check(path.stat().st_size, path)
+        if not unlimited:
+            limits.BYTES.check(path.stat().st_size, path)
         with path.open("rb") as file:
             what = impostor(file.read(1024))
         if what and not (path.suffix.lower() in UNPACKERS and what.startswith("packed")):
@@ -96,6 +107,8 @@ def check_file(path: Path) -> int:
             while block := file.read(BLOCK):
                 if not size and (what := impostor(block[:1024])):
                     raise InputError(f"{path} holds {what}.")
+                if unlimited:
+                    return 0
                 size += len(block)
                 limits.BYTES.check(size, path)
                 line_feeds += block.count(b"\n") if b"\n" in block else 0
@@ -106,9 +119,11 @@ def check_file(path: Path) -> int:
 
 
 @contextmanager
-def open_lines(path: Path, encoding: str | None) -> Iterator[tuple[Iterator[str], int]]:
-    """The lines of a text file, and about how many there are."""
-    n_lines = check_file(path)
+def open_lines(
+    path: Path, encoding: str | None, *, streamed: bool = False
+) -> Iterator[tuple[Iterator[str], int]]:
+    """The lines of a text file, and about how many there are. `check_file` explains `streamed`."""
+    n_lines = check_file(path, streamed=streamed)
     limits.ROWS.check(n_lines, path)
     with reading(path), open_unpacked(path) as binary:
         try:

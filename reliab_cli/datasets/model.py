@@ -35,7 +35,7 @@ class MultiLabelData:
     nominal_groups: for each nominal feature, its columns of X.
     n_train: the number of leading rows that are the train part of a train/test pair.
     notes: warnings to show when the set is loaded. remarks: those that only `data info` shows.
-    columns: the source columns that X encodes, in order; `loading.load_features` reads new rows by them.
+    columns: the source columns that X encodes, in order; new rows are read by them.
     groups: (n,) numbers from 0; rows with the same number are never split between training and test.
     train_Y: (n, q) labels to train on in place of Y, which test rows are still scored against.
     texts: for each of `text_names`, a column of free text. X lacks them: their features depend on the split.

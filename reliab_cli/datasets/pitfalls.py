@@ -1,7 +1,6 @@
 """What in a data set can spoil an experiment."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
@@ -9,19 +8,17 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.datasets.assembly.doubts import FEWEST_ROWS, IDENTIFIER_NAME, typed
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.model import Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.statistics import label_set_codes, stored_values
-
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|no|nr|number|row))$|[a-z]I[dD]$")
-_FEWEST_ROWS = 5  # in fewer, any column may be all different
 
 
 def find_pitfalls(data: Dataset) -> list[str]:
     """One sentence or two for each, after the warnings that loading gave."""
     found = [*data.notes]
     if isinstance(data, MultiLabelData):
-        found += [*data.remarks, *_labels(data), *_nominal_identifiers(data), *_copies(data)]
+        found += [*data.remarks, *_labels(data), *_nominal_identifiers(data), *_copies(data), *_named(data)]
         found += _sorted([label_set_codes(data.Y), *data.Y.T.astype(int)])
     elif data.classes is not None:
         found += [*_classes(data, data.classes), *_sorted([data.classes])]
@@ -58,6 +55,17 @@ def _labels(data: MultiLabelData) -> Iterator[str]:
         yield f"{_some(data.label_names, twins, 'label')} equal to an earlier label in every row."
 
 
+def _named(data: MultiLabelData) -> Iterator[str]:
+    for name, cells in zip(data.text_names, data.texts, strict=True):
+        if empty := cells.count(""):
+            yield f"{_count(empty, 'row')} with no text in {shown(name)}."
+    if data.id_name and data.ids and data.groups is None and (n := len(data.ids) - len(set(data.ids))):
+        yield (
+            f"{_count(n, 'row')} with the {shown(data.id_name)} of an earlier one. If they belong together, "
+            f"give --group {typed(data.id_name)}."
+        )
+
+
 def _classes(data: MultiViewData, classes: Ints) -> Iterator[str]:
     counts = np.bincount(classes)
     if len(counts) == 1:
@@ -70,7 +78,7 @@ def _classes(data: MultiViewData, classes: Ints) -> Iterator[str]:
     for column, values in zip(candidates, _columns(data.X, candidates), strict=True):
         by_class = values[first_rows]
         if 1 < len(counts) == len(set(by_class)) < len(classes) and (values == by_class[classes]).all():
-            yield f"the feature {shown(data.feature_names[column])} copies the class. Remove it."
+            yield f"the feature {shown(data.feature_names[column])} copies the class. Give --ignore."
 
 
 def _sorted(groupings: Iterable[Ints]) -> Iterator[str]:
@@ -90,12 +98,12 @@ def _nominal_identifiers(data: MultiLabelData) -> Iterator[str]:
     n = len(data.Y)
     nominal = [column for column in data.columns if column.values is not None]
     for column, group in zip(nominal, data.nominal_groups, strict=False):
-        if len(group) < max(_FEWEST_ROWS, 0.9 * n) or any(shown(column.name) in note for note in data.notes):
+        if len(group) < max(FEWEST_ROWS, 0.9 * n) or any(shown(column.name) in note for note in data.notes):
             continue
         if (used := np.count_nonzero(_extremes(data.X[:, list(group)])[1] == 1)) > 0.9 * n:
             yield (
                 f"{shown(column.name)} looks like an identifier: it has {used} values in {n} rows, and "
-                "each becomes a feature. Remove it."
+                f"each becomes a feature. Give --id or --ignore {typed(column.name)}."
             )
 
 
@@ -119,7 +127,7 @@ def _copies(data: MultiLabelData) -> Iterator[str]:
             pairs.append(f"the feature {shown(data.feature_names[column])} copies the label {shown(name)}")
     if pairs:
         rest = f" (and {len(pairs) - 3} more such pairs)" if len(pairs) > 3 else ""
-        yield f"{', '.join(pairs[:3])}{rest}. Remove it, unless it is known when predictions are needed."
+        yield f"{', '.join(pairs[:3])}{rest}. Give --ignore, unless it is known when predictions are needed."
 
 
 def _features(data: Dataset) -> Iterator[str]:
@@ -129,21 +137,28 @@ def _features(data: Dataset) -> Iterator[str]:
         yield f"{_some(data.feature_names, constant, 'constant feature')}, with one value or none."
     if missing := np.isnan(stored_values(data.X)).sum():
         yield f"{_count(missing, 'missing value')} among the encoded features, which will be imputed."
-    candidates = np.flatnonzero((high >= low + (n - 1)) & (n >= _FEWEST_ROWS))
+    candidates = np.flatnonzero((high >= low + (n - 1)) & (n >= FEWEST_ROWS))
     for column, values in zip(candidates, _columns(data.X, candidates), strict=True):
         name = data.feature_names[column]
         if (values % 1 == 0).all() and len(np.unique(values)) == n:
             is_counter = high[column] - low[column] == n - 1 or (np.diff(values) > 0).all()
-            if is_counter or _IDENTIFIER_NAME.search(name):
-                yield f"{shown(name)} looks like an identifier: another whole number in every row. Remove it."
+            is_noted = any(note.startswith(shown(name)) for note in data.notes)
+            if (is_counter or IDENTIFIER_NAME.search(name)) and not is_noted:
+                yield (
+                    f"{shown(name)} looks like an identifier: another whole number in every row. "
+                    f"Give --id or --ignore {typed(name)}."
+                )
 
 
 def _repeats(data: Dataset) -> Iterator[str]:
     X = data.X
     if isinstance(X, np.ndarray):
-        firsts = _first_equal((row + 0.0).tobytes() for row in X)
+        rows = ((row + 0.0).tobytes() for row in X)
     else:
-        firsts = _first_equal(X.indices[a:b].tobytes() + X.data[a:b].tobytes() for a, b in pairwise(X.indptr))
+        rows = (X.indices[a:b].tobytes() + X.data[a:b].tobytes() for a, b in pairwise(X.indptr))
+    if isinstance(data, MultiLabelData) and data.texts:
+        rows = (row + ascii(texts).encode() for row, *texts in zip(rows, *data.texts, strict=True))
+    firsts = _first_equal(rows)
     if not (repeated := np.flatnonzero(firsts != np.arange(len(firsts)))).size:
         return
     message = (
@@ -166,6 +181,8 @@ def _first_equal(items: Iterable[bytes]) -> Ints:
 
 def _extremes(X: Matrix) -> tuple[Floats, Floats]:
     """Each column's least and greatest value; NaN only where all are missing."""
+    if not X.shape[1]:
+        return np.zeros(0), np.zeros(0)
     if isinstance(X, np.ndarray):
         return np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)
     return X.nanmin(axis=0).toarray().ravel(), X.nanmax(axis=0).toarray().ravel()

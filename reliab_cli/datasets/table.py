@@ -4,24 +4,34 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from reliab_cli.arrays import Floats, Ints, Matrix
 from reliab_cli.datasets import limits
+from reliab_cli.datasets.assembly.doubts import better_role
 from reliab_cli.datasets.cells import as_number, folded
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.model import Column
 from reliab_cli.errors import InputError
 
 
+class Gap(NamedTuple):
+    """A run of empty rows in a sheet. blank: they are blank lines, without even a separator."""
+
+    line: int
+    length: int
+    blank: bool
+
+
 @dataclass(frozen=True)
 class Table:
     """values: (n, columns); a nominal cell holds the position of its value, and NaN is missing.
 
-    lines: each row's line in a text file. label_count: the -C of an ARFF relation.
+    lines: each row's number in its file; `unit` says what they count. label_count: an ARFF relation's -C.
+    gaps: the empty rows that were left out of a sheet; None for a format that is not typed in by hand.
     """
 
     path: Path
@@ -30,6 +40,8 @@ class Table:
     lines: Ints | None = None
     label_count: int | None = None
     notes: tuple[str, ...] = ()
+    gaps: tuple[Gap, ...] | None = None
+    unit: str = "line"
 
     def __post_init__(self) -> None:
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
@@ -48,9 +60,25 @@ class Table:
         return [column.name for column in self.columns]
 
     def place(self, row: int | np.integer) -> str:
-        return f"{self.path}, row {row + 1}" if self.lines is None else f"{self.path}, line {self.lines[row]}"
+        if self.lines is None:
+            return f"{self.path}, row {row + 1}"
+        return f"{self.path}, {self.unit} {self.lines[row]}"
+
+    def cells(self, position: int) -> tuple[str, ...]:
+        """A column as text, in which a missing value is empty."""
+        values, codes = self.columns[position].values, _dense_column(self.values, position)
+        if values is None:
+            return tuple("" if np.isnan(code) else repr(code).removesuffix(".0") for code in codes.tolist())
+        return tuple(np.array([*values, ""], dtype=object)[np.nan_to_num(codes, nan=-1).astype(int)])
+
+    def take_rows(self, rows: Ints | slice) -> Self:
+        lines = 1 + np.arange(self.values.shape[0]) if self.lines is None else self.lines
+        unit = "row" if self.lines is None else self.unit
+        return replace(self, values=self.values[rows], lines=lines[rows], unit=unit)
 
     def take(self, positions: Sequence[int]) -> Self:
+        if len(positions) == len(self.columns) and list(positions) == list(range(len(positions))):
+            return self
         columns = tuple(self.columns[position] for position in positions)
         return replace(self, columns=columns, values=_take(self.values, positions))
 
@@ -95,18 +123,21 @@ def require_columns(wanted: Sequence[Column], present: Sequence[str], path: Path
     return [position for position in positions if position is not None]
 
 
-def align(table: Table, columns: Sequence[Column]) -> Table:
-    """The table with exactly these columns, matched by name, and its nominal values numbered like theirs."""
+def align(table: Table, columns: Sequence[Column], unseen: dict[str, str] | None = None) -> Table:
+    """The table with exactly these columns, matched by name, and its nominal values numbered like theirs.
+
+    unseen: if given, a nominal value that `columns` lack is missing, and its column gets a warning there.
+    """
     table = table.take(require_columns(columns, table.names, table.path))
     recoded = {
-        position: _recode(table, position, column)
+        position: _recode(table, position, column, unseen)
         for position, column in enumerate(columns)
         if column.values != table.columns[position].values
     }
     return replace(table, columns=tuple(columns), values=_replace_columns(table.values, recoded))
 
 
-def _recode(table: Table, position: int, target: Column) -> Matrix:
+def _recode(table: Table, position: int, target: Column, unseen: dict[str, str] | None) -> Matrix:
     source = table.columns[position]
     cells = _dense_column(table.values, position)
     known = np.flatnonzero(~np.isnan(cells))
@@ -125,27 +156,42 @@ def _recode(table: Table, position: int, target: Column) -> Matrix:
         ]
         expected = listed(target.values)
     if None in codes:
-        unseen = codes.index(None)
-        raise InputError(
-            f"{table.place(known[first_rows[unseen]])}: {shown(source.name)} is {shown(texts[unseen])}, "
-            f"but the training data has only {expected} there. Correct the value, or mark it as missing."
+        first = min((at for at, code in enumerate(codes) if code is None), key=first_rows.__getitem__)
+        fault = (
+            f"{table.place(known[first_rows[first]])}: {shown(source.name)} is {shown(texts[first])}, "
+            f"but the training data has only {expected} there."
         )
+        if unseen is None or target.values is None:
+            raise InputError(f"{fault} Correct the value, or mark it as missing.")
+        unseen.setdefault(target.name, f"{fault} Every unseen value of this column counts as missing.")
     cells[known] = np.array(codes, dtype=float)[inverse]
     return cells[:, None]
 
 
+def check_encoded(columns: Sequence[Column], n_rows: int, path: Path, *, dense: bool) -> str:
+    """Hold the encoded columns to the limits. Returns how a message names the file and the likely cause."""
+    widths = [len(column.encoded_names) for column in columns]
+    source = str(path)
+    if max(widths, default=0) > 2:
+        widest = columns[int(np.argmax(widths))]
+        source += f", with a column for each of the {max(widths):,} values of {shown(widest.name)}"
+    try:
+        limits.check_shape(n_rows, sum(widths), source, dense=dense)
+    except InputError as error:
+        found = ((column, better_role(column, n_rows)) for column in columns)
+        advice = [f"{shown(column.name)} {role}." for column, role in found if role]
+        raise InputError(" ".join([str(error), *advice[:3]])) from None
+    return source
+
+
 def encode(table: Table) -> Matrix:
     """One column for a numeric or two-valued feature, and one for each value of a wider one, in place."""
-    widths = [len(column.encoded_names) for column in table.columns]
-    source = str(table.path)
-    if max(widths) > 2:
-        widest = table.columns[int(np.argmax(widths))]
-        source += f", with a column for each of the {max(widths):,} values of {shown(widest.name)}"
-    limits.check_shape(table.values.shape[0], sum(widths), source, dense=not sparse.issparse(table.values))
+    dense = not sparse.issparse(table.values)
+    source = check_encoded(table.columns, table.values.shape[0], table.path, dense=dense)
     blocks = {
-        position: _one_hot(_dense_column(table.values, position), width, source)
-        for position, width in enumerate(widths)
-        if width > 1
+        position: _one_hot(_dense_column(table.values, position), len(column.values), source)
+        for position, column in enumerate(table.columns)
+        if column.values is not None and len(column.values) > 2
     }
     return _replace_columns(table.values, blocks)
 
@@ -172,7 +218,9 @@ def _one_hot(codes: Floats, width: int, source: str) -> sparse.csr_array:
 
 def _take(values: Matrix, positions: Sequence[int]) -> Matrix:
     index = np.asarray(positions, dtype=int)
-    return values.take(index, axis=1) if isinstance(values, np.ndarray) else values[:, index]
+    if isinstance(values, np.ndarray) and values.flags.c_contiguous:
+        return values.take(index, axis=1)  # faster, and keeps the order
+    return values[:, index]
 
 
 def _dense_column(values: Matrix, position: int) -> Floats:
@@ -182,6 +230,8 @@ def _dense_column(values: Matrix, position: int) -> Floats:
 
 def _replace_columns(values: Matrix, blocks: Mapping[int, Matrix]) -> Matrix:
     """Put each block in the place of one column, and keep the matrix dense or sparse as it is."""
+    if not blocks:
+        return stack([values], axis=1, dense=isinstance(values, np.ndarray))
     pieces, start = [], 0
     for position, block in blocks.items():
         pieces += [values[:, start:position], block]

@@ -8,14 +8,54 @@ import numpy as np
 
 from reliab_cli.arrays import Ints
 from reliab_cli.datasets import limits
+from reliab_cli.datasets.assembly.label_columns import counted_columns
+from reliab_cli.datasets.assembly.pairing import paired
+from reliab_cli.datasets.assembly.roles import check_roles, find_column, without_roles
 from reliab_cli.datasets.files import shown
-from reliab_cli.datasets.labels import counted_columns
 from reliab_cli.datasets.model import MultiViewData
+from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.table import Table, encode, find_names, stack
 from reliab_cli.errors import InputError, suggestion
 
+MULTILABEL_OPTIONS = ("text", "train_labels", "tag_separator", "min_label_count")
+
 # Each sample's class as a number from 0, and the names of those numbers.
 Classes: TypeAlias = tuple[Ints, tuple[str, ...]]
+
+
+def views_data(
+    name: str,
+    views: Sequence[Table],
+    view_names: Sequence[str],
+    labels: Table | int | tuple[str, ...] | None,
+    options: ReadOptions,
+) -> MultiViewData:
+    """Join the views sample by sample. labels: a table of the classes, or their column in the views."""
+    options.refuse(MULTILABEL_OPTIONS, views[0].path, "multi-view data has only features and classes")
+    check_roles(views, options)
+    if isinstance(labels, Table):
+        # What a reader doubts in a feature is no concern in classes.
+        *views, labels = paired([*views, replace(labels, notes=())], [len(views)], options.id)
+    else:
+        named = labels if isinstance(labels, tuple) else ()
+        has_class = [
+            isinstance(labels, int) or any(find_column(view, name) for name in named) for view in views
+        ]
+        views = paired(views, np.flatnonzero(has_class).tolist(), options.id)
+    _check_equal_rows(views)
+    ids = [column for view in views if (column := find_column(view, options.id))]
+    views, classes = [without_roles(view, options) for view in views], None
+    notes: tuple[str, ...] = ()
+    if isinstance(labels, Table):
+        classes = classes_of(without_roles(labels, options))
+        notes = labels.notes
+    elif labels is not None:
+        views, classes = split_off_classes(views, labels)
+    data = multiview_data(name, views, view_names, classes)
+    if ids:  # a view with an empty row lacks that sample's id
+        cells = tuple(map(max, zip(*(column.cells for column in ids), strict=True)))
+        data = replace(data, ids=cells, id_name=ids[0].name)
+    return replace(data, notes=(*data.notes, *notes))
 
 
 def classes_of(table: Table) -> Classes:
@@ -61,7 +101,8 @@ def _check_equal_rows(views: Sequence[Table]) -> None:
         if view.values.shape[0] != views[0].values.shape[0]:
             raise InputError(
                 f"The view {view.path} has {view.values.shape[0]} rows, but {views[0].path} has "
-                f"{views[0].values.shape[0]}. Every view needs a row for each sample, in the same order."
+                f"{views[0].values.shape[0]}. Every view needs a row for each sample, in the same order, and "
+                "a header in words if it has one."
             )
 
 

@@ -64,12 +64,22 @@ def write_csv(frame: pd.DataFrame, path: Path, *, float_format: str | None = Non
     write_text(csv_text(frame, float_format=float_format), path)
 
 
-def csv_text(frame: pd.DataFrame, *, float_format: str | None = None) -> str:
+def write_csv_blocks(frames: Iterable[pd.DataFrame], path: Path) -> int:
+    """Write frames one below the other, holding one at a time. Returns the number of rows."""
+    n_rows = 0
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        for frame in frames:
+            file.write(csv_text(frame, with_header=not file.tell()).encode("utf-8"))
+            n_rows += len(frame)
+    return n_rows
+
+
+def csv_text(frame: pd.DataFrame, *, float_format: str | None = None, with_header: bool = True) -> str:
     """`frame` without its index, with every text cell and heading safe to open in a spreadsheet."""
     safe = frame.apply(
         lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(as_text)
     )
-    header = [str(as_text(name)) for name in frame.columns]
+    header = [str(as_text(name)) for name in frame.columns] if with_header else False
     render = functools.partial(
         safe.to_csv, index=False, header=header, float_format=float_format, lineterminator="\n"
     )

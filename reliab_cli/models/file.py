@@ -2,6 +2,8 @@
 
 A built-in method is stored by its registry name, its parameters and its attributes that end in `_`.
 Renaming or reshaping one of those changes the format: raise FORMAT and convert older files in `_read`.
+
+Format 2 adds `texts` and `id_name`. A model with neither is written as format 1, which every release reads.
 """
 
 import json
@@ -21,11 +23,12 @@ from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.writing import atomic_path
 from reliab_cli.errors import InputError
 from reliab_cli.methods import registry
+from reliab_cli.models.features import Vocabulary
 from reliab_cli.models.layout import check_layout, has_layout
 from reliab_cli.models.model import Model
 from reliab_cli.models.values import Packer, Unpacker, Untrusted, is_plain, open_archive
 
-FORMAT = 1
+FORMAT = 2
 KIND = "reliab model"
 RECORD = "model.json"
 
@@ -33,20 +36,28 @@ _FITTED = re.compile(r"[a-z]\w*_")
 _NAME_OFFSET = 30  # of the first member's name in a zip archive
 
 
+class TextRecord(BaseModel):
+    name: str
+    words: tuple[str, ...]
+    idf: Any
+
+
 class ModelRecord(BaseModel):
-    """model.json. The last four fields hold values as `Packer` writes them."""
+    """model.json. The fields of the type Any hold values as `Packer` writes them."""
 
     kind: str = KIND
     format: int = FORMAT
     versions: dict[str, str]
     method: str
     labels: tuple[str, ...] = Field(min_length=1)
-    columns: list[tuple[str, tuple[str, ...] | None]] = Field(min_length=1)
+    columns: list[tuple[str, tuple[str, ...] | None]]
     sparse: bool
     fill: Any
     params: dict[str, Any] = {}
     state: dict[str, Any] = {}
     estimator: Any = None  # the whole object, if the method is not built in
+    texts: list[TextRecord] = []
+    id_name: str | None = None
 
 
 class NewerFormat(InputError):
@@ -71,8 +82,9 @@ def save_model(model: Model, path: Path, sample: Any) -> list[str]:
     """
     expected, packer = model.predict(sample), Packer()
     try:
-        record = json.dumps(_record(model, packer).model_dump())
-        members = {RECORD: record.encode(), **packer.members}
+        record = _record(model, packer)
+        stored = record.model_dump(exclude={"texts", "id_name"} if record.format == 1 else None)
+        members = {RECORD: json.dumps(stored).encode(), **packer.members}
         if not _read(dict(members), sorted(packer.untrusted), path).predict(sample).equals(expected):
             raise ValueError("a stored copy predicts differently")
     except Exception as error:
@@ -84,9 +96,35 @@ def save_model(model: Model, path: Path, sample: Any) -> list[str]:
 
 
 def load_model(path: str | os.PathLike[str], *, trust: Sequence[str] = ()) -> Model:
-    """Open a file that `reliab fit` wrote. It runs no code, except that of the types named in `trust`.
+    """Open a model that `reliab fit` or `Model.save` wrote, in this release or an earlier one.
 
-    Raises `InputError` for a file that is damaged, foreign, of a newer format, or in need of more trust.
+    Parameters
+    ----------
+    path : path
+        The model's file. Opening it runs no code, except that of the types in `trust`.
+    trust : list of str, optional
+        Types that skops may load although it does not know them, such as ``"my_file.MyClassifier"``. Their
+        modules are imported. A model of a built-in method needs none.
+
+    Returns
+    -------
+    Model
+        It has ``predict(rows)``, ``save(path)``, `label_names`, `feature_names` and the fitted `estimator`.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, foreign, of a newer format, or in need of more trust.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from reliab_cli import fit_model, load_model
+    >>> with TemporaryDirectory() as folder:
+    ...     trust = fit_model("emotions", "mlknn").save(f"{folder}/emotions.reliab")
+    ...     model = load_model(f"{folder}/emotions.reliab", trust=trust)
+    >>> model.method, model.predict("emotions").shape
+    ('mlknn', (593, 12))
     """
     path = user_path(path)
     with reading(path), path.open("rb") as file:
@@ -106,12 +144,18 @@ def load_model(path: str | os.PathLike[str], *, trust: Sequence[str] = ()) -> Mo
 
 def _record(model: Model, packer: Packer) -> ModelRecord:
     record = ModelRecord(
+        format=2 if model.vocabularies or model.id_name is not None else 1,
         versions={name: metadata.version(name) for name in ("reliab-cli", "scikit-learn")},
         method=model.method,
         labels=model.label_names,
         columns=[(column.name, column.values) for column in model.columns],
         sparse=model.is_sparse,
         fill=packer.pack(model.fill),
+        texts=[
+            TextRecord(name=each.name, words=each.words, idf=packer.pack(each.idf))
+            for each in model.vocabularies
+        ],
+        id_name=model.id_name,
     )
     if has_layout(model.method):
         params, attributes = model.estimator.get_params(deep=False), vars(model.estimator)
@@ -138,8 +182,11 @@ def _read(members: dict[str, bytes], trust: Sequence[str], path: Path) -> Model:
         tuple(Column(*column) for column in record.columns),
         unpacker.unpack(record.fill),
         record.sparse,
+        tuple(_vocabulary(text, unpacker) for text in record.texts),
+        record.id_name,
     )
-    n_features = len(model.feature_names)
+    if not (n_features := len(model.feature_names)):
+        raise ValueError("it has no columns")
     if model.fill is not None and (model.fill.shape != (n_features,) or not np.isfinite(model.fill).all()):
         raise ValueError("its values for missing cells do not match its columns")
     if record.estimator is None:
@@ -147,6 +194,13 @@ def _read(members: dict[str, bytes], trust: Sequence[str], path: Path) -> Model:
     with np.errstate(all="ignore"):
         model.predict(np.zeros((1, n_features)) if model.fill is None else model.fill[None])
     return model
+
+
+def _vocabulary(text: TextRecord, unpacker: Unpacker) -> Vocabulary:
+    idf = unpacker.unpack(text.idf)
+    if idf.shape != (len(text.words),) or len(set(text.words)) < len(idf) or not np.isfinite(idf).all():
+        raise ValueError("its words do not match their weights")
+    return Vocabulary(text.name, text.words, idf)
 
 
 def _built_in(record: ModelRecord, unpacker: Unpacker, path: Path) -> Any:

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.errors import InputError
+from reliab_cli.models.moved import current_name, with_current_names
 
 _NUMBERS = "biuf"
 
@@ -78,14 +79,14 @@ class Unpacker:
     """Hands out each member once, so that a file cannot multiply its size by pointing to one many times."""
 
     def __init__(self, members: dict[str, bytes], trust: Iterable[str], path: Path) -> None:
-        self.members, self.trust = members, sorted(trust)
+        self.members, self.trust = members, sorted(map(current_name, trust))
         needed: set[str] = set()
         for name, content in members.items():
             if name.endswith(".skops"):
                 import skops.io
 
-                open_archive(content)
-                needed.update(skops.io.get_untrusted_types(data=content))
+                members[name] = with_current_names(open_archive(content), content)
+                needed.update(skops.io.get_untrusted_types(data=members[name]))
         if lacking := sorted(needed.difference(self.trust)):
             raise Untrusted(
                 f"{path} holds types that could run code when loaded. Only if you trust whoever made the "

@@ -95,11 +95,9 @@ def test_columns_are_matched_by_name(here, reliab):
         model.predict(np.zeros((2, 4)))
 
 
-def test_missing_columns_and_unseen_values_are_named(refused):
+def test_missing_columns_are_named(refused):
     pd.read_csv("new.csv").drop(columns=["swing", "voice"]).to_csv("few.csv", index=False)
     assert "'swing', 'voice'" in refused("predict", "models/br.reliab", "few.csv", "-o", "p.csv")
-    pd.read_csv("new.csv").assign(voice="robot").to_csv("odd.csv", index=False)
-    assert "'voice' is 'robot'" in refused("predict", "models/br.reliab", "odd.csv", "-o", "p.csv")
 
 
 def test_gaps_are_filled_from_the_training_rows(here):

@@ -51,7 +51,7 @@ def test_foreign(refused):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2, "labels": None}, "has format 2, but this reliab reads up to 1"),
+        ({"format": 3, "labels": None}, "has format 3, but this reliab reads up to 2"),
         ({"method": "own:Prior"}, "this reliab lacks"),
         ({"params": {"later": 1}}, "this reliab lacks"),
         ({"params": {"max_iter": -1}}, "max_iter"),

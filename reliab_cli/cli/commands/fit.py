@@ -14,11 +14,10 @@ from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.methods.recipes import Recipe
 from reliab_cli.methods.registry import canonical_name
 from reliab_cli.models.classifying import check_classifier
-from reliab_cli.models.file import check_storable, save_model
-from reliab_cli.models.model import fit_model
+from reliab_cli.models.file import check_storable
+from reliab_cli.models.fitting import DEFAULT_METHOD
+from reliab_cli.models.model import train_model
 from reliab_cli.models.values import trust_options
-
-_SAMPLE_ROWS = 100
 
 
 @click.command("fit")
@@ -28,7 +27,8 @@ _SAMPLE_ROWS = 100
     "--method",
     type=canonical_name,
     metavar="METHOD",
-    required=True,
+    default=DEFAULT_METHOD,
+    show_default=True,
     help="A classifier of 'reliab methods', or module:Class.",
 )
 @click.option("-o", "--out", type=OUTPUT_FILE, required=True, metavar="MODEL", help="The file to write.")
@@ -46,7 +46,7 @@ def command(source: str, method: str, out: Path, seed: int, params: dict[str, An
 
     DATA is a catalogue name or a file of multi-label data.
     """
-    check_output(out, [source, reading["labels"]])
+    check_output(out, [source, reading["labels"], reading["train_labels"]])
     recipe = Recipe.of(method, params, "multilabel", Path.cwd())
     data = load_dataset(source, task="multilabel", **reading)
     assert isinstance(data, MultiLabelData)
@@ -56,11 +56,13 @@ def command(source: str, method: str, out: Path, seed: int, params: dict[str, An
         check_classifier(estimator)
         check_storable(method, estimator)
         with reporting_failure(method, data.name):
-            model = fit_model(method, estimator, data, seed)
-            to_trust = save_model(model, out, data.X[:_SAMPLE_ROWS])
+            model = train_model(method, estimator, data, seed)
+            to_trust = model.save(out)
 
     n_rows, n_labels = data.Y.shape
-    click.echo(f"Wrote {out}: {method} on {n_rows} rows, {data.X.shape[1]} features and {n_labels} labels.")
+    n_features = len(model.feature_names)
+    words = f" ({n_features - data.X.shape[1]} of them words)" if data.texts else ""
+    click.echo(f"Wrote {out}: {method} on {n_rows} rows, {n_features} features{words} and {n_labels} labels.")
     if chosen := getattr(estimator, "best_params_", None):
         click.echo(f"Chosen: {', '.join(f'{name}={value}' for name, value in chosen.items())}.")
     if to_trust:

@@ -1,0 +1,1 @@
+"""What CSV files, workbooks, Parquet files and DataFrames share on the way to a typed table."""
