@@ -27,8 +27,9 @@ from reliab_cli.multilabel.br import BinaryRelevance
 from reliab_cli.multilabel.common.base import linear_logits
 from reliab_cli.multilabel.common.scaling import unit_range
 from reliab_cli.multilabel.common.spreading import spread_labels
+from reliab_cli.multilabel.common.virtual_label import ranking_costs, read_logits
 from reliab_cli.multilabel.ecc import EnsembleOfClassifierChains
-from reliab_cli.multilabel.reliab import Reliab, ranking_costs, read_logits
+from reliab_cli.multilabel.reliab import Reliab
 from reliab_cli.numerics.design import Design, as_csr, as_dense
 from reliab_cli.numerics.softmax import SoftmaxObjective, fit_softmax
 
@@ -105,7 +106,8 @@ def grid(X, Y, X_test):
 
     def batched():
         design = Design(stretched, scaling.offset, "float64")
-        return fit_softmax(SoftmaxObjective(design, spread, costs, True), settings, 30, 1e-9)
+        fits = fit_softmax(SoftmaxObjective(design, spread, costs, True), settings, 30, 1e-9)
+        return ((theta, len(history)) for theta, history in fits)
 
     def measure(fit_all):
         seconds, fits = timed(lambda: list(fit_all()))

@@ -6,9 +6,15 @@ import numpy as np
 from sklearn.dummy import DummyClassifier
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.cost import Cost
 from reliab_cli.multilabel.br import BinaryRelevance
 from reliab_cli.multilabel.common.base import linear_logits
 from reliab_cli.multilabel.common.base_learner import NominalGroups, fit_clone, probability_of_true
+from reliab_cli.multilabel.common.costs import Workload
+from reliab_cli.multilabel.common.rules import (
+    Rules,
+)
+from reliab_cli.multilabel.common.stored import Layout
 from reliab_cli.numerics.design import as_csr
 from reliab_cli.numerics.weka.logistic import count_disagreements, fit_pairs
 
@@ -16,13 +22,64 @@ from reliab_cli.numerics.weka.logistic import count_disagreements, fit_pairs
 class CalibratedLabelRanking(BinaryRelevance):
     """Binary relevance plus a model for each pair of labels. The confidence is a label's votes over q.
 
-    empty_pair_fault: as in MULAN 1.5.0, no pair votes after the first that has no training rows.
-    The other parameters are those of `BinaryRelevance`.
+    Parameters
+    ----------
+    estimator : scikit-learn classifier, default=None
+        The base learner. By default it is Weka's logistic model, with almost no penalty.
+    empty_pair_fault : bool, default=False
+        As in MULAN 1.5.0, let no pair vote after the first that has no training rows.
+    max_iter : int, default=1000
+        The most iterations of the default base learner.
+    dtype : {"float64", "float32"}, default="float64"
+        Precision of the default base learner. "float32" is faster on large data.
+    nominal_groups : list of lists of int, default=None
+        The column numbers of each nominal feature, so that identifiers can be dropped as Weka drops them.
+    random_state : int, RandomState or None, default=None
+        Seeds a base learner that has no seed of its own.
+
+    Attributes
+    ----------
+    coefficients_ : ndarray of shape (n_labels, n_features + 1)
+        Each label's weights, with the intercept last.
+    estimators_ : list
+        Each label's fitted model, in place of `coefficients_` if `estimator` is given.
+    pairs_ : ndarray of shape (n_pairs, 2)
+        The pairs of labels that vote.
+    pair_coefficients_ : sparse array of shape (n_pairs, n_features + 1)
+        Each pair's weights in favour of its first label, with the intercept last.
+    pair_estimators_ : list
+        Each pair's fitted model, in place of `pair_coefficients_` if `estimator` is given.
+    n_iter_ : ndarray of int
+        Each model's iterations, with the default base learner.
+    classes_ : ndarray of shape (n_labels, 2)
+        0 and 1, for each label.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    References
+    ----------
+    .. [1] J. Fürnkranz, E. Hüllermeier, E. Loza Mencía and K. Brinker, "Multilabel classification via
+       calibrated label ranking", Machine Learning 73(2), 2008.
+
+    Examples
+    --------
+    >>> from reliab_cli import CalibratedLabelRanking, load_dataset
+    >>> data = load_dataset("emotions")
+    >>> model = CalibratedLabelRanking(max_iter=20).fit(data.X[:200], data.Y[:200])
+    >>> model.predict(data.X[200:]).shape
+    (393, 6)
+    >>> len(model.pairs_)
+    15
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[Rules] = {
         **BinaryRelevance._parameter_constraints,
         "empty_pair_fault": ["boolean"],
+    }
+    _layout: ClassVar[dict[str, Layout]] = {
+        **BinaryRelevance._layout,
+        "pairs_": Layout("pairs 2", "q"),
+        "pair_coefficients_": Layout("pairs d+1"),
     }
 
     def __init__(
@@ -44,6 +101,12 @@ class CalibratedLabelRanking(BinaryRelevance):
         )
         self.empty_pair_fault = empty_pair_fault
 
+    def _cost(self, size: Workload) -> Cost:
+        q = size.n_labels
+        return self._cost_of_models(
+            size, q * (q + 1) / 2, min(1.0, 12 * sum(size.positives) / (size.n_rows * q))
+        )
+
     def _fit(self, X: Matrix, Y: Bools) -> None:
         super()._fit(X, Y)
         pairs = np.column_stack(np.triu_indices(Y.shape[1], k=1))
@@ -51,7 +114,7 @@ class CalibratedLabelRanking(BinaryRelevance):
         self.pairs_ = pairs[np.logical_and.accumulate(has_rows) if self.empty_pair_fault else has_rows]
         if self.estimator is None:
             self.pair_coefficients_, n_iter = fit_pairs(
-                as_csr(X), Y, self.pairs_, self._nominals(), self._recipe()
+                as_csr(X), Y, self.pairs_, self._nominals(), self._solver_options()
             )
             self.n_iter_ = np.concatenate([self.n_iter_, n_iter])
         else:

@@ -2,29 +2,69 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
-
-from reliab_cli.arrays import Bools, Floats, Ints, Matrix
-from reliab_cli.multilabel.common.base import COUNT, join_columns
+from reliab_cli.arrays import Ints
+from reliab_cli.cost import Cost
 from reliab_cli.multilabel.common.base_learner import (
     NominalGroups,
-    Transformation,
-    fit_clone,
-    probability_of_true,
 )
-from reliab_cli.multilabel.common.chains import draw_chains, mean_by_label, run_linear_chain
-from reliab_cli.numerics.design import as_csr
-from reliab_cli.numerics.weka.logistic import fit_binary
+from reliab_cli.multilabel.common.chain_learner import ChainTransformation
+from reliab_cli.multilabel.common.chains import BAG_SHARE, draw_chains
+from reliab_cli.multilabel.common.costs import Workload
+from reliab_cli.multilabel.common.rules import (
+    COUNT,
+    Rules,
+)
 
 
-class EnsembleOfClassifierChains(Transformation):
+class EnsembleOfClassifierChains(ChainTransformation):
     """Chains in random label orders, each on a bootstrap sample. The confidence is their mean probability.
 
-    The parameters besides `n_chains` are those of `BinaryRelevance`.
+    Parameters
+    ----------
+    estimator : scikit-learn classifier, default=None
+        The base learner. By default it is Weka's logistic model, with almost no penalty.
+    n_chains : int, default=30
+        Chains in the ensemble.
+    max_iter : int, default=1000
+        The most iterations of the default base learner.
+    dtype : {"float64", "float32"}, default="float64"
+        Precision of the default base learner. "float32" is faster on large data.
+    nominal_groups : list of lists of int, default=None
+        The column numbers of each nominal feature, so that identifiers can be dropped as Weka drops them.
+    random_state : int, RandomState or None, default=None
+        Draws the orders and the samples, and seeds a base learner that has no seed of its own.
+
+    Attributes
+    ----------
+    orders_ : ndarray of shape (n_chains, n_labels)
+        Each chain's order of the labels.
+    coefficients_ : ndarray of shape (n_chains, n_labels, n_features + n_labels + 1)
+        Each link's weights of the features and of the links before it, and its intercept.
+    estimators_ : list of lists
+        Each chain's fitted links, in place of `coefficients_` if `estimator` is given.
+    n_iter_ : ndarray of int
+        Each model's iterations, with the default base learner.
+    classes_ : ndarray of shape (n_labels, 2)
+        0 and 1, for each label.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    References
+    ----------
+    .. [1] J. Read, B. Pfahringer, G. Holmes and E. Frank, "Classifier chains for multi-label classification",
+       Machine Learning 85(3), 2011.
+
+    Examples
+    --------
+    >>> from reliab_cli import EnsembleOfClassifierChains, load_dataset
+    >>> data = load_dataset("emotions")
+    >>> model = EnsembleOfClassifierChains(n_chains=3, random_state=0).fit(data.X[:200], data.Y[:200])
+    >>> model.predict(data.X[200:]).shape
+    (393, 6)
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **Transformation._parameter_constraints,
+    _parameter_constraints: ClassVar[Rules] = {
+        **ChainTransformation._parameter_constraints,
         "n_chains": [COUNT],
     }
 
@@ -48,39 +88,5 @@ class EnsembleOfClassifierChains(Transformation):
     def _draw(self, n_rows: int, n_labels: int) -> tuple[Ints, Ints]:
         return draw_chains(self.n_chains, n_rows, n_labels, self.random_state)
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        self.orders_, bags = self._draw(*Y.shape)
-        chains = zip(self.orders_, bags, strict=True)
-        if self.estimator is None:
-            X = as_csr(X)
-            fits = [self._fit_linear_chain(X, Y[:, order], bag) for order, bag in chains]
-            self.coefficients_ = np.array([coefficients for coefficients, _ in fits])
-            self.n_iter_ = np.concatenate([n_iter for _, n_iter in fits])
-        else:
-            self.estimators_ = [self._fit_chain(X[bag], Y[bag][:, order]) for order, bag in chains]
-
-    def _fit_linear_chain(self, X: Matrix, Y: Bools, bag: Ints) -> tuple[Floats, Ints]:
-        # Links train on the true earlier labels, so they are independent and form one batch.
-        rows, repeats = np.unique(bag, return_counts=True)
-        n_labels = Y.shape[1]
-        visible = X.shape[1] + np.arange(n_labels)
-        columns = join_columns(X[rows], Y[rows])
-        return fit_binary(columns, Y[rows], self._nominals(n_labels), self._recipe(), repeats, visible)
-
-    def _fit_chain(self, X: Matrix, Y: Bools) -> list[Any]:
-        return [
-            fit_clone(self.estimator, join_columns(X, Y[:, :link]), Y[:, link], self.random_state)
-            for link in range(Y.shape[1])
-        ]
-
-    def _confidences(self, X: Matrix) -> Floats:
-        if self.estimator is None:
-            return mean_by_label(self.orders_, (run_linear_chain(X, chain) for chain in self.coefficients_))
-        return mean_by_label(self.orders_, (_run_chain(X, chain) for chain in self.estimators_))
-
-
-def _run_chain(X: Matrix, links: list[Any]) -> Floats:
-    probabilities = np.empty((X.shape[0], len(links)))
-    for link, model in enumerate(links):
-        probabilities[:, link] = probability_of_true(model, join_columns(X, probabilities[:, :link] >= 0.5))
-    return probabilities
+    def _cost(self, size: Workload) -> Cost:
+        return self._cost_of_models(size, self.n_chains * size.n_labels, BAG_SHARE)

@@ -1,23 +1,30 @@
 """RELIAB-kernel: RELIAB with a ridge, a choice of kernel or linear features, and a fitted cut."""
 
 from collections.abc import Iterator, Sequence
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils._param_validation import Interval
 
 from reliab_cli.arrays import Bools, Floats, Matrix
+from reliab_cli.cost import Cost
 from reliab_cli.evaluation.merit import average_precision, micro_f1
 from reliab_cli.evaluation.outcome import Outcome
-from reliab_cli.multilabel.common.base import COUNT, linear_logits
+from reliab_cli.multilabel.common.base import linear_logits
+from reliab_cli.multilabel.common.costs import Workload
 from reliab_cli.multilabel.common.kernel_features import Space, fit_space, kernel_columns, place, whitening
+from reliab_cli.multilabel.common.rules import (
+    COUNT,
+    POSITIVE,
+    Rules,
+)
+from reliab_cli.multilabel.common.sharing import once
 from reliab_cli.multilabel.common.spreading import spread_labels
+from reliab_cli.multilabel.common.stored import Layout
 from reliab_cli.multilabel.common.tuning import Grid, inner_splits
-from reliab_cli.multilabel.reliab import SoftmaxClassifier, ranking_costs, read_logits
+from reliab_cli.multilabel.common.virtual_label import SoftmaxClassifier, ranking_costs, read_logits
 from reliab_cli.numerics.design import Design, as_csr
-from reliab_cli.numerics.softmax import Setting, SoftmaxObjective, fit_softmax
+from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, entropy_of_degrees, fit_softmax
 
 FEATURES = ("rbf", "linear")
 RIDGES = (0.003, 0.01, 0.03, 0.1)
@@ -29,18 +36,83 @@ _ROWS_AT_ONCE = 10_000
 class KernelReliab(SoftmaxClassifier):
     """RELIAB for the best model rather than for the paper's figures.
 
-    features: "rbf", "linear" or both. The choice among them, τ, β and the ridge is made by `inner_folds`
-    folds of the training rows, whose held-out logits also set the cut with the best micro-F1.
+    This variant is not in the paper. It adds a ridge, kernel features and a fitted cut.
 
-    gamma: the kernel is exp(−gamma · distance² / median distance²).
-    n_landmarks: with more rows than this, the kernel is approximated by Nyström features.
-    The other parameters are those of `Reliab`.
+    Parameters
+    ----------
+    features : {"rbf", "linear"} or list of them, default=("rbf", "linear")
+        The features that the softmax is fitted to. A list is chosen from.
+    ridge : float or list of float, default=(0.003, 0.01, 0.03, 0.1)
+        Weight of the squared coefficients in the objective. A list is chosen from.
+    tau : float or list of float, default=0.35
+        The virtual label's importance before propagation. A list is chosen from.
+    beta : float or list of float, default=1.0
+        Weight of the term that ranks relevant labels above irrelevant ones. A list is chosen from.
+    gamma : float, default=1.0
+        The kernel is exp(−gamma · distance² / median distance²).
+    n_landmarks : int, default=1500
+        With more rows than this, the kernel is approximated by Nyström features.
+    alpha : float, default=0.5
+        Strength of propagation, from 0 to below 1.
+    n_neighbors : int, default=None
+        Link each row to this many near rows, not to all; for large data.
+    max_iter : int, default=60
+        L-BFGS steps.
+    inner_folds : int, default=3
+        Folds of the training rows that choose from lists. Their held-out logits also set the cut with the
+        best micro-F1.
+    dtype : {"float64", "float32"}, default="float64"
+        Precision of the solver. "float32" is faster on large data.
+    random_state : int, RandomState or None, default=None
+        Draws the inner folds and the landmarks.
+
+    Attributes
+    ----------
+    best_params_ : dict
+        The chosen `features`, `tau`, `beta`, `ridge` and `cut`.
+    coefficients_ : ndarray of shape (n_labels + 1, n_columns + 1)
+        The weights of the virtual label and then of each label, on the features or the landmarks.
+    factors_, shift_ : ndarray of shape (n_features,)
+        Rows are placed at X * factors_ - shift_.
+    unit_rows_ : bool
+        Whether they are then brought to unit length, as sparse rows are.
+    landmarks_ : sparse array of shape (n_landmarks, n_features)
+        The placed training rows that the kernel compares with.
+    median_ : float
+        The median of their squared distances.
+    objective_history_ : ndarray of shape (n_iter_,)
+        The objective after each iteration of the final fit.
+    n_iter_ : int
+        Iterations of the final fit.
+    classes_ : ndarray of shape (n_labels, 2)
+        0 and 1, for each label.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    References
+    ----------
+    .. [1] Y.-K. Li, M.-L. Zhang and X. Geng, "Leveraging implicit relative labeling-importance information
+       for effective multi-label learning", IEEE International Conference on Data Mining, 2015.
+
+    Examples
+    --------
+    >>> from reliab_cli import KernelReliab, load_dataset
+    >>> data = load_dataset("emotions")
+    >>> model = KernelReliab(features="rbf", ridge=0.01, random_state=0).fit(data.X[:200], data.Y[:200])
+    >>> model.predict(data.X[200:]).shape
+    (393, 6)
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[Rules] = {
         **SoftmaxClassifier._parameter_constraints,
-        "gamma": [Interval(Real, 0, None, closed="neither")],
+        "gamma": [POSITIVE],
         "n_landmarks": [COUNT],
+    }
+    _layout: ClassVar[dict[str, Layout]] = {
+        "coefficients_": Layout("q+1 columns"),
+        "factors_": Layout("d"),
+        "shift_": Layout("d"),
+        "landmarks_": Layout("landmarks d"),
     }
 
     def __init__(
@@ -79,6 +151,10 @@ class KernelReliab(SoftmaxClassifier):
                 f"The 'features' parameter must be 'rbf', 'linear' or a list of them. Got {self.features!r}."
             )
 
+    def _cost(self, size: Workload) -> Cost:
+        n_columns = min(size.n_rows, self.n_landmarks)
+        return super()._cost(size._replace(n_features=n_columns, n_entries=size.n_rows * n_columns))
+
     def _kinds(self) -> list[str]:
         return np.ravel(self.features).tolist()
 
@@ -89,7 +165,8 @@ class KernelReliab(SoftmaxClassifier):
         for train, held_out in inner_splits(len(Y), self.inner_folds, self.random_state):
             space = fit_space(rows[train], self.n_landmarks, self.random_state)
             unseen = {kind: self._columns(space, kind, rows[held_out]) for kind in kinds}
-            for k, coefficients in enumerate(self._fit_each(space, rows[train], Y[train], kinds, settings)):
+            fits = self._fit_each(space, rows[train], Y[train], kinds, settings)
+            for k, (coefficients, _, _) in enumerate(fits):
                 held_out_logits[k, held_out] = linear_logits(unseen[choices[k][0]], coefficients)
         cuts = [_best_cut(logits[:, 1:] - logits[:, :1], Y) for logits in held_out_logits]
         best = int(np.argmax([_merit(*pair, Y) for pair in zip(held_out_logits, cuts, strict=True)]))
@@ -97,7 +174,9 @@ class KernelReliab(SoftmaxClassifier):
         self.best_params_ = {"features": kind, **setting._asdict(), "cut": round(cuts[best], 4)}
 
         space = fit_space(rows, self.n_landmarks, self.random_state)
-        (self.coefficients_,) = self._fit_each(space, rows, Y, [kind], [setting])
+        self.coefficients_, history, spread = next(self._fit_each(space, rows, Y, [kind], [setting]))
+        self.objective_history_ = np.array(history) - entropy_of_degrees(spread, setting.tau)
+        self.n_iter_ = len(history)
         self.coefficients_[0, -1] += cuts[best]
         self.factors_, self.shift_, self.unit_rows_, self.landmarks_, self.median_ = space
 
@@ -106,25 +185,29 @@ class KernelReliab(SoftmaxClassifier):
         return points if kind == "linear" else kernel_columns(space, points, self.gamma)
 
     def _fit_each(
-        self, space: Space, X: sparse.csr_array, Y: Bools, kinds: list[str], settings: list[Setting]
-    ) -> Iterator[Floats]:
-        """For each kind of features and each setting, the coefficients on `_columns`."""
+        self, space: Space, X: sparse.csr_array, Y: Bools, kinds: list[str], settings: list[SoftmaxSetting]
+    ) -> Iterator[tuple[Floats, list[float], Floats]]:
+        """For each kind of features and each setting, the coefficients on `_columns`, history and spread."""
         points = place(space, X)
         sigma = float(np.sqrt(space.median * _GRAPH_SHARE))
-        spread = spread_labels(points, Y, self.alpha, sigma, self.n_neighbors, self.dtype)
+        spread = once(spread_labels, points, Y, self.alpha, sigma, self.n_neighbors, self.dtype)
         for kind in kinds:
             if kind == "linear":
                 # Rows then lie about as far apart as in the kernel's space, so the same ridges serve.
                 basis = sparse.eye_array(points.shape[1], format="csr") / np.sqrt(space.median)
                 features = points @ basis
             else:
-                basis = whitening(space, self.gamma)
+                basis = once(whitening, space, self.gamma)
                 features = kernel_columns(space, points, self.gamma) @ basis
             centre = features.mean(axis=0)
             objective = SoftmaxObjective(Design(features, centre, self.dtype), spread, ranking_costs(Y), True)
-            for theta, _ in fit_softmax(objective, settings, self.max_iter, _TOLERANCE):
+            for theta, history in fit_softmax(objective, settings, self.max_iter, _TOLERANCE):
                 weights = theta[:, :-1].astype(np.float64)
-                yield np.column_stack([(basis @ weights.T).T, theta[:, -1] - weights @ centre])
+                yield (
+                    np.column_stack([(basis @ weights.T).T, theta[:, -1] - weights @ centre]),
+                    history,
+                    spread,
+                )
 
     def _logits(self, X: Matrix) -> Floats:
         space = Space(self.factors_, self.shift_, self.unit_rows_, self.landmarks_, self.median_)

@@ -7,8 +7,15 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
-from reliab_cli.multilabel.common.base import COUNT, linear_logits
+from reliab_cli.cost import Cost
+from reliab_cli.multilabel.common.base import label_sets, linear_logits
 from reliab_cli.multilabel.common.base_learner import NominalGroups, Transformation, acceptable, fit_clone
+from reliab_cli.multilabel.common.costs import Workload
+from reliab_cli.multilabel.common.rules import (
+    COUNT,
+    Rules,
+)
+from reliab_cli.multilabel.common.stored import Layout
 from reliab_cli.numerics.design import as_csr
 from reliab_cli.numerics.weka.logistic import fit_multinomial
 
@@ -19,15 +26,67 @@ _REFERENCE_CLASSES = ([0, 1, 0], [1, 0, 1])
 class RAkEL(Transformation):
     """A multi-class model for each of some random subsets of labels. The confidence is a share of votes.
 
-    n_subsets: by default twice the number of labels; never more than there are different subsets.
-    subset_size: with no more labels than this, there is one subset, and RAkEL is the label powerset.
-    The other parameters are those of `BinaryRelevance`.
+    Parameters
+    ----------
+    estimator : scikit-learn classifier, default=None
+        The base learner. By default it is Weka's logistic model, with almost no penalty.
+    n_subsets : int, default=None
+        By default twice the number of labels; never more than there are different subsets.
+    subset_size : int, default=3
+        Labels in a subset. With no more labels than this, there is one subset, and RAkEL is the label
+        powerset.
+    max_iter : int, default=1000
+        The most iterations of the default base learner.
+    dtype : {"float64", "float32"}, default="float64"
+        Precision of the default base learner. "float32" is faster on large data.
+    nominal_groups : list of lists of int, default=None
+        The column numbers of each nominal feature, so that identifiers can be dropped as Weka drops them.
+    random_state : int, RandomState or None, default=None
+        Draws the subsets and breaks ties, and seeds a base learner that has no seed of its own.
+
+    Attributes
+    ----------
+    subsets_ : ndarray of shape (n_subsets, subset_size)
+        The labels of each subset.
+    combinations_ : list of ndarray
+        For each subset, the combinations of its labels that occur. These are its classes.
+    tie_orders_ : list of ndarray
+        For each subset, the order in which its classes win a tie.
+    coefficients_ : ndarray of shape (n_free_classes, n_features + 1)
+        The weights of every subset's classes but its last, with the intercept last.
+    estimators_ : list
+        Each subset's fitted model, in place of `coefficients_` if `estimator` is given.
+    n_iter_ : ndarray of int
+        Each model's iterations, with the default base learner.
+    classes_ : ndarray of shape (n_labels, 2)
+        0 and 1, for each label.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    References
+    ----------
+    .. [1] G. Tsoumakas, I. Katakis and I. Vlahavas, "Random k-labelsets for multilabel classification", IEEE
+       Transactions on Knowledge and Data Engineering 23(7), 2011.
+
+    Examples
+    --------
+    >>> from reliab_cli import RAkEL, load_dataset
+    >>> data = load_dataset("emotions")
+    >>> model = RAkEL(max_iter=20, random_state=0).fit(data.X[:200], data.Y[:200])
+    >>> model.predict(data.X[200:]).shape
+    (393, 6)
+    >>> model.subsets_.shape
+    (12, 3)
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[Rules] = {
         **Transformation._parameter_constraints,
         "n_subsets": [COUNT, None],
         "subset_size": [COUNT],
+    }
+    _layout: ClassVar[dict[str, Layout]] = {
+        "subsets_": Layout("subsets size", "q"),
+        "coefficients_": Layout("classes d+1"),
     }
 
     def __init__(
@@ -48,6 +107,17 @@ class RAkEL(Transformation):
         self.dtype = dtype
         self.nominal_groups = nominal_groups
         self.random_state = random_state
+
+    def _cost(self, size: Workload) -> Cost:
+        return self._cost_of_models(size, 10 * (self.n_subsets or 2 * size.n_labels))
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        for subset, combinations, order in zip(
+            self.subsets_, self.combinations_, self.tie_orders_, strict=True
+        ):
+            if combinations.shape != (len(order), len(subset)) or sorted(order) != list(range(len(order))):
+                raise ValueError("combinations_ does not match subsets_ and tie_orders_")
 
     def _draw(self, n_labels: int, random: np.random.RandomState) -> Ints:
         size = min(self.subset_size, n_labels)
@@ -70,7 +140,11 @@ class RAkEL(Transformation):
             return
         n_classes = classes.max(axis=1) + 1
         self.coefficients_, self.n_iter_ = fit_multinomial(
-            as_csr(X), classes[n_classes > 1], n_classes[n_classes > 1], self._nominals(), self._recipe()
+            as_csr(X),
+            classes[n_classes > 1],
+            n_classes[n_classes > 1],
+            self._nominals(),
+            self._solver_options(),
         )
 
     def _winning_classes(self, X: Matrix) -> list[Ints]:
@@ -94,10 +168,8 @@ class RAkEL(Transformation):
 
 def _powerset(Y: Bools) -> tuple[Bools, Ints]:
     """The label combinations that occur, the reference class last, and each row's class."""
-    packed = np.packbits(Y, axis=1)
-    keys = np.ascontiguousarray(packed).view(f"S{packed.shape[1]}").ravel()
-    _, examples, classes = np.unique(keys, return_index=True, return_inverse=True)
-    seen = Y[examples].tolist()
+    combinations, classes = label_sets(Y)
+    seen = combinations.tolist()
     reference = next((seen.index(wanted) for wanted in _REFERENCE_CLASSES if wanted in seen), len(seen) - 1)
     order = np.append(np.delete(np.arange(len(seen)), reference), reference)
-    return Y[examples[order]], np.argsort(order)[classes].astype(np.int32)
+    return combinations[order], np.argsort(order)[classes].astype(np.int32)

@@ -1,97 +1,107 @@
 """RELIAB (Li, Zhang and Geng, 2015): label importance by propagation, then a softmax model fitted to it."""
 
 from collections.abc import Iterator
-from itertools import product
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
-from sklearn.utils._param_validation import Interval
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
-from reliab_cli.multilabel.common.base import COUNT, DTYPES, MultiLabelClassifier, linear_logits
+from reliab_cli.multilabel.common.base import linear_logits
+from reliab_cli.multilabel.common.rules import (
+    NON_NEGATIVE,
+    POSITIVE,
+    Rules,
+)
 from reliab_cli.multilabel.common.scaling import unit_range, unscaled
 from reliab_cli.multilabel.common.sharing import once
 from reliab_cli.multilabel.common.spreading import spread_labels
-from reliab_cli.multilabel.common.tuning import FOLDS, Grid, grid_values, merits
+from reliab_cli.multilabel.common.stored import Layout
+from reliab_cli.multilabel.common.tuning import Grid, merits
+from reliab_cli.multilabel.common.virtual_label import SoftmaxClassifier, ranking_costs, read_logits
 from reliab_cli.numerics.design import Design, as_csr
-from reliab_cli.numerics.softmax import Setting, SoftmaxObjective, fit_softmax
+from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, entropy_of_degrees, fit_softmax
 
 TAUS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
 BETAS = (0.001, 0.01, 0.1, 1.0, 10.0)
 
 
-def ranking_costs(Y: Bools) -> Floats:
-    """C (n, q + 1), with V_emp = Σ C·f. The virtual label's terms cancel, unless every label is relevant."""
-    n_relevant, n_irrelevant = Y.sum(axis=1, keepdims=True), (~Y).sum(axis=1, keepdims=True)
-    virtual = np.where(n_irrelevant == 0, n_relevant, 0)
-    return np.hstack([virtual, np.where(Y, -1.0, n_relevant / np.maximum(n_irrelevant, 1))])
-
-
-def read_logits(logits: Floats) -> tuple[Floats, Bools]:
-    """The labels' shares f, and which exceed the virtual label's, from logits (n, q + 1)."""
-    return softmax(logits, axis=1)[:, 1:], logits[:, 1:] > logits[:, :1]
-
-
-class SoftmaxClassifier(MultiLabelClassifier):
-    """What RELIAB's variants share: a grid of (τ, β, ridge), and predicting against the virtual label."""
-
-    tau: Grid
-    beta: Grid
-    ridge: Grid
-
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "alpha": [Interval(Real, 0, 1, closed="left")],
-        "n_neighbors": [COUNT, None],
-        "max_iter": [COUNT],
-        "inner_folds": [FOLDS],
-        "dtype": [DTYPES],
-        "random_state": ["random_state"],
-    }
-
-    def _validate_params(self) -> None:
-        super()._validate_params()
-        self._settings()
-
-    def _settings(self) -> list[Setting]:
-        grid = product(
-            grid_values("tau", self.tau, zero_allowed=False),
-            grid_values("beta", self.beta, zero_allowed=True),
-            grid_values("ridge", self.ridge, zero_allowed=True),
-        )
-        return [Setting(*values) for values in grid]
-
-    def _logits(self, X: Matrix) -> Floats:
-        raise NotImplementedError
-
-    def _confidences(self, X: Matrix) -> Floats:
-        return read_logits(self._logits(X))[0]
-
-    def _decide(self, X: Matrix) -> Bools:
-        return read_logits(self._logits(X))[1]
-
-
 class Reliab(SoftmaxClassifier):
     """RELIAB. A label's confidence is its share of a softmax over all labels and a virtual one.
 
-    tau, beta, ridge: a number, or a list to choose from by `inner_folds` folds of the training rows.
-    alpha, sigma: the strength of propagation and the width of the graph's Gaussian weights.
-    n_neighbors: link each row to this many near rows, not to all; for large data.
-    scale: map the features to [0, 1].
-    max_iter: L-BFGS steps. Without a ridge, stopping early is the only regulariser.
-    tol: also stop after a step that lowers the objective by less than this share.
+    Propagation over a graph of the training rows estimates how much each label matters to each row, and the
+    softmax is fitted to these degrees. A label is predicted where its share exceeds the virtual label's.
+
+    Parameters
+    ----------
+    tau : float or list of float, default=(0.1, 0.15, ..., 0.5)
+        The virtual label's importance before propagation; a higher one predicts fewer labels. A list is
+        chosen from.
+    beta : float or list of float, default=(0.001, 0.01, 0.1, 1.0, 10.0)
+        Weight of the term that ranks relevant labels above irrelevant ones. A list is chosen from.
+    ridge : float or list of float, default=0.0
+        Weight of the squared coefficients in the objective. A list is chosen from.
+    alpha : float, default=0.5
+        Strength of propagation, from 0 to below 1.
+    sigma : float, default=1.0
+        Width of the graph's Gaussian weights.
+    n_neighbors : int, default=None
+        Link each row to this many near rows, not to all; for large data.
+    scale : bool, default=True
+        Map the features to [0, 1].
+    fit_intercept : bool, default=True
+        Give each label an intercept. The paper has none.
+    max_iter : int, default=30
+        L-BFGS steps. Without a ridge, stopping early is the only regulariser.
+    tol : float, default=1e-9
+        Also stop after a step that lowers the objective by less than this share.
+    inner_folds : int, default=3
+        Folds of the training rows that choose from lists, by average precision plus micro-F1.
+    dtype : {"float64", "float32"}, default="float64"
+        Precision of the solver. "float32" is faster on large data.
+    random_state : int, RandomState or None, default=None
+        Draws the inner folds.
+
+    Attributes
+    ----------
+    best_params_ : dict
+        The chosen `tau`, `beta` and `ridge`.
+    coefficients_ : ndarray of shape (n_labels + 1, n_features + 1)
+        The weights of the virtual label and then of each label, with the intercept last.
+    objective_history_ : ndarray of shape (n_iter_,)
+        The objective after each iteration of the final fit.
+    n_iter_ : int
+        Iterations of the final fit.
+    classes_ : ndarray of shape (n_labels, 2)
+        0 and 1, for each label.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    References
+    ----------
+    .. [1] Y.-K. Li, M.-L. Zhang and X. Geng, "Leveraging implicit relative labeling-importance information
+       for effective multi-label learning", IEEE International Conference on Data Mining, 2015.
+
+    Examples
+    --------
+    >>> from reliab_cli import Reliab, load_dataset
+    >>> data = load_dataset("emotions")
+    >>> model = Reliab(tau=(0.2, 0.4), beta=1.0, random_state=0).fit(data.X[:200], data.Y[:200])
+    >>> model.predict(data.X[200:]).shape
+    (393, 6)
+    >>> model.best_params_["beta"]
+    1.0
     """
 
     _family = "reliab"
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[Rules] = {
         **SoftmaxClassifier._parameter_constraints,
-        "sigma": [Interval(Real, 0, None, closed="neither")],
-        "tol": [Interval(Real, 0, None, closed="left")],
+        "sigma": [POSITIVE],
+        "tol": [NON_NEGATIVE],
         "scale": ["boolean"],
         "fit_intercept": ["boolean"],
     }
+    _layout: ClassVar[dict[str, Layout]] = {"coefficients_": Layout("q+1 d+1")}
 
     def __init__(
         self,
@@ -130,32 +140,91 @@ class Reliab(SoftmaxClassifier):
         def candidates(train: Ints, held_out: Ints) -> Iterator[tuple[Floats, Bools]]:
             unseen = Design(rows[held_out], np.zeros(rows.shape[1]), np.float64)
             logits = np.empty((Y.shape[1] + 1, len(held_out)))
-            for coefficients, _ in self._fit_each(rows[train], Y[train], settings):
+            for coefficients, _, _ in self._fit_each(rows[train], Y[train], settings):
                 unseen.logits(coefficients, logits)
                 yield read_logits(logits.T)
 
         best = settings[merits(candidates, len(settings), Y, self.inner_folds, self.random_state).argmax()]
         self.best_params_ = best._asdict()
-        self.coefficients_, self.n_iter_ = next(self._fit_each(rows, Y, [best]))
+        self.coefficients_, history, spread = next(self._fit_each(rows, Y, [best]))
+        self.objective_history_ = np.array(history) - entropy_of_degrees(spread, best.tau)
+        self.n_iter_ = len(history)
 
     def _fit_each(
-        self, X: sparse.csr_array, Y: Bools, settings: list[Setting]
-    ) -> Iterator[tuple[Floats, int]]:
-        """Both stages on these rows alone. Yields each setting's coefficients on X, and its iterations."""
+        self, X: sparse.csr_array, Y: Bools, settings: list[SoftmaxSetting]
+    ) -> Iterator[tuple[Floats, list[float], Floats]]:
+        """Both stages on these rows alone. Yields each setting's coefficients on X, history and spread."""
         scaling = unit_range(X) if self.scale else unscaled(X)
         X = scaling.stretch(X)
         spread = once(spread_labels, X, Y, self.alpha, self.sigma, self.n_neighbors, self.dtype)
         design = Design(X, scaling.offset, self.dtype)
         objective = SoftmaxObjective(design, spread, ranking_costs(Y), self.fit_intercept)
-        for theta, n_iter in fit_softmax(objective, settings, self.max_iter, self.tol):
-            yield scaling.unscale(theta), n_iter
+        for theta, history in fit_softmax(objective, settings, self.max_iter, self.tol):
+            yield scaling.unscale(theta), history, spread
 
     def _logits(self, X: Matrix) -> Floats:
         return linear_logits(X, self.coefficients_)
 
 
 class ReliabNonReg(Reliab):
-    """RELIAB without its ranking term: β is 0, and τ is still chosen."""
+    """RELIAB without its ranking term: β is 0, and τ is still chosen.
+
+    Parameters
+    ----------
+    tau : float or list of float, default=(0.1, 0.15, ..., 0.5)
+        The virtual label's importance before propagation; a higher one predicts fewer labels. A list is
+        chosen from.
+    ridge : float or list of float, default=0.0
+        Weight of the squared coefficients in the objective. A list is chosen from.
+    alpha : float, default=0.5
+        Strength of propagation, from 0 to below 1.
+    sigma : float, default=1.0
+        Width of the graph's Gaussian weights.
+    n_neighbors : int, default=None
+        Link each row to this many near rows, not to all; for large data.
+    scale : bool, default=True
+        Map the features to [0, 1].
+    fit_intercept : bool, default=True
+        Give each label an intercept. The paper has none.
+    max_iter : int, default=30
+        L-BFGS steps. Without a ridge, stopping early is the only regulariser.
+    tol : float, default=1e-9
+        Also stop after a step that lowers the objective by less than this share.
+    inner_folds : int, default=3
+        Folds of the training rows that choose from lists, by average precision plus micro-F1.
+    dtype : {"float64", "float32"}, default="float64"
+        Precision of the solver. "float32" is faster on large data.
+    random_state : int, RandomState or None, default=None
+        Draws the inner folds.
+
+    Attributes
+    ----------
+    best_params_ : dict
+        The chosen `tau`, `beta` and `ridge`.
+    coefficients_ : ndarray of shape (n_labels + 1, n_features + 1)
+        The weights of the virtual label and then of each label, with the intercept last.
+    objective_history_ : ndarray of shape (n_iter_,)
+        The objective after each iteration of the final fit.
+    n_iter_ : int
+        Iterations of the final fit.
+    classes_ : ndarray of shape (n_labels, 2)
+        0 and 1, for each label.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    References
+    ----------
+    .. [1] Y.-K. Li, M.-L. Zhang and X. Geng, "Leveraging implicit relative labeling-importance information
+       for effective multi-label learning", IEEE International Conference on Data Mining, 2015.
+
+    Examples
+    --------
+    >>> from reliab_cli import ReliabNonReg, load_dataset
+    >>> data = load_dataset("emotions")
+    >>> model = ReliabNonReg(tau=0.3).fit(data.X[:200], data.Y[:200])
+    >>> model.predict(data.X[200:]).shape
+    (393, 6)
+    """
 
     def __init__(
         self,

@@ -35,8 +35,10 @@ class _State(NamedTuple):
     n_iter: Ints
 
 
-def minimise(objective: Objective, start: Floats, max_iter: int, tol: float) -> tuple[Floats, Ints]:
-    """The points reached from `start` (problems, size), and each problem's iterations.
+def minimise(
+    objective: Objective, start: Floats, max_iter: int, tol: float
+) -> tuple[Floats, list[list[float]]]:
+    """The points reached from `start` (problems, size), and each problem's value after each of its steps.
 
     A problem stops after max_iter steps, or after a step that lowers its value by less than the share tol.
     """
@@ -54,10 +56,17 @@ def minimise(objective: Objective, start: Floats, max_iter: int, tol: float) -> 
         np.full(n_problems, -1),
     )
     problems, trials = np.arange(n_problems), start.copy()
+    histories: list[list[float]] = [[] for _ in problems]
     while len(problems):
         values, gradients = objective(problems, trials[: len(problems)])
-        problems = _advance(state, problems, values, gradients, trials, max_iter, tol)
-    return state.points, state.n_iter
+        remaining = _advance(state, problems, values, gradients, trials, max_iter, tol)
+        for problem, value, n_iter in zip(
+            problems.tolist(), values.tolist(), state.n_iter[problems].tolist(), strict=True
+        ):
+            if n_iter > len(histories[problem]):
+                histories[problem].append(value)
+        problems = remaining
+    return state.points, histories
 
 
 @lean_kernel

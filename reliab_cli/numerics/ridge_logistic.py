@@ -14,10 +14,11 @@ _BATCH, _BLOCK, _TOLERANCE = 64, 512, 1e-6
 
 def fit_ridge_logistic(
     design: Design, Y: Bools, ridges: Floats, weights: Floats, n_columns: Ints, max_iter: int
-) -> Floats:
+) -> tuple[Floats, list[list[float]]]:
     """Minimise Σ weights · log loss + ridge·‖w‖² for each ridge and each column of Y (n, q).
 
-    The model of label j sees the first n_columns[j] columns. Returns (ridges, q, d + 1), the intercept last.
+    The model of label j sees the first n_columns[j] columns. Returns (ridges, q, d + 1), the intercept last,
+    and each model's objective after each of its iterations.
     """
     n_labels, dtype = Y.shape[1], design.dtype
     truth, weights = np.ascontiguousarray(Y.T), weights.astype(dtype)
@@ -30,6 +31,7 @@ def fit_ridge_logistic(
         np.empty((_BATCH, design.n_rows), dtype),
         np.empty((_BATCH, design.width), dtype),
     )
+    histories = []
 
     for first in range(0, len(label_of), _BATCH):
 
@@ -44,8 +46,9 @@ def fit_ridge_logistic(
             return values, gradients
 
         batch = coefficients[first : first + _BATCH]
-        batch[:] = minimise(evaluate, batch, max_iter, _TOLERANCE)[0]
-    return coefficients.reshape(len(ridges), n_labels, design.width)
+        batch[:], finished = minimise(evaluate, batch, max_iter, _TOLERANCE)
+        histories += finished
+    return coefficients.reshape(len(ridges), n_labels, design.width), histories
 
 
 @lean_kernel

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.design import Design
@@ -15,7 +16,7 @@ _BLOCK = 512
 _BATCH_LOGITS, _BATCH_BYTES = 80, 8 * 2**20
 
 
-class Setting(NamedTuple):
+class SoftmaxSetting(NamedTuple):
     tau: float
     beta: float
     ridge: float
@@ -51,10 +52,16 @@ class SoftmaxObjective:
         return values, gradients.reshape(points.shape)
 
 
+def entropy_of_degrees(spread: Floats, tau: float) -> float:
+    """−Σ U·log U, by which `SoftmaxObjective` exceeds the objective with the KL divergence."""
+    mass = spread * np.r_[tau, np.ones(spread.shape[1] - 1)]
+    return float(entr(mass / mass.sum(axis=1, keepdims=True)).sum())
+
+
 def fit_softmax(
-    objective: SoftmaxObjective, settings: list[Setting], max_iter: int, tol: float
-) -> Iterator[tuple[Floats, int]]:
-    """Θ (q + 1, d + 1) for each setting in turn, and the iterations that it took."""
+    objective: SoftmaxObjective, settings: list[SoftmaxSetting], max_iter: int, tol: float
+) -> Iterator[tuple[Floats, list[float]]]:
+    """Θ (q + 1, d + 1) for each setting in turn, and the objective after each of its iterations."""
     design, n_outputs = objective.design, len(objective.spread)
     model_bytes = n_outputs * (design.n_rows + 25 * design.width) * design.dtype.itemsize
     batch_size = max(
@@ -68,8 +75,8 @@ def fit_softmax(
         def evaluate(models: Ints, points: Floats, batch: Floats = batch) -> tuple[Floats, Floats]:
             return objective(batch[models], points)
 
-        points, n_iter = minimise(evaluate, start, max_iter, tol)
-        yield from zip(points.reshape(len(batch), n_outputs, design.width), n_iter.tolist(), strict=True)
+        points, histories = minimise(evaluate, start, max_iter, tol)
+        yield from zip(points.reshape(len(batch), n_outputs, design.width), histories, strict=True)
 
 
 @summing_kernel

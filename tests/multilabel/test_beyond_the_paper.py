@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import cdist, pdist
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
@@ -90,3 +91,32 @@ def test_the_cut_has_the_best_micro_f1_of_all_cuts():
     margins = (Y + random.normal(size=Y.shape)).round(1)
     best = max(f1_score(Y, margins > cut, average="micro") for cut in np.unique(margins))
     assert f1_score(Y, margins > _best_cut(margins, Y), average="micro") == pytest.approx(best)
+
+
+@pytest.mark.parametrize(("factor", "offset"), [(1e-8, 0), (1, 1e9), (1e-8, 1), (1e60, 0)])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_forest_grows_the_same_trees_in_any_units(noisy, factor, offset, form):
+    X, Y, unseen = noisy
+    forest = Forest(n_trees=5, min_samples_leaf=5, random_state=0)
+    expected = forest.fit(X, Y).predict_proba(unseen)
+    assert not forest.shift_.any() and (forest.factors_ == 1).all()
+    scores = forest.fit(form(X * factor + offset), Y).predict_proba(form(unseen * factor + offset))
+    assert np.isclose(scores, expected).mean() > 0.99
+
+
+def test_the_forest_sees_a_far_feature_with_an_outlier_and_zeros_for_gaps():
+    times = 1e9 + np.random.default_rng(0).random(400)
+    Y = np.column_stack([times > 1e9 + 0.5])
+    times[:40], times[40] = 0, 5e9
+    forest = Forest(n_trees=5, random_state=0).fit(times[:300, None], Y[:300])
+    assert (forest.predict(times[300:, None]) == Y[300:]).mean() > 0.97
+
+
+@pytest.mark.parametrize("ridge", [1.0, 10.0])
+def test_the_history_of_br_l2_ends_at_its_objective(noisy, ridge):
+    X, Y = scale(noisy[0]), noisy[1]
+    model = TunedBinaryRelevance(ridge=ridge).fit(X, Y)
+    loss = (
+        -np.log(np.abs(~Y - model.predict_proba(X))).sum() + ridge * (model.coefficients_[:, :-1] ** 2).sum()
+    )
+    assert model.objective_history_[-1] == pytest.approx(loss)

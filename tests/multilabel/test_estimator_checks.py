@@ -14,21 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import check_estimator
 
-from reliab_cli.methods.registry import load_method, method_names
+from reliab_cli.methods.registry import method_names
 from reliab_cli.multilabel.common.base import MultiLabelClassifier
-
-CHEAP = {
-    "tau": 0.3,
-    "beta": 0.1,
-    "ridge": 0.1,
-    "features": "rbf",
-    "n_landmarks": 20,
-    "inner_folds": 2,
-    "max_iter": 5,
-    "n_chains": 2,
-    "n_trees": 3,
-    "random_state": 0,
-}
 
 ONE_TARGET = "It passes one column of classes, or expects one back. These estimators take a 0/1 matrix."
 TWO_COLUMNS = (
@@ -46,33 +33,28 @@ EXCEPTIONS = {
     "check_classifier_data_not_an_array": OTHER_CODES,
     "check_fit2d_1feature": OTHER_CODES,
 }
-OWN_CUT = {"check_classifier_multioutput": "It expects a cut at 0.5. Here a virtual label is the cut."}
-VOTES = {
-    "check_classifiers_multilabel_output_format_predict_proba": "It forbids a score of exactly 0 or 1, "
+# These two are excused only where the estimator shows the reason.
+OWN_CUT = {"check_classifier_multioutput": "It expects a cut at a confidence of 0.5 and at a score of 0."}
+CERTAIN = {
+    "check_classifiers_multilabel_output_format_predict_proba": "It forbids a confidence of exactly 0 or 1, "
     "which a unanimous vote gives."
-}
-NO_COUNT = {"check_non_transformer_estimators_n_iter": "The solver's iterations are not kept as n_iter_."}
-EXCEPTIONS_BY_METHOD = {
-    "reliab": OWN_CUT,
-    "reliab-nonreg": OWN_CUT,
-    "reliab-kernel": OWN_CUT | NO_COUNT,
-    "clr": OWN_CUT | VOTES,
-    "rakel": VOTES,
-    "forest": VOTES,
-    "br-l2": NO_COUNT,
-    "ecc-l2": NO_COUNT,
 }
 
 
 @pytest.fixture(params=method_names("multilabel"))
-def method(request):
-    return request.param
+def estimator(request, quick):
+    return quick(request.param)
 
 
-@pytest.fixture
-def estimator(method):
-    default = load_method(method)()
-    return default.set_params(**{name: CHEAP[name] for name in CHEAP.keys() & default.get_params().keys()})
+def excuses(estimator):
+    X, Y = data()
+    confidences = clone(estimator).fit(X, np.column_stack([Y, np.ones(len(Y))])).predict_proba(X)
+    has_own_cut = type(estimator)._decide is not MultiLabelClassifier._decide
+    return (
+        EXCEPTIONS
+        | (OWN_CUT if has_own_cut else {})
+        | (CERTAIN if np.isin(confidences, (0, 1)).any() else {})
+    )
 
 
 def data(n_labels=3):
@@ -80,14 +62,15 @@ def data(n_labels=3):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_estimator_checks(method, estimator, monkeypatch):
-    excused = EXCEPTIONS | EXCEPTIONS_BY_METHOD.get(method, {})
-    outcomes = check_estimator(estimator, expected_failed_checks=excused, on_fail=None, on_skip=None)
+def test_estimator_checks(estimator, monkeypatch):
+    outcomes = check_estimator(
+        estimator, expected_failed_checks=excuses(estimator), on_fail=None, on_skip=None
+    )
     assert {o["check_name"]: o["exception"] for o in outcomes if o["status"] == "failed"} == {}
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
 
-    fit = MultiLabelClassifier.fit
-    monkeypatch.setattr(MultiLabelClassifier, "fit", lambda self, X, y: fit(self, X, np.asarray(y) == 2))
+    fit = type(estimator).fit
+    monkeypatch.setattr(type(estimator), "fit", lambda self, X, y: fit(self, X, np.asarray(y) == 2))
     for name in (name for name, reason in EXCEPTIONS.items() if reason == OTHER_CODES):
         getattr(estimator_checks, name)(type(estimator).__name__, estimator)
 

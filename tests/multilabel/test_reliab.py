@@ -11,9 +11,10 @@ from reliab_cli.evaluation.merit import average_precision, micro_f1
 from reliab_cli.evaluation.outcome import Outcome
 from reliab_cli.importance.synthetic import importance_study
 from reliab_cli.multilabel.common.spreading import importance_degrees
-from reliab_cli.multilabel.reliab import Reliab, ReliabNonReg, ranking_costs
+from reliab_cli.multilabel.common.virtual_label import ranking_costs
+from reliab_cli.multilabel.reliab import Reliab, ReliabNonReg
 from reliab_cli.numerics.design import Design, as_csr
-from reliab_cli.numerics.softmax import Setting, SoftmaxObjective, fit_softmax
+from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, fit_softmax
 
 
 def degrees_as_in_the_paper(X, Y, tau):
@@ -63,7 +64,7 @@ def test_value_and_gradient_match_the_equations_and_finite_differences(stage_two
 
 def test_each_model_of_a_batch_ends_where_scipy_ends_alone(stage_two):
     X, Y, objective = stage_two
-    settings = [Setting(0.1, 0.0, 0.1), Setting(0.5, 1.0, 1.0), Setting(0.3, 0.1, 0.01)]
+    settings = [SoftmaxSetting(0.1, 0.0, 0.1), SoftmaxSetting(0.5, 1.0, 1.0), SoftmaxSetting(0.3, 0.1, 0.01)]
     with_ones = np.column_stack([X, np.ones(len(X))])
     for (tau, *penalties), (theta, _) in zip(
         settings, fit_softmax(objective, settings, 500, 1e-14), strict=True
@@ -130,3 +131,13 @@ def test_propagation_recovers_known_degrees_as_in_table_two():
     draws = [importance_study(1000, 6, seed) for seed in range(5)]
     assert np.mean([draw["lp"] for draw in draws]) == pytest.approx(0.098, abs=0.04)
     assert min(draw["non-lp"] for draw in draws) > 1
+
+
+def test_the_history_falls_to_the_papers_objective(noisy):
+    X, Y = minmax_scale(noisy[0][:120]), noisy[1][:120]
+    degrees = degrees_as_in_the_paper(X, Y, 0.3)
+    long, short = (Reliab(tau=0.3, beta=0.1, ridge=0.01, max_iter=steps).fit(X, Y) for steps in (9, 4))
+    assert (np.diff(long.objective_history_) < 0).all()
+    for model in (long, short):
+        objective = objective_as_in_the_paper(model.coefficients_, X, Y, degrees, 0.1, 0.01)
+        assert long.objective_history_[model.n_iter_ - 1] == pytest.approx(objective, rel=1e-5)

@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 
 from reliab_cli.numerics.design import Design, as_csr
 from reliab_cli.numerics.ridge_logistic import fit_ridge_logistic
-from reliab_cli.numerics.weka.logistic import Recipe, fit_binary, fit_multinomial, fit_pairs
+from reliab_cli.numerics.weka.logistic import SolverOptions, fit_binary, fit_multinomial, fit_pairs
 from reliab_cli.numerics.weka.standardise import index_nominals, scale_subsets
 
 RANDOM = np.random.default_rng(0)
@@ -30,7 +30,7 @@ def logits(X, coefficients):
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-4), ("float32", 5e-3)])
 def test_binary_models_with_weights_and_their_own_columns(dtype, tolerance):
     visible = 1 + np.arange(70) % 5
-    coefficients, _ = fit_binary(as_csr(X), Y, NUMERIC, Recipe(dtype=dtype), WEIGHTS, visible)
+    coefficients, _ = fit_binary(as_csr(X), Y, NUMERIC, SolverOptions(dtype=dtype), WEIGHTS, visible)
     for label, seen in enumerate(visible):
         expected = alone(X[:, :seen], Y[:, label], WEIGHTS).predict_proba(X[:, :seen])[:, 1]
         np.testing.assert_allclose(expit(logits(X, coefficients[label])), expected, atol=tolerance)
@@ -40,7 +40,7 @@ def test_binary_models_with_weights_and_their_own_columns(dtype, tolerance):
 def test_multinomial_models_of_different_sizes(dtype, tolerance):
     classes = np.array([Y[:, k : k + 1 + k % 3] @ 2 ** np.arange(1 + k % 3) for k in range(12)])
     sizes = classes.max(axis=1) + 1
-    coefficients, _ = fit_multinomial(as_csr(X), classes, sizes, NUMERIC, Recipe(dtype=dtype))
+    coefficients, _ = fit_multinomial(as_csr(X), classes, sizes, NUMERIC, SolverOptions(dtype=dtype))
     for own, free in zip(classes, np.split(coefficients, np.cumsum(sizes - 1)[:-1]), strict=True):
         ours = softmax(np.column_stack([logits(X, free), np.zeros(len(X))]), axis=1)
         peer = LogisticRegression(C=np.inf, solver="newton-cg", tol=1e-10).fit(scale(X), own)
@@ -51,7 +51,7 @@ def test_multinomial_models_of_different_sizes(dtype, tolerance):
 def test_pair_models(density):
     features = X * (np.random.default_rng(1).random(X.shape) < density)
     pairs = np.column_stack(np.triu_indices(10, k=1))
-    coefficients, _ = fit_pairs(as_csr(features), Y, pairs, NUMERIC, Recipe())
+    coefficients, _ = fit_pairs(as_csr(features), Y, pairs, NUMERIC, SolverOptions())
     for (first, second), own in zip(pairs, coefficients.toarray(), strict=True):
         rows = Y[:, first] != Y[:, second]
         expected = alone(features[rows], Y[rows, first]).predict_proba(features[rows])[:, 1]
@@ -59,10 +59,10 @@ def test_pair_models(density):
 
 
 def test_a_capped_model_takes_the_same_path_alone_as_in_a_batch():
-    together, n_iter = fit_binary(as_csr(X), Y, NUMERIC, Recipe(max_iter=4))
+    together, n_iter = fit_binary(as_csr(X), Y, NUMERIC, SolverOptions(max_iter=4))
     assert (n_iter == 4).all()
     for label in (0, 33, 69):
-        single, _ = fit_binary(as_csr(X), Y[:, [label]], NUMERIC, Recipe(max_iter=4))
+        single, _ = fit_binary(as_csr(X), Y[:, [label]], NUMERIC, SolverOptions(max_iter=4))
         np.testing.assert_allclose(together[label], single[0], rtol=1e-8)
 
 
@@ -70,7 +70,7 @@ def test_ridge_models():
     ridges, visible = np.array([0.5, 50.0]), 1 + np.arange(40) % 5
     scaled = scale(X)
     design = Design(as_csr(scaled), np.zeros(5), "float64")
-    fits = fit_ridge_logistic(design, Y[:, :40], ridges, WEIGHTS, visible, 200)
+    fits, _ = fit_ridge_logistic(design, Y[:, :40], ridges, WEIGHTS, visible, 200)
     for ridge, coefficients in zip(ridges, fits, strict=True):
         for label, seen in enumerate(visible):
             peer = alone(scaled[:, :seen], Y[:, label], WEIGHTS, C=1 / (2 * ridge))

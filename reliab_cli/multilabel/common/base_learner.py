@@ -1,4 +1,4 @@
-"""The base learner of BR, CLR, ECC and RAkEL: batched logistic models, or any scikit-learn classifier."""
+"""The base learner of MULAN's methods: batched logistic models, or any scikit-learn classifier."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -9,12 +9,21 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.utils import get_tags
-from sklearn.utils._param_validation import HasMethods
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
-from reliab_cli.multilabel.common.base import COUNT, DTYPES, MultiLabelClassifier
+from reliab_cli.cost import Cost
+from reliab_cli.multilabel.common.base import MultiLabelClassifier
+from reliab_cli.multilabel.common.costs import USUAL_ITERATIONS, Workload
+from reliab_cli.multilabel.common.rules import (
+    CLASSIFIER,
+    COUNT,
+    DTYPES,
+    Rules,
+)
+from reliab_cli.multilabel.common.stored import Layout
 from reliab_cli.numerics.design import as_dense, with_short_indices
-from reliab_cli.numerics.weka.logistic import Recipe
+from reliab_cli.numerics.weka.bfgs import HISTORY_BYTES
+from reliab_cli.numerics.weka.logistic import SolverOptions
 from reliab_cli.numerics.weka.standardise import Nominals, index_nominals
 
 NominalGroups = Sequence[Sequence[int]] | None
@@ -28,8 +37,8 @@ class Transformation(MultiLabelClassifier):
     dtype: str
     nominal_groups: NominalGroups
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "estimator": [HasMethods(["fit", "predict"]), None],
+    _parameter_constraints: ClassVar[Rules] = {
+        "estimator": [CLASSIFIER, None],
         "max_iter": [COUNT],
         "dtype": [DTYPES],
         "nominal_groups": ["array-like", None],
@@ -42,8 +51,25 @@ class Transformation(MultiLabelClassifier):
             name = type(self.estimator).__name__
             raise ValueError(f"estimator must be a classifier, but {name} is a regressor.")
 
-    def _recipe(self) -> Recipe:
-        return Recipe(self.max_iter, self.dtype)
+    def _stored_arrays(self) -> dict[str, Layout]:
+        """Another base learner is stored whole, in place of coefficients."""
+        return {
+            name: layout
+            for name, layout in super()._stored_arrays().items()
+            if self.estimator is None or not name.endswith("coefficients_")
+        }
+
+    def _cost_of_models(self, size: Workload, n_models: float, rows: float = 1.0) -> Cost:
+        """For this many binary models, each on the share `rows` of the rows."""
+        history = min(rows, 0.5) * min(self.max_iter, USUAL_ITERATIONS)
+        history_bytes = min(HISTORY_BYTES, 32 * 400 * 8 * (size.n_features + size.n_labels))
+        return Cost(
+            size.linear_seconds(n_models, self.max_iter, self.dtype, rows, history),
+            size.data_bytes + history_bytes + 16.0 * n_models * size.n_features * min(1.0, 2 * rows),
+        )
+
+    def _solver_options(self) -> SolverOptions:
+        return SolverOptions(self.max_iter, self.dtype)
 
     def _nominals(self, n_label_columns: int = 0) -> Nominals:
         """The nominal columns of X, followed by this many label columns."""

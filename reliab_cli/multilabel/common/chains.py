@@ -8,6 +8,10 @@ from scipy.special import expit
 from sklearn.utils import check_random_state
 
 from reliab_cli.arrays import Floats, Ints, Matrix
+from reliab_cli.multilabel.common.stored import Layout
+
+CHAIN_LAYOUT = {"orders_": Layout("chains q", "q"), "coefficients_": Layout("chains q d+q+1")}
+BAG_SHARE = 0.63  # of the rows are in a bootstrap sample
 
 
 def draw_chains(n_chains: int, n_rows: int, n_labels: int, random_state: Any) -> tuple[Ints, Ints]:

@@ -8,8 +8,9 @@ from sklearn.metrics import euclidean_distances
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
-from reliab_cli.arrays import Floats
+from reliab_cli.arrays import Floats, Ints
 from reliab_cli.multilabel.common.scaling import balanced
+from reliab_cli.multilabel.common.sharing import once
 from reliab_cli.numerics.design import DENSE_FROM, as_csr, for_distances
 
 _JITTER = 1e-6
@@ -24,6 +25,12 @@ class Space(NamedTuple):
 
 
 def fit_space(X: sparse.csr_array, n_landmarks: int, random_state: Any) -> Space:
+    return once(
+        _space_around, X, np.sort(check_random_state(random_state).permutation(X.shape[0])[:n_landmarks])
+    )
+
+
+def _space_around(X: sparse.csr_array, landmark_rows: Ints) -> Space:
     """Sparse rows, such as texts, get unit length; otherwise their length would rule the distances."""
     scaling, factors = balanced(X), np.zeros(X.shape[1])
     factors[scaling.columns] = scaling.factors
@@ -31,9 +38,7 @@ def fit_space(X: sparse.csr_array, n_landmarks: int, random_state: Any) -> Space
     # Unit length would flatten a column that lies far from 0, such as a date.
     shift = np.maximum(X.tocsc().min(axis=0).toarray(), 0) * factors * is_sparse
     space = Space(factors, shift, bool(is_sparse), X[:0], 1.0)
-    landmarks = place(
-        space, X[np.sort(check_random_state(random_state).permutation(X.shape[0])[:n_landmarks])]
-    )
+    landmarks = place(space, X[landmark_rows])
     distances = _squared_distances(landmarks, landmarks)
     apart = distances[distances > 1e-9]
     return space._replace(landmarks=landmarks, median=float(np.median(apart)) if len(apart) else 1.0)

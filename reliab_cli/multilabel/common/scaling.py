@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Floats, Ints
-from reliab_cli.numerics.design import DENSE_FROM
+from reliab_cli.arrays import Floats, Ints, Matrix
+from reliab_cli.numerics.design import DENSE_FROM, as_csr
 
 
 class ColumnScaling(NamedTuple):
@@ -60,3 +60,13 @@ def balanced(X: sparse.csr_array) -> ColumnScaling:
     two_valued = ((values == values.min(axis=0)) | (values == values.max(axis=0))).all(axis=0)
     factors[filled] = np.where(two_valued, per_range[filled], 1 / values.std(axis=0))
     return ColumnScaling(X.shape[1], columns, factors, means * factors)
+
+
+def shift_and_scale(X: Matrix, shift: Floats, factors: Floats) -> Matrix:
+    """(X − shift) · factors. Of a sparse X, only the columns with a shift are filled."""
+    if not sparse.issparse(X):
+        return (X - shift) * factors
+    moved = as_csr(X - sparse.csr_array(shift[None])[np.zeros(X.shape[0], np.intp)])
+    moved.data *= factors[moved.indices]
+    moved.eliminate_zeros()
+    return moved

@@ -7,6 +7,7 @@ from sklearn.utils import check_array
 
 from reliab_cli.arrays import Bools, Floats
 from reliab_cli.multilabel.common.scaling import unit_range
+from reliab_cli.multilabel.common.sharing import once
 from reliab_cli.numerics.design import as_csr, as_dense
 from reliab_cli.numerics.near_graph import near_graph
 from reliab_cli.numerics.propagation import FullGraph, propagate
@@ -21,9 +22,10 @@ def spread_labels(
     seeds = np.column_stack([np.ones(len(Y)), Y])
     if alpha == 0:
         return seeds
-    multiply = (
-        FullGraph(X, sigma, dtype).multiply if n_neighbors is None else near_graph(X, sigma, n_neighbors).dot
-    )
+    if n_neighbors is None:
+        multiply = once(FullGraph, X, sigma, dtype).multiply
+    else:
+        multiply = once(near_graph, X, sigma, n_neighbors).dot
     return propagate(multiply, seeds, alpha, _TOLERANCES[dtype])
 
 

@@ -1,20 +1,16 @@
 """Choosing among a method's settings by cross-validation on its training rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import KFold
-from sklearn.utils._param_validation import Interval
 
 from reliab_cli.arrays import Bools, Floats, Ints
 from reliab_cli.evaluation.merit import average_precision, micro_f1
 from reliab_cli.evaluation.outcome import Outcome
 
 Grid = float | Sequence[float]
-
-FOLDS = Interval(Integral, 2, None, closed="left")
 
 # (training rows, validation rows) -> each setting's label scores and predictions for the validation rows
 Candidates = Callable[[Ints, Ints], Iterable[tuple[Floats, Bools]]]

@@ -18,7 +18,7 @@ _PAIR_BATCH_ROWS, _PAIR_BATCH_CELLS = 2**19, 2**21
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SolverOptions:
     max_iter: int = 1000
     dtype: str = "float64"
 
@@ -28,7 +28,7 @@ def fit_multinomial(
     classes: Ints | Bools,
     n_classes: Ints,
     nominals: Nominals,
-    recipe: Recipe,
+    options: SolverOptions,
     weights: Floats | Ints | None = None,
     n_columns: Ints | None = None,
 ) -> tuple[Floats, Ints]:
@@ -45,7 +45,7 @@ def fit_multinomial(
     n_kept, n_free = len(shared.columns), n_classes.astype(np.int64) - 1
     # Centring well-filled columns beforehand keeps their variation within float32's precision.
     filled = np.bincount(X.indices, minlength=X.shape[1])[shared.columns] > n_rows / 2
-    design = Design(X[:, shared.columns], np.where(filled, shared.means, 0), recipe.dtype)
+    design = Design(X[:, shared.columns], np.where(filled, shared.means, 0), options.dtype)
     kept = np.append(shared.columns, X.shape[1])
 
     scaling = shared._replace(
@@ -53,7 +53,7 @@ def fit_multinomial(
     )
     targets = Targets(np.ascontiguousarray(classes, np.int32), n_free, np.full(n_models, n_rows), repeats)
     coefficients = np.zeros((n_free.sum(), X.shape[1] + 1))
-    coefficients[:, kept], n_iter = minimise(design, scaling, targets, recipe.max_iter)
+    coefficients[:, kept], n_iter = minimise(design, scaling, targets, options.max_iter)
     return coefficients, n_iter
 
 
@@ -61,13 +61,13 @@ def fit_binary(
     X: sparse.csr_array,
     Y: Bools,
     nominals: Nominals,
-    recipe: Recipe,
+    options: SolverOptions,
     weights: Floats | Ints | None = None,
     n_columns: Ints | None = None,
 ) -> tuple[Floats, Ints]:
     """Fit a model to each column of Y (n, models). The coefficients give the logit of "true"."""
     coefficients, n_iter = fit_multinomial(
-        X, Y.T, np.full(Y.shape[1], 2), nominals, recipe, weights, n_columns
+        X, Y.T, np.full(Y.shape[1], 2), nominals, options, weights, n_columns
     )
     return -coefficients, n_iter  # "true" was the reference class
 
@@ -83,13 +83,13 @@ def _runs_of_like_size(order: Ints, sizes: Ints, longest: int) -> Iterator[Ints]
 
 
 def fit_pairs(
-    X: sparse.csr_array, Y: Bools, pairs: Ints, nominals: Nominals, recipe: Recipe
+    X: sparse.csr_array, Y: Bools, pairs: Ints, nominals: Nominals, options: SolverOptions
 ) -> tuple[sparse.csr_array, Ints]:
     """Fit a model to each pair (i, j) of labels, on the rows where exactly one is true. It needs such a row.
 
     The coefficients give the logit of i. They are sparse, as a pair's few rows leave most columns constant.
     """
-    design, by_label = SubsetDesign(X, recipe.dtype), np.ascontiguousarray(Y.T)
+    design, by_label = SubsetDesign(X, options.dtype), np.ascontiguousarray(Y.T)
     sizes = count_disagreements(Y)[pairs[:, 0], pairs[:, 1]]
     order = np.argsort(sizes, kind="stable")
     blocks, n_iter = [sparse.csr_array((0, design.width))], np.zeros(len(pairs), np.int64)
@@ -103,7 +103,7 @@ def fit_pairs(
         classes = by_label[first[:, None], rows].astype(np.int32)
         targets = Targets(classes, np.ones_like(counts), counts, weights)
         scaling = scale_subsets(X, rows, counts, weights, nominals)
-        coefficients, n_iter[members] = minimise(design, scaling, targets, recipe.max_iter)
+        coefficients, n_iter[members] = minimise(design, scaling, targets, options.max_iter)
         blocks.append(sparse.csr_array(-coefficients))
     return sparse.vstack(blocks, format="csr")[np.argsort(order)], n_iter
 
