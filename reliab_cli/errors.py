@@ -5,7 +5,17 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """A fault in the user's input. A command prints it as one line and exits with code 2."""
+    """A fault in a file, a config or a stored model. A command prints it as one line and exits with code 2.
+
+    Examples
+    --------
+    >>> from reliab_cli import InputError, load_dataset
+    >>> try:
+    ...     load_dataset("emotion")
+    ... except InputError as error:
+    ...     print("Did you mean 'emotions'?" in str(error))
+    True
+    """
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
