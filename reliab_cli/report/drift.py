@@ -8,7 +8,8 @@ import pandas as pd
 
 from reliab_cli.experiment.store.results import TABLES, Results
 from reliab_cli.report.summary import CELL
-from reliab_cli.report.tables.table import Block, Cell, Table, counted, listed, number
+from reliab_cli.report.tables.table import Block, TextCell, TextTable, number
+from reliab_cli.words import counted, listed
 
 RETUNED = 2  # times as much where the two runs chose different parameters
 # Such noise averages out over n rows, and a fault does not: their mean gets 1/√n of it, or this share.
@@ -18,7 +19,7 @@ LEAST_SHARE_FOR_MEAN = 1 / 3
 @dataclass(frozen=True)
 class Drift:
     n_rows: int  # those that both folders have
-    table: Table
+    table: TextTable
     faults: list[str]
 
 
@@ -40,15 +41,17 @@ def find_drift(ours: Results, reference: Results) -> Drift:
     failed = {(failure.dataset, failure.method) for failure in ours.run.failures} & known
     faults += [f"{method} on {dataset}: a task failed" for dataset, method in sorted(failed)]
 
-    lines: list[list[Cell | str]] = []
+    lines: list[list[TextCell | str]] = []
     for (dataset, method), pair in rows.groupby(["dataset", "method"]):
         drifted = any(fault.startswith(f"{method} on {dataset}, ") for fault in faults)
         gaps = pair["gap"].abs().max(), pair.groupby("metric")["gap"].mean().abs().max()
-        verdict = Cell("drift" if drifted else "agrees", bold=drifted)
+        verdict = TextCell("drift" if drifted else "agrees", bold=drifted)
         lines.append([dataset, method, str(len(pair)), *(number(gap, ".4f") for gap in gaps), verdict])
     header = ["Data set", "Method", "Rows", "Largest gap of a row", "Largest gap of a mean", "Verdict"]
     notes = list(_notes(ours, reference, rows))
-    table = Table("drift", "Row by row against the reference", header, [Block(lines)], notes, text_columns=2)
+    table = TextTable(
+        "drift", "Row by row against the reference", header, [Block(lines)], notes, text_columns=2
+    )
     return Drift(len(rows), table, faults)
 
 

@@ -1,12 +1,9 @@
-"""From the scores of single splits to one mean a cell, and from those means to the tests."""
+"""From the scores of single splits to one mean a cell."""
 
 from collections.abc import Sequence
 
 import pandas as pd
 
-from reliab_cli.errors import InputError, suggestion
-from reliab_cli.evaluation.comparison import Comparison, compare
-from reliab_cli.evaluation.metrics import METRICS
 from reliab_cli.experiment.store.results import Results
 
 CELL = ["dataset", "method", "metric"]
@@ -15,9 +12,6 @@ SUMMARY_FORMAT = "%.10g"
 
 def summarise(results: Results) -> pd.DataFrame:
     """The mean and the sample standard deviation over the splits on which a metric is defined."""
-    for metric in results.config.metric_names:
-        if metric not in METRICS:
-            raise InputError(f"run.json names the unknown metric {metric!r}. {suggestion(metric, METRICS)}")
     summary = results.scores.groupby(CELL)["value"].agg(["mean", "std"])
     # The tests see what summary.csv shows, so that `reliab stats` on that file agrees with them.
     return summary.map(lambda value: float(SUMMARY_FORMAT % value)).astype(float).reset_index()
@@ -29,19 +23,3 @@ def spread_out(
     """One metric of a long table, a row a data set and a column a method; NaN where there is no cell."""
     wide = cells[cells["metric"] == metric].pivot(index="dataset", columns="method", values=values)
     return wide.reindex(index=datasets, columns=methods).astype(float)
-
-
-def compare_all(results: Results, summary: pd.DataFrame) -> dict[str, Comparison]:
-    """The tests that the config asks for, by metric, over the data sets of all groups."""
-    config = results.config
-    return {
-        metric: compare(
-            spread_out(summary, metric, config.dataset_names, config.method_names),
-            higher_is_better=METRICS[metric].higher_is_better,
-            control=config.control,
-            ranked=config.ranked,
-            pairs=config.pairs,
-            alpha=config.tests.alpha,
-        )
-        for metric in config.metric_names
-    }

@@ -10,6 +10,8 @@ from reliab_cli.evaluation.comparison import ranks_of
 from reliab_cli.evaluation.metrics import METRICS, default_metrics
 from reliab_cli.evaluation.significance import bonferroni_dunn_cd
 from reliab_cli.report.summary import spread_out
+from reliab_cli.report.tables.table import Block, TextCell, TextTable, number
+from reliab_cli.reproduction.deviations import Deviation, cause_number
 
 ALPHA = 0.05
 METHODS = ["reliab", "br", "clr", "ecc", "rakel"]
@@ -18,6 +20,9 @@ PAPER_METRICS = default_metrics("multilabel")
 # The share of a table's cells, in per cent, in which RELIAB ranks first and in which it ranks second.
 _PLACES = {"IV": (83.3, 11.1), "V": (68.7, 16.7)}
 SHARE_ALLOWANCE = 10.0  # percentage points; fixed before any experiment was run
+# The claims are about 17 data sets. That one fails on a handful is no news.
+_ENOUGH_FOR_CLAIMS = 10
+WITHOUT_RCV1 = "Without rcv1"
 # The metrics on which RELIAB is not said to beat a rival.
 _LEVEL = {
     "br": (),
@@ -88,3 +93,44 @@ def _rank_claims(metric: str, ours: pd.DataFrame, theirs: pd.DataFrame) -> Itera
             yield Claim(
                 f"beats/{rival}/{metric}", f"{title}: beats {rival}", *(lead[rival] - cd for lead in leads)
             )
+
+
+def failed_claims(
+    claims: list[Claim], cells: pd.DataFrame, deviations: Sequence[Deviation]
+) -> dict[str, int]:
+    """The number of the cause, or 0, for each claim that fails here but not on the published means."""
+    if cells["dataset"].nunique() < _ENOUGH_FOR_CLAIMS:
+        return {}
+    protocols = cells["protocol"].unique()
+    return {
+        claim.name: max(cause_number(deviations, {"claim": claim.name, "protocol": p}) for p in protocols)
+        for claim in claims
+        if claim.ours < 0 and not claim.published < 0
+    }
+
+
+def claim_tables(claims: dict[str, list[Claim]], failed: dict[str, int]) -> list[TextTable]:
+    def row(claim: Claim, cause: int | None) -> list[TextCell | str]:
+        verdict = "too few data sets" if math.isnan(claim.ours) else "held" if claim.ours >= 0 else "not held"
+        if cause is not None:
+            verdict += f", K{cause}" if cause else ", new"
+        elif claim.ours < 0 and claim.published < 0:
+            verdict += ", nor as published"
+        margins = number(claim.ours, "+.2f"), number(claim.published, "+.2f")
+        return [claim.text, claim.name, TextCell(verdict, bold=claim.ours < 0), *margins]
+
+    blocks = [
+        Block([row(c, None if heading == WITHOUT_RCV1 else failed.get(c.name)) for c in judged], heading)
+        for heading, judged in claims.items()
+        if judged
+    ]
+    notes = [
+        "A claim holds where its margin is not negative. The second margin is that of the published means on "
+        "the same data sets; our copy of Table IV lacks the micro-F1 of clr, ecc and rakel.",
+        f"A share may fall {SHARE_ALLOWANCE:g} percentage points short of the stated one; its margin is "
+        "what is left of that. Other margins are in mean ranks: the lead over the runner-up, or the distance "
+        "from the Bonferroni-Dunn CD at α = 0.05.",
+        f"Only a claim that fails over all data sets, {_ENOUGH_FOR_CLAIMS} or more, counts as a deviation.",
+    ]
+    header = ["Claim", "Name", "Verdict", "Our margin", "Published margin"]
+    return [TextTable("published-claims", "The paper's claims", header, blocks, notes, 3)] if blocks else []

@@ -1,7 +1,7 @@
 """Known differences from the published figures, with their causes: data/published/deviations.toml."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -66,6 +66,6 @@ def read_deviations(path: Path) -> list[Deviation]:
         raise InputError(f"Cannot read {path}: {error}.") from error
 
 
-def cause_number(deviations: list[Deviation], finding: Mapping[str, Any]) -> int:
+def cause_number(deviations: Sequence[Deviation], finding: Mapping[str, Any]) -> int:
     """The position, from 1, of the first entry that covers a cell or a claim; 0 if none does."""
     return next((number for number, entry in enumerate(deviations, start=1) if entry.covers(finding)), 0)

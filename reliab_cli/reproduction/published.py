@@ -1,15 +1,19 @@
-"""The papers' figures, cell by cell beside ours."""
+"""A published experiment, and its figures cell by cell beside ours."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
 
 import pandas as pd
 
 from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.protocols.base import Protocol
 from reliab_cli.report.summary import CELL
+from reliab_cli.report.tables.table import TextTable
+from reliab_cli.reproduction.deviations import Deviation
 from reliab_cli.resources import DATA_DIR
 
 PUBLISHED_DIR = DATA_DIR / "published"
-
-# Fixed before any experiment was run.
-TOLERANCES = {"multilabel": 0.03, "importance": 0.04, "multiview": 0.05}
 FAR_OFF = 0.05  # a method's mean absolute gap on one data set that calls for an explanation
 
 
@@ -17,29 +21,47 @@ def read_published(name: str) -> pd.DataFrame:
     return pd.read_csv(PUBLISHED_DIR / f"{name}.csv")
 
 
-def published_cells(config: Config) -> pd.DataFrame:
-    """The task's figures, as `table`, `dataset`, `method`, `metric`, `published` and `tolerance`."""
-    cells = read_published(config.task).assign(tolerance=TOLERANCES[config.task])
-    if config.task == "multiview":
-        cells = cells.assign(table="slides")
-    elif config.task == "importance":
-        sizes = [
-            (d.name, d.instances, d.labels) for group in config.resolved_groups() for d in group.datasets
-        ]
-        named = pd.DataFrame(sizes, columns=["dataset", "instances", "labels"]).merge(cells)
-        cells = named.rename(columns={"non_lp": "non-lp"}).assign(table="II", metric="kl")
-        cells = cells.melt(["table", "dataset", "metric", "tolerance"], ["lp", "non-lp"], "method", "mean")
-        # As the paper states it, this divergence is infinite: its size is set by our smoothing constant.
-        cells.loc[cells["method"] == "non-lp", "tolerance"] = float("nan")
-    return cells.rename(columns={"mean": "published"})[["table", *CELL, "published", "tolerance"]]
+class Conclusions(NamedTuple):
+    tables: list[TextTable]
+    failed: dict[str, int]  # for each claim that fails, the number of its known cause, or 0
 
 
-def side_by_side(config: Config, summary: pd.DataFrame) -> pd.DataFrame:
-    """The published cells that we have too, with `protocol`, `ours`, `gap` and `off` (past the tolerance)."""
-    protocols = {d.name: group.protocol.kind for group in config.resolved_groups() for d in group.datasets}
-    ours = summary.dropna(subset="mean").rename(columns={"mean": "ours"})[[*CELL, "ours"]]
-    cells = published_cells(config).merge(ours, on=CELL)
-    if config.convention != "mulan":  # the same names would stand for other measures
-        cells = cells.iloc[:0]
-    gap = (cells["ours"] - cells["published"]).round(9)
-    return cells.assign(protocol=cells["dataset"].map(protocols), gap=gap, off=gap.abs() > cells["tolerance"])
+class Study(ABC):
+    """One experiment of a paper. Each is listed in `studies.STUDIES`."""
+
+    protocol: ClassVar[type[Protocol]]  # our runs under this protocol, or a kind of it, are set beside it
+    tolerance: ClassVar[float]  # of a cell; fixed before any experiment was run
+
+    @abstractmethod
+    def figures(self, config: Config) -> pd.DataFrame:
+        """The columns `table`, `dataset`, `method`, `metric` and `mean`, under our names."""
+
+    def table_title(self, table: str) -> str:
+        return f"Table {table}"
+
+    def unjudged(self) -> dict[str, str]:
+        """The methods that are shown but not judged, each with a sentence that says why."""
+        return {}
+
+    def conclusions(
+        self, config: Config, summary: pd.DataFrame, cells: pd.DataFrame, deviations: Sequence[Deviation]
+    ) -> Conclusions:
+        """What the paper makes of its figures, judged on ours. cells: those of `side_by_side`."""
+        return Conclusions([], {})
+
+    def published_cells(self, config: Config) -> pd.DataFrame:
+        """The figures, as `table`, `dataset`, `method`, `metric`, `published` and `tolerance`."""
+        cells = self.figures(config).rename(columns={"mean": "published"})[["table", *CELL, "published"]]
+        judged = ~cells["method"].isin(list(self.unjudged()))
+        return cells.assign(tolerance=pd.Series(self.tolerance, index=cells.index).where(judged))
+
+    def side_by_side(self, config: Config, summary: pd.DataFrame) -> pd.DataFrame:
+        """The cells that we have too, with `protocol`, `ours`, `gap` and `off` (past the tolerance)."""
+        protocols = {d.name: each.protocol.kind for each in config.resolved_groups() for d in each.datasets}
+        ours = summary.dropna(subset="mean").rename(columns={"mean": "ours"})[[*CELL, "ours"]]
+        cells = self.published_cells(config).merge(ours, on=CELL)
+        if config.kind.has_conventions and config.convention != "mulan":
+            cells = cells.iloc[:0]  # the same names would stand for other measures
+        gap = (cells["ours"] - cells["published"]).round(9)
+        off = gap.abs() > cells["tolerance"]
+        return cells.assign(protocol=cells["dataset"].map(protocols), gap=gap, off=off)

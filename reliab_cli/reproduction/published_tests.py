@@ -8,7 +8,7 @@ import pandas as pd
 from reliab_cli.evaluation.comparison import Comparison, compare
 from reliab_cli.evaluation.metrics import METRICS
 from reliab_cli.report.summary import spread_out
-from reliab_cli.report.tables.table import Block, Cell, Table, metric_title, number, p_text
+from reliab_cli.report.tables.table import Block, TextCell, TextTable, metric_title, number, p_text
 from reliab_cli.report.tables.verdicts import duel_cell
 from reliab_cli.reproduction.claims import ALPHA, METHODS
 from reliab_cli.reproduction.published import read_published
@@ -16,7 +16,7 @@ from reliab_cli.reproduction.published import read_published
 
 def friedman_beside(
     summary: pd.DataFrame, published: pd.DataFrame, selections: Mapping[str, Sequence[str]]
-) -> list[Table]:
+) -> list[TextTable]:
     """A block for each named selection of data sets."""
     printed = read_published("friedman").set_index("metric")
     blocks = []
@@ -55,24 +55,24 @@ def friedman_beside(
         f"{printed['critical_difference'].iloc[0]}. All other columns are for our data sets.",
         "Our copy of Table IV lacks the micro-F1 of clr, ecc and rakel.",
     ]
-    return [Table("published-friedman", "Table VI beside ours", header, blocks, notes)] if blocks else []
+    return [TextTable("published-friedman", "Table VI beside ours", header, blocks, notes)] if blocks else []
 
 
-def wilcoxon_beside(summary: pd.DataFrame, selections: Mapping[str, Sequence[str]]) -> list[Table]:
+def wilcoxon_beside(summary: pd.DataFrame, selections: Mapping[str, Sequence[str]]) -> list[TextTable]:
     pair = ["reliab", "reliab-nonreg"]
     blocks = []
     for heading, datasets in selections.items():
-        rows: list[list[Cell | str]] = []
+        rows: list[list[TextCell | str]] = []
         for metric, outcome, p_value in read_published("wilcoxon").itertuples(index=False):
             (duel,) = _compare(spread_out(summary, metric, datasets, pair), metric, [pair], []).wilcoxon
             if duel.n_datasets:
-                printed = Cell(f"{outcome} ({p_text(p_value)})", bold=outcome != "tie")
+                printed = TextCell(f"{outcome} ({p_text(p_value)})", bold=outcome != "tie")
                 rows.append([metric_title(metric), str(duel.n_datasets), printed, duel_cell(duel)])
         if rows:
             blocks.append(Block(rows, heading))
     header = ["Metric", "Data sets", "As printed", "Ours"]
     notes = ["Wilcoxon's test of reliab against reliab-nonreg, with p. The paper has 17 data sets."]
-    return [Table("published-wilcoxon", "Table VII beside ours", header, blocks, notes)] if blocks else []
+    return [TextTable("published-wilcoxon", "Table VII beside ours", header, blocks, notes)] if blocks else []
 
 
 def _compare(

@@ -1,9 +1,35 @@
 """The report of some results, with the papers' figures beside ours where they apply."""
 
+from reliab_cli.experiment.config.entries import MethodSpec, Params
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.report import build
-from reliab_cli.reproduction.check import check_published
+from reliab_cli.report.findings import Findings
+from reliab_cli.report.tables.table import TextTable
+from reliab_cli.reproduction.check import check_published, namesakes
+
+_BASELINES = {"br", "clr", "ecc", "rakel"}
 
 
 def make_report(results: Results) -> build.Report:
-    return build.make_report(results, lambda results, summary: check_published(results, summary).tables)
+    return build.make_report(results, build.Literature(_published_tables, recipe_wording))
+
+
+def _published_tables(findings: Findings) -> list[TextTable]:
+    summary = findings.summary
+    genuine = summary[~summary["dataset"].isin(namesakes(findings.results))]
+    return check_published(findings.results, genuine).tables
+
+
+def recipe_wording(method: MethodSpec) -> tuple[list[str], Params]:
+    """Words for the settings that exist to reproduce the RELIAB paper, and the other settings."""
+    remarks, params = [], dict(method.params)
+    if method.method == "clr" and params.pop("empty_pair_fault", False):
+        remarks.append(
+            "MULAN's empty-pair fault is switched on, so no label pair votes after the first one "
+            "that has no training rows"
+        )
+    if method.method in _BASELINES and params.get("dtype") == "float32":
+        del params["dtype"]
+        cap = f", capped at {params.pop('max_iter')} iterations" if "max_iter" in params else ""
+        remarks.append(f"the fast recipe, in float32{cap}")
+    return remarks, params

@@ -17,7 +17,7 @@ from markdown_it import MarkdownIt
 from reliab_cli.cli.reporting import write_report
 from reliab_cli.experiment.store.saving import ResultsFolder
 from reliab_cli.report.render.markdown import to_markdown
-from reliab_cli.report.tables.table import Block, Cell, Table, one_line
+from reliab_cli.report.tables.table import Block, TextCell, TextTable, one_line
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
@@ -65,11 +65,10 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_a_rebuild_gives_the_same_bytes_and_drops_only_its_own_stale_files(folder, reliab, tmp_path):
+def test_a_rebuild_gives_the_same_bytes_and_leaves_the_users_files(folder, reliab, tmp_path):
     for name in ("run.json", "scores.csv", "curves.csv"):
         shutil.copy(folder / name, tmp_path)
     (tmp_path / "tables").mkdir()
-    (tmp_path / "tables/scores-old.tex").touch()
     (tmp_path / "tables/mine.tex").touch()
     with matplotlib.rc_context({"font.size": 20, "text.usetex": True}):
         result = reliab("tables", tmp_path)
@@ -128,7 +127,9 @@ def test_the_page_in_a_browser(folder, awkward_names, tmp_path):
 
 @given(st.text(r"ab1_*`[]()<>|\~&#;!$ -" + "\n", max_size=8).map("x{}x".format) | st.just("&lt;_a_"))
 def test_markdown_renders_any_name_as_itself(name):
-    markdown = to_markdown([Table("t", name, [name, "b"], [Block([[name, Cell(name, bold=True)]])], [name])])
+    markdown = to_markdown(
+        [TextTable("t", name, [name, "b"], [Block([[name, TextCell(name, bold=True)]])], [name])]
+    )
     inline = [token for token in MarkdownIt("js-default").parse(markdown) if token.type == "inline"]
     texts = ["".join(child.content for child in token.children) for token in inline]
     assert texts == [one_line(name)] * 2 + ["b"] + [one_line(name)] * 3

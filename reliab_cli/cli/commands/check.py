@@ -8,8 +8,8 @@ from reliab_cli.experiment.store.results import read_results
 from reliab_cli.report.drift import find_drift
 from reliab_cli.report.render.markdown import escape, to_markdown
 from reliab_cli.report.summary import summarise
-from reliab_cli.report.tables.table import counted
-from reliab_cli.reproduction.check import check_published
+from reliab_cli.reproduction.check import check_published, namesakes
+from reliab_cli.words import counted, listed
 
 
 @click.command()
@@ -32,6 +32,12 @@ def command(folder: Path, against: Path | None) -> None:
             raise click.ClickException(
                 f"No score in {folder} has a published figure. That takes the papers' names for data sets "
                 "and methods, and MULAN's conventions."
+            )
+        if others := [name for name in namesakes(results) if name in set(reproduction.cells["dataset"])]:
+            click.echo(
+                f"Warning: the arrays of {listed(others)} are not the catalogue's. They are paired with the "
+                "published figures by name alone, so a gap may come from the data.",
+                err=True,
             )
         tables, faults, kind = reproduction.tables, reproduction.new, "new deviation"
         compared = counted(len(reproduction.cells), "cell")

@@ -5,14 +5,24 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from reliab_cli.evaluation.comparison import POST_HOC_TESTS, Comparison, Ranking
-from reliab_cli.report.figures.drawing import Picture, in_pdf, render
-from reliab_cli.report.tables.table import counted, one_line
+from reliab_cli.report.figures.drawing import Picture, in_pdf
+from reliab_cli.report.tables.table import one_line
+from reliab_cli.report.titles import Titles
+from reliab_cli.words import counted
 
 # The drawing's units are points; the axis runs from x = 0 (the worst rank) to _AXIS (rank 1) at y = 0.
 _AXIS, _ROW, _BAR = 200, 13, 6
 
 
-def cd_diagram(name: str, title: str, comparison: Comparison, ranking: Ranking, post_hoc: str) -> Picture:
+def cd_diagram(
+    name: str,
+    title: str,
+    comparison: Comparison,
+    ranking: Ranking,
+    post_hoc: str,
+    titles: Titles | None = None,
+) -> Picture:
+    names = titles or Titles()
     datasets = counted(ranking.n_datasets, "data set")
     test = f"{POST_HOC_TESTS[post_hoc]} test, α = {comparison.alpha:g}, {datasets}"
     if not ranking.can_separate(post_hoc):
@@ -20,9 +30,11 @@ def cd_diagram(name: str, title: str, comparison: Comparison, ranking: Ranking, 
     elif post_hoc == "nemenyi":
         meaning = "A thick line joins methods that do not differ significantly."
     else:
-        meaning = f"The thick line joins {comparison.control} to the methods that do not differ from it."
+        meaning = (
+            f"The thick line joins {names[comparison.control]} to the methods that do not differ from it."
+        )
     caption = f"{title}: mean ranks, the best at the right. {meaning}"
-    return render(name, caption, lambda: _draw(title, test, comparison.control, ranking, post_hoc))
+    return Picture(name, caption, lambda: _draw(title, test, comparison.control, ranking, post_hoc, names))
 
 
 def joined_ranks(ranking: Ranking, post_hoc: str) -> list[tuple[float, float]]:
@@ -42,7 +54,7 @@ def joined_ranks(ranking: Ranking, post_hoc: str) -> list[tuple[float, float]]:
     return spans
 
 
-def _draw(title: str, subtitle: str, control: str, ranking: Ranking, post_hoc: str) -> Figure:
+def _draw(title: str, subtitle: str, control: str, ranking: Ranking, post_hoc: str, titles: Titles) -> Figure:
     ranks, k = ranking.mean_ranks, len(ranking.mean_ranks)
     figure = Figure()
     axes = figure.add_axes((0, 0, 1, 1))
@@ -73,7 +85,7 @@ def _draw(title: str, subtitle: str, control: str, ranking: Ranking, post_hoc: s
         line([x(worst) - 3, x(best) + 3], [-_BAR * index - 1] * 2, width=3)
 
     best_first = sorted(ranks, key=ranks.__getitem__)
-    labels = {method: f"{one_line(method)} ({ranks[method]:.2f})" for method in ranks}
+    labels = {method: f"{one_line(titles[method])} ({ranks[method]:.2f})" for method in ranks}
     half, first_row = (k + 1) // 2, 12 + _BAR * max(1, len(spans))
     for methods, edge, gap in ((best_first[:half], _AXIS + 8, 3), (best_first[half:][::-1], -8, -3)):
         for row, method in enumerate(methods):

@@ -3,8 +3,10 @@
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import matplotlib.style
@@ -26,25 +28,43 @@ _STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Picture:
+    """It is drawn when it is first asked for."""
+
     name: str
     caption: str
-    svg: str
-    pdf: bytes
+    draw: Callable[[], Figure]
+
+    def figure(self) -> Figure:
+        with self._style():
+            return self.draw()
+
+    @property
+    def svg(self) -> str:
+        return self._rendered[0]
 
     def files(self) -> dict[str, bytes]:
-        return {f"{self.name}.svg": self.svg.encode(), f"{self.name}.pdf": self.pdf}
+        return {f"{self.name}.svg": self.svg.encode(), f"{self.name}.pdf": self._rendered[1]}
+
+    @cached_property
+    def _rendered(self) -> tuple[str, bytes]:
+        svg, pdf = io.StringIO(), io.BytesIO()
+        with self._style():
+            figure = self.draw()
+            figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+            _spell_out_missing_glyphs(figure)
+            figure.savefig(pdf, format="pdf", metadata=dict.fromkeys(["CreationDate", "Creator", "Producer"]))
+        return _compact(svg.getvalue()), pdf.getvalue()
+
+    @contextmanager
+    def _style(self) -> Iterator[None]:
+        # Starting from the defaults keeps the user's own matplotlibrc out of the files.
+        style = ["default", _STYLE | {"svg.hashsalt": self.name}]
+        with matplotlib.style.context(style), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+            yield
 
 
-def render(name: str, caption: str, draw: Callable[[], Figure]) -> Picture:
-    svg, pdf = io.StringIO(), io.BytesIO()
-    # Starting from the defaults keeps the user's own matplotlibrc out of the files.
-    with matplotlib.style.context(["default", _STYLE | {"svg.hashsalt": name}]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = draw()
-        figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-        _spell_out_missing_glyphs(figure)
-        figure.savefig(pdf, format="pdf", metadata=dict.fromkeys(["CreationDate", "Creator", "Producer"]))
-    return Picture(name, caption, _compact(svg.getvalue()), pdf.getvalue())
+render = Picture
 
 
 def in_pdf(text: str) -> str:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from reliab_cli.report.render.latex_text import escape, printed
-from reliab_cli.report.tables.table import Block, Cell, Table
+from reliab_cli.report.tables.table import Block, TextCell, TextTable
 
 # In points. The height leaves room for the caption.
 _PAGE_WIDTH, _PAGE_HEIGHT, _COLUMN_WIDTH = 345, 515, 235
@@ -42,14 +42,14 @@ _WIDTHS = {
 }
 
 
-def to_latex(table: Table) -> str:
+def to_latex(table: TextTable) -> str:
     size = next((size for size in _SIZES if _fits(table, size)), _SIZES[-1])
     parts = [part for narrow in _split_columns(table, size) for part in _split_rows(narrow, size)]
     floats = [_float(part, size, first=index == 0) for index, part in enumerate(parts)]
     return "% Written by reliab. Needs \\usepackage{booktabs}.\n" + "\n".join(floats)
 
 
-def _float(table: Table, size: Size, first: bool) -> str:
+def _float(table: TextTable, size: Size, first: bool) -> str:
     environment = "table*" if _width(table, size) > _COLUMN_WIDTH else "table"
     title = escape(table.title)
     columns = len(table.header)
@@ -75,7 +75,7 @@ def _float(table: Table, size: Size, first: bool) -> str:
     return "\n".join([*lines, rf"\end{{{environment}}}", ""])
 
 
-def _row(row: list[Cell], columns: int) -> str:
+def _row(row: list[TextCell], columns: int) -> str:
     cells = [
         (rf"\textbf{{{escape(cell.text)}}}" if cell.bold else escape(cell.text))
         + (rf"$\pm${cell.spread}" if cell.spread else "")
@@ -86,7 +86,7 @@ def _row(row: list[Cell], columns: int) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _fits(table: Table, size: Size) -> bool:
+def _fits(table: TextTable, size: Size) -> bool:
     return _width(table, size) <= _PAGE_WIDTH and _height(table, size) <= _PAGE_HEIGHT
 
 
@@ -94,7 +94,7 @@ def _digits(text: str) -> float:
     return sum(_WIDTHS.get(char, 1.0) for char in printed(text))
 
 
-def _width(table: Table, size: Size) -> float:
+def _width(table: TextTable, size: Size) -> float:
     rows = [row for block in table.blocks for row in block.cells if len(row) == len(table.header)]
     digits = sum(
         max(
@@ -102,22 +102,22 @@ def _width(table: Table, size: Size) -> float:
             + (_digits(f"±{cell.spread}") if cell.spread else 0)
             for cell in column
         )
-        for column in zip(map(Cell, table.header), *rows, strict=True)
+        for column in zip(map(TextCell, table.header), *rows, strict=True)
     )
     return digits * size.digit + 2 * size.padding * (len(table.header) - 1)
 
 
-def _height(table: Table, size: Size) -> float:
+def _height(table: TextTable, size: Size) -> float:
     note_lines = math.ceil(1.1 * _digits(" ".join(table.notes)) * size.digit / _PAGE_WIDTH)
     rows = sum(len(block.rows) + bool(block.heading) for block in table.blocks)
     return (1 + rows + note_lines) * size.line + (len(table.blocks) + 2) * _RULE_HEIGHT
 
 
-def _split_columns(table: Table, size: Size) -> Iterator[Table]:
+def _split_columns(table: TextTable, size: Size) -> Iterator[TextTable]:
     """Tables that each fit the page's width, and repeat the leading text columns."""
     fixed, end = table.text_columns, len(table.header)
 
-    def part(start: int, stop: int) -> Table:
+    def part(start: int, stop: int) -> TextTable:
         blocks = [
             Block([row[:fixed] + (row[start:stop] or row[-1:]) for row in block.cells], block.heading)
             for block in table.blocks
@@ -132,7 +132,7 @@ def _split_columns(table: Table, size: Size) -> Iterator[Table]:
     yield part(start, end)
 
 
-def _split_rows(table: Table, size: Size) -> Iterator[Table]:
+def _split_rows(table: TextTable, size: Size) -> Iterator[TextTable]:
     """Tables that each fit the page's height. A block is cut only if it is too long for a page."""
     room = _PAGE_HEIGHT - _height(replace(table, blocks=[Block([], "heading")]), size)
     most = max(10, int(room / size.line))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from tabulate import tabulate
 
-from reliab_cli.report.tables.table import Block, Cell, Table, one_line
+from reliab_cli.report.tables.table import Block, TextCell, TextTable, one_line
 
 # An underscore within a word, and an ampersand that starts no entity, are plain text already.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -17,24 +17,24 @@ def escape(text: str) -> str:
     return text.replace("<", "&lt;").replace(">", "&gt;")
 
 
-def to_markdown(tables: Iterable[Table]) -> str:
+def to_markdown(tables: Iterable[TextTable]) -> str:
     return "\n".join(map(_table, tables))
 
 
-def _table(table: Table) -> str:
+def _table(table: TextTable) -> str:
     parts = [f"### {escape(table.title)}", *(_block(table, block) for block in table.blocks)]
     if table.notes:
         parts.append("\n".join(f"- {escape(note)}" for note in table.notes))
     return "\n\n".join(parts) + "\n"
 
 
-def _block(table: Table, block: Block) -> str:
+def _block(table: TextTable, block: Block) -> str:
     header = [block.heading or table.header[0], *table.header[1:]]
     rows = [[_cell(cell) for cell in row] + [""] * (len(header) - len(row)) for row in block.cells]
     alignment = ["left" if column < table.text_columns else "right" for column in range(len(header))]
     return str(tabulate(rows, list(map(escape, header)), "pipe", disable_numparse=True, colalign=alignment))
 
 
-def _cell(cell: Cell) -> str:
+def _cell(cell: TextCell) -> str:
     text = f"**{escape(cell.text)}**" if cell.bold else escape(cell.text)
     return f"{text} ± {cell.spread}" if cell.spread else text

@@ -2,25 +2,36 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
+from functools import cache
+from typing import TYPE_CHECKING
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reliab_cli.report.figures.drawing import Picture
-from reliab_cli.report.tables.table import Table
+from reliab_cli.report.tables.table import TextTable
+
+if TYPE_CHECKING:
+    from reliab_cli.report.figures.drawing import Picture
 
 
 @dataclass(frozen=True)
-class Section:
+class Chapter:
     title: str
-    tables: Sequence[Table] = ()
-    pictures: Sequence[Picture] = ()
+    tables: Sequence[TextTable] = ()
+    pictures: Sequence["Picture"] = ()
 
 
-def to_html(title: str, sections: Sequence[Section]) -> str:
-    environment = Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined
+def to_html(title: str, chapters: Sequence[Chapter]) -> str:
+    filled = [chapter for chapter in chapters if chapter.tables or chapter.pictures]
+    return _environment().get_template("page.html.jinja").render(title=title, chapters=filled) + "\n"
+
+
+def to_html_fragment(tables: Sequence[TextTable]) -> str:
+    return _environment().get_template("table.html.jinja").render(tables=tables)
+
+
+@cache
+def _environment() -> Environment:
+    loader = PackageLoader(__package__, "")
+    return Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined
     )
-    template = environment.from_string(files(__package__).joinpath("page.html.jinja").read_text("utf-8"))
-    filled = [section for section in sections if section.tables or section.pictures]
-    return template.render(title=title, sections=filled) + "\n"

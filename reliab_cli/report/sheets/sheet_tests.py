@@ -12,7 +12,8 @@ from reliab_cli.evaluation.differences import Zeros
 from reliab_cli.evaluation.metrics import find_metric
 from reliab_cli.report.sheets.score_sheet import UNNAMED, ScoreSheet
 from reliab_cli.report.sheets.words import directions_in, known_metric
-from reliab_cli.report.tables.table import listed, metric_heading
+from reliab_cli.report.tables.table import metric_heading, metric_title
+from reliab_cli.words import listed
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class TestedMetric:
 
     @property
     def heading(self) -> str:
-        return metric_heading(self.metric, self.direction.higher_is_better)
+        return metric_heading(metric_title(self.metric), self.direction.higher_is_better)
 
     @property
     def understood(self) -> str:

@@ -2,26 +2,34 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias
 
-from reliab_cli.experiment.config.entries import MethodSpec
+from reliab_cli.experiment.config.entries import MethodSpec, Params
 from reliab_cli.experiment.config.schema import Config, Group
 from reliab_cli.methods.registry import method_title
-from reliab_cli.report.tables.table import listed
+from reliab_cli.report.findings import Findings
+from reliab_cli.words import listed
 
-_BASELINES = {"br", "clr", "ecc", "rakel"}
+# Gives remarks in place of some of a method's settings, and the settings that are left.
+Wording: TypeAlias = Callable[[MethodSpec], tuple[list[str], Params]]
 
 
-def setup_notes(config: Config, group: Group) -> list[str]:
+def plain_wording(method: MethodSpec) -> tuple[list[str], Params]:
+    return [], method.params
+
+
+def setup_notes(findings: Findings, group: Group, wording: Wording) -> list[str]:
+    config = findings.config
     notes = [f"Mean ± standard deviation over {group.protocol.caption()}, with seed {config.seed}."]
     if config.kind.has_conventions:
         notes.append(_convention(config))
     notes += group.protocol.notes(config.tuning_metric.title)
     methods_by_remark = defaultdict(list)
+    how_tuned = group.protocol.grid_wording.format(metric=config.tuning_metric.title)
     for method in group.methods:
-        for remark in _remarks(method, group.protocol.grid_wording.format(metric=config.tuning_metric.title)):
-            methods_by_remark[remark].append(method.name)
+        for remark in _remarks(method, how_tuned, wording):
+            methods_by_remark[remark].append(findings.titles[method.name])
     return notes + [f"For {listed(names)}: {remark}." for remark, names in methods_by_remark.items()]
 
 
@@ -39,21 +47,13 @@ def _convention(config: Config) -> str:
     return f"Ties and empty labels follow scikit-learn's conventions{coverage}."
 
 
-def _remarks(method: MethodSpec, how_tuned: str) -> Iterator[str]:
-    params = dict(method.params)
+def _remarks(method: MethodSpec, how_tuned: str, wording: Wording) -> Iterator[str]:
     if method.scores is not None:
         yield "scores computed elsewhere, on the same splits"
     elif method.name not in (method.method, method_title(str(method.method))):
         yield f"the method is {method.method}"
-    if params.pop("empty_pair_fault", False):
-        yield (
-            "MULAN's empty-pair fault is switched on, so no label pair votes after the first one "
-            "that has no training rows"
-        )
-    if method.method in _BASELINES and params.get("dtype") == "float32":
-        del params["dtype"]
-        cap = f", capped at {params.pop('max_iter')} iterations" if "max_iter" in params else ""
-        yield f"the fast recipe, in float32{cap}"
+    remarks, params = wording(method)
+    yield from remarks
     if params:
         yield settings_text(params)
     if method.grid:

@@ -4,12 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from statistics import fmean
 
-from reliab_cli.experiment.store.results import RunRecord, TaskRecord
+from reliab_cli.experiment.store.results import TaskRecord
+from reliab_cli.report.findings import Findings
 from reliab_cli.report.tables.notes import settings_text
-from reliab_cli.report.tables.table import NOTHING, Block, Table, counted
+from reliab_cli.report.tables.table import NOTHING, Block, TextTable
+from reliab_cli.words import counted
 
 
-def timing_tables(run: RunRecord) -> list[Table]:
+def timing_tables(findings: Findings) -> list[TextTable]:
+    run = findings.results.run
+
     def mean_seconds(tasks: list[TaskRecord]) -> str:
         seconds = fmean(task.cpu for task in tasks)
         return f"{seconds:.{2 if seconds < 10 else 1}f}"
@@ -25,18 +29,19 @@ def timing_tables(run: RunRecord) -> list[Table]:
             for machine in run.environments
         ),
     ]
-    return _by_cell("timings", "Mean CPU seconds a task", run, run.tasks, mean_seconds, notes)
+    return _by_cell("timings", "Mean CPU seconds a task", findings, run.tasks, mean_seconds, notes)
 
 
-def detail_tables(run: RunRecord) -> list[Table]:
+def detail_tables(findings: Findings) -> list[TextTable]:
     """What only the page shows."""
+    run, titles = findings.results.run, findings.titles
 
     def commonest(tasks: list[TaskRecord]) -> str:
         setting, count = Counter(settings_text(task.chosen) for task in tasks).most_common(1)[0]
         return f"{setting} ({count} of {len(tasks)})" if len(tasks) > 1 else setting
 
     tuned = [task for task in run.tasks if task.chosen and task.picked is not False]
-    tables = _by_cell("chosen", "Parameters chosen most often", run, tuned, commonest, [])
+    tables = _by_cell("chosen", "Parameters chosen most often", findings, tuned, commonest, [])
     datasets = {name: data for name, data in run.datasets.items() if data.features}
     if datasets:
         rows = [
@@ -53,29 +58,30 @@ def detail_tables(run: RunRecord) -> list[Table]:
             "Data set",
             "Instances",
             "Features",
-            "Labels" if run.config.task == "multilabel" else "Classes",
+            "Classes" if any(data.classes for data in datasets.values()) else "Labels",
         ]
         notes = [f"{name}: {note}" for name, data in datasets.items() for note in data.notes]
-        tables.append(Table("data", "Data sets", header, [Block(rows)], notes))
+        tables.append(TextTable("data", "Data sets", header, [Block(rows)], notes))
     if run.failures:
         rows = [
-            [each.dataset, each.method, f"{each.repeat}, {each.fold}", each.error] for each in run.failures
+            [each.dataset, titles[each.method], f"{each.repeat}, {each.fold}", each.error]
+            for each in run.failures
         ]
         header = ["Data set", "Method", "Repeat, fold", "Error"]
-        tables.append(Table("failures", "Failed tasks", header, [Block(rows)], text_columns=4))
+        tables.append(TextTable("failures", "Failed tasks", header, [Block(rows)], text_columns=4))
     return tables
 
 
 def _by_cell(
     name: str,
     title: str,
-    run: RunRecord,
+    findings: Findings,
     tasks: list[TaskRecord],
     describe: Callable[[list[TaskRecord]], str],
     notes: list[str],
-) -> list[Table]:
+) -> list[TextTable]:
     """A table of the data sets and methods that have any of the tasks, or no table."""
-    cells = defaultdict(list)
+    run, cells = findings.results.run, defaultdict(list)
     for task in tasks:
         cells[task.dataset, task.method].append(task)
     methods = [method for method in run.config.method_names if any(method == m for _, m in cells)]
@@ -84,4 +90,5 @@ def _by_cell(
         for dataset in run.config.dataset_names
         if any((dataset, method) in cells for method in methods)
     ]
-    return [Table(name, title, ["Data set", *methods], [Block(rows)], notes)] if rows else []
+    header = ["Data set", *(findings.titles[method] for method in methods)]
+    return [TextTable(name, title, header, [Block(rows)], notes)] if rows else []

@@ -2,16 +2,16 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reliab_cli.evaluation.metrics import METRICS
+from reliab_cli.evaluation.metrics import find_metric
 
 NOTHING = "–"
 
 
 @dataclass(frozen=True)
-class Cell:
+class TextCell:
     text: str
     bold: bool = False
     spread: str = ""  # shown after ±
@@ -21,22 +21,25 @@ class Cell:
 class Block:
     """Rows under one heading. The last cell of a short row spans the remaining columns."""
 
-    rows: Sequence[Sequence[Cell | str]]
+    rows: Sequence[Sequence[TextCell | str]]
     heading: str = ""
 
     @property
-    def cells(self) -> list[list[Cell]]:
-        return [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
+    def cells(self) -> list[list[TextCell]]:
+        return [[cell if isinstance(cell, TextCell) else TextCell(cell) for cell in row] for row in self.rows]
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     name: str  # safe as a file name, a LaTeX label and an HTML id
     title: str
     header: Sequence[str]
     blocks: Sequence[Block]
     notes: Sequence[str] = ()
     text_columns: int = 1  # so many columns are set flush left
+
+
+Table, Cell = TextTable, TextCell
 
 
 def number(value: float, pattern: str = ".3f") -> str:
@@ -52,23 +55,12 @@ def p_text(p_value: float) -> str:
     return number(p_value, ".1e" if p_value < 1e-3 else ".3f")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Iterable[str]) -> str:
-    *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
-
-
 def metric_title(metric: str) -> str:
-    return METRICS[metric].title if metric in METRICS else metric
+    return known.title if (known := find_metric(metric)) else metric
 
 
-def metric_heading(metric: str, higher_is_better: bool | None = None) -> str:
-    if higher_is_better is None:
-        higher_is_better = METRICS[metric].higher_is_better
-    return f"{metric_title(metric)} {'↑' if higher_is_better else '↓'}"
+def metric_heading(title: str, higher_is_better: bool) -> str:
+    return f"{title} {'↑' if higher_is_better else '↓'}"
 
 
 def one_line(text: str) -> str:

@@ -9,34 +9,41 @@ from typing import Any
 import pandas as pd
 
 from reliab_cli.evaluation.comparison import POST_HOC_TESTS, TOO_FEW, Comparison, Duel, Ranking
-from reliab_cli.report.tables.table import Block, Cell, Table, listed, number, p_text
+from reliab_cli.report.tables.table import Block, TextCell, TextTable, number, p_text
+from reliab_cli.report.titles import Titles
+from reliab_cli.words import listed
 
 _NO_RANKING = "needs two methods with scores on a common data set"
 _TOO_FEW_NOTE = "With too few data sets, no scores could make the test reject, so it gives no verdict."
 _CSV_COLUMNS = "metric test method other datasets statistic critical_value p_value alpha outcome left_out"
 
 
-def verdict_tables(comparisons: Mapping[str, Comparison], post_hoc: str) -> list[Table]:
+def verdict_tables(
+    comparisons: Mapping[str, Comparison], post_hoc: str, titles: Titles | None = None
+) -> list[TextTable]:
     """Friedman, mean ranks, post hoc and Wilcoxon, where there is anything to test. Keys head the rows."""
     rankings = {title: each.ranking for title, each in comparisons.items() if each.ranking}
     first = next(iter(comparisons.values()))
-    tables = []
+    titles, tables = titles or Titles(), []
     if rankings or any(each.left_out and each.wilcoxon for each in comparisons.values()):
         tables.append(_friedman_table(comparisons, first.alpha))
     if rankings:
-        tables += [_rank_table(rankings, post_hoc), _post_hoc_table(rankings, post_hoc, first.alpha)]
+        tables += [
+            _rank_table(rankings, post_hoc, titles),
+            _post_hoc_table(rankings, post_hoc, first.alpha, titles),
+        ]
     if first.wilcoxon:
-        tables.append(_wilcoxon_table(comparisons, first.alpha))
+        tables.append(_wilcoxon_table(comparisons, first.alpha, titles))
     return tables
 
 
-def duel_cell(duel: Duel) -> Cell:
+def duel_cell(duel: Duel) -> TextCell:
     if duel.outcome == TOO_FEW:
-        return Cell(TOO_FEW)
-    return Cell(f"{duel.outcome} ({p_text(duel.p_value)})", bold=duel.outcome != "tie")
+        return TextCell(TOO_FEW)
+    return TextCell(f"{duel.outcome} ({p_text(duel.p_value)})", bold=duel.outcome != "tie")
 
 
-def _friedman_table(comparisons: Mapping[str, Comparison], alpha: float) -> Table:
+def _friedman_table(comparisons: Mapping[str, Comparison], alpha: float) -> TextTable:
     rows, sources = [], set()
     for title, comparison in comparisons.items():
         if ranking := comparison.ranking:
@@ -55,34 +62,42 @@ def _friedman_table(comparisons: Mapping[str, Comparison], alpha: float) -> Tabl
         notes.append(f"The verdict follows p, which comes from {' or '.join(sorted(sources))}.")
     notes += _caveats(rows, ((title, each.left_out) for title, each in comparisons.items()))
     header = ["Metric", "Data sets", "F", "Critical F", "p", "Methods"]
-    return Table("friedman", f"Friedman test at α = {alpha:g}", header, [Block(rows)], notes)
+    return TextTable("friedman", f"Friedman test at α = {alpha:g}", header, [Block(rows)], notes)
 
 
-def _rank_table(rankings: Mapping[str, Ranking], post_hoc: str) -> Table:
+def _rank_table(rankings: Mapping[str, Ranking], post_hoc: str, titles: Titles) -> TextTable:
     test = _test_with_cd(post_hoc)
-    methods = list(next(iter(rankings.values())).mean_ranks)
+    methods = [titles[method] for method in next(iter(rankings.values())).mean_ranks]
     rows = []
     for title, ranking in rankings.items():
         best = min(ranking.mean_ranks.values())
-        ranks = [Cell(number(rank, ".2f"), rank == best) for rank in ranking.mean_ranks.values()]
-        rows.append([Cell(title), *ranks, Cell(number(ranking.critical_differences[test], ".4f"))])
+        ranks = [TextCell(number(rank, ".2f"), rank == best) for rank in ranking.mean_ranks.values()]
+        rows.append([TextCell(title), *ranks, TextCell(number(ranking.critical_differences[test], ".4f"))])
     notes = [f"Rank 1 is best. CD is the critical difference of the {POST_HOC_TESTS[test]} test."]
-    return Table("ranks", "Mean ranks over all data sets", ["Metric", *methods, "CD"], [Block(rows)], notes)
+    return TextTable(
+        "ranks", "Mean ranks over all data sets", ["Metric", *methods, "CD"], [Block(rows)], notes
+    )
 
 
-def _post_hoc_table(rankings: Mapping[str, Ranking], post_hoc: str, alpha: float) -> Table:
+def _post_hoc_table(
+    rankings: Mapping[str, Ranking], post_hoc: str, alpha: float, titles: Titles
+) -> TextTable:
     duels = {title: [d for d in each.post_hoc if d.test == post_hoc] for title, each in rankings.items()}
     notes = ["In brackets is p, adjusted for the number of comparisons."]
     if unsure := [title for title, each in rankings.items() if each.outcome == "no difference shown"]:
         notes.append(f"Friedman's test shows no difference on {listed(unsure)}: trust no win or loss there.")
-    return _duel_table("post-hoc", f"{POST_HOC_TESTS[post_hoc]} test at α = {alpha:g}", duels, notes, ())
+    return _duel_table("post-hoc", f"{POST_HOC_TESTS[post_hoc]} test at α = {alpha:g}", duels, notes, titles)
 
 
-def _wilcoxon_table(comparisons: Mapping[str, Comparison], alpha: float) -> Table:
+def _wilcoxon_table(comparisons: Mapping[str, Comparison], alpha: float, titles: Titles) -> TextTable:
     duels = {title: list(each.wilcoxon) for title, each in comparisons.items()}
-    left_out = [(f"{d.method} against {d.other}", d.left_out) for row in duels.values() for d in row]
+    left_out = [
+        (f"{titles[d.method]} against {titles[d.other]}", d.left_out) for row in duels.values() for d in row
+    ]
     notes = ["In brackets is the two-sided p. Data sets on which the two methods score the same are dropped."]
-    return _duel_table("wilcoxon", f"Wilcoxon signed-ranks test at α = {alpha:g}", duels, notes, left_out)
+    return _duel_table(
+        "wilcoxon", f"Wilcoxon signed-ranks test at α = {alpha:g}", duels, notes, titles, left_out
+    )
 
 
 def _duel_table(
@@ -90,22 +105,26 @@ def _duel_table(
     title: str,
     duels: Mapping[str, list[Duel]],
     notes: list[str],
-    left_out: Iterable[tuple[str, tuple[str, ...]]],
-) -> Table:
+    titles: Titles,
+    left_out: Iterable[tuple[str, tuple[str, ...]]] = (),
+) -> TextTable:
     """A row a metric and a column a pair of methods."""
-    pairs = [(duel.method, duel.other) for duel in next(iter(duels.values()))]
+    pairs = [(titles[duel.method], titles[duel.other]) for duel in next(iter(duels.values()))]
     if len({method for method, _ in pairs}) == 1:
         title, header = f"{title}: {pairs[0][0]} against each method", [other for _, other in pairs]
     else:
         header = [f"{method} against {other}" for method, other in pairs]
     rows = [
-        [Cell(metric), *([Cell(TOO_FEW)] if {d.outcome for d in row} == {TOO_FEW} else map(duel_cell, row))]
+        [
+            TextCell(metric),
+            *([TextCell(TOO_FEW)] if {d.outcome for d in row} == {TOO_FEW} else map(duel_cell, row)),
+        ]
         for metric, row in duels.items()
     ]
     if all(duel.outcome == TOO_FEW for row in duels.values() for duel in row):
-        header, rows, notes = ["Verdict"], [[Cell("All"), Cell(TOO_FEW)]], []
+        header, rows, notes = ["Verdict"], [[TextCell("All"), TextCell(TOO_FEW)]], []
     notes = notes + _caveats([[cell.text for cell in row] for row in rows], left_out)
-    return Table(name, title, ["Metric", *header], [Block(rows)], notes)
+    return TextTable(name, title, ["Metric", *header], [Block(rows)], notes)
 
 
 def _caveats(rows: list[list[str]], left_out: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:

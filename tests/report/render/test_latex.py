@@ -4,11 +4,9 @@ import subprocess
 
 import pytest
 
+from reliab_cli.report.build import make_report
 from reliab_cli.report.render.latex import to_latex
-from reliab_cli.report.summary import compare_all, summarise
-from reliab_cli.report.tables.scores import score_tables
-from reliab_cli.report.tables.table import Block, Table
-from reliab_cli.report.tables.verdicts import verdict_tables
+from reliab_cli.report.tables.table import Block, TextTable
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext"
@@ -32,8 +30,7 @@ def typeset(tables, folder):
 
 
 def all_tables(results):
-    summary = summarise(results)
-    return score_tables(results, summary) + verdict_tables(compare_all(results, summary), "nemenyi")
+    return make_report(results).tables
 
 
 def test_six_metrics_eight_sets_and_seven_methods_fit_one_page(make_results, tmp_path):
@@ -62,4 +59,4 @@ def test_any_character_compiles(tmp_path):
     characters = [chr(code) for code in (*range(0x180), *range(0x390, 0x3D0), 0x2028, 0x202E, 0x1F600)]
     rows = [[char * 2, char + "x"] for char in characters]
     title = "".join(characters[32:64]) + " 数 é"
-    assert "[U+1F600]" in "".join(typeset([Table("all", title, ["a", "b"], [Block(rows)])], tmp_path))
+    assert "[U+1F600]" in "".join(typeset([TextTable("all", title, ["a", "b"], [Block(rows)])], tmp_path))

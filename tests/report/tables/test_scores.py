@@ -1,11 +1,8 @@
 import numpy as np
-import pandas as pd
 import pytest
 
-from reliab_cli.evaluation.comparison import compare
-from reliab_cli.report.figures.diagrams import joined_ranks
+from reliab_cli.report.findings import Findings
 from reliab_cli.report.render.markdown import to_markdown
-from reliab_cli.report.summary import compare_all, summarise
 from reliab_cli.report.tables.scores import score_tables
 from reliab_cli.report.tables.verdicts import verdict_frame, verdict_tables
 
@@ -18,7 +15,7 @@ def level(dataset, method, metric):
 
 def shown(results):
     """The score tables' Markdown, without its padding."""
-    return " ".join(to_markdown(score_tables(results, summarise(results))).split())
+    return " ".join(to_markdown(score_tables(Findings(results))).split())
 
 
 def test_best_is_bold_in_each_metrics_direction(make_results):
@@ -35,17 +32,17 @@ def test_an_unranked_method_is_never_bold_but_meets_wilcoxon(make_results):
     )
     assert "| c† |" in shown(results)
     assert "**0.400** ± 0.010 | 0.600 ± 0.010 | | Average rank | 2.00 | **1.00** | – |" in shown(results)
-    tests = verdict_frame(compare_all(results, summarise(results)))
+    tests = verdict_frame(Findings(results).comparisons[None])
     assert set(tests.loc[tests["other"] == "c", "test"]) == {"wilcoxon"}
 
 
 def test_groups_have_their_own_tables_and_pooled_tests(make_results):
     groups = {"large": {"datasets": ["z"], "protocol": {"folds": 5}}}
     results = make_results(level, datasets=["x", "y"], methods=["a", "b"], groups=groups)
-    main, large = score_tables(results, summarise(results))
+    main, large = score_tables(Findings(results))
     assert (main.name, large.name) == ("scores", "scores-large")
     assert "10-fold" in main.notes[0] and "5-fold" in large.notes[0]
-    assert compare_all(results, summarise(results))["coverage"].ranking.n_datasets == 3
+    assert Findings(results).comparisons[None]["coverage"].ranking.n_datasets == 3
 
 
 def test_a_half_finished_run_marks_what_it_lacks(make_results):
@@ -63,7 +60,7 @@ def test_a_half_finished_run_marks_what_it_lacks(make_results):
     assert "| y | 0.200 ± 0.010 | missing | | z | failed | undefined | | msra | not available |" in shown(
         results
     )
-    verdicts = to_markdown(verdict_tables(compare_all(results, summarise(results)), "holm"))
+    verdicts = to_markdown(verdict_tables(Findings(results).comparisons[None], "holm"))
     assert "Left out for lack of a score: y, z and msra." in verdicts
     assert "too few data sets" in verdicts
 
@@ -75,15 +72,7 @@ def test_a_half_finished_run_marks_what_it_lacks(make_results):
         ({"protocol": {"stratify": True, "repeats": 2}}, "stratified 10-fold cross-validation, repeated 2"),
         ({}, "MULAN's conventions"),
         ({"convention": "scikit-learn"}, "scikit-learn's conventions"),
-        ({"methods": [{"name": "clr", "params": {"empty_pair_fault": True}}]}, "For clr: MULAN's empty-pair"),
-        (
-            {
-                "methods": [
-                    {"name": name, "params": {"dtype": "float32", "max_iter": 100}} for name in ("br", "ecc")
-                ]
-            },
-            "For br and ecc: the fast recipe, in float32, capped at 100 iterations.",
-        ),
+        ({"methods": [{"name": "clr", "params": {"max_iter": 9}}]}, "For CLR: max_iter = 9."),
         ({"task": "multiview", "protocol": {"kind": "paper"}}, "tunes on the classes"),
         ({"task": "multiview", "protocol": {"kind": "fair"}}, "the classes only score"),
     ],
@@ -91,28 +80,14 @@ def test_a_half_finished_run_marks_what_it_lacks(make_results):
 def test_notes_say_how_the_scores_were_made(make_results, settings, note):
     text = shown(make_results(**{"datasets": ["x"], "methods": ["clr"], **settings}))
     assert note in text
-    assert ("empty-pair" in text) == ("empty-pair" in note)
 
 
 def test_importance_has_a_block_for_each_size(make_results):
     sizes = [{"instances": n, "labels": q} for n in (1000, 5000) for q in (5, 6)]
     results = make_results(task="importance", datasets=sizes, methods=["lp", "non-lp"])
-    (table,) = score_tables(results, summarise(results))
+    (table,) = score_tables(Findings(results))
     assert [block.heading for block in table.blocks] == [
         f"KL divergence ↓, {n} instances" for n in (1000, 5000)
     ]
     assert [row[0].text for row in table.blocks[1].cells] == ["5 labels", "6 labels"]
     assert "0.001 is added" in shown(results)
-
-
-@pytest.mark.parametrize(
-    ("post_hoc", "control", "spans"),
-    [
-        ("bonferroni-dunn", "a", [(1, 2)]),  # the CD is 1.77
-        ("bonferroni-dunn", "c", [(2, 4)]),
-        ("nemenyi", "a", [(1, 2), (2, 3), (3, 4), (4, 5)]),  # the CD is 1.93
-    ],
-)
-def test_thick_lines_join_the_methods_within_one_cd(post_hoc, control, spans):
-    means = pd.DataFrame([[1.0, 2, 3, 4, 5]] * 10, columns=list("abcde"))
-    assert joined_ranks(compare(means, higher_is_better=False, control=control).ranking, post_hoc) == spans

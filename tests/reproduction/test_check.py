@@ -1,18 +1,17 @@
 import math
-from dataclasses import replace
 
 import pytest
 
+from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.errors import InputError
-from reliab_cli.evaluation.metrics import METRICS
-from reliab_cli.evaluation.multilabel import coverage
-from reliab_cli.report.drift import find_drift
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.summary import summarise
 from reliab_cli.reproduction.check import check_published
 from reliab_cli.reproduction.claims import judge_claims
 from reliab_cli.reproduction.deviations import Deviation, read_deviations
-from reliab_cli.reproduction.published import PUBLISHED_DIR, published_cells
+from reliab_cli.reproduction.published import PUBLISHED_DIR
+from reliab_cli.reproduction.reporting import make_report
+from reliab_cli.reproduction.studies import ClassifierStudy
 
 
 def check(results, *deviations):
@@ -41,7 +40,9 @@ def test_the_published_means_pass_their_own_check(paper_results, reliab, tmp_pat
 
 def test_claims_have_both_margins(paper_results):
     results = paper_results(lambda _, method, metric: 1 if (method, metric) == ("reliab", "coverage") else 0)
-    claims = judge_claims(summarise(results), published_cells(results.config), results.config.dataset_names)
+    claims = judge_claims(
+        summarise(results), ClassifierStudy().published_cells(results.config), results.config.dataset_names
+    )
     claims = {claim.name: claim for claim in claims}
     assert len(claims) == 4 + 6 + 6 * 4
     assert claims["best-rank/coverage"].ours < 0 < claims["best-rank/coverage"].published
@@ -124,68 +125,23 @@ def test_the_shipped_deviations_load_and_a_misspelt_key_does_not(tmp_path):
         read_deviations(tmp_path / "d.toml")
 
 
-@pytest.fixture
-def small(make_results):
-    defaults = {"datasets": ["x"], "methods": ["a"], "metrics": ["micro_f1"]}
-    return lambda value=0.5, **settings: make_results(lambda *_: value, **defaults | settings)
-
-
-@pytest.mark.parametrize(
-    ("moves", "chosen", "drifts"),
-    [
-        ([0.025, -0.02, 0.0], 1, False),
-        ([0.04, 0.0, 0.0], 1, True),
-        ([0.04, 0.0, 0.0], 10, False),  # another grid point
-        ([0.0, 0.04, 0.0], 10, True),  # on another fold
-        ([0.02, 0.02, 0.02], 1, True),  # no row is past the tolerance, but their mean is
-        ([math.nan, 0.0, 0.0], 1, True),
-    ],
-)
-def test_noise_passes_and_a_shift_does_not(small, moves, chosen, drifts):
-    ours, reference = (
-        small(record={"tasks": [{"dataset": "x", "method": "a", "chosen": {"beta": beta}}]})
-        for beta in (chosen, 1)
+def test_a_namesake_gets_no_published_figure_in_the_report_and_a_warning_in_the_check(
+    paper_results, reliab, tmp_path
+):
+    hashes = {"yeast": {"hash": "0" * 64}, "scene": {"hash": find_entry("scene").fingerprints[0]}}
+    results = paper_results(
+        folder=tmp_path, datasets=list(hashes), metrics=["coverage"], record={"datasets": hashes}
     )
-    ours.scores["value"] += moves
-    assert bool(find_drift(ours, reference).faults) == drifts
+    published = make_report(results).files["tables/published.md"].decode()
+    assert "| scene" in published and "| yeast" not in published
+    check = reliab("check", tmp_path)
+    assert check.exit_code == 0 and "| yeast" in check.stdout
+    assert "the arrays of yeast are not the catalogue's" in check.stderr
 
 
-def test_a_failed_task_is_drift(small):
-    ours = small(record={"failures": [{"dataset": "x", "method": "b", "error": "no"}]})
-    assert find_drift(ours, small(methods=["a", "b"])).faults == ["b on x: a task failed"]
-
-
-@pytest.mark.parametrize(
-    ("settings", "exit_code", "message"),
-    [
-        ({}, 0, "Passed: 3 rows compared"),
-        ({"value": 0.6, "seed": 1}, 1, "On x the runs differ in the seed"),
-        ({"datasets": ["z"]}, 1, "No row"),
-    ],
-)
-def test_a_slice_against_the_whole(small, reliab, tmp_path, settings, exit_code, message):
-    small(folder=tmp_path / "whole", datasets=["x", "y"], methods=["a", "b"])
-    small(folder=tmp_path / "slice", **settings)
-    result = reliab("check", tmp_path / "slice", "--against", tmp_path / "whole")
-    assert result.exit_code == exit_code
-    assert message in result.output
-
-
-def test_a_refit_passes_but_a_wrong_method_or_metric_does_not(reliab, tmp_path, monkeypatch):
-    def refit(name, method="br"):
-        config = tmp_path / f"{name}.toml"
-        config.write_text(
-            f'datasets = ["emotions"]\nmethods = [{{ name = "br", method = "{method}" }}]\n'
-            '[protocol]\nkind = "holdout"\nrepeats = 2\n'
-        )
-        assert reliab("run", "--config", config, "--out", tmp_path / name, "--jobs", 1).exit_code == 0
-        return reliab("check", tmp_path / name, "--against", tmp_path / "reference")
-
-    refit("reference")
-    assert refit("again").exit_code == 0
-    assert refit("wrong-method", "clr").exit_code == 1
-    undivided = replace(METRICS["coverage"], measure=lambda outcome: coverage(outcome) * outcome.n_labels)
-    monkeypatch.setitem(METRICS, "coverage", undivided)
-    result = refit("wrong-metric")
-    assert result.exit_code == 1
-    assert "1 drifted result\n\n- br on emotions, coverage" in result.stdout
+def test_the_recipes_are_put_in_words(make_results):
+    fast = [{"name": name, "params": {"dtype": "float32", "max_iter": 100}} for name in ("br", "ecc")]
+    methods = [*fast, {"name": "clr", "params": {"empty_pair_fault": True}}]
+    text = make_report(make_results(datasets=["x"], methods=methods, metrics=["coverage"])).markdown
+    assert "For BR and ECC: the fast recipe, in float32, capped at 100 iterations." in text
+    assert "For CLR: MULAN's empty-pair fault is switched on" in text

@@ -1,0 +1,52 @@
+"""The ways to arrange a group's scores in tables."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from reliab_cli.experiment.config.schema import Group, MetricLabel
+from reliab_cli.report.tables.table import Block, TextCell, TextTable, metric_heading
+
+
+@dataclass(frozen=True)
+class ScoreGrid:
+    """One metric's cells, a column a method. Each row starts with its name."""
+
+    metric: MetricLabel
+    rows: list[list[TextCell]]  # one for each of the group's data sets
+    footer: list[list[TextCell]]
+
+    @property
+    def heading(self) -> str:
+        return metric_heading(self.metric.title, self.metric.higher_is_better)
+
+
+class TableLayout(ABC):
+    shows_ranks = True
+
+    @abstractmethod
+    def arrange(self, empty: TextTable, group: Group, grids: Sequence[ScoreGrid]) -> list[TextTable]:
+        """Fill `empty`, which has a name, a title, and the methods in its header."""
+
+
+class MetricBlocks(TableLayout):
+    def arrange(self, empty: TextTable, group: Group, grids: Sequence[ScoreGrid]) -> list[TextTable]:
+        return [replace(empty, blocks=[Block(grid.rows + grid.footer, grid.heading) for grid in grids])]
+
+
+class SizeBlocks(TableLayout):
+    """For drawn data: a block for each number of instances, and a row for each number of labels."""
+
+    shows_ranks = False
+
+    def arrange(self, empty: TextTable, group: Group, grids: Sequence[ScoreGrid]) -> list[TextTable]:
+        rows: dict[str, list[list[TextCell]]] = {}
+        for grid in grids:
+            for dataset, row in zip(group.datasets, grid.rows, strict=True):
+                heading = f"{grid.heading}, {dataset.instances} instances"
+                rows.setdefault(heading, []).append([TextCell(f"{dataset.labels} labels"), *row[1:]])
+        blocks = [Block(block, heading) for heading, block in rows.items()]
+        return [replace(empty, header=["", *empty.header[1:]], blocks=blocks)]
+
+
+LAYOUTS: dict[str, TableLayout] = {"blocks": MetricBlocks(), "by-size": SizeBlocks()}
