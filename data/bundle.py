@@ -17,7 +17,8 @@ import numpy as np
 from reliab_cli.datasets.catalogue.originals import read_pickled_arrays
 from scipy.io import savemat
 
-from reliab_cli.datasets.user_files import read_table
+from reliab_cli.datasets.options import ReadOptions
+from reliab_cli.datasets.readers.arff import read_table
 
 HERE = Path(__file__).parent
 PARTS = {"emotions": ("train", "test"), "yeast": ("test", "train"), "medical": ("test", "train")}
@@ -26,7 +27,7 @@ SPARSE = {"medical"}
 
 def write_multilabel(name: str, dumps: Path, headers: Path) -> None:
     parts = [read_pickled_arrays(dumps / f"{name}-{part}.dump.bz2") for part in PARTS[name]]
-    columns = read_table(headers / name / f"{name}.arff").columns
+    columns = read_table(headers / name / f"{name}.arff", ReadOptions()).columns
     rows = [
         [value if column.values is None else int(value) for column, value in zip(columns, row, strict=True)]
         for part in parts

@@ -71,7 +71,7 @@ def read_blocks(
         table = Table(path, tuple(header.columns), rows.matrix(), np.array(line_numbers), header.label_count)
         return _with_texts(table, rows.texts, header.hierarchies if wanted is None else {})
 
-    with open_lines(path, options.encoding) as (lines, n_lines):
+    with open_lines(path, options.encoding, streamed=size is not None) as (lines, n_lines):
         remaining = content(lines)
         try:
             header = _read_header(remaining, path, may_be_text)

@@ -68,19 +68,17 @@ class ArrayFormat(Format):
     def read_dataset(self, path: Path, options: ReadOptions) -> Dataset:
         return self.reader("read_dataset")(path, options)
 
-    def read_features(self, path: Path, options: ReadOptions, columns: Sequence[Column] | int) -> Matrix:
+    def read_features(self, path: Path, options: ReadOptions, columns: Sequence[Column]) -> Matrix:
         """The rows of a file that may have no labels, for a model that was trained on `columns`."""
-        if isinstance(columns, int):
-            columns = [Column("")] * columns
         return self.reader("read_features")(path, options, columns)
 
 
 # Where two formats fit a file, the later one reads it, so a format that is appended outranks these.
 FORMATS: list[TableFormat | ArrayFormat] = [
-    TableFormat("ARFF", (".arff",), ".arff"),
     TableFormat("CSV", (".csv", ".tsv", ".tab", ".txt"), ".spreadsheet"),
     TableFormat("Excel", (".xlsx", ".xlsm"), ".workbook"),
     TableFormat("Parquet", (".parquet", ".pq"), ".parquet"),
+    TableFormat("ARFF", (".arff",), ".arff"),
     TableFormat("R", (".rda", ".rdata", ".rds"), ".rda"),
     ArrayFormat("MATLAB", (".mat",), ".matlab"),
     ArrayFormat("NumPy", (".npz", ".npy"), ".npz"),

@@ -16,8 +16,7 @@ from scipy import sparse
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.files import open_lines, shown
-from reliab_cli.datasets.labels import set_name
+from reliab_cli.datasets.files import open_lines, set_name, shown
 from reliab_cli.datasets.model import Column, Dataset, MultiLabelData
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.formats import find_format

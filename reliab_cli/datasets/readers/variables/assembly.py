@@ -11,7 +11,8 @@ from scipy import sparse
 
 from reliab_cli.arrays import Matrix
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.labels import label_matrix, set_name
+from reliab_cli.datasets.files import set_name
+from reliab_cli.datasets.labels import label_matrix
 from reliab_cli.datasets.model import Column, Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.options import Labels, ReadOptions
 from reliab_cli.datasets.readers.formats import TableFormat, find_format
