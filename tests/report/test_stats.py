@@ -75,6 +75,9 @@ def test_json_stays_valid_when_f_is_infinite(reliab, sheet, tmp_path):
         "benchmark,dataset,trial_id,a,b\nuci,x,1.0,0.4,0.25\nuci,x,2.0,0.6,0.25\nuci,y,1.0,0.75,\n",
         "dataset,a,b\nx,0.4,0.25\ny,0.75,\nx,0.6,0.25\ny,0.75,\n",
         "dataset,method,fold0,fold1\nx,a,0.4,0.6\n,b,0.25,0.25\ny,a,0.75,0.75\n",
+        '"a"\t"b"\t"Mean"\n"x"\t0.5\t0.25\t1\n"y"\t0.75\tNA\t1\n"Average"\t1\t2\t1\n',
+        "\\begin{tabular}{lrr}& x & y\\\\ method & &\\\\ a & .5 & .75\\\\ b & .25 & NaN\\end{tabular}",
+        "      x    y\nmethod\na   0.5 0.75\nb  0.25  NaN\n",
         '"a" "b"\n"x" 0.5 0.25\n"y" 0.75 NA\n',
         "          a     b\ndataset\nx   0.5 ± 0.1  0.25\ny      0.75   NaN\n",
         "# Scores\n\n| | a | `b` |\n|:--|--:|--:|\n| x | **0.5** | <u>0.25</u> |\n| y | 0.75 | |\n\nDone.\n",
@@ -89,6 +92,15 @@ def test_json_stays_valid_when_f_is_infinite(reliab, sheet, tmp_path):
 def test_every_layout_gives_the_same_table(sheet, text):
     (means,) = read_score_sheet(sheet(text)).means.values()
     assert means.fillna(-1).to_dict("index") == {"x": {"a": 0.5, "b": 0.25}, "y": {"a": 0.75, "b": -1}}
+
+
+def test_a_workbook_with_margins_and_merged_cells(tmp_path):
+    keys = pd.MultiIndex.from_product([["x", "y"], ["a", "b"]], names=["Data set", "Method"])
+    pd.DataFrame({"Error": [0.5, 0.25, 0.75, 1]}, keys).to_excel(
+        tmp_path / "mine.xlsx", startrow=2, startcol=1
+    )
+    means = read_score_sheet(tmp_path / "mine.xlsx").means["Error"]
+    assert means.to_dict("index") == {"x": {"a": 0.5, "b": 0.25}, "y": {"a": 0.75, "b": 1}}
 
 
 def test_a_method_may_be_called_model(sheet):
@@ -119,6 +131,7 @@ def test_wide_and_long_tables_read_back(tmp_path_factory, rows):
         ("set,method,epoch,acc\nx,a,1,.4\nx,a,2,.3\ny,a,1,.2\ny,a,2,.1\n", "'epoch' tells them apart"),
         ("set,split,a,b\nx,train,.5,.4\nx,test,.6,.4\n", "not repeated runs"),
         ("Method,SVM,kNN\nyeast,.5,.4\n", "--methods-in columns"),
+        ("x,0.5,0.4\ny,0.6,0.3\n", "looks like a row of scores"),
         ("folds:,0,1,2\nx,.5,.4,.3\n", "folds of one method"),
         ("dataset,Fold 1,Fold 2\nx,.5,.4\n", "folds of one method"),
         ("dataset,Accuracy,Macro F1,time (s)\nx,.5,.4,3\n", "look like metrics"),

@@ -263,8 +263,14 @@ def _drop_summary_rows(layout: SheetLayout) -> None:
 
 def _require_methods_across(layout: SheetLayout) -> None:
     headings = layout.headings(layout.scores)
+    corner = layout.sheet.header[0]
+    if corner and not words.named_role(corner) and all(map(_STARTS_AS_SCORE.match, headings)):
+        raise InputError(
+            f"{layout.sheet.path}: the header, {listed(layout.sheet.header, 3)}, looks like a row of scores. "
+            "Start with a row that names every column; or, if these are methods, pass --methods-in columns."
+        )
     is_numbered = all(map(str.isdecimal, headings)) and (
-        _counts_up(list(map(float, headings))) or words.named_role(layout.sheet.header[0]) is Role.SPLIT
+        _counts_up(list(map(float, headings))) or words.named_role(corner) is Role.SPLIT
     )
     if is_numbered or words.name_splits(headings):
         raise InputError(

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from reliab_cli.datasets.files import listed, shown
-from reliab_cli.datasets.readers.delimited import read_delimited
+from reliab_cli.datasets.files import format_of, listed, shown
+from reliab_cli.datasets.readers.spreadsheet import read_sheet
 from reliab_cli.datasets.writing import from_text
 from reliab_cli.errors import InputError
 from reliab_cli.report.sheets import words
@@ -19,6 +19,7 @@ MOST_METHODS = 100
 UNNAMED = "score"  # the metric of a table that names none
 
 _KEYS = [role.value for role in (Role.METRIC, Role.DATASET, Role.METHOD)]
+_WORKBOOKS, _PARQUET = {".xlsx", ".xlsm"}, {".parquet", ".pq"}
 _NOT_RUNS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 
 
@@ -34,9 +35,8 @@ class ScoreSheet:
 def read_score_sheet(
     path: Path, encoding: str | None = None, methods_in_rows: bool | None = None
 ) -> ScoreSheet:
-    layout = find_layout(
-        read_typeset(path, encoding) or read_delimited(path, encoding=encoding), methods_in_rows
-    )
+    typeset = None if format_of(path) in _WORKBOOKS | _PARQUET else read_typeset(path, encoding)
+    layout = find_layout(typeset or read_sheet(path, encoding, row_names=True), methods_in_rows)
     cells = _one_spelling(_cells(layout))
     if (count := cells["method"].nunique()) > MOST_METHODS:
         raise InputError(
@@ -164,7 +164,7 @@ def _telling_column(cells: pd.DataFrame, layout: SheetLayout) -> int | None:
 
 
 def _understood(cells: pd.DataFrame, layout: SheetLayout) -> list[str]:
-    sentences = []
+    sentences = ["Only the workbook's first sheet is read."] * (format_of(layout.sheet.path) in _WORKBOOKS)
     for role, noun in ((Role.METHOD, "Methods"), (Role.DATASET, "Data sets")):
         names = list(cells[role.value].unique())
         if role is layout.across:

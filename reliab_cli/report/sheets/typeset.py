@@ -48,6 +48,8 @@ def read_typeset(path: Path, encoding: str | None) -> Sheet | None:
     if not rows:
         return None
     (first, header), *body = rows
+    if not header[0] and len(body) > 1 and not any(body[0][1][1:]):
+        header[0] = body.pop(0)[1][0]  # pandas sets the corner in a row of its own
     for line, row in body:
         if len(row) != len(header):
             raise InputError(
@@ -131,7 +133,8 @@ def _spaced(lines: list[str]) -> Rows:
     if not headers or any(parse_number(cell) is not None and "." in cell for cell in headers[-1][1]):
         return []
     line, header = headers[-1]
-    return [(line, [""] * (width - len(header)) + header), *rows[start:]]
+    corner = [(at, row) for at, row in rows[:start] if at > line and len(row) == 1 and len(header) < width]
+    return [(line, [""] * (width - len(header)) + header), *corner[:1], *rows[start:]]
 
 
 def _holds_score(cell: str) -> bool:
