@@ -3,8 +3,8 @@
     python benchmarks/feature_selectors.py [--data-dir DIR] [--only METHOD]... [DATA...]
 
 Both sides build their graph within the time, and are asked for 150 features. The peer has no multi-view
-method. Its NDFS gets our α, β and γ, and stops by its own rule. Its UDFS may take 1000 rounds, so it is
-stopped at a budget; the ratio is then a lower bound. `--only k-means` times ours against scikit-learn's.
+method. Its NDFS and UDFS may take 1000 rounds. NDFS gets our α, β and γ, and is stopped after our 30 rounds.
+UDFS is stopped at a budget; the ratio is then a lower bound. `--only k-means` compares with scikit-learn's.
 """
 
 import tracemalloc
@@ -74,13 +74,21 @@ def peer_fits(X, n_clusters):
             X, metric="euclidean", weight_mode="heat_kernel", k=N_NEIGHBORS, t=np.sqrt(width / 2)
         )
 
-    penalties = {name: NDFS().get_params()[name] for name in ("alpha", "beta", "gamma")}
     return {
-        "ndfs": lambda: peer_ndfs.ndfs(X, mode="raw", W=graph(), n_clusters=n_clusters, **penalties),
+        "ndfs": lambda: peer_ndfs_fit(X, graph(), n_clusters),
         "laplacian": lambda: peer_laplacian.lap_score(X, mode="index", W=graph()),
         "spec": lambda: peer_spec.spec(X, mode="raw", style=0, W=rbf_kernel(X, gamma=1 / width)),
         "mcfs": lambda: peer_mcfs.mcfs(X, n_selected_features=N_SELECTED, W=graph(), n_clusters=n_clusters),
     }
+
+
+def peer_ndfs_fit(X, graph, n_clusters):
+    """The peer has no limit to set, but prints a line after each round."""
+    ours = NDFS().get_params()
+    penalties = {name: ours[name] for name in ("alpha", "beta", "gamma")}
+    lines = [None] * (ours["max_iter"] - 1) + [OutOfTime]
+    with patch.object(peer_ndfs, "print", side_effect=lines, create=True), suppress(OutOfTime):
+        peer_ndfs.ndfs(X, mode="raw", W=graph, n_clusters=n_clusters, verbose=True, **penalties)
 
 
 def peer_udfs_rounds(X, n_clusters, budget):

@@ -3,6 +3,10 @@
 The algorithm and its use of random numbers are those of scikit-learn's `KMeans(n_init=1)`: a greedy
 k-means++ start, then Lloyd's iterations. A run here is cheaper because a step updates the centres from
 the points that moved, and recomputes distances only to the centres that moved.
+
+It is kept for speed: on tall data, k-means takes longer than most selectors. On the 300
+runs of a protocol it gives scikit-learn 1.9's very labels, 2.0 times as fast on 100leaves, 2.7 times on mfeat
+and 13 times on msrc-v1 (`benchmarks/feature_selectors.py --only k-means`).
 """
 
 from collections.abc import Sequence
