@@ -143,10 +143,10 @@ def table_command(names: tuple[str, ...], latex: bool, data_dir: Path | None) ->
     """
     from reliab_cli.report.render.latex import to_latex
     from reliab_cli.report.render.markdown import to_markdown
-    from reliab_cli.report.tables.table import Block, Cell, Table
+    from reliab_cli.report.tables.table import Block, TextCell, TextTable
 
     printed = paper_rows()
-    rows: list[list[Cell | str]] = []
+    rows: list[list[TextCell | str]] = []
     for name in [require_entry(name).name for name in names or printed]:
         try:
             data = load_dataset(name, task="multilabel", data_dir=data_dir)
@@ -155,14 +155,16 @@ def table_command(names: tuple[str, ...], latex: bool, data_dir: Path | None) ->
             continue
         assert isinstance(data, MultiLabelData)
         cells = [
-            Cell(f"{figure.measured} (paper {figure.published})", bold=True)
+            TextCell(f"{figure.measured} (paper {figure.published})", bold=True)
             if figure.published
-            else Cell(figure.measured)
+            else TextCell(figure.measured)
             for figure in beside_paper(data, printed.get(name, {}))
         ]
         rows.append([name, *cells])
     note = "Measured from the files. Sets: distinct label sets. Bold: differs from the paper's Table III."
     if others := [str(row[0]) for row in rows if row[0] not in printed]:
         note += f" Not in the paper: {', '.join(others)}."
-    table = Table("datasets", "The data sets", ["Data set", *PAPER_COLUMNS.values()], [Block(rows)], [note])
+    table = TextTable(
+        "datasets", "The data sets", ["Data set", *PAPER_COLUMNS.values()], [Block(rows)], [note]
+    )
     click.echo(to_latex(table) if latex else to_markdown([table]))

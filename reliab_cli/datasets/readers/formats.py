@@ -102,7 +102,7 @@ def find_format(path: Path) -> TableFormat | ArrayFormat:
     if named:
         return named[0]
     check_file(path)
-    suffixes = ", ".join(dict.fromkeys(suffix for known in FORMATS for suffix in known.suffixes))
+    suffixes = ", ".join(sorted({suffix for known in FORMATS for suffix in known.suffixes}))
     raise InputError(
         f"{path}: cannot read this kind of file here. Data files end in {suffixes}, and may be packed "
         "as .gz, .bz2 or .xz. Save it in one of these formats, with that extension."
