@@ -12,4 +12,12 @@ CLASSIFIERS = {
     "ecc-l2": ("ECC-L2", "tuned:TunedClassifierChains"),
     "mlknn": ("ML-kNN", "mlknn:MLkNN"),
     "forest": ("Forest", "forest:Forest"),
+    "lift": ("LIFT", "lift:LIFT"),
+    "llsf": ("LLSF", "llsf:LLSF"),
+    "glocal": ("GLOCAL", "glocal:GLOCAL"),
+    "pml-ni": ("PML-NI", "pmlni:PMLNI"),
+    "cc": ("CC", "cc:SingleClassifierChain"),
+    "powerset": ("Powerset", "powerset:LabelPowerset"),
+    "br-svm": ("BR-SVM", "svm:BinaryRelevanceSVM"),
+    "boosted": ("Boosted", "boosted:BoostedTrees"),
 }

@@ -26,6 +26,7 @@ EXCEPTIONS = {
     "check_classifiers_one_label": ONE_TARGET,
     "check_classifiers_classes": ONE_TARGET,
     "check_classifiers_train": ONE_TARGET,
+    "check_decision_proba_consistency": ONE_TARGET,
     "check_classifier_not_supporting_multiclass": ONE_TARGET,
     "check_estimator_sparse_array": TWO_COLUMNS,
     "check_estimator_sparse_matrix": TWO_COLUMNS,

@@ -101,3 +101,11 @@ def test_wide_text_is_not_made_dense(quick, name):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1000 * d * 8 / 4
+
+
+@EVERY_METHOD
+def test_scores_and_confidences_rank_alike(quick, noisy, name):
+    X, Y, unseen = noisy
+    if hasattr(model := quick(name), "decision_function"):
+        order = model.fit(X, Y).decision_function(unseen).argsort(axis=None)
+        assert (np.diff(model.predict_proba(unseen).ravel()[order]) >= 0).all()

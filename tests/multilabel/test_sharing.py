@@ -45,6 +45,10 @@ def test_a_sweep_of_any_number_gives_what_separate_fits_give(quick, noisy, name)
         ("reliab", {"beta": 0.1}),
         ("reliab-kernel", {"ridge": 0.1}),
         ("mlknn", {"smoothing": 2.0}),
+        ("lift", {"C": 0.1}),
+        ("llsf", {"alpha": 1.0, "beta": 1.0, "gamma": 1.0}),
+        ("glocal", {"lambda_local": 1.0, "n_latent": 3}),
+        ("pml-ni", {"ridge": 1.0, "gamma": 0.1}),
     ],
 )
 def test_a_later_point_of_a_sweep_adds_no_shared_work(quick, noisy, name, point):

@@ -47,9 +47,7 @@ class Transformation(MultiLabelClassifier):
 
     def _validate_params(self) -> None:
         super()._validate_params()
-        if isinstance(self.estimator, BaseEstimator) and is_regressor(self.estimator):
-            name = type(self.estimator).__name__
-            raise ValueError(f"estimator must be a classifier, but {name} is a regressor.")
+        refuse_regressor(self.estimator)
 
     def _stored_arrays(self) -> dict[str, Layout]:
         """Another base learner is stored whole, in place of coefficients."""
@@ -80,6 +78,11 @@ class Transformation(MultiLabelClassifier):
         if not are_lists or len(set(columns) & set(range(d))) < len(columns):
             raise ValueError(f"nominal_groups must hold disjoint lists of column numbers from 0 to {d - 1}.")
         return index_nominals(groups + [[d + j] for j in range(n_label_columns)], d + n_label_columns)
+
+
+def refuse_regressor(estimator: Any) -> None:
+    if isinstance(estimator, BaseEstimator) and is_regressor(estimator):
+        raise ValueError(f"estimator must be a classifier, but {type(estimator).__name__} is a regressor.")
 
 
 def fit_clone(estimator: Any, X: Matrix, y: Ints | Bools, random_state: Any) -> Any:

@@ -30,14 +30,14 @@ class ColumnScaling(NamedTuple):
         return raw
 
 
-def _extremes(X: sparse.csr_array) -> tuple[Floats, Floats]:
+def extremes(X: sparse.csr_array) -> tuple[Floats, Floats]:
     by_column = X.tocsc()
     return by_column.min(axis=0).toarray(), by_column.max(axis=0).toarray()
 
 
 def unit_range(X: sparse.csr_array) -> ColumnScaling:
     """Map each column to [0, 1], and drop the constant ones."""
-    low, high = _extremes(X)
+    low, high = extremes(X)
     columns = np.flatnonzero(high > low)
     factors = 1 / (high - low)[columns]
     return ColumnScaling(X.shape[1], columns, factors, low[columns] * factors)

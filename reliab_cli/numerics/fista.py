@@ -1,0 +1,129 @@
+"""LLSF's accelerated proximal gradient steps, for many pairs of penalties in step.
+
+The objective is ½‖WXᵀ − Yᵀ‖² + (α/2)⟨R, WWᵀ⟩ + βΣ|W|, with a row of W for each label. Its smooth part has the
+gradient H(W) − YᵀX, where H(W) = WXᵀX + αRW is linear. So one H a step gives both the objective at the
+new point and the gradient at the next extrapolated one.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from reliab_cli.arrays import Floats
+from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
+
+
+class Couplings(NamedTuple):
+    moments: Floats  # YᵀX
+    squares: float  # ‖Y‖²
+    distances: Floats  # R
+
+
+def descend(
+    normal: Callable[[Floats], Floats],
+    couplings: Couplings,
+    start: Floats,
+    alphas: Floats,
+    betas: Floats,
+    bounds: Floats,
+    max_iter: int,
+    tol: float,
+) -> tuple[Floats, list[list[float]]]:
+    """Each model's W, and its objective after each step. normal(W) is WXᵀX; a step's length is 1 / bound.
+
+    As in the authors' code, a model stops by a criterion that counts non-zero weights in place of Σ|W|.
+    """
+    n_models, moments = len(alphas), couplings.moments.ravel()
+    fitted, objectives = np.empty((n_models, *start.shape)), []
+    n_iter = np.zeros(n_models, np.int64)
+
+    def apply(weights: Floats, alphas: Floats) -> tuple[Floats, Floats]:
+        by_label = weights.reshape(-1, *start.shape)
+        images = normal(weights.reshape(-1, start.shape[1])).reshape(weights.shape)
+        coupled = (couplings.distances @ by_label).reshape(weights.shape)
+        return images, _add_coupling(images, coupled, alphas, weights, moments)
+
+    running, steps = np.arange(n_models), 1 / np.where(bounds > 0, bounds, 1)
+    weights = np.tile(start.ravel(), (n_models, 1))
+    images, _ = apply(weights, alphas)
+    earlier, earlier_images, criteria = weights.copy(), images, np.zeros(n_models)
+    pace = earlier_pace = 1.0
+    for iteration in range(1, max_iter + 1):
+        _step(weights, earlier, images, earlier_images, moments, (earlier_pace - 1) / pace, steps, betas)
+        weights, earlier, earlier_images = earlier, weights, images
+        pace, earlier_pace = (1 + np.sqrt(4 * pace**2 + 1)) / 2, pace
+        images, (quadratic, n_nonzero, absolute) = apply(weights, alphas)
+        quadratic += couplings.squares
+        objectives.append(np.empty(n_models))
+        objectives[-1][running] = quadratic / 2 + betas * absolute
+        previous, criteria = criteria, quadratic + betas * n_nonzero
+        stops = (criteria <= 0) | (np.abs(criteria - previous) <= tol) | (iteration == max_iter)
+        if stops.any():
+            fitted[running[stops]], n_iter[running[stops]] = (
+                weights[stops].reshape(-1, *start.shape),
+                iteration,
+            )
+            if stops.all():
+                break
+            running, steps, alphas, betas, criteria, weights, earlier, images, earlier_images = (
+                part[~stops]
+                for part in (
+                    running,
+                    steps,
+                    alphas,
+                    betas,
+                    criteria,
+                    weights,
+                    earlier,
+                    images,
+                    earlier_images,
+                )
+            )
+    return fitted, [
+        history[:length].tolist() for history, length in zip(np.transpose(objectives), n_iter, strict=True)
+    ]
+
+
+@lean_kernel
+def _step(
+    weights: Floats,
+    earlier: Floats,
+    images: Floats,
+    earlier_images: Floats,
+    moments: Floats,
+    momentum: float,
+    steps: Floats,
+    betas: Floats,
+) -> None:
+    """Overwrite `earlier` with the next point."""
+    for model in range(len(weights)):
+        now, before, image, image_before = (
+            weights[model],
+            earlier[model],
+            images[model],
+            earlier_images[model],
+        )
+        step, threshold = steps[model], steps[model] * betas[model]
+        for i in range(len(moments)):
+            gradient = image[i] + momentum * (image[i] - image_before[i]) - moments[i]
+            moved = now[i] + momentum * (now[i] - before[i]) - step * gradient
+            before[i] = moved - min(max(moved, -threshold), threshold)
+
+
+@summing_kernel
+def _add_coupling(
+    images: Floats, coupled: Floats, alphas: Floats, weights: Floats, moments: Floats
+) -> Floats:
+    """Complete H(W). Returns each model's ⟨W, H(W) − 2YᵀX⟩, number of non-zero weights and Σ|W|."""
+    sums = np.empty((3, len(weights)))
+    for model in range(len(weights)):
+        image, extra, own, alpha = images[model], coupled[model], weights[model], alphas[model]
+        quadratic = n_nonzero = absolute = 0.0
+        for i in range(len(moments)):
+            image[i] += alpha * extra[i]
+            quadratic += own[i] * (image[i] - 2 * moments[i])
+            n_nonzero += 1.0 if own[i] != 0 else 0.0
+            absolute += abs(own[i])
+        sums[0, model], sums[1, model], sums[2, model] = quadratic, n_nonzero, absolute
+    return sums
