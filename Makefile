@@ -46,11 +46,11 @@ lint: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-reproduce: .venv/has-base
+reproduce: .venv/has-dev
 	for name in $(EXPERIMENTS); do $(RELIAB) run --config configs/$$name.toml || exit; done
 	$(BIN)/python docs/generate.py
 
-pages: .venv/has-base
+pages: .venv/has-dev
 	$(BIN)/python docs/generate.py
 
 bench: .venv/has-bench

@@ -1,6 +1,7 @@
 """Rewrite the parts of the README and the manual that stand between `generated` marks, from results/."""
 
 import re
+import runpy
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -281,8 +282,12 @@ def pages():
         part, *arguments = match[2].split()
         return f"{match[1]}{PARTS[part](*arguments)}\n{match[3]}"
 
-    for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+    for path in [
+        ROOT / "README.md",
+        *sorted({*(ROOT / "docs").glob("*.md")} - {ROOT / "docs" / "reference.md"}),
+    ]:
         yield path, MARKED.sub(fill, path.read_text(encoding="utf-8"))
+    yield ROOT / "docs" / "reference.md", runpy.run_path(str(ROOT / "docs" / "reference.py"))["page"]()
     yield ROOT / "reliab_cli" / "__init__.pyi", public_stub()
 
 

@@ -10,7 +10,9 @@ from reliab_cli.methods.registry import METHODS as _METHODS
 # Each is imported on first use, so that the command starts quickly.
 _MODULES = {
     "InputError": "reliab_cli.errors",
+    "compare": "reliab_cli.notebook.comparing",
     "evaluate": "reliab_cli.evaluation.evaluating",
+    "fit_model": "reliab_cli.models.fitting",
     "load_dataset": "reliab_cli.datasets.loading",
     "load_model": "reliab_cli.models.file",
     "run_experiment": "reliab_cli.experiment.runner",

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
     ("page", "written"),
     [
         ("models.md", ["predicted.csv", "degrees.csv", "degrees.pdf", "svm.reliab"]),
-        ("python.md", ["results/songs/scores.csv", "songs.reliab"]),
+        ("python.md", ["results/songs/scores.csv", "songs.reliab", "paper/experiments.tex"]),
     ],
 )
 def test_examples(page, written, reliab, tmp_path, monkeypatch):

@@ -33,7 +33,7 @@ def test_every_method_is_public():
 
 def test_the_manual_knows_every_name():
     modules = reliab_cli.__all__
-    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
     assert [name for name in modules if f"`{name}" not in page or name not in dir(reliab_cli)] == []
 
 

@@ -96,11 +96,7 @@ class Run:
                 "gives now, so --only cannot keep them. Run without --only, or give another --out."
             )
         if dropped:
-            earlier = folder.keep_earlier()
-            self.messages.alert(
-                f"{self.folder} held results of other data, methods or settings. They are kept in {earlier}, "
-                "which 'reliab tables' opens."
-            )
+            folder.keep_earlier()
             folder.save(ledger.results())  # before any new row, so that none stands under the old config
         return ledger
 

@@ -32,7 +32,7 @@ def test_freshly_compiled_and_cached_solvers_give_the_same_bits(tmp_path):
 
 
 def test_no_kernel_calls_one_whose_arithmetic_may_be_reordered():
-    names = [module.name for module in pkgutil.iter_modules(numerics.__path__, f"{numerics.__name__}.")]
+    names = [module.name for module in pkgutil.walk_packages(numerics.__path__, f"{numerics.__name__}.")]
     members = [member for name in names for member in vars(importlib.import_module(name)).values()]
     callers = [member.py_func for member in members if isinstance(member, Dispatcher)]
     used = [caller.__globals__.get(name) for caller in callers for name in caller.__code__.co_names]
@@ -54,3 +54,11 @@ def ask_while_summing(a, b):
 def test_a_kernel_sees_an_infinite_sum_whoever_calls_it():
     assert not ask_while_summing(1.0, np.inf)
     assert ask_while_summing(1.0, 2.0)
+
+
+def test_numba_still_has_the_private_names_that_we_use():
+    from numba.core import cgutils
+    from numba.core.options import DefaultOptions
+
+    advice = "Adapt numerics/kernels.py and simd.py before raising numba's bound in pyproject.toml."
+    assert hasattr(DefaultOptions, "_nrt") and hasattr(cgutils, "intp_t"), advice

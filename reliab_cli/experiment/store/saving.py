@@ -41,11 +41,14 @@ class ResultsFolder(SharedFolder):
             write_if_changed(content, self.path / name)
         self.found = results
 
-    def keep_earlier(self) -> Path:
+    def keep_earlier(self) -> None:
         """Copy the sources as they are now to a folder that `reliab tables` opens."""
         for name in [*(f"{name}.csv" for name in TABLES if self._has_ours(name)), "run.json"]:
             write_bytes((self.path / name).read_bytes(), self.attic / name)
-        return self.attic
+        self.say(
+            f"{self.path} held results of other data, methods or settings. They are kept in {self.attic}, "
+            "which 'reliab tables' opens."
+        )
 
     def unrecorded_outputs(self) -> Iterator[str]:
         """In a folder from before there was a record: the files that its report would have had."""

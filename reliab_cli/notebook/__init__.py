@@ -1,0 +1,1 @@
+"""Experiments on objects, from a notebook or a script."""
