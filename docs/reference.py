@@ -13,8 +13,8 @@ OPENING = """# Reference
 
 <!-- Written by `make pages` from the docstrings; edit those. -->
 
-The parameters of every method and function. `reliab methods NAME` and Python's `help` show the same, with the fitted
-attributes and an example.
+The parameters of every method and function. `reliab methods NAME` and Python's `help` show the same, with
+the fitted attributes and an example.
 """
 
 

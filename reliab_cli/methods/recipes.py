@@ -99,7 +99,7 @@ def build_estimator(
     """
     offered, live = offered or {}, live or {}
     found = live[method].value if method in live else find_class(method)
-    is_instance = hasattr(found, "fit") and not inspect.isclass(found)
+    is_instance = not inspect.isclass(found) and (hasattr(found, "fit") or not callable(found))
     declared, takes_any = _parameters(type(found) if is_instance else found)
     direct = {name: value for name, value in params.items() if "__" not in name}
     for name in direct:
