@@ -92,7 +92,7 @@ def load_files(paths: Sequence[Path], options: ReadOptions | None = None, **chan
     inputs = [*paths, *(path for path in others if isinstance(path, Path))]
     # The cache would not notice a change in the code of a user's own reader.
     if all(known.built_in for path in inputs for known in (found, *formats_by_suffix(path))):
-        return cached(inputs, options, parse)
+        return cached(inputs, options, parse, always=False)
     return parse()
 
 
