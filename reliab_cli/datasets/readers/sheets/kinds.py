@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reliab_cli.arrays import Floats
-from reliab_cli.datasets.assembly.doubts import column_doubts
+from reliab_cli.datasets.assembly.doubts import column_doubts, ends_in_totals
 from reliab_cli.datasets.cells import MISSING, TRUTH, as_number, parse_number
 from reliab_cli.datasets.files import listed
 from reliab_cli.datasets.model import Column
@@ -57,6 +57,9 @@ def typed_table(grid: Grid, options: ReadOptions, wanted: Sequence[Column] | Non
             if wanted is None and not options.as_written(name):
                 notes += column_doubts(column, codes)
         columns.append(column)
+    if wanted is None and ends_in_totals(values, columns):
+        place = f"{grid.unit} {grid.lines[-1]} of {grid.path.name}"
+        notes.append(f"{place} looks like a row of totals, but is read as data. Remove it if it is one.")
     return Table(
         grid.path, tuple(columns), values, grid.lines, notes=tuple(notes), gaps=grid.gaps, unit=grid.unit
     )
