@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from reliab_cli.datasets.catalogue.entries import catalogue
 from reliab_cli.experiment.config.schema import Config
 from reliab_cli.experiment.protocols.clustering import Clustering
-from reliab_cli.experiment.protocols.degrees import Draws
+from reliab_cli.experiment.protocols.degrees import Draws, Whole
 from reliab_cli.experiment.protocols.splitting import Splitting
 from reliab_cli.reproduction.claims import WITHOUT_RCV1, claim_tables, failed_claims, judge_claims
 from reliab_cli.reproduction.deviations import Deviation
@@ -56,6 +57,22 @@ class SyntheticStudy(Study):
         }
 
 
+class RecoveryStudy(Study):
+    """Xu, Liu and Geng's tables of label enhancement."""
+
+    protocol = Whole
+    tolerance = 0.01
+
+    def figures(self, config: Config) -> pd.DataFrame:
+        cells = read_published("recovery")
+        # Outside the catalogue, nothing tells the paper's data from a user's file of the same name.
+        cells = cells[cells["dataset"].isin(list(catalogue()))]
+        return cells.assign(table="recovery", metric=cells["metric"].replace("kl", "kl_reverse"))
+
+    def table_title(self, table: str) -> str:
+        return "Xu, Liu and Geng"
+
+
 class SelectorStudy(Study):
     """The slides on MSMFS."""
 
@@ -69,7 +86,7 @@ class SelectorStudy(Study):
         return "The slides"
 
 
-STUDIES: tuple[Study, ...] = (ClassifierStudy(), SyntheticStudy(), SelectorStudy())
+STUDIES: tuple[Study, ...] = (ClassifierStudy(), SyntheticStudy(), RecoveryStudy(), SelectorStudy())
 
 
 def study_of(config: Config) -> Study | None:

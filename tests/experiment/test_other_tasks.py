@@ -3,8 +3,6 @@ import pandas as pd
 import pytest
 
 from reliab_cli.errors import InputError
-from reliab_cli.experiment.protocols.splits import derive_seed
-from reliab_cli.importance.synthetic import importance_study
 
 
 @pytest.fixture
@@ -54,20 +52,6 @@ def test_a_cell_is_the_mean_of_its_curve(project, views):
 def test_views_without_classes_are_refused(project, views):
     with pytest.raises(InputError, match="reliab select"):
         project.run(task="multiview", datasets=[{"path": ["noise.csv"]}], methods=["random"], protocol={})
-
-
-def test_the_importance_study_runs_seeded_draws(project):
-    scores = project.run(
-        task="importance",
-        datasets=[{"instances": 60, "labels": 3}],
-        methods=["lp", "non-lp"],
-        protocol={"repeats": 2, "smoothing": 0.01},
-    )
-    draws = [importance_study(60, 3, derive_seed("draw", 0, 60, 3, repeat), 0.01) for repeat in (0, 1)]
-    assert list(scores["value"]) == pytest.approx(
-        [draw[method] for method in ("lp", "non-lp") for draw in draws]
-    )
-    assert set(scores["dataset"]) == {"n60-q3"} and project.results().config.protocol.smoothing == 0.01
 
 
 def test_shares_of_the_features_are_counts(project, views):

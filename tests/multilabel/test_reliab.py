@@ -9,7 +9,6 @@ from sklearn.preprocessing import minmax_scale
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.evaluation.merit import average_precision, micro_f1
 from reliab_cli.evaluation.outcome import Outcome
-from reliab_cli.importance.synthetic import importance_study
 from reliab_cli.multilabel.common.spreading import importance_degrees
 from reliab_cli.multilabel.common.virtual_label import ranking_costs
 from reliab_cli.multilabel.reliab import Reliab, ReliabNonReg
@@ -125,12 +124,6 @@ def test_average_precision_on_emotions_is_near_the_papers():
     model = Reliab(random_state=0).fit(data.X[::2], data.Y[::2])
     outcome = Outcome(data.Y[1::2], model.predict_proba(data.X[1::2]), model.predict(data.X[1::2]))
     assert average_precision(outcome) == pytest.approx(0.796, abs=0.03)
-
-
-def test_propagation_recovers_known_degrees_as_in_table_two():
-    draws = [importance_study(1000, 6, seed) for seed in range(5)]
-    assert np.mean([draw["lp"] for draw in draws]) == pytest.approx(0.098, abs=0.04)
-    assert min(draw["non-lp"] for draw in draws) > 1
 
 
 def test_the_history_falls_to_the_papers_objective(noisy):

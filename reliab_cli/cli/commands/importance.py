@@ -1,26 +1,51 @@
 """`reliab importance`: how much each label matters to each instance."""
 
+import warnings
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import click
 import pandas as pd
 
+from reliab_cli.arrays import Floats
+from reliab_cli.cli.failures import reporting_failure
 from reliab_cli.cli.options import data_options, show_notes
 from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
+from reliab_cli.cli.params import param_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.writing import write_bytes, write_csv
 from reliab_cli.errors import InputError
-from reliab_cli.methods.recipes import build_estimator
+from reliab_cli.methods.recipes import Recipe, build_estimator
+from reliab_cli.methods.registry import canonical_name, method_title
+from reliab_cli.models.decisions import distinct_headings
+from reliab_cli.models.enhancing import check_enhancer, recover_degrees
+from reliab_cli.models.features import all_features
 from reliab_cli.models.imputation import fill_values, impute
-from reliab_cli.models.model import distinct_headings
 from reliab_cli.multilabel.common.spreading import importance_degrees
+
+
+@dataclass(frozen=True)
+class Degrees:
+    """values: (n, q), or (n, q + 1) with the virtual label first. The two texts say what made them."""
+
+    values: Floats
+    in_message: str
+    in_title: str
 
 
 @click.command("importance")
 @click.argument("source", metavar="DATA")
 @click.option("-o", "--out", type=OUTPUT_FILE, required=True, metavar="FILE.csv", help="The file to write.")
+@click.option(
+    "-m",
+    "--method",
+    type=canonical_name,
+    metavar="METHOD",
+    help="A label enhancer of 'reliab methods', or module:Class.  [default: RELIAB, with its virtual label]",
+)
+@param_option
 @click.option(
     "--tau",
     type=float,
@@ -31,13 +56,19 @@ from reliab_cli.multilabel.common.spreading import importance_degrees
 @click.option("--sigma", type=float, metavar="S", help="The width of the graph's weights.  [default: 1]")
 @click.option("--neighbors", type=int, metavar="K", help="Link each row to K near rows only.  [default: all]")
 @click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="The folds' seed.  [default: 0]"
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    metavar="N",
+    help="The seed of the folds, or of the method.  [default: 0]",
 )
 @click.option("--plot", type=OUTPUT_FILE, metavar="FILE", help="Also draw the degrees, as .pdf or .svg.")
 @data_options
 def command(
     source: str,
     out: Path,
+    method: str | None,
+    params: dict[str, Any],
     tau: float | None,
     alpha: float | None,
     sigma: float | None,
@@ -46,33 +77,80 @@ def command(
     plot: Path | None,
     **reading: Any,
 ) -> None:
-    """Write RELIAB's importance degrees.
+    """Write how much each label matters to each row of DATA. A row sums to 1.
 
-    A row an instance of DATA: the degree of the virtual label, then that of each label. A row sums to 1.
+    Without -m these are RELIAB's degrees, and those of its virtual label come first. Beyond what the 0/1
+    labels say, their order is little better than chance: see docs/importance.md.
     """
     for path in filter(None, (out, plot)):
-        check_output(path, [source, reading["labels"]])
+        check_output(path, [source, reading["labels"], reading["train_labels"]])
     if plot and (plot.suffix.lower() not in {".pdf", ".svg"} or plot.resolve() == out.resolve()):
         raise InputError(f"--plot is {plot}, but must be a file of its own that ends in .pdf or .svg.")
-    given = {"tau": tau, "alpha": alpha, "sigma": sigma, "n_neighbors": neighbors, "random_state": seed}
-    reliab = build_estimator("reliab", {name: value for name, value in given.items() if value is not None})
-    data = load_dataset(source, task="multilabel", **reading)
-    assert isinstance(data, MultiLabelData)
-    show_notes(data.name, data.notes)
-    headings = distinct_headings(["virtual", *data.label_names], "RELIAB's virtual label")
+    params = _with_shorthands(params, {"tau": tau, "alpha": alpha, "sigma": sigma, "n_neighbors": neighbors})
+    if method is None:
+        if others := sorted(params.keys() - {"tau", "alpha", "sigma", "n_neighbors"}):
+            raise InputError(f"--param {others[0]} needs a method. Name one with -m.")
+        reliab = build_estimator("reliab", params | {"random_state": seed})
+        data, headings = _load(source, reading, ["virtual"])
+        degrees = _by_reliab(reliab, data, params.get("tau"))
+    else:
+        if method == "reliab":
+            raise InputError("For RELIAB leave out -m, or use -m reliab-degrees, which has no virtual label.")
+        recipe = Recipe.of(method, params, "importance", Path.cwd())
+        with recipe.code.importable():
+            check_enhancer(enhancer := recipe.build({"random_state": seed}))
+            data, headings = _load(source, reading, [])
+            degrees = _by_enhancer(method, enhancer, data, seed)
 
-    X = impute(data.X, fill_values(data.X, data.nominal_groups))
-    how = ", chosen by cross-validation" if tau is None else ""
-    if tau is None:
-        tau = reliab.fit(X, data.Y).best_params_["tau"]
-    degrees = importance_degrees(
-        X, data.Y, tau=tau, alpha=reliab.alpha, sigma=reliab.sigma, n_neighbors=neighbors
-    )
-    write_csv(pd.DataFrame(degrees, columns=headings), out)
-    click.echo(f"Wrote the degrees of {len(degrees)} rows to {out}, with tau={tau:g}{how}.")
+    table = pd.DataFrame(degrees.values, columns=headings)
+    if data.ids is not None:
+        table.insert(0, data.id_name, data.ids)
+    write_csv(table, out)
+    click.echo(f"Wrote the degrees of {len(table)} rows to {out}, {degrees.in_message}.")
     if plot:
         from reliab_cli.report.figures.degrees import degrees_picture  # slow to import
 
-        picture = degrees_picture(data, degrees, tau)
+        picture = degrees_picture(data, degrees.values, degrees.in_title)
         write_bytes(picture.files()[picture.name + plot.suffix.lower()], plot)
         click.echo(f"Drew them in {plot}.")
+
+
+def _with_shorthands(params: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value is not None}
+    if both := given.keys() & params.keys():
+        raise InputError(f"{min(both)} is given both by its own option and by --param. Keep one.")
+    return params | given
+
+
+def _load(source: str, reading: dict[str, Any], extra: list[str]) -> tuple[MultiLabelData, list[str]]:
+    """The data with the labels to train on as Y, and the headings of the degrees."""
+    data = load_dataset(source, task="multilabel", **reading)
+    assert isinstance(data, MultiLabelData)
+    show_notes(data.name, data.notes)
+    headings = distinct_headings([*extra, *data.label_names], "RELIAB's virtual label")
+    if data.id_name in headings:
+        raise InputError(f"The --id column {data.id_name!r} has the name of a column of degrees. Rename it.")
+    return data if data.train_Y is None else replace(data, Y=data.train_Y, train_Y=None), headings
+
+
+def _by_reliab(reliab: Any, data: MultiLabelData, tau: float | None) -> Degrees:
+    X = all_features(data)
+    X = impute(X, fill_values(X, data.nominal_groups))
+    how = ", chosen by cross-validation" if tau is None else ""
+    if tau is None:
+        tau = reliab.fit(X, data.Y).best_params_["tau"]
+    elif not isinstance(tau, int | float):
+        raise InputError(f"tau is {tau!r}, but must be one number.")
+    values = importance_degrees(
+        X, data.Y, tau=tau, alpha=reliab.alpha, sigma=reliab.sigma, n_neighbors=reliab.n_neighbors
+    )
+    return Degrees(values, f"with tau={tau:g}{how}", f"at τ = {tau:g}")
+
+
+def _by_enhancer(method: str, enhancer: Any, data: MultiLabelData, seed: int) -> Degrees:
+    X = all_features(data)
+    with reporting_failure(method, data.name), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default", UserWarning)
+        values = recover_degrees(enhancer, X, data.Y, data.nominal_groups, seed)
+    show_notes(method, dict.fromkeys(str(warning.message) for warning in caught))
+    return Degrees(values, f"by {method}", f"by {method_title(method)}")

@@ -54,6 +54,7 @@ TASK_KINDS = {
             frozenset({"instances"}),
             tune_by="kl",
             row_tolerance=0.001,
+            yardsticks=("uniform", "soft-labels"),
         ),
     )
 }

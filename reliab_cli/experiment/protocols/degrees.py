@@ -40,3 +40,9 @@ class Whole(Protocol):
 
     def caption(self) -> str:
         return "one fit to all rows"
+
+    def notes(self, tuned_by: str) -> list[str]:
+        return [
+            "Uniform and Soft labels are yardsticks that never see the features. Most measures reward flat "
+            "degrees. Spearman and pair order do not, and on them Soft labels stands for the 0/1 labels."
+        ]

@@ -1,22 +1,37 @@
-"""The synthetic study of importance degrees: a task is one method on one seeded draw."""
+"""The study of importance degrees: a task is one enhancer on one data set, real or drawn."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, cast
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
-
+from reliab_cli.arrays import Bools, Matrix
 from reliab_cli.cost import Cost
+from reliab_cli.datasets.distributions import DistributionData, load_distributions
+from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.errors import InputError
+from reliab_cli.evaluation.distributions import Recovery
 from reliab_cli.experiment.config.entries import DatasetSpec, MethodSpec
 from reliab_cli.experiment.config.schema import Group
 from reliab_cli.experiment.protocols.degrees import Draws
-from reliab_cli.experiment.protocols.splits import derive_seed
-from reliab_cli.experiment.tasks.base import Arrays, Job, Scored, Task
+from reliab_cli.experiment.protocols.splits import derive_seed, digest
+from reliab_cli.experiment.tasks.base import (
+    Arrays,
+    Job,
+    Rows,
+    Scored,
+    Task,
+    convergence_rows,
+    objective_arrays,
+)
 from reliab_cli.experiment.tasks.planner import JobMaker, Planner
-from reliab_cli.methods import registry
 from reliab_cli.methods.recipes import Recipe
+from reliab_cli.methods.registry import METHODS
+
+if TYPE_CHECKING:
+    from reliab_cli.importance.synthetic import Draw
+
+_ENHANCING = "reliab_cli.models.enhancing"
 
 
 @dataclass(frozen=True)
@@ -29,64 +44,145 @@ class DrawnData:
     def fingerprint(self) -> None:
         """The config says all that there is to know of it."""
 
+    def draw(self, seed: int) -> "Draw":
+        from reliab_cli.importance.synthetic import draw_gaussians
 
-# One draw gives the figures of both methods, and their tasks run one after the other.
-@lru_cache(maxsize=1)
-def _study(instances: int, labels: int, seed: int, smoothing: float) -> dict[str, float]:
-    from reliab_cli.importance.synthetic import importance_study
-
-    return importance_study(instances, labels, seed, smoothing)
+        return draw_gaussians(self.instances, self.labels, seed)
 
 
 @dataclass(eq=False)
-class DrawTask(Task):
+class EnhancerTask(Task):
+    """It holds no true degrees: those meet the answer only when it is scored."""
+
     recipe: Recipe
-    data: DrawnData
     seed: int
+
+    def build(self) -> Any:
+        return self.recipe.build({"random_state": self.seed})
+
+    def cost(self, n: int, d: int, q: int) -> Cost:
+        from reliab_cli.models.enhancing import enhancement_cost
+
+        return enhancement_cost(self.build(), n, d, q)
+
+    def recover(self, X: Matrix, Y: Bools, nominal_groups: Sequence[Sequence[int]] = ()) -> Arrays:
+        from reliab_cli.models.enhancing import recover_degrees
+
+        enhancer = self.build()
+        degrees = recover_degrees(enhancer, X, Y, nominal_groups, self.seed)
+        return {"degrees": degrees} | objective_arrays(getattr(enhancer, "objective_history_", None))
+
+
+@dataclass(eq=False)
+class WholeTask(EnhancerTask):
+    data: MultiLabelData
+    fingerprint: str
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        return (_ENHANCING, "reliab_cli.models.features") if self.data.texts else (_ENHANCING,)
+
+    def inputs(self) -> list[Any]:
+        return [self.fingerprint, self.seed]
+
+    def estimate(self) -> tuple[Cost, Hashable | None]:
+        (n, d), q = self.data.X.shape, self.data.Y.shape[1]
+        return self.cost(n, d, q), None
+
+    def run(self) -> tuple[Arrays, dict[str, Any]]:
+        from reliab_cli.models.features import all_features
+
+        return self.recover(all_features(self.data), self.data.Y, self.data.nominal_groups), {}
+
+
+@dataclass(eq=False)
+class DrawTask(EnhancerTask):
+    data: DrawnData
+    draw_seed: int
     smoothing: float
     repeat: int = 0
 
     @property
     def modules(self) -> tuple[str, ...]:
-        return ()
+        return _ENHANCING, "reliab_cli.importance.synthetic"
 
     def inputs(self) -> list[Any]:
-        return [self.data.instances, self.data.labels, self.seed, self.smoothing]
+        return [self.data.instances, self.data.labels, self.draw_seed, self.smoothing]
+
+    def build(self) -> Any:
+        # A user's method may mean something else by that name.
+        offered = {"smoothing": self.smoothing} if self.recipe.method in METHODS else {}
+        return self.recipe.build({"random_state": self.seed, **offered})
 
     def estimate(self) -> tuple[Cost, Hashable | None]:
-        pairs = self.data.instances**2
-        return Cost(2e-8 * pairs, 16 * pairs), ("draw", self.repeat)
+        return self.cost(self.data.instances, 2, self.data.labels), None
 
     def run(self) -> tuple[Arrays, dict[str, Any]]:
-        return {"kl": np.array(_study(*self.inputs())[self.recipe.method])}, {}
+        drawn = self.data.draw(self.draw_seed)
+        return self.recover(drawn.X, drawn.Y), {}
 
 
 class EnhancerPlanner(Planner):
-    def load(self, spec: DatasetSpec) -> DrawnData:
-        return DrawnData(spec.name, cast(int, spec.instances), cast(int, spec.labels))
+    def load(self, spec: DatasetSpec) -> DrawnData | DistributionData:
+        if spec.instances is not None:
+            return DrawnData(spec.name, spec.instances, cast(int, spec.labels))
+        source, options = self.reading(spec)
+        return load_distributions(source, **options)
 
-    def describe(self, data: DrawnData) -> dict[str, Any]:
-        return {"instances": data.instances, "labels": data.labels}
+    def describe(self, data: Any) -> dict[str, Any]:
+        if isinstance(data, DrawnData):
+            return {"instances": data.instances, "labels": data.labels}
+        if not isinstance(data, DistributionData):
+            raise InputError(
+                f"{data.name} has no true degrees to score against. Load it with task='importance'."
+            )
+        return {"instances": data.X.shape[0], "features": data.X.shape[1], "labels": data.T.shape[1]}
 
     def check(self, recipe: Recipe, setting: dict[str, Any]) -> None:
-        if recipe.method not in (known := registry.method_names("importance")):
-            raise InputError(f"the importance task has only {' and '.join(known)}.")
-        if recipe.params or setting:
-            raise InputError("it takes no params in the importance task.")
+        from reliab_cli.models.enhancing import check_enhancer
 
-    def job_maker(self, group: Group, data: DrawnData) -> JobMaker:
-        draws = group.protocol
-        assert isinstance(draws, Draws)
-        size = data.instances, data.labels
-        seeds = [derive_seed("draw", self.config.seed, *size, repeat) for repeat in range(draws.repeats)]
+        check_enhancer(recipe.build({"random_state": 0}, setting))
+
+    @staticmethod
+    def call_metric(function: Callable[..., Any], *measured: Any) -> Any:
+        (recovery,) = measured
+        return function(recovery.truth.copy(), recovery.recovered.copy())
+
+    def job_maker(self, group: Group, data: Any) -> JobMaker:
+        if isinstance(group.protocol, Draws):
+            return self._on_draws(group.protocol, data)
+        return self._on_whole(data)
+
+    def _on_whole(self, data: DistributionData) -> JobMaker:
+        seen = data.without_degrees()
+        seed, fingerprint = derive_seed("method", self.config.seed, digest(data.Y)), seen.fingerprint()
+        score = partial(self._score, lambda _: data)
 
         def make(method: MethodSpec, recipe: Recipe | None) -> Job:
             assert recipe is not None
-            tasks: list[Task] = [DrawTask(recipe, data, s, draws.smoothing, r) for r, s in enumerate(seeds)]
-            return Job(data.name, method.name, tasks, _score)
+            return Job(data.name, method.name, [WholeTask(recipe, seed, seen, fingerprint)], score)
 
         return make
 
+    def _on_draws(self, draws: Draws, data: DrawnData) -> JobMaker:
+        size = data.instances, data.labels
+        seeds = [derive_seed("draw", self.config.seed, *size, repeat) for repeat in range(draws.repeats)]
+        score = partial(self._score, lambda repeat: data.draw(seeds[repeat]))
 
-def _score(arrays: list[Arrays]) -> Scored:
-    return Scored({"scores": [(repeat, 0, "kl", float(each["kl"])) for repeat, each in enumerate(arrays)]})
+        def make(method: MethodSpec, recipe: Recipe | None) -> Job:
+            assert recipe is not None
+            tasks: list[Task] = [
+                DrawTask(recipe, derive_seed("method", seed), data, seed, draws.smoothing, repeat)
+                for repeat, seed in enumerate(seeds)
+            ]
+            return Job(data.name, method.name, tasks, score)
+
+        return make
+
+    def _score(self, data_of: Callable[[int], "Draw | DistributionData"], arrays: list[Arrays]) -> Scored:
+        scores: Rows = []
+        for repeat, answer in enumerate(arrays):
+            data = data_of(repeat)
+            recovery = Recovery(data.T, answer["degrees"], data.Y)
+            scores += [(repeat, 0, metric.name, metric.measure(recovery)) for metric in self.metrics]
+        return Scored({"scores": scores, "convergence": convergence_rows(arrays[0])})

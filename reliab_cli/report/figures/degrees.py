@@ -1,4 +1,4 @@
-"""RELIAB's importance degrees: some instances one by one, and each label over all instances."""
+"""Importance degrees: some instances one by one, and each label over all instances."""
 
 from functools import partial
 
@@ -8,29 +8,31 @@ from matplotlib.figure import Figure
 
 from reliab_cli.arrays import Bools, Floats
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.report.figures.drawing import Picture, in_pdf, render
+from reliab_cli.report.figures.drawing import Picture, in_pdf
 from reliab_cli.report.tables.table import one_line
 
 _MOST_LABELS, _MOST_ROWS, _LONGEST_NAME = 30, 20, 32
 _RELEVANT, _IRRELEVANT, _VIRTUAL = "#d95f02", "#1f77b4", "#555555"
 
 
-def degrees_picture(data: MultiLabelData, degrees: Floats, tau: float) -> Picture:
-    title = f"{_short(data.name)}: importance degrees at τ = {tau:g}"
+def degrees_picture(data: MultiLabelData, degrees: Floats, origin: str) -> Picture:
+    """degrees: (n, q), or (n, q + 1) with RELIAB's virtual label first. origin: ends the title."""
+    title = f"{_short(data.name)}: importance degrees {origin}"
     if len(data.label_names) > _MOST_LABELS:
         title += f", for the {_MOST_LABELS} most frequent of {len(data.label_names)} labels"
-    return render("importance", title, partial(_draw, title, data, degrees))
+    return Picture("importance", title, partial(_draw, title, data, degrees))
 
 
 def _draw(title: str, data: MultiLabelData, degrees: Floats) -> Figure:
     labels = np.sort(np.argsort(-data.Y.sum(axis=0), kind="stable")[:_MOST_LABELS])
-    names = ["virtual", *(_short(data.label_names[label]) for label in labels)]
-    degrees, Y = degrees[:, [0, *labels + 1]], data.Y[:, labels]
+    first = degrees.shape[1] - data.Y.shape[1]  # the column of the first real label
+    names = ["virtual"] * first + [_short(data.label_names[label]) for label in labels]
+    degrees, Y = degrees[:, [*range(first), *labels + first]], data.Y[:, labels]
     size = (8.5 + 0.08 * max(len(in_pdf(name)) for name in names), 1.9 + 0.25 * len(names))
     figure = Figure(figsize=size, layout="constrained")
     some, overall = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
-    _draw_instances(some, degrees, Y)
-    _draw_ranges(overall, degrees, Y)
+    _draw_instances(some, degrees, Y, first)
+    _draw_ranges(overall, degrees, Y, first)
     some.set_yticks(range(len(names)), names)
     some.set_ylim(len(names) - 0.5, -0.5)
     figure.suptitle(title)
@@ -38,22 +40,25 @@ def _draw(title: str, data: MultiLabelData, degrees: Floats) -> Figure:
     return figure
 
 
-def _draw_instances(axes: Axes, degrees: Floats, Y: Bools) -> None:
+def _draw_instances(axes: Axes, degrees: Floats, Y: Bools, first: int) -> None:
     rows = np.linspace(0, len(Y) - 1, min(len(Y), _MOST_ROWS)).round().astype(int)
     edges = np.arange(len(rows) + 1) - 0.5, np.arange(degrees.shape[1] + 1) - 0.5
     cells = axes.pcolormesh(*edges, degrees[rows].T, cmap="Greys", vmin=0)
     axes.figure.colorbar(cells, ax=axes, label="degree", pad=0.02)
     positions, labels = np.nonzero(Y[rows])
-    axes.scatter(positions, labels + 1, s=22, color=_RELEVANT, edgecolors="white", linewidths=0.6)
+    axes.scatter(positions, labels + first, s=22, color=_RELEVANT, edgecolors="white", linewidths=0.6)
     axes.set_xticks(range(len(rows)), [str(row + 1) for row in rows], rotation=90)
     axes.set(title=f"{len(rows)} of {len(Y)} instances", xlabel="row, counted from 1")
 
 
-def _draw_ranges(axes: Axes, degrees: Floats, Y: Bools) -> None:
+def _draw_ranges(axes: Axes, degrees: Floats, Y: Bools, first: int) -> None:
+    def among(chosen: Bools, shift: float) -> dict[float, Floats]:
+        return {j + shift: degrees[rows, j] for j, rows in enumerate(chosen.T, first) if rows.any()}
+
     kinds = {
-        ("virtual label", _VIRTUAL): {0.0: degrees[:, 0]},
-        ("relevant", _RELEVANT): {j + 0.85: degrees[has, j + 1] for j, has in enumerate(Y.T) if has.any()},
-        ("irrelevant", _IRRELEVANT): {j + 1.15: degrees[no, j + 1] for j, no in enumerate(~Y.T) if no.any()},
+        ("virtual label", _VIRTUAL): {0.0: degrees[:, 0]} if first else {},
+        ("relevant", _RELEVANT): among(Y, -0.15),
+        ("irrelevant", _IRRELEVANT): among(~Y, 0.15),
     }
     for (kind, colour), by_height in kinds.items():
         if by_height:
