@@ -1,7 +1,9 @@
 """The sets of later papers, and `reliab data list`."""
 
 import csv
+import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from scipy.io import savemat
 from reliab_cli.datasets.catalogue.entries import DOMAINS, catalogue
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.statistics import describe
+from reliab_cli.resources import DATA_DIR
 
 # The sets of which no copy is at hand, by the layout that their sources state.
 ARFF_LAYOUTS = {
@@ -127,3 +130,20 @@ def test_the_list_shows_every_set_and_its_filters_combine(reliab):
     either = reliab("data", "list", "--task", "importance", "--size", "small", "--size", "large")
     assert listed_names(either) == {"sjaffe", "movie"}
     assert "No benchmark" in reliab("data", "list", "--domain", "video", "--size", "small").stdout
+
+
+def test_a_set_of_label_distributions_is_described(shared, reliab):
+    info = json.loads(reliab("data", "info", "sjaffe", "--json", "--data-dir", shared / "data").stdout)
+    assert (info["task"], info["instances"], info["features"], info["labels"]) == ("importance", 213, 243, 6)
+    assert info["cardinality"] == pytest.approx(2.695, abs=5e-4)
+    assert info["creators"].startswith("Lyons")
+
+
+def test_the_examples_are_copied_but_never_over_a_users_file(reliab, tmp_path):
+    first, *others = map(Path, reliab("data", "examples", tmp_path / "new").stdout.splitlines())
+    assert first.read_bytes() == (DATA_DIR / "examples" / first.name).read_bytes()
+    assert reliab("data", "examples", tmp_path / "new").exit_code == 0
+    first.unlink()
+    others[-1].write_text("mine")
+    assert reliab("data", "examples", tmp_path / "new").exit_code == 2
+    assert (first.exists(), others[-1].read_text()) == (False, "mine")

@@ -22,10 +22,14 @@ from reliab_cli.datasets.catalogue.entries import (
     find_entry,
     require_entry,
 )
+from reliab_cli.datasets.distributions import DistributionData, load_distributions
+from reliab_cli.datasets.files import reading, user_path
 from reliab_cli.datasets.loading import data_folder, load_dataset
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.pitfalls import find_pitfalls
 from reliab_cli.datasets.statistics import PAPER_COLUMNS, beside_paper, describe, paper_rows
+from reliab_cli.errors import InputError
+from reliab_cli.resources import DATA_DIR
 
 _TASKS = {"multilabel": "labels", "multiview": "classes", "importance": "labels"}
 
@@ -91,24 +95,46 @@ def fetch_command(names: tuple[str, ...], data_dir: Path | None) -> None:
             click.echo(f"{entry.name}: {path}")
 
 
+@command.command("examples")
+@click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path), metavar="[DIR]")
+def examples_command(folder: Path) -> None:
+    """Copy the manual's example files into DIR, by default the current folder."""
+    from reliab_cli.datasets.writing import write_bytes
+
+    sources = sorted((DATA_DIR / "examples").iterdir())
+    contents = {user_path(folder) / source.name: source.read_bytes() for source in sources}
+    for path, content in contents.items():
+        with reading(path):
+            if path.exists() and path.read_bytes() != content:
+                raise InputError(
+                    f"{path} exists, and differs from the example. Move it, or name another folder."
+                )
+    for path, content in contents.items():
+        if not path.exists():
+            write_bytes(content, path)
+        click.echo(path)
+
+
 @command.command("info")
 @click.argument("sources", nargs=-1, required=True, metavar="DATA...")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with the warnings in it.")
 @click.option("--test", metavar="FILE", help="The test part, if DATA is the train part of a pair.")
 @click.option(
     "--task",
-    type=click.Choice(["multilabel", "multiview"], case_sensitive=False),
+    type=click.Choice(list(_TASKS), case_sensitive=False),
     help="How to read a single file.  [default: multilabel, except that a file of arrays decides]",
 )
 @data_options
-def info_command(sources: tuple[str, ...], as_json: bool, **reading: Any) -> None:
+def info_command(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Show a data set's figures, and warn of what spoils an experiment.
 
     DATA is a catalogue name, a file, or one CSV file a view.
     """
-    data = load_dataset(sources, **reading)
+    entry = find_entry(sources[0]) if len(sources) == 1 else None
+    task = options["task"] or (entry and entry.task)
+    data = (load_distributions if task == DistributionData.task else load_dataset)(sources, **options)
     figures, warnings = describe(data), find_pitfalls(data)
-    if len(sources) == 1 and (entry := find_entry(sources[0])) and entry.creators:
+    if entry and entry.creators:
         figures["creators"] = entry.creators
     if as_json:
         click.echo(json.dumps(figures | {"warnings": warnings}, indent=2))

@@ -72,7 +72,7 @@ def as_labels(target: Target, Y: Floats) -> Bools:
     if Y.shape[1] > 1 and not target.is_binary and Y.min() >= 0 and np.allclose(Y.sum(axis=1), 1, atol=0.02):
         raise InputError(
             f"{path}: each row of labels is a distribution of degrees that sum to 1, not 0/1 labels. Name a "
-            "0/1 variable with --labels, or give the file to an experiment of the importance task."
+            "0/1 variable with --labels, or read the degrees with --task importance."
         )
     # A -1 among zeros marks an unknown label, not an irrelevant one.
     signs_as_bits = Y if (Y == 0).any() else np.where(Y == -1, 0, Y)
