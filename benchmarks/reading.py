@@ -1,10 +1,12 @@
 """Time and memory of reading data, each case in a process of its own.
 
-    python benchmarks/reading.py [--data-dir DIR] [growth] [cache] [bombs]
+    python benchmarks/reading.py [--data-dir DIR] [growth] [dense] [streaming] [cache] [bombs]
 
-growth  bibtex's rows once and ten times, beside plain liac-arff; a dense CSV beside pandas
-cache   mediamill parsed, then opened again
-bombs   oversized inputs at the default limits, with the address space capped at 2 GiB
+growth     bibtex's rows once and ten times, beside plain liac-arff
+dense      CSV files beside pandas.read_csv; the least of five turns each
+streaming  `reliab predict` on a file, and on ten times its rows
+cache      mediamill parsed, then opened again
+bombs      oversized inputs at the default limits, with the address space capped at 2 GiB
 
 Seconds are CPU time. Memory is the rise of the peak resident size over the process after its imports.
 """
@@ -16,7 +18,9 @@ import os
 import re
 import resource
 import tempfile
+import zipfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 from multiprocessing import get_context
 from pathlib import Path
 from time import process_time
@@ -35,8 +39,10 @@ from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.catalogue.benchmarks import fetch
 from reliab_cli.datasets.catalogue.entries import require_entry
 from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.datasets.readers import spreadsheet  # noqa: F401 - or its import would be timed
 from reliab_cli.errors import InputError
 
+BESIDE_PEER = ["file", "file MB", "s", "MB", "s / peer", "MB / peer"]
 MEMORY_CAP = 2 << 30
 HEAD = b"@relation 'x: -C 1'\n@attribute y {0,1}\n@attribute a numeric\n@data\n"
 
@@ -71,21 +77,67 @@ def measure(folder, function, *args, cap=None, **options):
 def growth(folder, data_dir):
     source, xml = fetch(require_entry("bibtex"), data_dir)
     head, mark, body = source.read_bytes().partition(b"@data\n")
-    random = np.random.default_rng(0)
-    frame = pd.DataFrame(random.random((3000, 120)).round(6)).assign(y=random.integers(0, 2, 3000))
     rows = []
-    for kind, peer, labels in (("bibtex.arff", plain_liac, xml), ("dense.csv", pd.read_csv, -1)):
-        for factor in (1, 10):
-            path = folder / f"{factor}-{kind}"
-            if kind == "bibtex.arff":
-                path.write_bytes(head + mark + (body.strip() + b"\n") * factor)
-            else:
-                pd.concat([frame] * factor).to_csv(path, index=False)
-            ours, theirs = measure(folder, load_dataset, path, labels=labels), measure(folder, peer, path)
-            size = path.stat().st_size / 1e6
-            rows.append([f"{kind} x{factor}", size, *ours[:2], ours[0] / theirs[0], ours[1] / theirs[1]])
-        rows.append(["x10 / x1", *np.divide(rows[-1][1:4], rows[-2][1:4])])
-    return tabulate(rows, ["file", "file MB", "s", "MB", "s / peer", "MB / peer"], "github", floatfmt=".2f")
+    for factor in (1, 10):
+        path = folder / f"{factor}-bibtex.arff"
+        path.write_bytes(head + mark + (body.strip() + b"\n") * factor)
+        ours, theirs = measure(folder, load_dataset, path, labels=xml), measure(folder, plain_liac, path)
+        rows.append(
+            [f"bibtex.arff x{factor}", path.stat().st_size / 1e6, *ours[:2], *np.divide(ours[:2], theirs[:2])]
+        )
+    rows.append(["x10 / x1", *np.divide(rows[-1][1:4], rows[-2][1:4])])
+    return tabulate(rows, BESIDE_PEER, "github", floatfmt=".2f")
+
+
+def invented_table(n_rows, n_columns):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(n_rows, n_columns)).round(6)).add_prefix("x")
+    return frame.assign(y=random.integers(0, 2, n_rows), z=random.integers(0, 2, n_rows))
+
+
+def dense(folder, _):
+    kinds = np.resize(["oak", "elm", "ash"], 200_000)
+    cases = [
+        ("3000 x 122", invented_table(3000, 120), {}),
+        ("30000 x 122", invented_table(30_000, 120), {}),
+        ("30000 x 122, decimal commas", invented_table(30_000, 120), {"sep": ";", "decimal": ","}),
+        (
+            "200000 x 13, one nominal",
+            pd.concat([pd.Series(kinds, name="kind"), invented_table(200_000, 10)], axis=1),
+            {},
+        ),
+    ]
+    rows, path = [], folder / "dense.csv"
+    for name, frame, dialect in cases:
+        frame.to_csv(path, index=False, **dialect)
+        turns = []
+        for turn in range(5):
+            fresh = folder / f"{name}-{turn}"  # with no parsed copy in its cache
+            ours = measure(fresh, load_dataset, path, labels=-2)
+            turns.append([ours[:2], measure(fresh, pd.read_csv, path, **dialect)[:2]])
+        ours, theirs = np.min(turns, axis=0)
+        rows.append([name, path.stat().st_size / 1e6, *ours, *(ours / theirs)])
+    return tabulate(rows, BESIDE_PEER, "github", floatfmt=".2f")
+
+
+def run_command(*arguments):
+    from reliab_cli.cli.main import main
+
+    with redirect_stdout(None):
+        main(list(map(str, arguments)), standalone_mode=False)
+
+
+def streaming(folder, _):
+    frame, model, path = invented_table(100_000, 10), folder / "model", folder / "rows.csv"
+    frame[:500].to_csv(path, index=False)
+    run_command("fit", path, "--labels", -2, "-m", "br-l2", "-o", model)
+    head, _, body = frame.to_csv(index=False).partition("\n")
+    rows = []
+    for factor in (1, 10):
+        path.write_text(f"{head}\n{body * factor}")
+        figures = measure(folder, run_command, "predict", model, path, "-o", folder / "predicted.csv")
+        rows.append([len(frame) * factor, path.stat().st_size / 1e6, *figures[:2]])
+    return tabulate(rows, ["rows", "file MB", "s", "MB"], "github", floatfmt=".1f")
 
 
 def cache(folder, data_dir):
@@ -96,6 +148,22 @@ def cache(folder, data_dir):
         for step in ("parsed", "again")
     ]
     return tabulate(rows, ["mediamill", "s", "MB"], "github", floatfmt=".2f")
+
+
+def sheet_bombs(folder):
+    import pyarrow
+    from pyarrow import parquet
+
+    for name, millions in (("20-million-rows.xlsx", 20), ("1.3-GB.xlsx", 50)):
+        with (
+            zipfile.ZipFile(folder / name, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+            archive.open("xl/worksheets/sheet1.xml", "w") as sheet,
+        ):
+            sheet.writelines([b"<row><c><v>1</v></c></row>" * 10**6] * millions)
+    nothing = pyarrow.nulls(5_000_000, pyarrow.int8())
+    parquet.write_table(
+        pyarrow.table({f"x{at}": nothing for at in range(60)}), folder / "300-million-cells.parquet"
+    )
 
 
 def bombs(folder, _):
@@ -119,6 +187,7 @@ def bombs(folder, _):
     np.savez_compressed(folder / "300-million-cells.npz", X=np.zeros((30_000, 10_000), dtype=bool))
     nested = {"data": {"X": np.zeros((30_000, 10_000), dtype=bool)}}
     savemat(folder / "300-million-cells-in-a-struct.mat", nested, do_compression=True)
+    sheet_bombs(folder)
     rows = []
     for path in sorted(folder.iterdir()):
         seconds, megabytes, message = measure(folder, load_dataset, path, cap=MEMORY_CAP)
@@ -126,7 +195,7 @@ def bombs(folder, _):
     return tabulate(rows, ["file", "s", "MB", "refused by"], "github", floatfmt=".2f")
 
 
-PARTS = {"growth": growth, "cache": cache, "bombs": bombs}
+PARTS = {"growth": growth, "dense": dense, "streaming": streaming, "cache": cache, "bombs": bombs}
 
 
 @click.command(help=__doc__)

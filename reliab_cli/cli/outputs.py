@@ -13,7 +13,7 @@ from reliab_cli.errors import InputError
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 
 # Such files are read without being named: a benchmark, the labels beside the data, a method's code.
-_INPUT_FORMATS = {".arff", ".xml", ".mat", ".rda", ".py", ".xlsx", ".xlsm", ".parquet", ".npz"}
+_INPUT_FORMATS = {".arff", ".xml", ".mat", ".rda", ".py"}
 
 
 def check_output(out: Path, inputs: Iterable[str | Path | None]) -> None:

@@ -14,7 +14,7 @@ AMBIGUOUS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 # 1,550.29, 1.550,29, 1 550 and 1'550.29; in India, 12,34,567.
 _GROUPED = re.compile(
     r"(?P<whole>[-+−]?[1-9]\d{0,2}(?=(?P<grouping>[,.'’ \u00a0\u202f]))"
-    r"(?:(?:,\d\d)++,\d{3}|(?:(?P=grouping)\d{3})+))"
+    r"(?:(?:,\d\d)+,\d{3}|(?:(?P=grouping)\d{3})+))"
     r"(?:(?!(?P=grouping))(?P<decimal>[.,])(?P<fraction>\d+))?"
 )
 _OTHER_MARK = {",": ".", ".": ","}
@@ -63,16 +63,18 @@ class Notation:
     """What the numbers of a table, as far as they were observed, tell about the mark in 1,234 or 1.234.
 
     semicolons: whether they separate the cells, as they do where the comma is the decimal mark.
-    fixed: the decimal mark, in a format that has only one.
+    by_column: the format has numbers of its own, with points, so only a column of text may be otherwise.
     """
 
     semicolons: bool = False
-    fixed: str | None = None
+    by_column: bool = False
     used: set[str] = field(default_factory=set)
     decimal: set[str] = field(default_factory=set)
     grouping: set[str] = field(default_factory=set)
 
     def observe(self, column: Collection[str]) -> None:
+        if self.by_column:
+            return
         grouped = []
         for cell in column:
             commas, points = cell.count(","), cell.count(".")
@@ -90,11 +92,15 @@ class Notation:
                 self.grouping.add(grouping)
                 self.decimal.add(decimal or _OTHER_MARK[grouping])
 
+    def within(self, column: Collection[str]) -> "Notation":
+        if not self.by_column:
+            return self
+        (own := Notation()).observe(column)
+        return own
+
     @property
     def mark(self) -> str | None:
         """The decimal mark, unless the numbers leave it open or disagree."""
-        if self.fixed:
-            return self.fixed
         if self.decimal:
             return next(iter(self.decimal)) if len(self.decimal) == 1 else None
         if "," not in self.used:

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set, ValuesView
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
@@ -135,6 +135,8 @@ def load_dataset(
         features=features,
     )
     data: Dataset
+    if isinstance(source, Iterator | Set | ValuesView):
+        source = list(source)
     if not _is_location(source):
         from reliab_cli.datasets.assembly.in_memory import memory_dataset  # brings pandas
 

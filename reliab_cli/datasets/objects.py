@@ -31,6 +31,8 @@ def as_dataset(value: Any, name: str | None, task: str | None = None, **options:
     elif _is_pair(value):
         value, second = value
         options = options | (dict(second) if isinstance(second, Mapping) else {"labels": _as_labels(second)})
+        if not isinstance(second, Mapping) and _are_texts(value):
+            value, options = pd.DataFrame({"text": list(value)}), options | {"text": "text"}
     options = {key: option for key, option in options.items() if option is not None}
     for key in options.keys() - set(_KEYS):
         raise InputError(
@@ -54,6 +56,11 @@ def _is_pair(value: Any) -> bool:
     if isinstance(value, list):
         return isinstance(value[1], Mapping)
     return not isinstance(value[1], str | os.PathLike) or not isinstance(value[0], str | os.PathLike)
+
+
+def _are_texts(X: Any) -> bool:
+    is_flat = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
+    return is_flat and any(isinstance(entry, str) for entry in X)
 
 
 def _as_labels(Y: Any) -> Any:

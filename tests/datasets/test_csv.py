@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.datasets.options import ReadOptions
+from reliab_cli.datasets.readers import spreadsheet
 from reliab_cli.datasets.readers.delimited import read_delimited
 from reliab_cli.errors import InputError
 
@@ -169,3 +171,101 @@ def test_numbers_among_many_unknown_marks_do_not_become_categories_in_silence(wr
     rows = "".join(f"{cell},0,1\n" for cell in ["1.5", "2.5", "4", *"-----"])
     (note,) = load_dataset(write("gaps.csv", "a,y,z\n" + rows), labels=-2).notes
     assert "'a' holds numbers, but mostly '-'" in note
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1,550.29", "2,250", "1.250", "-12,000,000"], [1550.29, 2250, 1.25, -12e6]),
+        (["1.550,29", "2.250", "1,250", "12.000.000"], [1550.29, 2250, 1.25, 12e6]),
+        (["1 550,29", "7"], [1550.29, 7]),
+        (["1'550.29", "12,34,567.5"], [1550.29, 1234567.5]),
+    ],
+)
+def test_grouped_digits(write, cells, numbers):
+    path = write("x.csv", "a;y\n" + "".join(f"{cell};1\n" for cell in cells))
+    assert_array_equal(load_dataset(path, labels=-1).X.ravel(), numbers)
+
+
+def test_a_comma_far_down_puts_an_earlier_point_in_doubt(write, refusal):
+    path = write("x.csv", "a;b;y\n" + "1.250;3;1\n" * 200 + "7;2,5;0\n")
+    assert "line 2: column 'a' is '1.250', in which '.' may mark" in refusal(path, labels=-1)
+
+
+CELLS = [
+    "1",
+    "0.1",
+    "-2.5e-7",
+    "1.250",
+    "0.30000000000000004",
+    "",
+    "NA",
+    " 3 ",
+    "oak",
+    "TRUE",
+    '"1,5"',
+    '"a\nb"',
+]
+
+
+@settings(max_examples=40)
+@given(st.data())
+def test_pandas_and_the_careful_reader_agree(tmp_path_factory, data):
+    kinds = data.draw(
+        st.lists(st.lists(st.sampled_from(CELLS), min_size=1, max_size=2), min_size=1, max_size=3)
+    )
+    row = st.tuples(*map(st.sampled_from, kinds), st.sampled_from("01")).map(",".join)
+    odd = st.sampled_from(["", "," * len(kinds), "1", "1," * 5, '""'])
+    rows = data.draw(st.lists(row, min_size=1, max_size=3)) * 60 + data.draw(st.lists(row | odd, max_size=4))
+    path = tmp_path_factory.getbasetemp() / "both.csv"
+    path.write_text("\n".join([",".join("abcd"[: len(kinds) + 1]), *rows]))
+
+    def read():
+        try:
+            table = spreadsheet.read_table(path, ReadOptions())
+        except InputError as error:
+            return str(error)
+        gaps = [gap for gap in table.gaps if not gap.blank]
+        return table.columns, (table.values + 0.0).tobytes(), table.lines.tolist(), gaps
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(spreadsheet, "_BLOCK_CHARACTERS", 5)
+        quick = read()
+        patch.setattr(spreadsheet, "_QUICK_ATTEMPTS", 0)
+        assert quick == read()
+
+
+def test_regular_text_never_meets_the_careful_reader(write, monkeypatch):
+    monkeypatch.setattr(spreadsheet, "records", None)
+    rows = '1,5;"oak";;1\n\n;;;\n' * 150 + "NA;elm;late;0\n"
+    data = load_dataset(write("x.csv", "Title\na;b;c;y\n" + rows), labels=-1)
+    assert_array_equal(data.X[-2:], [[1.5, 1, np.nan], [np.nan, 0, 0]])
+
+
+def test_rows_of_empty_cells_keep_views_aligned(write):
+    first, second = write("a.csv", "a,b\n1,1\n,\n3,3\n4,4\n,\n"), write("b.csv", "c\n10\n20\n\n40\n")
+    data = load_dataset([first, second], labels=write("classes.csv", "kind\nu\nv\nu\nw\n"))
+    assert_array_equal(data.X, [[1, 1, 10], [np.nan, np.nan, 20], [3, 3, np.nan], [4, 4, 40]])
+    assert [note.partition(" is empty")[0] for note in data.notes] == ["line 3 of a.csv", "line 4 of b.csv"]
+    data = load_dataset([first, second], labels=write("classes.csv", "kind\nu\nv\n\nw\n"))
+    assert (data.X[:, 2].tolist(), data.classes.tolist()) == ([10, 20, 40], [0, 1, 2])
+    # Beside a view without a row for it, an empty row is only spacing.
+    data = load_dataset([first, write("c.csv", "c\n10\n30\n40\n")])
+    assert_array_equal(data.X, [[1, 1, 10], [3, 3, 30], [4, 4, 40]])
+
+
+def test_views_follow_their_ids(write):
+    views = write("a.csv", "key,x,day\np,1,Mo\nq,2,Tu\n"), write("b.csv", "y,key\n20,q\n10,p\n")
+    data = load_dataset(views, id="key", ignore="day")
+    assert (data.X.tolist(), data.ids) == ([[1, 10], [2, 20]], ("p", "q"))
+
+
+def test_pandas_numbering_may_start_again(write):
+    data = load_dataset(write("x.csv", "0,1,2,0,1\n.5,1.5,2.5,1,0\n3,4,5,0,1\n"), labels=-2)
+    assert (len(data.Y), data.label_names) == (2, ("3", "4"))
+    assert len(load_dataset(write("x.csv", "0,1,2,0,1\n2,1,0,1,0\n"), labels=-2).Y) == 2
+
+
+def test_row_names_as_r_writes_them(write):
+    sheet = read_delimited(write("r.tsv", '"a"\t"b"\n"x"\t1\t2\n"y"\t3\t4\n'), row_names=True)
+    assert (sheet.header, sheet.rows[0]) == (["", "a", "b"], ["x", "1", "2"])

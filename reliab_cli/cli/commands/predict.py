@@ -60,6 +60,8 @@ def command(
     knows its text and its id. So --labels and --text are never needed, and --id only for another column.
     """
     check_output(out, [path, source, reading["labels"], reading["train_labels"]])
+    if out.suffix.lower() in {".xlsx", ".xls", ".parquet"}:
+        _warn(f"{out} will hold CSV. Name it .csv for a spreadsheet to open it.")
     rule, options = DecisionRule(top_k, at_least, threshold), read_options(**reading)
     with UserCode.read({name.rpartition(".")[0] for name in trust} - {""}, Path.cwd()).importable():
         model = load_model(path, trust=trust)

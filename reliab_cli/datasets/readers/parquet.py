@@ -27,7 +27,8 @@ def read_table(path: Path, options: ReadOptions, wanted: Sequence[Column] | None
 def read_blocks(path: Path, options: ReadOptions, wanted: Sequence[Column], size: int) -> Iterator[Table]:
     with _open_parquet(path) as (file, n_cells):
         row, width = 1, max(1, n_cells // file.metadata.num_rows)
-        limits.CELLS.check(width, path)
+        # The entries of lists may all be in one row.
+        limits.CELLS.check(n_cells - file.metadata.num_rows * file.metadata.num_columns, path)
         for batch in file.iter_batches(max(1, min(size, _BLOCK_CELLS // width)), use_threads=False):
             yield frame_table(_frame(batch), path, options, wanted, row)
             row += batch.num_rows

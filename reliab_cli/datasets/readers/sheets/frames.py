@@ -59,7 +59,9 @@ def frame_table(
     # pandas calls the row names of a file that it has read "Unnamed: 0".
     header = ["" if name == "Unnamed: 0" and not options.as_written(name) else name for name, _ in columns]
     rows = first_row + np.arange(len(frame))
-    grid = Grid(source, header, [cells for _, cells in columns], rows, Notation(), False, unit="row")
+    grid = Grid(
+        source, header, [cells for _, cells in columns], rows, Notation(by_column=True), False, unit="row"
+    )
     return typed_table(grid, options, wanted)
 
 

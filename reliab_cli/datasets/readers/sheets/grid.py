@@ -57,10 +57,10 @@ class Grid:
             return plain
         words = self.columns[position]
         assert isinstance(words, Words)
-        numbers = []
+        numbers, notation = [], self.notation.within(words.distinct)
         for cell in words.distinct:
             if AMBIGUOUS.fullmatch(cell):
-                number = self.notation.settle(cell)
+                number = notation.settle(cell)
                 problem = (
                     f"in which {cell[-4]!r} may mark decimals or thousands. "
                     "Save the numbers with decimal points and no grouping."

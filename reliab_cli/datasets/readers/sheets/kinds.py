@@ -103,7 +103,7 @@ def _read_column(grid: Grid, position: int, kind: Column | None) -> tuple[Column
                 "but the column holds numbers. Write a plain number without unit, leave the cell empty if it "
                 "is missing, or remove a row of units or totals."
             )
-            remedy = "" if kind else " If it is no feature, name it with --ignore or --id."
+            remedy = "" if kind else " Or name the column with --id, --text or --ignore."
             raise grid.fault(position, texts[0], problem + remedy)
     composed = {cell: unicodedata.normalize("NFC", cell) for cell in counts}
     values = tuple(sorted(set(composed.values())))

@@ -59,7 +59,7 @@ class Sheet:
 
 
 def notation_for(separator: str | None) -> Notation:
-    return Notation(semicolons=separator == ";", fixed=None if separator else ".")
+    return Notation(semicolons=separator == ";", by_column=separator is None)
 
 
 def _unit(separator: str | None) -> str:
