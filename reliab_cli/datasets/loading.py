@@ -31,7 +31,7 @@ __all__ = ["NotAvailable", "data_folder", "dataset_name", "load_dataset", "load_
 Source: TypeAlias = str | Path | Sequence[str | Path]
 GivenLabels: TypeAlias = "str | Path | int | Sequence[str] | pd.DataFrame | pd.Series | Matrix | None"
 
-_TASKS = {"multilabel": "multi-label", "multiview": "multi-view"}
+_TASKS = {"multilabel": "multi-label", "multiview": "multi-view", "importance": "label distribution"}
 _FIXED_IN_BENCHMARKS = ("train_labels", "tag_separator", "id", "ignore", "group", "text", "features")
 
 
@@ -63,8 +63,9 @@ def load_dataset(
     ----------
     source : str, path, DataFrame, matrix, or a list of them
         A catalogue name (a str), a file, or a table in memory. A list or a folder has one view in each entry.
-    task : {"multilabel", "multiview"}, optional
-        By default the data decides, and a single table is multi-label.
+    task : {"multilabel", "multiview", "importance"}, optional
+        By default the data decides, and a single table is multi-label. With "importance", `labels` are true
+        degrees whose rows sum to 1. The result adds them as `T`. `Y` is `train_labels`, or cut from `T`.
     name : str, optional
         What tables call the data set. By default, the name of the benchmark or the file.
     labels : str, path, int or list of str, optional
@@ -153,6 +154,11 @@ def load_dataset(
             test=None if test is None else user_path(test),
         )
         found = _resolve(source)
+        if task == "importance" or (getattr(found, "task", None) == "importance" and task != "multiview"):
+            from reliab_cli.datasets.distributions import load_distributions  # which builds on this module
+
+            graded = load_distributions(source, name=name, data_dir=data_dir, **vars(options))
+            return graded.without_degrees() if task == "multilabel" else graded
         if isinstance(found, Entry):
             data = _load_entry(found, options, data_dir)
         else:

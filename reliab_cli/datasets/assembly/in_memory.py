@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from reliab_cli.datasets import limits
+from reliab_cli.datasets.distributions import distribution_data
 from reliab_cli.datasets.labels import multilabel_data
 from reliab_cli.datasets.model import Column, Dataset
 from reliab_cli.datasets.options import Labels, ReadOptions
@@ -25,7 +26,7 @@ def memory_dataset(source: Any, options: ReadOptions, labels: Any, train_labels:
     is_views = isinstance(source, list | tuple) and all(
         len(getattr(view, "shape", ())) == 2 for view in source
     )
-    if is_views and options.task == "multilabel":
+    if is_views and options.task not in (None, "multiview"):
         raise InputError(f"Multi-label data has one matrix of features, not a list of {len(source)} views.")
     n_rows = _length(source[0] if is_views else source)
     options = replace(
@@ -36,7 +37,7 @@ def memory_dataset(source: Any, options: ReadOptions, labels: Any, train_labels:
     )
     if options.task != "multiview":
         train = _as_table(source, "X", options)
-        return multilabel_data(
+        return (distribution_data if options.task == "importance" else multilabel_data)(
             train,
             _labels(labels, options.labels, "Y", options, train),
             None if test is None else _as_table(test, "test", options),
