@@ -17,7 +17,7 @@ from reliab_cli.multilabel.common.trees import TREE_LAYOUT, Trees
 from reliab_cli.numerics.design import as_csr, with_short_indices
 
 _CERTAIN = 30.0  # the logit of a constant label
-_ENTRY_SECONDS, _BIN_SECONDS = 4e-9, 1e-8  # for a tree: per non-zero of X, and per bin and leaf
+_ENTRY_SECONDS, _BIN_SECONDS = 2e-8, 2e-8  # for a tree: per non-zero of X, and per bin and leaf
 _MOST_BINS = 63
 
 
@@ -103,7 +103,7 @@ class BoostedTrees(MultiLabelClassifier):
         self.random_state = random_state
 
     def _cost(self, size: Workload) -> Cost:
-        n_trees, n_bins = self.n_trees * size.n_labels, min(_MOST_BINS * size.n_features, size.n_entries / 10)
+        n_trees, n_bins = self.n_trees * size.n_labels, min(_MOST_BINS * size.n_features, size.n_entries / 3)
         tree = self.max_features * (size.n_entries * _ENTRY_SECONDS + n_bins * self.max_leaves * _BIN_SECONDS)
         memory = self.max_leaves * (200.0 * n_trees + 16.0 * n_bins) + 500.0 * size.n_features
         return Cost(n_trees * (tree + 3e-4), size.data_bytes + memory + 2**27)

@@ -136,7 +136,8 @@ class LLSF(MarginClassifier):
         axes = []
         for name, authors in AUTHORS_GRID.items():
             given = getattr(self, name)
-            is_authors = isinstance(given, str) and given == "grid"
+            if (is_authors := isinstance(given, str)) and given != "grid":
+                raise ValueError(f"The {name!r} parameter must be a number, a list or 'grid'. Got {given!r}.")
             axes.append(grid_values(name, authors if is_authors else given, zero_allowed=name != "gamma"))
         return np.array(list(product(*axes)))
 

@@ -25,7 +25,7 @@ from reliab_cli.numerics.least_squares import RidgeSystem, ridge_system
 
 _FIRST_MU, _MU_GROWTH, _LAST_MU = 1e-4, 1.1, 1e10
 _SETTLED, _FEASIBLE = 1e-5, 1e-7
-_MOST_DECOMPOSED = 5000
+_MOST_DECOMPOSED = 2000
 
 
 class PMLNI(MarginClassifier):
@@ -103,8 +103,8 @@ class PMLNI(MarginClassifier):
     def _cost(self, size: Workload) -> Cost:
         d, q, order = size.n_features, size.n_labels, min(size.n_rows, size.n_features)
         product = 2 * size.n_entries * ENTRY_SECONDS + 200 * d * BLAS_SECONDS
-        if order > _MOST_DECOMPOSED:
-            order, product = 0, 30 * product
+        if order > _MOST_DECOMPOSED and order**2 > 2 * size.n_entries:
+            order, product = 0, 10 * product
         step = q * (3 * product + 2 * (order**2 + d * q) * BLAS_SECONDS)
         seconds = self.max_iter * step + 5 * order**3 * BLAS_SECONDS
         return Cost(seconds, size.data_bytes + 40.0 * order**2 + 150.0 * d * q + 2**26)
