@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from reliab_cli.datasets.model import Column, Dataset, MultiLabelData, MultiView
 from reliab_cli.errors import InputError
 
 SMALLEST_CACHED = 100_000  # bytes of input; less is parsed as fast as it is looked up
+_SLOW_SECONDS_PER_BYTE = 6e-8  # several times what pandas takes for regular CSV
 
 
 def cache_folder() -> Path:
@@ -30,24 +32,39 @@ def cache_folder() -> Path:
     return user_cache_path("reliab", appauthor=False)
 
 
-def cached(paths: Sequence[Path], options: object, parse: Callable[[], Dataset]) -> Dataset:
+def cached(
+    paths: Sequence[Path], options: object, parse: Callable[[], Dataset], *, always: bool = True
+) -> Dataset:
     """What `parse` makes of these files and options.
 
     An entry is named after the paths and options, so a file that is edited replaces its own entry. It counts
     only while the files' content, the limits and the readers' code are unchanged; that is also its version.
+
+    always: also keep what was parsed about as fast as it could be looked up.
     """
     sizes = [path.stat().st_size if path.is_file() else 0 for path in paths]
     if not all(sizes) or sum(sizes) < SMALLEST_CACHED or max(sizes) > limits.BYTES.value:
         return parse()
     key = hashlib.sha256(ascii(([str(path.absolute()) for path in paths], options)).encode()).hexdigest()
     entry = cache_folder() / "parsed" / f"{key[:32]}.npz"
-    stamp = [_code_version(), [sha256(path) for path in paths], [limit.value for limit in limits.ALL]]
+
+    @cache
+    def stamp() -> list[object]:
+        return [_code_version(), [sha256(path) for path in paths], [limit.value for limit in limits.ALL]]
+
+    def changes() -> list[tuple[int, int]]:
+        return [(status.st_size, status.st_ctime_ns) for status in map(Path.stat, paths)]
+
+    before = changes()
     with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, NotImplementedError):
-        if (data := _read(entry, stamp)) is not None:
+        if entry.exists() and (data := _read(entry, stamp())) is not None:
             return data
+    start = process_time()
     data = parse()
-    with suppress(InputError):  # a full or read-only cache only costs time
-        _write(entry, stamp, data)
+    if always or process_time() - start > _SLOW_SECONDS_PER_BYTE * sum(sizes):
+        with suppress(InputError, OSError):  # a full or read-only cache only costs time
+            if stamp() and changes() == before:  # or the hashes may not be of what was parsed
+                _write(entry, stamp(), data)
     return data
 
 

@@ -12,7 +12,9 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NoReturn
+
+import numpy as np
 
 from reliab_cli.datasets import limits
 from reliab_cli.errors import InputError
@@ -111,18 +113,51 @@ def check_file(path: Path, *, streamed: bool = False) -> int:
                     return 0
                 size += len(block)
                 limits.BYTES.check(size, path)
-                line_feeds += block.count(b"\n") if b"\n" in block else 0
-                returns += block.count(b"\r") if b"\r" in block else 0
+                line_feeds += count_bytes(block, "\n")
+                returns += count_bytes(block, "\r") if b"\r" in block else 0
     if not size:
         raise InputError(f"{path} is empty. Save or download it again.")
     return max(line_feeds, returns)
 
 
+class TextFile:
+    """Whole lines of a text, one by one or many at once. The limit on columns bounds their length."""
+
+    def __init__(self, text: io.TextIOWrapper, path: Path) -> None:
+        self._text, self._path, self._returned = text, path, ""
+        self._longest = max(BLOCK, LINE_CHARACTERS_PER_COLUMN * limits.COLUMNS.value)
+
+    def __iter__(self) -> Iterator[str]:
+        returned, self._returned = self._returned, ""
+        yield from io.StringIO(returned)
+        while line := self._text.readline(self._longest):
+            if len(line) == self._longest or "\0" in line:
+                self._refuse(line)
+            yield line
+
+    def take(self, size: int) -> str:
+        """The next lines, of about `size` characters; nothing at the end."""
+        returned, self._returned = self._returned, ""
+        start = self._text.read(size)
+        if "\0" in start:
+            self._refuse(start)
+        return "".join([returned, start, next(iter(self), "")])
+
+    def put_back(self, lines: str) -> None:
+        self._returned = lines
+
+    def _refuse(self, text: str) -> NoReturn:
+        if "\0" in text:
+            raise UnicodeError("a zero byte")
+        raise InputError(
+            f"{self._path} has a line of over {self._longest:,} characters, which is past the limit. If it "
+            f"really has that many columns, set the environment variable {limits.COLUMNS.variable} higher."
+        )
+
+
 @contextmanager
-def open_lines(
-    path: Path, encoding: str | None, *, streamed: bool = False
-) -> Iterator[tuple[Iterator[str], int]]:
-    """The lines of a text file, and about how many there are. `check_file` explains `streamed`."""
+def open_text(path: Path, encoding: str | None, *, streamed: bool = False) -> Iterator[tuple[TextFile, int]]:
+    """A text file, and about how many lines it has. `check_file` explains `streamed`."""
     n_lines = check_file(path, streamed=streamed)
     limits.ROWS.check(n_lines, path)
     with reading(path), open_unpacked(path) as binary:
@@ -134,7 +169,7 @@ def open_lines(
                 f"--encoding {encoding!r} is not a text encoding. Try utf-8, cp1252 or utf-16."
             ) from error
         try:
-            yield _bounded_lines(text, path), n_lines
+            yield TextFile(text, path), n_lines
         except UnicodeError as error:
             raise InputError(
                 f"{path} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding "
@@ -142,17 +177,18 @@ def open_lines(
             ) from error
 
 
-def _bounded_lines(text: io.TextIOWrapper, path: Path) -> Iterator[str]:
-    longest = max(BLOCK, LINE_CHARACTERS_PER_COLUMN * limits.COLUMNS.value)
-    while line := text.readline(longest):
-        if len(line) == longest:
-            raise InputError(
-                f"{path} has a line of over {longest:,} characters, which is past the limit. If it really "
-                f"has that many columns, set the environment variable {limits.COLUMNS.variable} higher."
-            )
-        if "\0" in line:
-            raise UnicodeError("a zero byte")
-        yield line
+@contextmanager
+def open_lines(
+    path: Path, encoding: str | None, *, streamed: bool = False
+) -> Iterator[tuple[Iterator[str], int]]:
+    """`open_text`, for a reader that goes line by line."""
+    with open_text(path, encoding, streamed=streamed) as (text, n_lines):
+        yield iter(text), n_lines
+
+
+def count_bytes(content: bytes, character: str) -> int:
+    """Several times faster than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(content, dtype=np.uint8) == ord(character)))
 
 
 def shown(text: str) -> str:

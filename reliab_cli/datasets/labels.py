@@ -273,7 +273,7 @@ def label_matrix(table: Table) -> Bools:
             found = f"{cell:g}" if column.values is None else shown(column.values[int(cell)])
             remedy = "Correct the value"
             if looks_like_tags(column, len(meanings)):
-                remedy = f"For a column of tags give --labels {typed(column.name)},"
+                remedy = f"For a column of tags give --labels {typed(column.name)}"
         raise InputError(
             f"{table.place(row)}: the label {shown(column.name)} is {found}, but a label must be 0/1, -1/+1, "
             f"false/true or no/yes. {remedy} or, if this column is a feature, take it off the labels."

@@ -80,6 +80,8 @@ class Table:
         if len(positions) == len(self.columns) and list(positions) == list(range(len(positions))):
             return self
         columns = tuple(self.columns[position] for position in positions)
+        if isinstance(self.values, np.ndarray) and len(positions) and (np.diff(positions) == 1).all():
+            return replace(self, columns=columns, values=self.values[:, positions[0] : positions[-1] + 1])
         return replace(self, columns=columns, values=_take(self.values, positions))
 
     def without(self, positions: Sequence[int]) -> Self:
@@ -105,6 +107,8 @@ def text_column(name: str, cells: Iterable[str]) -> tuple[Column, Floats]:
 def find_names(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:
     """Where each wanted name is: as spelt or else, if only one fits, in another letter case."""
     exact = {name: position for position, name in enumerate(present)}
+    if all(name in exact for name in wanted):
+        return [exact[name] for name in wanted]
     taken = set(wanted)
     loose: dict[str, int | None] = {}
     for position, name in enumerate(present):

@@ -14,15 +14,18 @@ from reliab_cli.datasets.files import format_of, set_name, unpacked_name, user_p
 from reliab_cli.datasets.labels import multilabel_data
 from reliab_cli.datasets.model import Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.options import Labels, ReadOptions, parse_names
-from reliab_cli.datasets.readers.formats import ArrayFormat, TableFormat, find_format, formats_by_suffix
+from reliab_cli.datasets.readers.formats import (
+    FORMATS,
+    ArrayFormat,
+    TableFormat,
+    find_format,
+    formats_by_suffix,
+)
 from reliab_cli.datasets.table import Table
 from reliab_cli.datasets.views import views_data
 from reliab_cli.errors import InputError
 
 CLASS_FILES = {"classes", "labels"}
-
-# In the order in which a folder is searched: one often keeps the workbook beside the CSV files made from it.
-_VIEW_FORMATS = ({".csv", ".tsv", ".tab"}, {".xlsx", ".xlsm", ".parquet", ".pq"})
 
 
 def parse_labels(labels: str | Path | int | Iterable[object] | None) -> Labels | None:
@@ -47,7 +50,9 @@ def read_table(path: Path, options: ReadOptions) -> Table:
 def view_files(folder: Path) -> tuple[list[Path], Path | None]:
     """The views in a folder, by name, and its classes.csv or labels.csv."""
     present = sorted(path for path in folder.glob("[!.]*") if not path.name.startswith("~$"))  # Excel's locks
-    tables = [[path for path in present if format_of(path) in suffixes] for suffixes in _VIEW_FORMATS]
+    # One format at a time, as a folder often keeps the workbook beside the CSV files made from it.
+    known = (known for known in FORMATS if isinstance(known, TableFormat))
+    tables = [[path for path in present if formats_by_suffix(path) == [each]] for each in known]
     named = (path for paths in tables for path in paths if unpacked_name(path).stem.lower() in CLASS_FILES)
     classes = next(named, None)
     for paths in tables:
@@ -92,7 +97,7 @@ def load_files(paths: Sequence[Path], options: ReadOptions | None = None, **chan
     inputs = [*paths, *(path for path in others if isinstance(path, Path))]
     # The cache would not notice a change in the code of a user's own reader.
     if all(known.built_in for path in inputs for known in (found, *formats_by_suffix(path))):
-        return cached(inputs, options, parse)
+        return cached(inputs, options, parse, always=False)
     return parse()
 
 

@@ -103,6 +103,17 @@ def spelling_doubts(name: str, values: Sequence[str]) -> list[str]:
     return []
 
 
+def ends_in_totals(values: Floats, columns: Sequence[Column]) -> bool:
+    """Whether the last row has gaps, and otherwise the sums of all numeric columns that it fills."""
+    if len(values) < FEWEST_ROWS or not (missing := np.isnan(values[-1])).any():
+        return False
+    filled = [at for at, column in enumerate(columns) if column.values is None and not missing[at]]
+    return bool(filled) and all(
+        values[-1, at] not in values[:-1, at] and np.isclose(values[-1, at], np.nansum(values[:-1, at]))
+        for at in filled
+    )
+
+
 def _numbers_rows(name: str, cells: Floats) -> bool:
     """Whether a column counts the rows, or has the name of an id and another whole number in each."""
     if len(cells) < FEWEST_ROWS:

@@ -5,21 +5,20 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice, tee
+from itertools import chain, islice
 from pathlib import Path
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import folded, parse_number
-from reliab_cli.datasets.files import open_lines
+from reliab_cli.datasets.files import TextFile, open_text
 from reliab_cli.datasets.readers.sheets.rows import SAMPLE, Heading, Record, Sheet, find_heading
 from reliab_cli.errors import InputError
 
-__all__ = ["Sheet", "open_delimited", "parse_number", "read_delimited", "records"]
+__all__ = ["Sheet", "open_delimited", "parse_number", "read_delimited", "records", "remembering"]
 
 # On a tie the comma loses, because it may be a decimal mark.
 _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"
-_CODE_FENCE = re.compile(r"```[^\"]*")
 
 
 def read_delimited(
@@ -39,37 +38,38 @@ def open_delimited(
     names: Sequence[str] = (),
     row_names: bool = False,
     streamed: bool = False,
-) -> Iterator[tuple[Heading, Iterator[str], int]]:
-    """A table's heading, the lines of its body, and at most how many rows they hold.
+) -> Iterator[tuple[Heading, TextFile, int]]:
+    """A table's heading, its body, and at most how many rows that holds.
 
     names: of columns that are expected. A file with one of them for its first line has only that column.
     streamed: the rows will not be held together, so their number is neither limited nor counted.
     """
-    with open_lines(path, encoding, streamed=streamed) as (text, n_lines):
+    with open_text(path, encoding, streamed=streamed) as (text, n_lines):
         start = list(islice(text, SAMPLE))
         declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*\n?', start[0] if start else "", re.IGNORECASE)
         if declared:
             start[0] = "\n"
-        for line in start:
+        for line in (line for line in start if len(line) > limits.COLUMNS.value):
             limits.COLUMNS.check(max(map(line.count, _SEPARATORS + " ")), path)
         separator = declared[1] if declared else _separator(start, names)
-        lines: Iterator[str] = (
-            "\n" if line[0] == "`" and _CODE_FENCE.fullmatch(line) else line for line in chain(start, text)
-        )
-        if separator == " ":
-            lines = (line.strip() + "\n" for line in lines)
-        ahead, lines = tee(lines)
-        heading = find_heading(_records(ahead, separator, path, 1), path, separator, header, row_names)
-        del ahead  # or tee would keep every line
+        top = chain(start.copy(), remembering(text, start))
+        heading = find_heading(_records(top, separator, path, 1), path, separator, header, row_names)
+        text.put_back("".join(start[heading.body - 1 :]))
         if not streamed:
             limits.CELLS.check((n_lines - heading.line) * len(heading.first), path)
-        yield heading, islice(lines, heading.body - 1, None), n_lines + 1
+        yield heading, text, n_lines + 1
 
 
 def records(lines: Iterable[str], heading: Heading, first_line: int) -> Iterator[Record]:
     """The rows in some lines of a body. No line is taken before its row is asked for."""
     assert heading.separator is not None
     return _records(lines, heading.separator, heading.path, first_line)
+
+
+def remembering(lines: Iterable[str], taken: list[str]) -> Iterator[str]:
+    for line in lines:
+        taken.append(line)
+        yield line
 
 
 def _separator(lines: list[str], names: Sequence[str]) -> str:
@@ -104,6 +104,9 @@ def _separator(lines: list[str], names: Sequence[str]) -> str:
 
 
 def _records(lines: Iterable[str], separator: str, path: Path, first_line: int) -> Iterator[Record]:
+    lines = ("\n" if line.startswith("```") and '"' not in line else line for line in lines)
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
     # The last line shows whether the file ended inside quotes.
     reader = csv.reader(chain(lines, ["\n", "\0"]), delimiter=separator, skipinitialspace=True)
     line, most = first_line, limits.COLUMNS.value

@@ -40,6 +40,7 @@ class Grid:
     """columns: numbers where the parser or the format has settled that, and otherwise text.
 
     lines: each row's number in the file, counted from 1; `unit` says what they count.
+    matrix: an array that has the numeric columns in their places, and room for the others.
     """
 
     path: Path
@@ -50,6 +51,7 @@ class Grid:
     has_header: bool = True
     gaps: tuple[Gap, ...] = ()
     unit: str = "line"
+    matrix: Floats | None = None
 
     def numbers(self, position: int) -> Floats:
         """A column as numbers, with NaN where one is missing. Other text is an InputError with its line."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reliab_cli.arrays import Floats
-from reliab_cli.datasets.assembly.doubts import column_doubts
+from reliab_cli.datasets.assembly.doubts import column_doubts, ends_in_totals
 from reliab_cli.datasets.cells import MISSING, TRUTH, as_number, parse_number
 from reliab_cli.datasets.files import listed
 from reliab_cli.datasets.model import Column
@@ -40,17 +40,26 @@ def typed_table(grid: Grid, options: ReadOptions, wanted: Sequence[Column] | Non
         kinds, notes = dict(_wanted_columns(grid, wanted, options.id)), []
 
     columns = []
-    values = np.empty((len(grid.lines), len(kinds)), order="F")
+    in_place = grid.matrix is not None and wanted is None
+    if grid.matrix is not None and in_place:
+        values = grid.matrix[:, positions.start :]
+    else:
+        values = np.empty((len(grid.lines), len(kinds)), order="F")
     for index, (position, kind) in enumerate(kinds.items()):
         name, cells = grid.header[position], grid.columns[position]
         if isinstance(cells, Words) and options.as_written(name):
             column, codes = text_column(name, cells.distinct)
             values[:, index] = codes[cells.codes]
         else:
-            column, values[:, index] = _read_column(grid, position, kind)
+            column, codes = _read_column(grid, position, kind)
+            if not in_place or isinstance(cells, Words):
+                values[:, index] = codes
             if wanted is None and not options.as_written(name):
-                notes += column_doubts(column, values[:, index])
+                notes += column_doubts(column, codes)
         columns.append(column)
+    if wanted is None and ends_in_totals(values, columns):
+        place = f"{grid.unit} {grid.lines[-1]} of {grid.path.name}"
+        notes.append(f"{place} looks like a row of totals, but is read as data. Remove it if it is one.")
     return Table(
         grid.path, tuple(columns), values, grid.lines, notes=tuple(notes), gaps=grid.gaps, unit=grid.unit
     )

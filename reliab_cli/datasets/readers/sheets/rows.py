@@ -156,11 +156,13 @@ def find_heading(
     """
     lines, rows, ends = _first_filled(records)
     n_titles = _count_titles(rows)
+    if row_names and n_titles and len(rows[n_titles - 1]) > 1 and _lacks_corner(rows[n_titles - 1 :]):
+        n_titles -= 1
     body = ends[n_titles - 1] if n_titles else 1
     lines, rows, ends = lines[n_titles:], rows[n_titles:], ends[n_titles:]
     if not rows:
         raise InputError(f"{path} is empty: it has no rows.")
-    if len(rows) > 2 and all(len(row) == len(rows[0]) + 1 and row[-1] for row in rows[1:]):
+    if _lacks_corner(rows):
         if not row_names:
             raise InputError(
                 f"{path}, line {lines[1]}: every row has {len(rows[1])} cells, but line {lines[0]} has "
@@ -184,6 +186,10 @@ def find_heading(
                 heading.first[position] = str(number)
         heading.has_header, heading.body, heading.sample = True, ends[0], heading.sample[1:]
     return heading
+
+
+def _lacks_corner(rows: list[list[str]]) -> bool:
+    return len(rows) > 2 and all(len(row) == len(rows[0]) + 1 and row[-1] for row in rows[1:])
 
 
 def _first_filled(records: Iterator[Record]) -> tuple[list[int], list[list[str]], list[int]]:
