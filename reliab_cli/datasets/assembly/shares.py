@@ -1,15 +1,18 @@
 """Columns that hold each row's label distribution: checking them, and cutting 0/1 labels from them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from reliab_cli.arrays import Bools, Floats
+from reliab_cli.arrays import Bools, Floats, Matrix
 from reliab_cli.datasets.cells import as_number
-from reliab_cli.datasets.files import shown
+from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.table import Table
 from reliab_cli.errors import InputError
 
 _EXACT = 1e-12  # what float64 loses in a sum
 _LEAST_SLACK, _MOST_SLACK = 0.005, 0.05
+_FEWEST_ROWS, _SAMPLE_ROWS = 10, 100  # on which a guess at columns rests
 _MEND = ", but must be a number from 0 to 1. Correct it or, for a feature, take the column off --labels."
 
 
@@ -61,12 +64,31 @@ def binarise(T: Floats) -> Bools:
 
 def summing_columns(table: Table) -> int | None:
     """The count, as --labels takes it, of the last or the first columns that look like distributions."""
-    head = table.take_rows(slice(100)).dense()
+    head = table.take_rows(slice(_SAMPLE_ROWS)).dense()
     for sign, values in ((-1, head[:, ::-1]), (1, head)):
         fitting = (np.abs(values.cumsum(axis=1) - 1) <= _MOST_SLACK / 2).mean(axis=0)[1:-1] > 0.9
         if fitting.any():
             return sign * (int(fitting.argmax()) + 2)
     return None
+
+
+def degrees_among_features(X: Matrix, Y: Bools, feature_names: Sequence[str]) -> list[str]:
+    """A warning if adjacent features, one a label, are a distribution from which the labels were cut."""
+    q = Y.shape[1]
+    if not isinstance(X, np.ndarray) or not 1 < q <= X.shape[1]:
+        return []
+    head, Y = X[:_SAMPLE_ROWS], Y[:_SAMPLE_ROWS]
+    windows = np.lib.stride_tricks.sliding_window_view(head, q, axis=1)
+    for start in np.flatnonzero(np.abs(windows[0].sum(axis=1) - 1) <= _MOST_SLACK):
+        T = windows[:, start]
+        is_graded = (T >= 0).all() and sum_to_one(T).all() and not np.isin(T, (0, 1)).all()
+        in_order = T.min(axis=1, where=Y, initial=1) >= T.max(axis=1, where=~Y, initial=0)
+        if is_graded and in_order.all() and (Y.any(axis=1) & ~Y.all(axis=1)).sum() >= _FEWEST_ROWS:
+            return [
+                f"the features {listed(list(feature_names[start : start + q]), 4)} sum to 1 and give the "
+                "labels away. If they are the labels' true degrees, leave them out with --ignore."
+            ]
+    return []
 
 
 def _refuse_words(table: Table) -> None:
