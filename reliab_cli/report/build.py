@@ -1,22 +1,27 @@
 """Everything that follows from stored scores. Each part is made when it is first asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from reliab_cli.datasets.writing import csv_text
+from reliab_cli.datasets.writing import csv_text, safe_filename
 from reliab_cli.errors import InputError, suggestion
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.report.findings import Findings
-from reliab_cli.report.render.latex import to_latex
+from reliab_cli.report.levels import level_phrase, level_suffix
+from reliab_cli.report.render.chapter import Chapter
+from reliab_cli.report.render.document import to_document
+from reliab_cli.report.render.latex import LatexStyle, to_latex
 from reliab_cli.report.render.markdown import to_markdown
-from reliab_cli.report.render.page import Chapter, to_html, to_html_fragment
+from reliab_cli.report.render.page import to_html, to_html_fragment
 from reliab_cli.report.summary import SUMMARY_FORMAT
-from reliab_cli.report.tables.notes import Wording, plain_wording
-from reliab_cli.report.tables.record import detail_tables, timing_tables
+from reliab_cli.report.tables.notes import Wording, plain_wording, protocol_phrase
+from reliab_cli.report.tables.record import chosen_tables, failure_tables, timing_tables
 from reliab_cli.report.tables.scores import score_tables
+from reliab_cli.report.tables.setup import setup_tables
 from reliab_cli.report.tables.table import TextTable, metric_heading
 from reliab_cli.report.tables.verdicts import verdict_frame, verdict_tables
 
@@ -39,6 +44,10 @@ class Report:
     def __init__(self, results: Results, literature: Literature) -> None:
         self._findings, self._literature = Findings(results), literature
         self._config = results.config
+        style = results.config.style
+        self._latex_style = LatexStyle(
+            style.label or safe_filename(results.run.name), style.width, not style.label
+        )
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -47,8 +56,23 @@ class Report:
 
     @cached_property
     def tests(self) -> pd.DataFrame:
-        """tests.csv."""
-        return pd.concat(map(verdict_frame, self._findings.comparisons.values()), ignore_index=True)
+        """tests.csv. Under noise, its last column is the level."""
+        frames = [
+            verdict_frame(comparisons).assign(**{} if level is None else {"level": level})
+            for level, comparisons in self._findings.comparisons.items()
+        ]
+        return pd.concat(frames, ignore_index=True)
+
+    @cached_property
+    def per_dataset_tests(self) -> pd.DataFrame:
+        """per_dataset_tests.csv; it has no rows unless the config asks for those tests."""
+        rows = [
+            (dataset, self._config.control, other, metric, test.statistic, test.p_value, test.outcome)
+            for (dataset, other, metric), test in self._findings.paired.items()
+        ]
+        return pd.DataFrame(
+            rows, columns=["dataset", "method", "other", "metric", "statistic", "p_value", "outcome"]
+        )
 
     @property
     def tables(self) -> list[TextTable]:
@@ -61,7 +85,7 @@ class Report:
 
     @property
     def latex(self) -> str:
-        return "\n".join(map(to_latex, self.tables))
+        return "\n".join(to_latex(table, self._latex_style) for table in self.tables)
 
     @property
     def html(self) -> str:
@@ -85,39 +109,51 @@ class Report:
     @cached_property
     def files(self) -> dict[str, bytes]:
         """By their paths within the results folder."""
-        from reliab_cli.report.figures.curves import curve_pictures
-
-        findings, config = self._findings, self._config
-        timings, reproduced = timing_tables(findings), self._literature.tables(findings)
-        diagrams = [
-            diagram
-            for level in config.levels
-            for metric in config.metric_names
-            if (diagram := self._diagram(metric, level))
-        ]
-        curves = curve_pictures(findings)
-        chapters = [
-            Chapter("Scores", self._scores),
-            Chapter("Significance", self._verdicts, diagrams),
-            Chapter("Curves", pictures=curves),
-            Chapter("Published against reproduced", reproduced),
-            Chapter("Timings", timings),
-            Chapter("The run", detail_tables(findings)),
-        ]
+        reproduced = self._literature.tables(self._findings)
+        chapters, title = self._chapters(reproduced), self._config.title or self._findings.results.run.name
         texts = {
-            "report.html": to_html(config.title or findings.results.run.name, chapters),
+            "report.html": to_html(title, chapters),
+            "experiments.tex": to_document(title, chapters, self._latex_style),
             "summary.csv": csv_text(self.summary, float_format=SUMMARY_FORMAT),
             "tests.csv": csv_text(self.tests, float_format="%.6g"),
         }
-        for table in self.tables + timings:
-            texts[f"tables/{table.name}.md"] = to_markdown([table])
-            texts[f"tables/{table.name}.tex"] = to_latex(table)
+        if self._config.tests.per_dataset:
+            texts["per_dataset_tests.csv"] = csv_text(self.per_dataset_tests, float_format="%.6g")
         if reproduced:
             texts["tables/published.md"] = to_markdown(reproduced)
+        for table in (table for chapter in chapters if chapter.in_paper for table in chapter.tables):
+            texts[f"tables/{table.name}.md"] = to_markdown([table])
+            texts[f"tables/{table.name}.tex"] = to_latex(table, self._latex_style)
         files = {name: text.encode() for name, text in texts.items()}
-        for picture in diagrams + curves:
+        for picture in (picture for chapter in chapters for picture in chapter.pictures):
             files |= {f"figures/{name}": content for name, content in picture.files().items()}
         return files
+
+    def _chapters(self, reproduced: list[TextTable]) -> list[Chapter]:
+        from reliab_cli.report.figures.curves import convergence_pictures, curve_pictures, noise_pictures
+        from reliab_cli.report.figures.sweeps import sweep_pictures
+
+        findings, config = self._findings, self._config
+
+        def tables(made: Iterable[TextTable]) -> list[TextTable]:
+            return [replace(table, title=findings.captioned(table.title)) for table in made]
+
+        def pictures(made: Iterable["Picture | None"]) -> list["Picture"]:
+            return [replace(each, caption=findings.captioned(each.caption)) for each in made if each]
+
+        diagrams = (self._diagram(name, level) for level in config.levels for name in config.metric_names)
+        return [
+            Chapter("Scores", self._scores),
+            Chapter("Significance", self._verdicts, pictures(diagrams)),
+            Chapter("Curves", pictures=pictures(curve_pictures(findings))),
+            Chapter("Noise", pictures=pictures(noise_pictures(findings))),
+            Chapter("Sensitivity", pictures=pictures(sweep_pictures(findings))),
+            Chapter("Convergence", pictures=pictures(convergence_pictures(findings))),
+            Chapter("Published against reproduced", reproduced, in_paper=False),
+            Chapter("Data and settings", tables(setup_tables(findings) + chosen_tables(findings))),
+            Chapter("Timings", tables(timing_tables(findings))),
+            Chapter("Failures", failure_tables(findings), in_paper=False),
+        ]
 
     @cached_property
     def _scores(self) -> list[TextTable]:
@@ -126,10 +162,23 @@ class Report:
     @cached_property
     def _verdicts(self) -> list[TextTable]:
         findings, tables = self._findings, []
-        for comparisons in findings.comparisons.values():
+        for level, comparisons in findings.comparisons.items():
             by_title = {metric.title: comparisons[metric.name] for metric in findings.metrics}
-            tables += verdict_tables(by_title, self._config.tests.post_hoc, findings.titles)
+            tables += [
+                replace(
+                    table,
+                    name=table.name + level_suffix(level),
+                    title=findings.captioned(table.title) + level_phrase(level),
+                    notes=[self._basis, *table.notes],
+                    in_caption=1,
+                )
+                for table in verdict_tables(by_title, self._config.tests.post_hoc, findings.titles)
+            ]
         return tables
+
+    @cached_property
+    def _basis(self) -> str:
+        return f"On each data set's score from {protocol_phrase(self._config)}."
 
     def _diagram(self, metric: str, level: float | None) -> "Picture | None":
         from reliab_cli.report.figures.diagrams import cd_diagram
@@ -137,10 +186,15 @@ class Report:
         comparison, label = self._findings.comparisons[level][metric], self._config.metric(metric)
         if comparison.ranking is None:
             return None
-        heading, post_hoc = metric_heading(label.title, label.higher_is_better), self._config.tests.post_hoc
-        return cd_diagram(
-            f"cd-{metric}", heading, comparison, comparison.ranking, post_hoc, self._findings.titles
+        diagram = cd_diagram(
+            f"cd-{safe_filename(metric)}{level_suffix(level)}",
+            metric_heading(label.title, label.higher_is_better) + level_phrase(level),
+            comparison,
+            comparison.ranking,
+            self._config.tests.post_hoc,
+            self._findings.titles,
         )
+        return replace(diagram, caption=f"{diagram.caption} {self._basis}")
 
 
 def make_report(results: Results, literature: Literature | None = None) -> Report:

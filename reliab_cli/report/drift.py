@@ -24,15 +24,15 @@ class Drift:
 
 
 def find_drift(ours: Results, reference: Results) -> Drift:
+    ours, reference = ours.fresh(), reference.fresh()
     keys = TABLES["scores"][0]
     rows = ours.scores.merge(reference.scores, on=keys, suffixes=("", "_before"))
-    gap = (rows["value"] - rows["value_before"]).where(
-        rows["value"].notna() | rows["value_before"].notna(), 0
-    )
+    now, before = rows["value"], rows["value_before"]
+    gap = (now - before).mask((now == before) | (now.isna() & before.isna()), 0)  # equal infinities too
     retuned = _retuned(ours, reference)
     places = rows[["dataset", "method", "repeat", "fold"]].itertuples(index=False, name=None)
     widening = np.array([RETUNED if place in retuned or place[:2] in retuned else 1 for place in places])
-    scale = rows["value_before"].abs().clip(lower=1).fillna(1)  # scikit-learn's coverage counts labels
+    scale = before.abs().clip(lower=1).where(np.isfinite(before), 1)  # scikit-learn's coverage counts labels
     rows["tolerance"] = ours.config.kind.row_tolerance * widening * scale
     rows["gap"] = gap.fillna(np.inf).round(9)  # a value on one side only
 

@@ -1,24 +1,32 @@
 """The means and the tests that follow from some results. Every table and figure is made from these."""
 
 from functools import cached_property
+from itertools import product
+from typing import TypeAlias
 
 import pandas as pd
 
 from reliab_cli.evaluation.comparison import Comparison, compare
+from reliab_cli.evaluation.paired import PairedResult, paired_test
 from reliab_cli.experiment.store.results import Results
-from reliab_cli.report.summary import spread_out, summarise
+from reliab_cli.report.summary import CELL, spread_out, summarise
 from reliab_cli.report.titles import method_titles
+
+Place: TypeAlias = tuple[str, str, str]  # data set, method, metric
 
 
 class Findings:
+    """Stale cells, and those that lack some of their splits, are in `results` but in nothing else."""
+
     def __init__(self, results: Results) -> None:
         self.results, self.config = results, results.config
+        self.fresh = results.fresh()
         self.titles = method_titles(self.config)
         self.metrics = [self.config.metric(name) for name in self.config.metric_names]
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        return summarise(self.results)
+        return summarise(self.fresh)
 
     @cached_property
     def comparisons(self) -> dict[float | None, dict[str, Comparison]]:
@@ -39,4 +47,53 @@ class Findings:
                 for metric in self.metrics
             }
             for level in config.levels
+        }
+
+    @cached_property
+    def paired(self) -> dict[Place, PairedResult]:
+        """The control against each other method on each data set, if the config asks for that."""
+        config, tests = self.config, {}
+        if not (kind := config.tests.per_dataset):
+            return {}
+        # Cells are complete and sorted, so the same position is the same split.
+        scores = {
+            place: rows.to_numpy()
+            for place, rows in self.fresh.scores.sort_values(["repeat", "fold"]).groupby(CELL)["value"]
+        }
+        for group in config.resolved_groups():
+            others = [method.name for method in group.methods if method.name != config.control]
+            for dataset, other, metric in product(group.datasets, others, self.metrics):
+                place = dataset.name, other, metric.name
+                first, second = scores.get((dataset.name, config.control, metric.name)), scores.get(place)
+                if first is not None and second is not None and len(first) == len(second):
+                    tests[place] = paired_test(
+                        first,
+                        second,
+                        kind,
+                        metric.higher_is_better,
+                        config.tests.alpha,
+                        group.protocol.test_to_train,
+                    )
+        return tests
+
+    def why_absent(self, dataset: str, method: str, metric: str) -> str:
+        """What a table shows in place of a mean."""
+        return self._absences.get((dataset, method, metric), "missing")
+
+    def captioned(self, title: str) -> str:
+        caption = self.config.style.caption
+        return f"{caption.removesuffix('.')}: {title}" if caption else title
+
+    @cached_property
+    def _absences(self) -> dict[Place, str]:
+        results, metrics = self.results, self.config.metric_names
+        return {
+            **{
+                (each.dataset, each.method, name): "failed"
+                for each in results.run.failures
+                for name in metrics
+            },
+            **dict.fromkeys(self.summary[CELL].itertuples(index=False, name=None), "undefined"),
+            **{place: f"missing ({found} of {due})" for place, (found, due) in results.incomplete.items()},
+            **{(*cell, name): "stale" for cell in results.stale for name in metrics},
         }

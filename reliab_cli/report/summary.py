@@ -11,8 +11,11 @@ SUMMARY_FORMAT = "%.10g"
 
 
 def summarise(results: Results) -> pd.DataFrame:
-    """The mean and the sample standard deviation over the splits on which a metric is defined."""
-    summary = results.scores.groupby(CELL)["value"].agg(["mean", "std"])
+    """The mean and the sample standard deviation over the splits on which a metric is defined.
+
+    A cell that is stale, or lacks some of its splits, has no row.
+    """
+    summary = results.fresh().scores.groupby(CELL)["value"].agg(["mean", "std"])
     # The tests see what summary.csv shows, so that `reliab stats` on that file agrees with them.
     return summary.map(lambda value: float(SUMMARY_FORMAT % value)).astype(float).reset_index()
 

@@ -1,5 +1,6 @@
 """Whole folders, through `reliab tables`."""
 
+import io
 import json
 import re
 import shutil
@@ -15,7 +16,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from reliab_cli.cli.reporting import write_report
+from reliab_cli.errors import InputError
 from reliab_cli.experiment.store.saving import ResultsFolder
+from reliab_cli.report.build import make_report
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, one_line
 
@@ -169,3 +172,47 @@ def test_tables_spell_methods_as_the_papers_do_and_csv_files_as_the_config(make_
     assert "RAkEL" not in (tmp_path / "summary.csv").read_text()
     tests = pd.read_csv(tmp_path / "tests.csv")
     assert set(tests[["method", "other"]].stack().dropna()) == {"reliab", "rakel", "br", "clr"}
+
+
+@pytest.fixture(scope="module")
+def noisy(make_results):
+    """Six sets on which a wins when the labels are clean, and loses when they are not."""
+    own = {"name": "my/score", "function": "mine:f", "higher_is_better": True}
+    return make_report(
+        make_results(
+            lambda dataset, method, _: 0.5 + 0.2 * ((method == "a") == dataset.endswith("@0")),
+            datasets=list("uvwxyz"),
+            methods=["a", "b"],
+            metrics=[own],
+            noise={"kind": "flip", "levels": [0, 0.5]},
+            tests={"rope": 0.01, "zeros": "split"},
+            tables={"label": "main", "caption": "Our study"},
+        )
+    )
+
+
+def test_each_level_of_noise_is_tested_apart(noisy):
+    for test in ("wilcoxon", "bayes"):
+        rows = noisy.tests.loc[noisy.tests["test"] == test, ["level", "datasets", "outcome"]]
+        assert rows.to_numpy().tolist() == [[0, 6, "win"], [0.5, 6, "loss"]]
+    assert noisy.tests.query("test == 'bayes'")["p_worse"].round(2).tolist() == [0, 1]
+    assert {"scores-at-0", "ranks-at-0_5", "bayes-at-0_5"} <= {table.name for table in noisy.tables}
+    assert "split evenly" in noisy.markdown
+
+
+def test_label_and_caption_reach_every_table(noisy):
+    labels, captions = (re.findall(rf"\\{name}{{(.*?)}}", noisy.latex) for name in ("label", "caption"))
+    assert labels == [f"tab:main-{table.name}" for table in noisy.tables]
+    assert len(captions) == len(labels)
+    assert all(text.startswith("Our study") and "10-fold cross-validation" in text for text in captions)
+
+
+def test_a_notebook_gets_tables_and_one_diagram(noisy):
+    assert noisy.html.count("<table") == len(noisy.tables) and "<html" not in noisy.html
+    figure = noisy.cd_figure("my/score", 0.5)
+    assert "b (1.00)" in [text.get_text() for text in figure.axes[0].texts]
+    figure.savefig(pdf := io.BytesIO(), format="pdf")
+    assert b"/Type3" not in pdf.getvalue()
+    for wrong in ({"metric": "coverage"}, {"level": 0.3}):
+        with pytest.raises(InputError):
+            noisy.cd_figure(**wrong)

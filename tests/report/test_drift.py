@@ -34,6 +34,11 @@ def test_noise_passes_and_a_shift_does_not(small, moves, chosen, drifts):
     assert bool(find_drift(ours, reference).faults) == drifts
 
 
+def test_equal_infinities_agree_and_a_finite_score_differs_from_one(small):
+    assert not find_drift(small(math.inf), small(math.inf)).faults
+    assert find_drift(small(0.5), small(math.inf)).faults
+
+
 def test_a_failed_task_is_drift(small):
     ours = small(record={"failures": [{"dataset": "x", "method": "b", "error": "no"}]})
     assert find_drift(ours, small(methods=["a", "b"])).faults == ["b on x: a task failed"]

@@ -2,13 +2,12 @@ import pandas as pd
 import pytest
 
 from reliab_cli.resources import DATA_DIR
-from tests.report.conftest import make_results  # noqa: F401
 
 PAPER_METHODS = ["reliab", "br", "clr", "ecc", "rakel"]
 
 
 @pytest.fixture(scope="session")
-def paper_results(make_results):  # noqa: F811
+def paper_results(make_results):
     """Results that repeat the published means, each moved by `shift(dataset, method, metric)`."""
     cells = pd.read_csv(DATA_DIR / "published/multilabel.csv")
     means = cells.set_index(["dataset", "method", "metric"])["mean"].to_dict()

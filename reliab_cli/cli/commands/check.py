@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from reliab_cli.experiment.store.results import read_results
+from reliab_cli.experiment.store.results import Results, read_results, stale_warnings
 from reliab_cli.report.drift import find_drift
 from reliab_cli.report.render.markdown import escape, to_markdown
 from reliab_cli.report.summary import summarise
@@ -25,7 +25,7 @@ def command(folder: Path, against: Path | None) -> None:
 
     Exits with 1 on a deviation that has no known cause, on drift, or when there is nothing to compare.
     """
-    results = read_results(folder)
+    results = _read(folder)
     if against is None:
         reproduction = check_published(results, summarise(results))
         if reproduction.cells.empty:
@@ -42,7 +42,7 @@ def command(folder: Path, against: Path | None) -> None:
         tables, faults, kind = reproduction.tables, reproduction.new, "new deviation"
         compared = counted(len(reproduction.cells), "cell")
     else:
-        drift = find_drift(results, read_results(against))
+        drift = find_drift(results, _read(against))
         if not drift.n_rows:
             raise click.ClickException(
                 f"No row of {folder} matches one of {against} in data set, method, repeat, fold and metric."
@@ -54,3 +54,14 @@ def command(folder: Path, against: Path | None) -> None:
     if faults:
         click.echo("".join(f"\n- {escape(fault)}" for fault in faults))
         raise SystemExit(1)
+
+
+def _read(folder: Path) -> Results:
+    """Says which cells will not be compared."""
+    results = read_results(folder)
+    lines = list(stale_warnings(results))
+    if partial := dict.fromkeys(f"{method} on {dataset}" for dataset, method, _ in results.incomplete):
+        lines.append(f"some splits are missing for {listed(partial)}, which the check leaves out.")
+    for line in lines:
+        click.echo(f"Warning: {folder}: {line}", err=True)
+    return results

@@ -1,86 +1,102 @@
-"""Clustering quality against the number of selected features: a figure a data set, a panel a metric."""
+"""Figures with a line for each method: by selected features, by noise, and by iteration."""
 
-import zlib
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter
 
 from reliab_cli.datasets.writing import safe_filename
-from reliab_cli.methods.registry import method_title
-from reliab_cli.report.figures.drawing import Picture, in_pdf
+from reliab_cli.experiment.protocols.noise import at_level
+from reliab_cli.report.figures.drawing import Picture
+from reliab_cli.report.figures.looks import method_looks
+from reliab_cli.report.figures.panels import panel_grid
 from reliab_cli.report.findings import Findings
-from reliab_cli.report.tables.table import one_line
+from reliab_cli.report.tables.table import metric_heading, one_line
 
-# A method looks the same in every figure, whichever others are shown.
-_LOOKS = {
-    "msmfs": ("#d62728", "-"),
-    "msmfs-whitened": ("#d62728", "--"),
-    "aumfs": ("#1f77b4", "-"),
-    "mvfs": ("#17becf", "-"),
-    "laplacian": ("#2ca02c", "-."),
-    "spec": ("#bcbd22", "-."),
-    "mcfs": ("#ff7f0e", "--"),
-    "udfs": ("#9467bd", "--"),
-    "all-features": ("#000000", ":"),
-    "random": ("#7f7f7f", ":"),
-}
-_OTHER_COLOURS = ("#8c564b", "#e377c2", "#393b79", "#637939", "#e7ba52", "#7b4173", "#005f5f")
-_OTHER_MARKERS = "os^vD"
+_MOST_MARKERS, _MOST_TICKS = 8, 5
 
 
-def curve_pictures(findings: Findings) -> list[Picture]:
-    results, config = findings.results, findings.config
-    by_dataset = dict(list(results.curves.groupby("dataset")))
-    return [
-        Picture(
-            f"curves-{safe_filename(dataset)}",
-            f"{dataset}: the mean over the k-means runs, by the number of selected features.",
-            partial(_draw, dataset, by_dataset[dataset], findings),
-        )
-        for dataset in config.dataset_names
-        if dataset in by_dataset
-    ]
+def curve_pictures(findings: Findings) -> Iterator[Picture]:
+    """Clustering quality against the number of selected features."""
+    by_dataset = dict(list(findings.fresh.curves.rename(columns={"n_features": "x"}).groupby("dataset")))
+    for group in findings.config.resolved_groups():
+        for name in (dataset.name for dataset in group.datasets if dataset.name in by_dataset):
+            yield Picture(
+                f"curves-{safe_filename(name)}",
+                f"{name}: the mean over {group.protocol.caption()}, by the number of selected features.",
+                partial(_draw_scores, findings, name, "Selected features", by_dataset[name]),
+            )
 
 
-def _draw(dataset: str, curves: pd.DataFrame, findings: Findings) -> Figure:
-    methods, metrics, titles = findings.config.method_names, findings.metrics, findings.titles
-    points = dict(list(curves.groupby(["method", "metric"])))
-    # In inches, and fixed: a layout engine would draw everything twice.
-    panel, legend = 2.9, 0.7 + 0.07 * max(len(in_pdf(titles[method])) for method in methods)
-    width, height = panel * len(metrics) + legend, max(2.6, 0.18 * len(methods) + 0.5)
-    figure = Figure(figsize=(width, height))
-    figure.text(0.6 / width, 1 - 0.2 / height, one_line(dataset), size=10)
-    lines = {}
-    for index, metric in enumerate(metrics):
-        axes = figure.add_axes(
-            ((panel * index + 0.6) / width, 0.45 / height, (panel - 0.65) / width, 1 - 0.75 / height)
-        )
-        for method in methods:
-            if (curve := points.get((method, metric.name))) is not None:
-                look = _look(titles[method], len(curve))
-                (lines[method],) = axes.plot(curve["n_features"].to_numpy(), curve["mean"].to_numpy(), **look)
-        axes.set(xlabel="Selected features", ylabel=metric.title)
-        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axes.spines[["top", "right"]].set_visible(False)
-    box = figure.legend(
-        list(lines.values()), ["-"] * len(lines), loc="center right", frameon=False, fontsize=8
-    )
-    for text, method in zip(box.get_texts(), lines, strict=True):
-        text.set_text(one_line(titles[method]))  # passed as a label, a name that starts with _ may be dropped
+def noise_pictures(findings: Findings) -> Iterator[Picture]:
+    config, summary = findings.config, findings.summary
+    if config.noise is None:
+        return
+    for group in (group for group in config.resolved_groups() if group.level == config.levels[0]):
+        for name in (group.without_level(dataset.name) for dataset in group.datasets):
+            levels = {at_level(name, level): level for level in config.levels}
+            points = summary.assign(x=summary["dataset"].map(levels)).dropna(subset=["x", "mean"])
+            if len(points):
+                yield Picture(
+                    f"noise-{safe_filename(name)}",
+                    f"{name}: the mean over {group.protocol.caption()}, by the level of noise in the "
+                    "training labels. The test labels are clean.",
+                    partial(_draw_scores, findings, name, config.noise.axis, points),
+                )
+
+
+def convergence_pictures(findings: Findings) -> Iterator[Picture]:
+    """Under noise, at the first level only."""
+    config = findings.config
+    by_dataset = dict(list(findings.fresh.convergence.groupby("dataset")))
+    for spec, name in zip(config.dataset_specs, config.datasets_at(config.levels[0]), strict=True):
+        if name in by_dataset:
+            yield Picture(
+                f"convergence-{safe_filename(spec.name)}",
+                f"{name}: each method's own objective by iteration, in one fit. Where the data is split, "
+                "that is the fit to the first split.",
+                partial(_draw_objectives, findings, name, by_dataset[name]),
+            )
+
+
+def _draw_scores(findings: Findings, title: str, x_label: str, points: pd.DataFrame) -> Figure:
+    """points: the columns method, metric, x and mean. A line breaks where its mean is absent or infinite."""
+    looks, xs = method_looks(findings.config), np.unique(points["x"])
+    methods = [method for method in findings.config.method_names if method in set(points["method"])]
+    metrics = [metric for metric in findings.metrics if metric.name in set(points["metric"])]
+    headings = [one_line(metric_heading(m.title, m.higher_is_better)) for m in metrics or findings.metrics]
+    legend = {findings.titles[method]: looks[method] for method in methods}
+    figure, panels = panel_grid(title, headings, x_label, legend=legend)
+    every = -(-len(xs) // _MOST_MARKERS)
+    for axes, metric in zip(panels, metrics, strict=False):
+        means = points[points["metric"] == metric.name].pivot(index="x", columns="method", values="mean")
+        for index, (method, line) in enumerate(means.reindex(index=xs, columns=methods).items()):
+            marked = (index % every, every) if line.count() > _MOST_MARKERS else None
+            axes.plot(xs, line.to_numpy(), markevery=marked, **looks[method])
+        if len(xs) <= _MOST_TICKS:
+            axes.set_xticks(xs, [f"{x:g}" for x in xs])
+        else:
+            axes.locator_params(axis="x", integer=bool((xs % 1 == 0).all()))
     return figure
 
 
-def _look(method: str, n_points: int) -> dict[str, Any]:
-    look: dict[str, Any] = {"linewidth": 1.2, "markersize": 3}
-    for name, (colour, dashes) in _LOOKS.items():
-        if method == method_title(name):
-            return look | {"color": colour, "linestyle": dashes, "marker": "o" if n_points == 1 else ""}
-    marker, colour_index = divmod(zlib.crc32(method.encode()), len(_OTHER_COLOURS))
-    return look | {
-        "color": _OTHER_COLOURS[colour_index],
-        "marker": _OTHER_MARKERS[marker % len(_OTHER_MARKERS)],
-    }
+def _draw_objectives(findings: Findings, title: str, histories: pd.DataFrame) -> Figure:
+    looks, by_method = method_looks(findings.config), dict(list(histories.groupby("method")))
+    methods = [method for method in findings.config.method_names if method in by_method]
+    headings = [one_line(findings.titles[method]) for method in methods]
+    figure, panels = panel_grid(title, headings or [""], "Iteration", "Objective")
+    for axes, method in zip(panels, methods, strict=False):
+        steps, values = by_method[method][["iteration", "objective"]].to_numpy().T
+        axes.plot(steps, values, markevery=-(-len(steps) // _MOST_MARKERS), **looks[method])
+        if np.abs(values[np.isfinite(values)]).max(initial=0) >= 1e4:
+            axes.yaxis.set_major_formatter(FuncFormatter(_short_number))
+    return figure
+
+
+def _short_number(value: float, _position: int) -> str:
+    """As 1.25e6: a common factor above the axis would run into the panel's heading."""
+    text = np.format_float_scientific(value, precision=3, trim="-", exp_digits=1)
+    return text.replace("e+", "e").replace("-", "\N{MINUS SIGN}") if value else "0"

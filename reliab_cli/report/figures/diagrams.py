@@ -1,17 +1,18 @@
 """Critical-difference diagrams: mean ranks on an axis, the best at the right."""
 
+import math
+
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
 
 from reliab_cli.evaluation.comparison import POST_HOC_TESTS, Comparison, Ranking
-from reliab_cli.report.figures.drawing import Picture, in_pdf
+from reliab_cli.report.figures.drawing import COLUMN_WIDTH, SMALL, PaperFigure, Picture, text_width
 from reliab_cli.report.tables.table import one_line
 from reliab_cli.report.titles import Titles
 from reliab_cli.words import counted
 
-# The drawing's units are points; the axis runs from x = 0 (the worst rank) to _AXIS (rank 1) at y = 0.
-_AXIS, _ROW, _BAR = 200, 13, 6
+# The drawing's units are points. The axis is at y = 0, and runs from x = 0, the worst rank, to rank 1.
+_SHORTEST_AXIS, _ROW, _BAR, _ARM = 90, 10, 5, 5
 
 
 def cd_diagram(
@@ -33,7 +34,7 @@ def cd_diagram(
         meaning = (
             f"The thick line joins {names[comparison.control]} to the methods that do not differ from it."
         )
-    caption = f"{title}: mean ranks, the best at the right. {meaning}"
+    caption = f"{title}: mean ranks, the best at the right ({test}). {meaning}"
     return Picture(name, caption, lambda: _draw(title, test, comparison.control, ranking, post_hoc, names))
 
 
@@ -56,51 +57,51 @@ def joined_ranks(ranking: Ranking, post_hoc: str) -> list[tuple[float, float]]:
 
 def _draw(title: str, subtitle: str, control: str, ranking: Ranking, post_hoc: str, titles: Titles) -> Figure:
     ranks, k = ranking.mean_ranks, len(ranking.mean_ranks)
-    figure = Figure()
+    best_first, half = sorted(ranks, key=ranks.__getitem__), (k + 1) // 2
+    better, worse = best_first[:half], best_first[half:][::-1]
+    labels = {method: f"{one_line(titles[method])} ({ranks[method]:.2f})" for method in ranks}
+    left, right = (_ARM + 5 + max(text_width(labels[each]) for each in side) for side in (worse, better))
+    length = max(COLUMN_WIDTH - left - right, _SHORTEST_AXIS)
+    figure = PaperFigure()
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
+    thin: list[list[tuple[float, float]]] = [[(0, 0), (length, 0)]]
 
     def x(rank: float) -> float:
-        return _AXIS * (k - rank) / (k - 1)
+        return length * (k - rank) / (k - 1)
 
-    def line(xs: list[float], ys: list[float], width: float = 0.8) -> None:
-        axes.plot(xs, ys, color="black", linewidth=width, clip_on=False, solid_capstyle="butt")
+    for rank in range(1, k + 1, math.ceil(k / (length // 13))):
+        thin.append([(x(rank), 0), (x(rank), 3)])
+        axes.text(x(rank), 5, str(rank), ha="center", size=SMALL)
 
-    line([0, _AXIS], [0, 0])
-    for rank in range(1, k + 1, -(-k // 12)):
-        line([x(rank)] * 2, [0, 4])
-        axes.text(x(rank), 7, str(rank), ha="center")
-
-    top = 24
+    top, middle = 18, (length + right - left) / 2
     if post_hoc != "holm" and ranking.can_separate(post_hoc):  # Holm's threshold differs from step to step
         cd = ranking.critical_differences[post_hoc]
-        line([0, 0, 0, x(k - cd), x(k - cd), x(k - cd)], [20, 26, 23, 23, 26, 20])
-        axes.text(x(k - cd) / 2, 28, f"CD = {cd:.2f}", ha="center", size=8)
-        top = 44
-    axes.text(_AXIS / 2, top, subtitle, ha="center", size=7.5, color="#444444")
-    axes.text(_AXIS / 2, top + 13, one_line(title), ha="center", size=10)
+        end = x(k - cd)
+        thin += [[(0, 17), (end, 17)], [(0, 15), (0, 19)], [(end, 15), (end, 19)]]
+        axes.text(x(k - cd) / 2, 21, f"CD = {cd:.2f}", ha="center", size=SMALL)
+        top = 33
+    axes.text(middle, top, subtitle, ha="center", size=SMALL, color="#444444")
+    axes.text(middle, top + 11, one_line(title), ha="center", size=8)
 
     spans = joined_ranks(ranking, post_hoc)
-    for index, (best, worst) in enumerate(spans, start=1):
-        line([x(worst) - 3, x(best) + 3], [-_BAR * index - 1] * 2, width=3)
-
-    best_first = sorted(ranks, key=ranks.__getitem__)
-    labels = {method: f"{one_line(titles[method])} ({ranks[method]:.2f})" for method in ranks}
-    half, first_row = (k + 1) // 2, 12 + _BAR * max(1, len(spans))
-    for methods, edge, gap in ((best_first[:half], _AXIS + 8, 3), (best_first[half:][::-1], -8, -3)):
+    thick = [
+        [(x(worst) - 2, -_BAR * index), (x(best) + 2, -_BAR * index)]
+        for index, (best, worst) in enumerate(spans, start=1)
+    ]
+    first_row = 8 + _BAR * max(1, len(spans))
+    for methods, edge, way in ((better, length + _ARM, 1), (worse, -_ARM, -1)):
         for row, method in enumerate(methods):
-            y = -first_row - _ROW * row
-            line([x(ranks[method]), x(ranks[method]), edge], [0, y, y])
-            weight = "bold" if method == control and post_hoc != "nemenyi" else "normal"
-            axes.text(edge + gap, y - 3, labels[method], ha="left" if gap > 0 else "right", weight=weight)
+            y, start = -first_row - _ROW * row, edge + 2 * way
+            thin.append([(x(ranks[method]), 0), (x(ranks[method]), y), (edge, y)])
+            axes.text(start, y - 2.5, labels[method], ha="left" if way > 0 else "right", size=SMALL)
+            if method == control and post_hoc != "nemenyi":  # not bold: a second font doubles the PDF's cost
+                thin.append([(start, y - 4.7), (start + way * text_width(labels[method]), y - 4.7)])
+    for lines, thickness in ((thin, 0.6), (thick, 2.5)):
+        axes.add_collection(LineCollection(lines, colors="black", linewidths=thickness), autolim=False)
 
-    margin = 16 + max(*map(_text_width, labels.values()), (_text_width(title) - _AXIS) / 2, 20)
-    bottom = -first_row - _ROW * half + 4
-    axes.set(xlim=(-margin, _AXIS + margin), ylim=(bottom, top + 27))
-    figure.set_size_inches((_AXIS + 2 * margin) / 72, (top + 27 - bottom) / 72)
+    width = max(left + length + right, text_width(subtitle) + 4, text_width(one_line(title), 8) + 4)
+    bottom = -first_row - _ROW * half + 2
+    axes.set(xlim=(middle - width / 2, middle + width / 2), ylim=(bottom, top + 22))
+    figure.set_size_inches(width / 72, (top + 22 - bottom) / 72)
     return figure
-
-
-def _text_width(text: str) -> int:
-    font = FontProperties(size=9, weight="bold")
-    return round(text_to_path.get_text_width_height_descent(in_pdf(text), font, ismath=False)[0])

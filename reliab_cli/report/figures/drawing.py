@@ -1,20 +1,25 @@
 """Turning a drawing into PDF and SVG files that are small and the same on every run."""
 
 import io
+import math
 import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
-from matplotlib.font_manager import findfont, get_font
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
 
-from reliab_cli.report.tables.table import code_point
+from reliab_cli.report.tables.table import code_point, one_line
+
+COLUMN_WIDTH = 240  # points; figures are drawn for one column of a two-column paper
+SMALL = 7  # points; no text is smaller
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -24,6 +29,18 @@ _STYLE: dict[Any, Any] = {
     "pdf.compression": 9,
     "svg.fonttype": "none",
 }
+
+
+class PaperFigure(Figure):
+    """Keeps its font settings when a user saves it, and shows in a notebook without pyplot."""
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*args, **kwargs)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(png := io.BytesIO(), format="png", dpi=150)
+        return png.getvalue()
 
 
 @dataclass(frozen=True)
@@ -58,7 +75,7 @@ class Picture:
     @contextmanager
     def _style(self) -> Iterator[None]:
         # Starting from the defaults keeps the user's own matplotlibrc out of the files.
-        style = ["default", _STYLE | {"svg.hashsalt": self.name}]
+        style: list[Any] = ["default", _STYLE | {"svg.hashsalt": self.name}]
         with matplotlib.style.context(style), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
             yield
@@ -70,7 +87,25 @@ render = Picture
 def in_pdf(text: str) -> str:
     """A browser finds a font for any letter, but the PDF has only one."""
     font = get_font(findfont("DejaVu Sans"))
-    return "".join(char if font.get_char_index(ord(char)) else code_point(char) for char in text)
+    return "".join(
+        char if char == "\n" or font.get_char_index(ord(char)) else code_point(char) for char in text
+    )
+
+
+@lru_cache(1024)
+def text_width(text: str, size: float = SMALL) -> int:
+    """In points, in the PDF."""
+    font = FontProperties(family="DejaVu Sans", size=size)
+    return math.ceil(text_to_path.get_text_width_height_descent(in_pdf(text), font, ismath=False)[0])
+
+
+def shortened(text: str, width: float, size: float = SMALL) -> str:
+    """One line that is no wider than `width`. The middle goes, since names often differ at their ends."""
+    short = text = one_line(text)
+    keep = min(len(text) // 2, int(width))
+    while text_width(short, size) > width and keep:
+        short, keep = f"{text[:keep]}…{text[-keep:]}", keep - 1
+    return short
 
 
 def _spell_out_missing_glyphs(figure: Figure) -> None:

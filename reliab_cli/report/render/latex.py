@@ -1,147 +1,128 @@
-"""Tables as LaTeX floats that need only booktabs.
+"""Tables as LaTeX floats that need only booktabs."""
 
-The type is the largest at which a table fits the narrow page of the article class. A table that does not fit
-at 5 pt is continued in further floats.
-"""
-
-import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
-from reliab_cli.report.render.latex_text import escape, printed
-from reliab_cli.report.tables.table import Block, TextCell, TextTable
+from reliab_cli.report.render.fitting import Area, Fit, FloatContent, fit
+from reliab_cli.report.render.latex_text import escape, prose
+from reliab_cli.report.tables.table import TextCell, TextTable
 
-# In points. The height leaves room for the caption.
-_PAGE_WIDTH, _PAGE_HEIGHT, _COLUMN_WIDTH = 345, 515, 235
-_RULE_HEIGHT = 5.2
-
-
-class Size(NamedTuple):
-    points: int
-    line: float
-    digit: float  # a digit's width in Computer Modern
-    padding: float
+# The least that IEEEtran, acmart, llncs and article give.
+_COLUMN = Area(229, 540)
+_PAGE = Area(345, 540)
+_WIDE_PAGE = Area(500, 615)  # across both columns
+_MANY_FLOATS = 6  # LaTeX holds about 50 that wait for a page
 
 
-_SIZES = (
-    Size(9, 11, 4.63, 5),
-    Size(8, 9.5, 4.25, 4),
-    Size(7, 8, 3.99, 3),
-    Size(6, 7, 3.67, 2),
-    Size(6, 6.3, 3.67, 2),
-    Size(5, 6, 3.41, 1.5),
-)
-# Widths in digits; other characters count 1.
-_WIDTHS = {
-    **dict.fromkeys("ijl.,:;'[]|", 0.6),
-    **dict.fromkeys("ftrsI -()/", 0.8),
-    **dict.fromkeys("bdhknpquvxy", 1.12),
-    **dict.fromkeys("ABCDEFGHKLNOPQRSTUVXYZw", 1.5),
-    **dict.fromkeys("mMW±+%&#<>=", 1.65),
-}
+class LatexStyle(NamedTuple):
+    prefix: str = ""  # of the labels
+    width: str | None = None  # "page", "column", or None for a column where the table fits one
+    bare_labels: bool = False  # whether a table also answers to its label without the prefix
+
+    def label(self, kind: str, name: str) -> str:
+        return f"{kind}:{self.prefix}-{name}" if self.prefix else f"{kind}:{name}"
 
 
-def to_latex(table: TextTable) -> str:
-    size = next((size for size in _SIZES if _fits(table, size)), _SIZES[-1])
-    parts = [part for narrow in _split_columns(table, size) for part in _split_rows(narrow, size)]
-    floats = [_float(part, size, first=index == 0) for index, part in enumerate(parts)]
-    return "% Written by reliab. Needs \\usepackage{booktabs}.\n" + "\n".join(floats)
-
-
-def _float(table: TextTable, size: Size, first: bool) -> str:
-    environment = "table*" if _width(table, size) > _COLUMN_WIDTH else "table"
-    title = escape(table.title)
-    columns = len(table.header)
-    lines = [
-        rf"\begin{{{environment}}}[tp]",
-        rf"\caption{{{title}}}\label{{tab:{table.name}}}"
-        if first
-        else rf"\centerline{{{title} (continued)}}",
-        r"\smallskip\centering",
-        rf"\fontsize{{{size.points}}}{{{size.line:g}}}\selectfont\setlength{{\tabcolsep}}{{{size.padding:g}pt}}",
-        rf"\begin{{tabular}}{{@{{}}{('l' * table.text_columns).ljust(columns, 'c')}@{{}}}}",
-        r"\toprule",
-        " & ".join(map(escape, table.header)) + r" \\",
-    ]
-    for block in table.blocks:
-        lines.append(r"\midrule")
-        if block.heading:
-            lines.append(rf"\multicolumn{{{columns}}}{{@{{}}l}}{{\textbf{{{escape(block.heading)}}}}} \\")
-        lines += [_row(row, columns) for row in block.cells]
-    lines += [r"\bottomrule", r"\end{tabular}"]
-    if table.notes:
-        lines += [r"\par\smallskip\raggedright", *map(escape, table.notes), r"\par"]
-    return "\n".join([*lines, rf"\end{{{environment}}}", ""])
-
-
-def _row(row: list[TextCell], columns: int) -> str:
-    cells = [
-        (rf"\textbf{{{escape(cell.text)}}}" if cell.bold else escape(cell.text))
-        + (rf"$\pm${cell.spread}" if cell.spread else "")
-        for cell in row
-    ]
-    if len(row) < columns:
-        cells[-1] = rf"\multicolumn{{{columns - len(row) + 1}}}{{c}}{{{cells[-1]}}}"
-    return " & ".join(cells) + r" \\"
-
-
-def _fits(table: TextTable, size: Size) -> bool:
-    return _width(table, size) <= _PAGE_WIDTH and _height(table, size) <= _PAGE_HEIGHT
-
-
-def _digits(text: str) -> float:
-    return sum(_WIDTHS.get(char, 1.0) for char in printed(text))
-
-
-def _width(table: TextTable, size: Size) -> float:
-    rows = [row for block in table.blocks for row in block.cells if len(row) == len(table.header)]
-    digits = sum(
-        max(
-            _digits(cell.text) * (1.16 if cell.bold else 1)
-            + (_digits(f"±{cell.spread}") if cell.spread else 0)
-            for cell in column
-        )
-        for column in zip(map(TextCell, table.header), *rows, strict=True)
-    )
-    return digits * size.digit + 2 * size.padding * (len(table.header) - 1)
-
-
-def _height(table: TextTable, size: Size) -> float:
-    note_lines = math.ceil(1.1 * _digits(" ".join(table.notes)) * size.digit / _PAGE_WIDTH)
-    rows = sum(len(block.rows) + bool(block.heading) for block in table.blocks)
-    return (1 + rows + note_lines) * size.line + (len(table.blocks) + 2) * _RULE_HEIGHT
-
-
-def _split_columns(table: TextTable, size: Size) -> Iterator[TextTable]:
-    """Tables that each fit the page's width, and repeat the leading text columns."""
-    fixed, end = table.text_columns, len(table.header)
-
-    def part(start: int, stop: int) -> TextTable:
-        blocks = [
-            Block([row[:fixed] + (row[start:stop] or row[-1:]) for row in block.cells], block.heading)
-            for block in table.blocks
+def to_latex(table: TextTable, style: LatexStyle | None = None) -> str:
+    """A table too wide for a one-column page is also set for a wide one, and the document's width picks."""
+    style = style or LatexStyle()
+    in_column = style.width == "column"
+    narrow = fit(table, _COLUMN if in_column else _PAGE)
+    spans = style.width == "page" or (not in_column and narrow.width > _COLUMN.width)
+    environment, label = "table*" if spans else "table", style.label("tab", table.name)
+    caption = _caption(table, style)
+    lines = [r"% Written by reliab. Needs \usepackage{booktabs}."]
+    if len(narrow.floats) > _MANY_FLOATS:
+        lines.append(rf"\ifdefined\extrafloats\extrafloats{{{len(narrow.floats)}}}\fi")
+    is_whole = narrow.n_strips == 1 and not narrow.turned
+    wide = narrow if in_column or is_whole else fit(table, _WIDE_PAGE)
+    if (wide.n_strips, wide.turned) < (narrow.n_strips, narrow.turned):
+        lines += [
+            rf"\def\reliabcaption{{{caption}}}",
+            rf"\ifdim\textwidth>{_WIDE_PAGE.width}pt % the table for a wide page",
+            *_floats(wide, "table*", r"\reliabcaption", label),
+            r"\else % the same table for a narrow page",
+            *_floats(narrow, environment, r"\reliabcaption", label),
+            r"\fi",
         ]
-        return replace(table, header=[*table.header[:fixed], *table.header[start:stop]], blocks=blocks)
-
-    start = fixed
-    for stop in range(fixed + 1, end):
-        if _width(part(start, stop + 1), size) > _PAGE_WIDTH:
-            yield part(start, stop)
-            start = stop
-    yield part(start, end)
+    else:
+        lines += _floats(narrow, environment, caption, label)
+    return "\n".join(lines) + "\n"
 
 
-def _split_rows(table: TextTable, size: Size) -> Iterator[TextTable]:
-    """Tables that each fit the page's height. A block is cut only if it is too long for a page."""
-    room = _PAGE_HEIGHT - _height(replace(table, blocks=[Block([], "heading")]), size)
-    most = max(10, int(room / size.line))
-    blocks: list[Block] = []
+def _caption(table: TextTable, style: LatexStyle) -> str:
+    text = table.title
+    if table.in_caption:
+        text = " ".join([text.removesuffix(".") + ".", *table.notes[: table.in_caption]])
+    caption = rf"\caption{{{prose(text)}}}\label{{{style.label('tab', table.name)}}}"
+    if style.bare_labels:
+        taken = f"reliab:{table.name}" r"\endcsname"
+        caption += (
+            "% The first such table in a document has a short label too.\n"
+            rf"\ifcsname {taken}\else\expandafter\gdef\csname {taken}{{}}\label{{tab:{table.name}}}\fi"
+        )
+    return caption
+
+
+def _floats(fitted: Fit, environment: str, caption: str, label: str) -> Iterator[str]:
+    size = fitted.size
+    for index, content in enumerate(fitted.floats):
+        yield rf"\begin{{{environment}}}[tp]"
+        yield rf"\centerline{{\small\tablename~\ref{{{label}}} (continued)}}" if index else caption
+        yield r"\smallskip\centering"
+        yield (
+            rf"\fontsize{{{size.points}}}{{{size.line:g}}}\selectfont"
+            rf"\setlength{{\tabcolsep}}{{{size.padding:g}pt}}"
+        )
+        yield from _content(content, stretched=fitted.n_strips > 1)
+        yield rf"\end{{{environment}}}"
+
+
+def _content(content: FloatContent, stretched: bool) -> Iterator[str]:
+    for index, part in enumerate(content.parts):
+        if index:
+            yield r"\par\medskip"
+        yield from _tabular(part, stretched)
+    if content.notes:
+        yield from [r"\par\smallskip\raggedright", *map(prose, content.notes), r"\par"]
+
+
+def _tabular(table: TextTable, stretched: bool) -> Iterator[str]:
+    """stretched: to the full width, so that the strips of one table line up."""
+    n_columns = len(table.header)
+    columns = ("l" * table.text_columns).ljust(n_columns, "l" if table.is_ragged else "c")
+    if stretched:
+        yield rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{columns}@{{}}}}"
+    else:
+        yield rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}"
+    yield r"\toprule"
+    yield " & ".join(map(_lines, table.header)) + r" \\"
     for block in table.blocks:
-        for start in range(0, len(block.rows), most):
-            piece = Block(block.rows[start : start + most], block.heading)
-            if blocks and _height(replace(table, blocks=[*blocks, piece]), size) > _PAGE_HEIGHT:
-                yield replace(table, blocks=blocks, notes=())
-                blocks = []
-            blocks.append(piece)
-    yield replace(table, blocks=blocks)
+        yield r"\midrule"
+        if block.heading:
+            yield rf"\multicolumn{{{n_columns}}}{{@{{}}l}}{{\textbf{{{_lines(block.heading)}}}}} \\"
+        for row in block.cells:
+            cells = list(map(_cell, row))
+            if len(row) < n_columns:
+                cells[-1] = rf"\multicolumn{{{n_columns - len(row) + 1}}}{{c}}{{{cells[-1]}}}"
+            yield " & ".join(cells) + r" \\"
+    yield r"\bottomrule"
+    yield r"\end{tabular*}" if stretched else r"\end{tabular}"
+
+
+def _cell(cell: TextCell) -> str:
+    text = _lines(cell.text)
+    if cell.bold:
+        text = rf"\textbf{{{text}}}"
+    if cell.underlined:
+        text = rf"\underline{{{text}}}"
+    if cell.spread:
+        text += rf"$\pm${escape(cell.spread)}"
+    if cell.rank:
+        text += rf"\,({cell.rank})"
+    return rf"{text}\,{escape(cell.mark)}" if cell.mark else text
+
+
+def _lines(text: str) -> str:
+    lines = r"\\".join(map(escape, text.split("\n")))
+    return rf"\begin{{tabular}}[t]{{@{{}}l@{{}}}}{lines}\end{{tabular}}" if "\n" in text else lines

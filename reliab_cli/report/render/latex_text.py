@@ -16,6 +16,8 @@ _MATH = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦ
     "∞": "infty",
     "×": "times",
     "†": "dagger",
+    "●": "bullet",
+    "○": "circ",
     "\\": "backslash",
     "~": "sim",
 }
@@ -49,6 +51,12 @@ _LIGATURE = re.compile(r"(?<=([-',]))(?=\1)")
 def escape(text: str) -> str:
     pieces = _LIGATURE.split(unicodedata.normalize("NFC", one_line(text)))[::2]
     return "{}".join("".join(map(_character, piece)) for piece in pieces)
+
+
+def prose(text: str) -> str:
+    """A word that is longer than a line, such as a path, may be broken."""
+    words = ([word[start : start + 30] for start in range(0, len(word), 30)] for word in text.split(" "))
+    return " ".join(r"\allowbreak{}".join(map(escape, pieces)) for pieces in words)
 
 
 def printed(text: str) -> str:

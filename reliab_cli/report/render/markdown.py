@@ -37,4 +37,8 @@ def _block(table: TextTable, block: Block) -> str:
 
 def _cell(cell: TextCell) -> str:
     text = f"**{escape(cell.text)}**" if cell.bold else escape(cell.text)
-    return f"{text} ± {cell.spread}" if cell.spread else text
+    if cell.underlined:
+        text = f"<u>{text}</u>"
+    return " ".join(
+        filter(None, [text, cell.spread and f"± {cell.spread}", cell.rank and f"({cell.rank})", cell.mark])
+    )

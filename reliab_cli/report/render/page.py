@@ -1,23 +1,12 @@
 """report.html: one page that needs no other file, no network and no script."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from reliab_cli.report.render.chapter import Chapter
 from reliab_cli.report.tables.table import TextTable
-
-if TYPE_CHECKING:
-    from reliab_cli.report.figures.drawing import Picture
-
-
-@dataclass(frozen=True)
-class Chapter:
-    title: str
-    tables: Sequence[TextTable] = ()
-    pictures: Sequence["Picture"] = ()
 
 
 def to_html(title: str, chapters: Sequence[Chapter]) -> str:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from reliab_cli.datasets.writing import safe_filename
 from reliab_cli.experiment.config.schema import Group, MetricLabel
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, metric_heading
 
@@ -22,7 +23,7 @@ class ScoreGrid:
 
 
 class TableLayout(ABC):
-    shows_ranks = True
+    has_footer = True
 
     @abstractmethod
     def arrange(self, empty: TextTable, group: Group, grids: Sequence[ScoreGrid]) -> list[TextTable]:
@@ -31,13 +32,32 @@ class TableLayout(ABC):
 
 class MetricBlocks(TableLayout):
     def arrange(self, empty: TextTable, group: Group, grids: Sequence[ScoreGrid]) -> list[TextTable]:
-        return [replace(empty, blocks=[Block(grid.rows + grid.footer, grid.heading) for grid in grids])]
+        blocks = [Block(grid.rows + grid.footer, grid.heading) for grid in grids]
+        return [replace(empty, blocks=blocks, columns_are="Method")]
+
+
+class MethodRows(MetricBlocks):
+    def arrange(self, empty: TextTable, group: Group, grids: Sequence[ScoreGrid]) -> list[TextTable]:
+        return [table.transposed() for table in super().arrange(empty, group, grids)]
+
+
+class MetricTables(TableLayout):
+    def arrange(self, empty: TextTable, group: Group, grids: Sequence[ScoreGrid]) -> list[TextTable]:
+        return [
+            replace(
+                empty,
+                name=f"{empty.name}-{safe_filename(grid.metric.name)}",
+                title=f"{empty.title.removesuffix('.')}: {grid.heading}",
+                blocks=[Block(grid.rows + grid.footer)],
+            )
+            for grid in grids
+        ]
 
 
 class SizeBlocks(TableLayout):
     """For drawn data: a block for each number of instances, and a row for each number of labels."""
 
-    shows_ranks = False
+    has_footer = False
 
     def arrange(self, empty: TextTable, group: Group, grids: Sequence[ScoreGrid]) -> list[TextTable]:
         rows: dict[str, list[list[TextCell]]] = {}
@@ -49,4 +69,9 @@ class SizeBlocks(TableLayout):
         return [replace(empty, header=["", *empty.header[1:]], blocks=blocks)]
 
 
-LAYOUTS: dict[str, TableLayout] = {"blocks": MetricBlocks(), "by-size": SizeBlocks()}
+LAYOUTS: dict[str, TableLayout] = {
+    "blocks": MetricBlocks(),
+    "per-metric": MetricTables(),
+    "methods-as-rows": MethodRows(),
+    "by-size": SizeBlocks(),
+}

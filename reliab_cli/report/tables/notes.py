@@ -19,9 +19,29 @@ def plain_wording(method: MethodSpec) -> tuple[list[str], Params]:
     return [], method.params
 
 
+def protocol_phrase(config: Config) -> str:
+    """What a mean is taken over, by group where the groups differ."""
+    groups: dict[str, dict[str, None]] = defaultdict(dict)
+    for group in config.resolved_groups():
+        groups[group.protocol.caption()][group.without_level(group.name)] = None
+    return listed(
+        f"{text} ({', '.join(names)})" if len(groups) > 1 else text for text, names in groups.items()
+    )
+
+
+def cell_note(config: Config, group: Group) -> str:
+    if group.protocol.n_splits == 1:
+        what = "Each cell is a single score, from"
+    else:
+        what = "Mean ± standard deviation over" if config.style.std else "Mean over"
+    return f"{what} {group.protocol.caption()}, with seed {config.seed}."
+
+
 def setup_notes(findings: Findings, group: Group, wording: Wording) -> list[str]:
     config = findings.config
-    notes = [f"Mean ± standard deviation over {group.protocol.caption()}, with seed {config.seed}."]
+    notes = []
+    if config.noise:
+        notes.append(f"{config.noise.axis}: {group.level:g}, in training only. The test labels are clean.")
     if config.kind.has_conventions:
         notes.append(_convention(config))
     notes += group.protocol.notes(config.tuning_metric.title)
@@ -50,6 +70,8 @@ def _convention(config: Config) -> str:
 def _remarks(method: MethodSpec, how_tuned: str, wording: Wording) -> Iterator[str]:
     if method.scores is not None:
         yield "scores computed elsewhere, on the same splits"
+    elif method.rankings is not None:
+        yield "features ranked elsewhere"
     elif method.name not in (method.method, method_title(str(method.method))):
         yield f"the method is {method.method}"
     remarks, params = wording(method)

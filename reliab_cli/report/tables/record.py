@@ -1,4 +1,4 @@
-"""Tables from run.json: timings, chosen parameters, failures and the data."""
+"""Tables from run.json: timings, chosen parameters and failures."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -32,44 +32,22 @@ def timing_tables(findings: Findings) -> list[TextTable]:
     return _by_cell("timings", "Mean CPU seconds a task", findings, run.tasks, mean_seconds, notes)
 
 
-def detail_tables(findings: Findings) -> list[TextTable]:
-    """What only the page shows."""
-    run, titles = findings.results.run, findings.titles
-
+def chosen_tables(findings: Findings) -> list[TextTable]:
     def commonest(tasks: list[TaskRecord]) -> str:
         setting, count = Counter(settings_text(task.chosen) for task in tasks).most_common(1)[0]
         return f"{setting} ({count} of {len(tasks)})" if len(tasks) > 1 else setting
 
-    tuned = [task for task in run.tasks if task.chosen and task.picked is not False]
-    tables = _by_cell("chosen", "Parameters chosen most often", findings, tuned, commonest, [])
-    datasets = {name: data for name, data in run.datasets.items() if data.features}
-    if datasets:
-        rows = [
-            [
-                name,
-                *(
-                    str(size or NOTHING)
-                    for size in (data.instances, data.features, data.labels or data.classes)
-                ),
-            ]
-            for name, data in datasets.items()
-        ]
-        header = [
-            "Data set",
-            "Instances",
-            "Features",
-            "Classes" if any(data.classes for data in datasets.values()) else "Labels",
-        ]
-        notes = [f"{name}: {note}" for name, data in datasets.items() for note in data.notes]
-        tables.append(TextTable("data", "Data sets", header, [Block(rows)], notes))
-    if run.failures:
-        rows = [
-            [each.dataset, titles[each.method], f"{each.repeat}, {each.fold}", each.error]
-            for each in run.failures
-        ]
-        header = ["Data set", "Method", "Repeat, fold", "Error"]
-        tables.append(TextTable("failures", "Failed tasks", header, [Block(rows)], text_columns=4))
-    return tables
+    tuned = [task for task in findings.results.run.tasks if task.chosen and task.picked is not False]
+    return _by_cell("chosen", "Parameters chosen most often", findings, tuned, commonest, [])
+
+
+def failure_tables(findings: Findings) -> list[TextTable]:
+    rows = [
+        [each.dataset, findings.titles[each.method], f"{each.repeat}, {each.fold}", each.error]
+        for each in findings.results.run.failures
+    ]
+    header = ["Data set", "Method", "Repeat, fold", "Error"]
+    return [TextTable("failures", "Failed tasks", header, [Block(rows)], text_columns=4)] if rows else []
 
 
 def _by_cell(
@@ -91,4 +69,4 @@ def _by_cell(
         if any((dataset, method) in cells for method in methods)
     ]
     header = ["Data set", *(findings.titles[method] for method in methods)]
-    return [TextTable(name, title, header, [Block(rows)], notes)] if rows else []
+    return [TextTable(name, title, header, [Block(rows)], notes, columns_are="Method")] if rows else []

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reliab_cli.evaluation.metrics import find_metric
 
@@ -15,6 +15,9 @@ class TextCell:
     text: str
     bold: bool = False
     spread: str = ""  # shown after ±
+    underlined: bool = False
+    rank: str = ""  # shown in brackets
+    mark: str = ""  # of a significance test
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,28 @@ class TextTable:
     blocks: Sequence[Block]
     notes: Sequence[str] = ()
     text_columns: int = 1  # so many columns are set flush left
+    in_caption: int = 0  # so many notes, from the first, belong in a printed table's caption
+    columns_are: str = ""  # what a column stands for, if the table may be turned to fit a page
+
+    @property
+    def is_ragged(self) -> bool:
+        """Whether cells end in marks or ranks, so that their digits line up only when set flush left."""
+        return any(cell.mark or cell.rank for block in self.blocks for row in block.cells for cell in row)
+
+    def transposed(self) -> "TextTable":
+        """With rows for columns. All blocks must have the same row names."""
+        names = [row[0].text for row in self.blocks[0].cells]
+        blocks = [
+            Block(
+                [
+                    [name, *(row[min(column, len(row) - 1)] for row in block.cells)]
+                    for column, name in enumerate(self.header[1:], start=1)
+                ],
+                block.heading,
+            )
+            for block in self.blocks
+        ]
+        return replace(self, header=[self.columns_are, *names], blocks=blocks, columns_are="")
 
 
 Table, Cell = TextTable, TextCell
@@ -46,7 +71,7 @@ def number(value: float, pattern: str = ".3f") -> str:
     if math.isnan(value):
         return NOTHING
     if math.isinf(value):
-        return "∞"
+        return "∞" if value > 0 else "-∞"
     text = format(value, pattern)
     return format(0.0, pattern) if float(text) == 0 else text  # never "-0.000"
 

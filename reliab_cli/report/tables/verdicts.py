@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from reliab_cli.evaluation.comparison import POST_HOC_TESTS, TOO_FEW, Comparison, Duel, Ranking
+from reliab_cli.evaluation.differences import ZERO_RULES
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, number, p_text
 from reliab_cli.report.titles import Titles
 from reliab_cli.words import listed
@@ -16,12 +17,13 @@ from reliab_cli.words import listed
 _NO_RANKING = "needs two methods with scores on a common data set"
 _TOO_FEW_NOTE = "With too few data sets, no scores could make the test reject, so it gives no verdict."
 _CSV_COLUMNS = "metric test method other datasets statistic critical_value p_value alpha outcome left_out"
+_BAYES_COLUMNS = "rope p_better p_equivalent p_worse"
 
 
 def verdict_tables(
     comparisons: Mapping[str, Comparison], post_hoc: str, titles: Titles | None = None
 ) -> list[TextTable]:
-    """Friedman, mean ranks, post hoc and Wilcoxon, where there is anything to test. Keys head the rows."""
+    """Friedman, mean ranks, post hoc, Wilcoxon and Bayes, as far as they apply. Keys head the rows."""
     rankings = {title: each.ranking for title, each in comparisons.items() if each.ranking}
     first = next(iter(comparisons.values()))
     titles, tables = titles or Titles(), []
@@ -34,6 +36,8 @@ def verdict_tables(
         ]
     if first.wilcoxon:
         tables.append(_wilcoxon_table(comparisons, first.alpha, titles))
+    if first.bayes:
+        tables.append(_bayes_table(comparisons, titles))
     return tables
 
 
@@ -75,7 +79,12 @@ def _rank_table(rankings: Mapping[str, Ranking], post_hoc: str, titles: Titles) 
         rows.append([TextCell(title), *ranks, TextCell(number(ranking.critical_differences[test], ".4f"))])
     notes = [f"Rank 1 is best. CD is the critical difference of the {POST_HOC_TESTS[test]} test."]
     return TextTable(
-        "ranks", "Mean ranks over all data sets", ["Metric", *methods, "CD"], [Block(rows)], notes
+        "ranks",
+        "Mean ranks over all data sets",
+        ["Metric", *methods, "CD"],
+        [Block(rows)],
+        notes,
+        columns_are="Method",
     )
 
 
@@ -84,7 +93,8 @@ def _post_hoc_table(
 ) -> TextTable:
     duels = {title: [d for d in each.post_hoc if d.test == post_hoc] for title, each in rankings.items()}
     notes = ["In brackets is p, adjusted for the number of comparisons."]
-    if unsure := [title for title, each in rankings.items() if each.outcome == "no difference shown"]:
+    tested = {title: each for title, each in rankings.items() if each.can_separate(post_hoc)}
+    if unsure := [title for title, each in tested.items() if each.outcome == "no difference shown"]:
         notes.append(f"Friedman's test shows no difference on {listed(unsure)}: trust no win or loss there.")
     return _duel_table("post-hoc", f"{POST_HOC_TESTS[post_hoc]} test at α = {alpha:g}", duels, notes, titles)
 
@@ -94,10 +104,36 @@ def _wilcoxon_table(comparisons: Mapping[str, Comparison], alpha: float, titles:
     left_out = [
         (f"{titles[d.method]} against {titles[d.other]}", d.left_out) for row in duels.values() for d in row
     ]
-    notes = ["In brackets is the two-sided p. Data sets on which the two methods score the same are dropped."]
+    zeros = next(iter(comparisons.values())).zeros
+    notes = [
+        "In brackets is the two-sided p.",
+        f"The rule for zero differences is {zeros}. {ZERO_RULES[zeros].note}",
+    ]
     return _duel_table(
         "wilcoxon", f"Wilcoxon signed-ranks test at α = {alpha:g}", duels, notes, titles, left_out
     )
+
+
+def _bayes_table(comparisons: Mapping[str, Comparison], titles: Titles) -> TextTable:
+    first, blocks, left_out = next(iter(comparisons.values())), [], []
+    for metric, comparison in comparisons.items():
+        rows = []
+        for duel in comparison.bayes:
+            pair = f"{titles[duel.method]} against {titles[duel.other]}"
+            chances = [
+                TextCell(number(chance)) for chance in (duel.p_better, duel.p_equivalent, duel.p_worse)
+            ]
+            verdict = TextCell(duel.outcome, bold=duel.outcome not in (TOO_FEW, "undecided"))
+            rows.append([TextCell(pair), *chances, verdict])
+            left_out.append((pair, duel.left_out))
+        blocks.append(Block(rows, metric))
+    notes = [
+        "The posterior chances that the first method is better, practically equivalent or worse (Benavoli et "
+        f"al., 2017). A difference within the rope counts as none. A verdict needs {1 - first.alpha:g}.",
+        *_caveats([[row[-1].text] for block in blocks for row in block.cells], left_out),
+    ]
+    title = f"Bayesian signed-rank test with a rope of {first.rope:g}"
+    return TextTable("bayes", title, ["Methods", "Better", "Equivalent", "Worse", "Verdict"], blocks, notes)
 
 
 def _duel_table(
@@ -108,7 +144,7 @@ def _duel_table(
     titles: Titles,
     left_out: Iterable[tuple[str, tuple[str, ...]]] = (),
 ) -> TextTable:
-    """A row a metric and a column a pair of methods."""
+    """A row a metric and a column a pair of methods. The first note explains the brackets."""
     pairs = [(titles[duel.method], titles[duel.other]) for duel in next(iter(duels.values()))]
     if len({method for method, _ in pairs}) == 1:
         title, header = f"{title}: {pairs[0][0]} against each method", [other for _, other in pairs]
@@ -122,9 +158,9 @@ def _duel_table(
         for metric, row in duels.items()
     ]
     if all(duel.outcome == TOO_FEW for row in duels.values() for duel in row):
-        header, rows, notes = ["Verdict"], [[TextCell("All"), TextCell(TOO_FEW)]], []
+        header, rows, notes = ["Verdict"], [[TextCell("All"), TextCell(TOO_FEW)]], notes[1:]
     notes = notes + _caveats([[cell.text for cell in row] for row in rows], left_out)
-    return TextTable(name, title, ["Metric", *header], [Block(rows)], notes)
+    return TextTable(name, title, ["Metric", *header], [Block(rows)], notes, columns_are="Against")
 
 
 def _caveats(rows: list[list[str]], left_out: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:
@@ -159,11 +195,16 @@ def verdict_frame(comparisons: Mapping[str, Comparison]) -> pd.DataFrame:
         found += [
             asdict(d) | {"datasets": d.n_datasets, "critical_value": critical.get(d.test)} for d in duels
         ]
+        found += [
+            asdict(duel) | {"test": "bayes", "datasets": duel.n_datasets, "rope": comparison.rope}
+            for duel in comparison.bayes
+        ]
         rows += [
             row | {"metric": metric, "alpha": comparison.alpha, "left_out": "; ".join(row["left_out"])}
             for row in found
         ]
-    return pd.DataFrame(rows, columns=_CSV_COLUMNS.split()).astype({"critical_value": float})
+    columns = _CSV_COLUMNS.split() + _BAYES_COLUMNS.split() * any(each.bayes for each in comparisons.values())
+    return pd.DataFrame(rows, columns=columns).astype({"critical_value": float})
 
 
 def verdict_json(comparison: Comparison, post_hoc: str) -> dict[str, Any]:
@@ -181,7 +222,10 @@ def verdict_json(comparison: Comparison, post_hoc: str) -> dict[str, Any]:
             "critical_difference": ranking.critical_differences[_test_with_cd(post_hoc)],
             "post_hoc": [asdict(duel) for duel in ranking.post_hoc if duel.test == post_hoc],
         }
-    return record | {"wilcoxon": [_finite(asdict(duel)) for duel in comparison.wilcoxon]}
+    record |= {"wilcoxon": [_finite(asdict(duel)) for duel in comparison.wilcoxon], "zeros": comparison.zeros}
+    if comparison.rope is not None:
+        record |= {"rope": comparison.rope, "bayes": [_finite(asdict(duel)) for duel in comparison.bayes]}
+    return record
 
 
 def _finite(record: dict[str, Any]) -> dict[str, Any]:

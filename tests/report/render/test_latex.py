@@ -16,27 +16,109 @@ METHODS = ["reliab", "reliab-nonreg", "br", "clr", "ecc", "rakel", "forest"]
 DATASETS = ["cal500", "emotions", "medical", "llog", "image", "scene", "yeast", "mediamill"]
 
 
-def typeset(tables, folder):
+def compile_pdf(name, folder):
     """The text of each page. Fails if pdflatex does, or if anything sticks out of the page."""
-    (folder / "tables.tex").write_text("".join(map(to_latex, tables)), "utf-8")
-    document = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{tables}\end{document}"
-    (folder / "paper.tex").write_text(document)
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "paper"]
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", name]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout
+    assert done.returncode == 0, done.stdout[-2000:]
     assert not re.findall(r"Overfull.*|Float too large.*", done.stdout)
-    text = subprocess.check_output(["pdftotext", "-layout", "paper.pdf", "-"], cwd=folder, encoding="utf-8")
+    text = subprocess.check_output(["pdftotext", "-layout", f"{name}.pdf", "-"], cwd=folder, encoding="utf-8")
     return text.split("\f")[:-1]
+
+
+def typeset(tables, folder, document_class="{article}"):
+    source = tables if isinstance(tables, str) else "".join(map(to_latex, tables))
+    assert min(map(int, re.findall(r"\\fontsize{(\d+)}", source))) >= 7
+    (folder / "tables.tex").write_text(source, "utf-8")
+    body = r"\usepackage{booktabs}\title{T}\begin{document}Text.\input{tables}\end{document}"
+    (folder / "paper.tex").write_text(rf"\documentclass{document_class}{body}")
+    return compile_pdf("paper", folder)
 
 
 def all_tables(results):
     return make_report(results).tables
 
 
-def test_six_metrics_eight_sets_and_seven_methods_fit_one_page(make_results, tmp_path):
-    scores = all_tables(make_results(datasets=DATASETS, methods=METHODS))[0]
-    (page,) = typeset([scores], tmp_path)
-    assert page.count("±") == 6 * 8 * 7 + 1  # one is in the notes
+@pytest.fixture(scope="module")
+def small_and_large(make_results):
+    """5 and 16 methods on 4 and 30 data sets, each in another style."""
+    marked = {"marks": True, "ranks": True, "second": True}
+    cases = [
+        (5, 4, marked | {"width": "column", "layout": "per-metric"}),
+        (16, 4, marked),
+        (5, 30, marked | {"width": "page", "layout": "methods-as-rows"}),
+        (16, 30, {"width": "column"}),
+    ]
+    return "".join(
+        make_report(
+            make_results(
+                methods=[*METHODS, *(f"Method-{n}" for n in range(9))][:n_methods],
+                datasets=[*DATASETS, *(f"set{n}" for n in range(22))][:n_datasets],
+                metrics=["average_precision"],
+                protocol={"folds": 3},
+                tests={"per_dataset": "paired-t", "rope": 0.01 if n_datasets < 5 else None},
+                tables=style | {"label": f"case{n_methods}-{n_datasets}"},
+            )
+        ).latex
+        for n_methods, n_datasets, style in cases
+    )
+
+
+@pytest.mark.parametrize(
+    "document_class", ["{article}", "{llncs}", "[conference]{IEEEtran}", "[sigconf]{acmart}"]
+)
+def test_tables_fit_the_publishers_pages_and_lose_no_cell(small_and_large, tmp_path, document_class):
+    name = re.search("{(.*)}", document_class)[1]
+    if subprocess.run(["kpsewhich", f"{name}.cls"], capture_output=True).returncode:
+        pytest.skip(f"needs {name}.cls")
+    text = "".join(typeset(small_and_large, tmp_path, document_class))
+    assert len(re.findall(r"\d *± *\d", text)) == (5 + 16) * (4 + 30)
+
+
+def test_two_experiments_share_a_document_and_the_first_keeps_the_short_label(make_results, tmp_path):
+    reports = [
+        make_report(make_results(datasets=["x"], methods=["a"], record={"name": name})) for name in "pq"
+    ]
+    typeset("".join(report.latex for report in reports), tmp_path)
+    labels = re.findall(r"newlabel{(.*?)}{{(\d)}", (tmp_path / "paper.aux").read_text())
+    assert labels == [("tab:p-scores", "1"), ("tab:scores", "1"), ("tab:q-scores", "2")]
+
+
+def test_the_document_compiles_with_every_table_and_figure(make_results, tmp_path):
+    name = "a_very_long_name_of_a_data_set_" * 3
+    swept = {
+        "name": "50% mine",
+        "method": "mine:M",
+        "params": {"path": "x/" * 90},
+        "sweep": {"k": [1, 2], "s": ["a", None]},
+    }
+    results = make_results(
+        datasets=[{"name": name, "path": "own.csv"}],
+        methods=[swept, "br"],
+        metrics=["coverage"],
+        noise={"kind": "add", "levels": [1]},
+        sweeps=[(f"{name}@1", "50% mine", '{"k": 1, "s": null}', "coverage", 0.5, 0.1)],
+        convergence=[(f"{name}@1", "br", step, 1e6 / step) for step in (1, 2)],
+        record={
+            "datasets": {f"{name}@1": {"instances": 4321, "features": 7, "labels": 4, "cardinality": 1.5}}
+        },
+    )
+    files = make_report(results).files
+    for path, content in files.items():
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_bytes(content)
+    text = " ".join("".join(compile_pdf("experiments", tmp_path)).split())
+    assert "4321 7 4 1.500 0.375" in text and 's = ["a", null]' in text
+    parts = {path for path in files if "/" in path and path.endswith((".tex", ".pdf"))}
+    assert set(re.findall(r"{(\w+/.*?)}", files["experiments.tex"].decode())) == parts
+    assert {re.match(r"figures/(\w+)", path)[1] for path in parts if path.endswith("pdf")} == {
+        "cd",
+        "noise",
+        "sweep",
+        "convergence",
+    }
+    assert files["report.html"].count(b"<svg") == 4
+    assert "Type 3" not in subprocess.check_output(["pdffonts", "experiments.pdf"], cwd=tmp_path, text=True)
 
 
 def test_a_larger_table_is_continued_and_loses_no_cell(make_results, tmp_path):

@@ -1,0 +1,105 @@
+"""The tables that say what was run: the data sets and the settings."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from reliab_cli.evaluation.comparison import POST_HOC_TESTS
+from reliab_cli.evaluation.paired import PAIRED_TESTS
+from reliab_cli.experiment.config.entries import MethodSpec
+from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.protocols.noise import at_level
+from reliab_cli.experiment.store.results import DatasetRecord
+from reliab_cli.report.findings import Findings
+from reliab_cli.report.tables.notes import protocol_phrase, settings_text
+from reliab_cli.report.tables.table import NOTHING, Block, TextTable, metric_heading
+from reliab_cli.words import listed
+
+_COLUMNS: dict[str, tuple[Callable[[DatasetRecord], float | None], str]] = {
+    "Instances": (lambda data: data.instances, "d"),
+    "Features": (lambda data: data.features, "d"),
+    "Views": (lambda data: len(data.views) if data.views else None, "d"),
+    "Labels": (lambda data: data.labels, "d"),
+    "Classes": (lambda data: data.classes, "d"),
+    "Cardinality": (lambda data: data.cardinality, ".3f"),
+    "Density": (
+        lambda data: data.cardinality / data.labels if data.cardinality and data.labels else None,
+        ".3f",
+    ),
+    "Groups": (lambda data: data.groups, "d"),
+}
+
+
+def setup_tables(findings: Findings) -> list[TextTable]:
+    return [*_dataset_tables(findings), _settings_table(findings)]
+
+
+def _dataset_tables(findings: Findings) -> list[TextTable]:
+    """Of the data sets that a run has loaded, once each whatever the levels of noise."""
+    config, stored = findings.config, findings.results.run.datasets
+    records = {
+        spec.name: stored[name]
+        for spec in config.dataset_specs
+        for name in (spec.name, *(at_level(spec.name, level) for level in config.levels))
+        if name in stored
+    }
+    columns = {
+        title: [
+            NOTHING if (value := read(data)) is None else format(value, form) for data in records.values()
+        ]
+        for title, (read, form) in _COLUMNS.items()
+        if any(read(data) is not None for data in records.values())
+    }
+    if not columns:
+        return []
+    rows = [
+        [name, *(figures if data.available else ["not available"])]
+        for (name, data), *figures in zip(records.items(), *columns.values(), strict=True)
+    ]
+    names_by_note = defaultdict(list)
+    for name, data in records.items():
+        for note in data.notes:
+            names_by_note[note].append(name)
+    notes = [f"{listed(names)}: {note.removesuffix('.')}." for note, names in names_by_note.items()]
+    if "Cardinality" in columns:
+        notes.insert(0, "Cardinality is the mean number of labels of an instance, and density their share.")
+    return [TextTable("datasets", "Data sets", ["Data set", *columns], [Block(rows)], notes)]
+
+
+def _settings_table(findings: Findings) -> TextTable:
+    config, titles = findings.config, findings.titles
+    rows = [["Protocol", protocol_phrase(config)], ["Seed", str(config.seed)]]
+    if config.noise:
+        levels = listed(f"{level:g}" for level in config.noise.levels)
+        rows.append(["Noise", f"{config.noise.axis}: {levels}; in the training labels only"])
+    rows.append(["Metrics", ", ".join(metric_heading(m.title, m.higher_is_better) for m in findings.metrics)])
+    if len(config.methods) > 1:
+        rows += [["Control", titles[config.control]], ["Tests", "; ".join(_tests(config))]]
+    methods = [[titles[method.name], "; ".join(_settings(method, config))] for method in config.methods]
+    blocks = [Block(rows, "Experiment"), Block(methods, "Methods")]
+    return TextTable("settings", "Settings", ["Setting", "Value"], blocks, text_columns=2)
+
+
+def _tests(config: Config) -> Iterator[str]:
+    tests = config.tests
+    yield f"Friedman, {POST_HOC_TESTS[tests.post_hoc]} and Wilcoxon signed-ranks across the data sets"
+    if tests.per_dataset:
+        yield f"{PAIRED_TESTS[tests.per_dataset].title} on each data set"
+    if tests.rope is not None:
+        yield f"Bayesian signed-rank with a rope of {tests.rope:g}"
+    yield f"α = {tests.alpha:g}"
+
+
+def _settings(method: MethodSpec, config: Config) -> Iterator[str]:
+    if method.outside is not None:
+        yield "computed elsewhere"
+        return
+    if method.method != method.name:
+        yield str(method.method)
+    yield settings_text(method.params) or "default settings"
+    for name, group in config.groups.items():
+        if params := group.params.get(method.name):
+            yield f"in {name}, {settings_text(params)}"
+    if method.grid:
+        yield f"tuned by {config.tuning_metric.title} over {settings_text(method.grid)}"
+    if method.sweep:
+        yield f"swept over {settings_text(method.sweep)}"

@@ -1,0 +1,34 @@
+import numpy as np
+
+from reliab_cli.experiment.config.schema import Config
+from reliab_cli.report.figures.curves import noise_pictures
+from reliab_cli.report.figures.looks import method_looks
+from reliab_cli.report.findings import Findings
+
+
+def looks(*methods):
+    return method_looks(Config.model_validate({"datasets": ["x"], "methods": list(methods)}))
+
+
+def test_a_method_keeps_its_look_and_no_two_share_a_marker():
+    assert looks("br", "mine")["br"] == looks("clr", "ecc", "br")["br"]
+    assert looks("br", "mine", "yours") == looks("yours", "mine", "br")
+    many = looks("reliab", "br", "clr", "ecc", *(f"own{n}" for n in range(12))).values()
+    assert len({(look["marker"], look["fillstyle"]) for look in many}) == 16
+
+
+def test_a_noise_figure_has_the_means_by_rising_level(make_results):
+    means = {"x@0": 0.9, "x@1": 0.7, "x@3": 0.2}
+    results = make_results(
+        lambda dataset, method, _: None if (dataset, method) == ("x@1", "clr") else means[dataset],
+        datasets=["x"],
+        methods=["br", "clr"],
+        metrics=["micro_f1"],
+        noise={"kind": "add", "levels": [3, 0, 1]},
+    )
+    (picture,) = noise_pictures(Findings(results))
+    figure = picture.figure()
+    whole, broken = figure.axes[0].lines
+    np.testing.assert_allclose(whole.get_xydata(), [[0, 0.9], [1, 0.7], [3, 0.2]])
+    np.testing.assert_allclose(broken.get_ydata(), [0.9, np.nan, 0.2])
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["BR", "CLR"]
