@@ -31,7 +31,7 @@ _PREFIX = "index"  # with the file's own number, so that a model knows whether t
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _ParsedFile:
     """X: its columns are the indices as written. width, n_labels: what the first line declares."""
 
     path: Path
@@ -135,7 +135,7 @@ def read_features(path: Path, options: ReadOptions, columns: Sequence[Column]) -
     return rows.features(first, len(columns))
 
 
-def _read_rows(path: Path, encoding: str | None, *, sort: bool = False) -> _Rows:
+def _read_rows(path: Path, encoding: str | None, *, sort: bool = False) -> _ParsedFile:
     from sklearn.datasets import load_svmlight_file
 
     with open_lines(path, encoding) as (lines, _):
@@ -162,13 +162,13 @@ def _read_rows(path: Path, encoding: str | None, *, sort: bool = False) -> _Rows
     limits.COLUMNS.check(X.shape[1] - 1, path)
     order = np.argsort(feed.numbers)
     X, labels = sparse.csr_array(X)[order], [labels[row] for row in order]
-    rows = _Rows(path, X, labels, np.sort(feed.numbers), width, n_labels)
+    rows = _ParsedFile(path, X, labels, np.sort(feed.numbers), width, n_labels)
     if np.isinf(X.data).any():
         raise InputError(f"{rows.place_of_cell(np.isinf(X.data).argmax())}: a value is infinite. Correct it.")
     return rows
 
 
-def _feature_range(parts: list[_Rows]) -> tuple[int, int]:
+def _feature_range(parts: list[_ParsedFile]) -> tuple[int, int]:
     """The first index, and how many there are."""
     used = [part.X.indices for part in parts if part.X.nnz]
     low, high = min((int(at.min()) for at in used), default=1), max((int(at.max()) for at in used), default=0)
@@ -185,13 +185,13 @@ def _feature_range(parts: list[_Rows]) -> tuple[int, int]:
     return first, declared
 
 
-def _declared(counts: set[int | None], parts: list[_Rows], what: str) -> int | None:
+def _declared(counts: set[int | None], parts: list[_ParsedFile], what: str) -> int | None:
     if len(counts := counts - {None}) > 1:
         raise InputError(f"{parts[1].path}: the train and test parts declare different numbers of {what}.")
     return next(iter(counts), None)
 
 
-def _label_file(path: Path, encoding: str | None, parts: list[_Rows]) -> _Rows:
+def _label_file(path: Path, encoding: str | None, parts: list[_ParsedFile]) -> _ParsedFile:
     rows = _read_rows(path, encoding)
     if len(parts) > 1 or len(rows.labels) != len(parts[0].labels):
         raise InputError(
@@ -203,7 +203,7 @@ def _label_file(path: Path, encoding: str | None, parts: list[_Rows]) -> _Rows:
     return replace(rows, labels=labels, n_labels=rows.width)
 
 
-def _label_matrix(parts: list[_Rows]) -> tuple[Bools, tuple[str, ...]]:
+def _label_matrix(parts: list[_ParsedFile]) -> tuple[Bools, tuple[str, ...]]:
     """The labels are those that the first line counts or, without one, those that occur."""
     path, sets = parts[0].path, [labels for part in parts for labels in part.labels]
     ids: Floats = np.array([label for labels in sets for label in labels], dtype=float)
@@ -226,7 +226,7 @@ def _label_matrix(parts: list[_Rows]) -> tuple[Bools, tuple[str, ...]]:
     return Y, tuple(f"{label:.15g}" for label in known)
 
 
-def _classes(parts: list[_Rows]) -> tuple[Ints, tuple[str, ...]] | None:
+def _classes(parts: list[_ParsedFile]) -> tuple[Ints, tuple[str, ...]] | None:
     part = parts[0]
     if len(parts) > 1:
         raise InputError(f"{parts[1].path}: multi-view data has no test part.")
