@@ -247,3 +247,11 @@ def test_only_our_own_unchanged_diagrams_are_replaced(reliab, sheet, tmp_path):
     reliab("stats", sheet("set,a,b\nx,2,1\n"), "-o", tmp_path)
     kept = {path.name: path.read_bytes() for path in (tmp_path / "earlier").iterdir()}
     assert kept == {"mine-cd.pdf": b"my own figure", "mine-cd.svg": retouched}
+
+
+def test_the_rope_and_the_rule_for_zeros_reach_the_result(reliab, sheet, tmp_path):
+    path = sheet("set,a,b\n" + "".join(f"s{n},0.50{n},0.50\n" for n in range(8)))
+    record = json.loads(
+        reliab("stats", path, "--rope", 0.01, "--zeros", "split", "--json", "-o", tmp_path).stdout
+    )
+    assert (record["zeros"], record["rope"], record["bayes"][0]["outcome"]) == ("split", 0.01, "equivalent")

@@ -46,7 +46,10 @@ def read_score_sheet(
     _check_units(cells, path)
     _check_runs(cells, layout)
     for column in layout.unused:
-        layout.warn(f"column {column + 1} ({shown(layout.sheet.header[column])}) is left out.")
+        heading = layout.sheet.header[column]
+        # In a wide table, "SD" could have been a method.
+        if layout.across is not Role.METRIC or not words.names_spread(heading, layout.sheet.header):
+            layout.warn(f"column {column + 1} ({shown(heading)}) is left out.")
     means = {
         str(metric): rows.groupby(["dataset", "method"])["value"]
         .mean()
