@@ -20,6 +20,7 @@ QUICK = {
     "reliab-nonreg": {"tau": (0.2, 0.4), "inner_folds": 2},
     "reliab-kernel": {"ridge": 0.03, "n_landmarks": 50, "inner_folds": 2, "max_iter": 20},
     "ecc": {"n_chains": 3},
+    "rakel": {"max_iter": 40},
     "br-l2": {"ridge": (0.1, 1.0), "inner_folds": 2},
     "ecc-l2": {"n_chains": 2, "ridge": 1.0},
     "forest": {"n_trees": 5},

@@ -92,8 +92,9 @@ def test_a_history_has_a_finite_value_for_each_iteration(quick, noisy, name):
 
 
 @EVERY_METHOD
-def test_wide_text_is_not_made_dense(quick, name):
-    random, n, d = np.random.default_rng(0), 1500, 300_000
+def test_wide_text_is_not_made_dense(quick, name, monkeypatch):
+    monkeypatch.setattr("reliab_cli.multilabel.forest._DENSE_CELLS", 0)  # up to there it does, for speed
+    random, n, d = np.random.default_rng(0), 1100, 40_000
     words = np.minimum(random.zipf(1.3, size=3 * n), d) - 1
     X = sparse.csr_array((random.random(3 * n), (np.arange(3 * n) // 3, words)), shape=(n, d))
     tracemalloc.start()
