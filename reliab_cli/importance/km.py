@@ -24,7 +24,7 @@ class KernelDegrees(Enhancer):
         The width of the Gaussian kernel, in the features' units.
     delta : float, default=0.01
         Keeps the weight of a label's farthest row above 0. Both defaults were chosen to come near the
-        published figures, and are not the paper's.
+        published figures; the paper's own are unknown to us.
 
     Attributes
     ----------

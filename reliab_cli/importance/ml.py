@@ -29,7 +29,7 @@ class ManifoldDegrees(Enhancer):
         Steadies the weights, as a share of the trace of the neighbours' Gram matrix.
     floor : float, default=0.01
         The weight of a row's lowest label. It and `ridge` were chosen to come near the published figures,
-        and are not the paper's.
+        for want of the paper's own.
     max_iter : int, default=1000
         The most steps of L-BFGS-B for one label.
 

@@ -152,5 +152,5 @@ def _by_enhancer(method: str, enhancer: Any, data: MultiLabelData, seed: int) ->
     with reporting_failure(method, data.name), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default", UserWarning)
         values = recover_degrees(enhancer, X, data.Y, data.nominal_groups, seed)
-    show_notes(method, dict.fromkeys(str(warning.message) for warning in caught))
+    show_notes(data.name, dict.fromkeys(str(warning.message) for warning in caught))
     return Degrees(values, f"by {method}", f"by {method_title(method)}")
