@@ -179,6 +179,7 @@ def committed(metric):
 )
 def test_the_manuals_conclusion_follows_from_the_scores(metric, worse, better, p):
     lead = committed(metric)["reliab-degrees"] - committed(metric)["soft-labels"]
+    lead = lead[lead != 0]
     assert ((lead < 0).sum(), (lead > 0).sum(), f"{wilcoxon(lead).pvalue:.1g}") == (worse, better, p)
     assert f"p = {p})" in (ROOT / "docs" / "importance.md").read_text(encoding="utf-8")
 

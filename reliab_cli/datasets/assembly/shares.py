@@ -79,7 +79,7 @@ def degrees_among_features(X: Matrix, Y: Bools, feature_names: Sequence[str]) ->
         return []
     head, Y = X[:_SAMPLE_ROWS], Y[:_SAMPLE_ROWS]
     windows = np.lib.stride_tricks.sliding_window_view(head, q, axis=1)
-    for start in np.flatnonzero(np.abs(windows[0].sum(axis=1) - 1) <= _MOST_SLACK):
+    for start in np.flatnonzero(np.abs(windows[0].sum(axis=1) - 1) <= _MOST_SLACK).tolist():
         T = windows[:, start]
         is_graded = (T >= 0).all() and sum_to_one(T).all() and not np.isin(T, (0, 1)).all()
         in_order = T.min(axis=1, where=Y, initial=1) >= T.max(axis=1, where=~Y, initial=0)
