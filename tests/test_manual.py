@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 @pytest.mark.parametrize(
     ("page", "written"),
     [
-        ("models.md", ["predicted.csv", "degrees.csv", "degrees.pdf", "svm.reliab"]),
+        ("models.md", ["predicted.csv", "tickets.reliab", "svm.reliab"]),
         ("python.md", ["results/songs/scores.csv", "songs.reliab", "paper/experiments.tex"]),
     ],
 )
