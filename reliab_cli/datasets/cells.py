@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
@@ -51,11 +52,18 @@ def as_number(cell: str) -> float | None:
     return TRUTH.get(cell.strip().lower(), parse_number(cell))
 
 
-def as_label(cell: str) -> float | None:
-    """Like `as_number`, with y/n, t/f and ticks, and with the b'1' that pandas writes for bytes."""
-    if written := _BYTES.fullmatch(cell := cell.strip()):
-        cell = written[1]
-    return _TICKS.get(cell.lower(), as_number(cell))
+def as_labels(cells: Iterable[str]) -> list[float | None]:
+    """`as_number` for a column's values, with y/n, t/f, ticks, and the b'1' that pandas writes for bytes."""
+    plain = [match[1] if (match := _BYTES.fullmatch(cell)) else cell for cell in map(str.strip, cells)]
+    plain = [cell.lower() for cell in plain]
+    meanings = [_TICKS.get(cell, as_number(cell)) for cell in plain]
+    # Beside a 1 or a y, an x is no tick: it may mean unknown, or be a category.
+    initials = {(meaning, cell[:1]) for cell, meaning in zip(plain, meanings, strict=True)}
+    spellings = Counter(meaning for meaning, _ in initials)
+    return [
+        None if cell in _TICKS and spellings[meaning] > 1 else meaning
+        for cell, meaning in zip(plain, meanings, strict=True)
+    ]
 
 
 @dataclass

@@ -13,7 +13,7 @@ from reliab_cli.datasets.assembly.label_columns import label_columns
 from reliab_cli.datasets.assembly.pairing import empty_lines, paired
 from reliab_cli.datasets.assembly.roles import check_roles, group_numbers, joined_column, without_roles
 from reliab_cli.datasets.assembly.tags import holds_tags, read_tags
-from reliab_cli.datasets.cells import as_label, as_number
+from reliab_cli.datasets.cells import as_labels, as_number
 from reliab_cli.datasets.files import listed, set_name, shown
 from reliab_cli.datasets.model import Column, MultiLabelData
 from reliab_cli.datasets.options import Labels, ReadOptions
@@ -254,7 +254,7 @@ def _meanings(table: Table) -> Floats:
     meanings = cells.copy()
     for position, column in enumerate(table.columns):
         if column.values is not None:
-            numbers = np.array([*map(as_label, column.values), None], dtype=float)
+            numbers = np.array([*as_labels(column.values), None], dtype=float)
             meanings[:, position] = numbers[np.nan_to_num(cells[:, position], nan=-1).astype(int)]
     return meanings
 

@@ -99,6 +99,13 @@ def test_ways_to_mark_a_label(write, unset, is_set):
     assert any("rather than unknown" in note for note in data.notes) == (not unset)
 
 
+def test_an_x_is_not_always_a_tick(write, refusal):
+    assert "line 3: the label 'y' is 'x'" in refusal(
+        write("x.csv", "a,y\n1,1\n2,x\n3,x\n4,x\n5,0\n"), labels=-1
+    )
+    assert load_dataset(write("x.csv", tagged("xyx")), labels="seen").label_names == ("x", "y")
+
+
 def test_minus_one_beside_zero_is_refused(write, refusal):
     assert "line 3: the label 'y' is -1" in refusal(write("x.csv", "a,y,z\n1,1,0\n2,-1,1\n"), labels=-2)
 

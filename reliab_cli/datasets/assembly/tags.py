@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.datasets.cells import MISSING, as_label
+from reliab_cli.datasets.cells import MISSING, as_labels
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.errors import InputError
 
@@ -26,7 +26,7 @@ _ITEM = re.compile(r"""\s*+("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[^,'"][^,]*+)\
 
 def holds_tags(cells: Sequence[str]) -> bool:
     """Whether a column has anything that a single label, which is set or not, would not have."""
-    meanings = {as_label(cell) for cell in set(cells) if cell.lower() not in MISSING}
+    meanings = set(as_labels(cell for cell in set(cells) if cell.lower() not in MISSING))
     return not (meanings <= {0, 1} or meanings <= {-1, 1})
 
 
