@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -192,8 +193,9 @@ def encode(table: Table) -> Matrix:
     """One column for a numeric or two-valued feature, and one for each value of a wider one, in place."""
     dense = not sparse.issparse(table.values)
     source = check_encoded(table.columns, table.values.shape[0], table.path, dense=dense)
+    one_hot = _dense_one_hot if dense else partial(_one_hot, source=source)
     blocks = {
-        position: _one_hot(_dense_column(table.values, position), len(column.values), source)
+        position: one_hot(_dense_column(table.values, position), len(column.values))
         for position, column in enumerate(table.columns)
         if column.values is not None and len(column.values) > 2
     }
@@ -208,6 +210,11 @@ def nominal_groups(columns: Sequence[Column]) -> tuple[tuple[int, ...], ...]:
             groups.append(tuple(range(start, end)))
         start = end
     return tuple(groups)
+
+
+def _dense_one_hot(codes: Floats, width: int) -> Matrix:
+    block = codes[:, None] == np.arange(width)
+    return np.where(missing[:, None], np.nan, block) if (missing := np.isnan(codes)).any() else block
 
 
 def _one_hot(codes: Floats, width: int, source: str) -> sparse.csr_array:

@@ -17,7 +17,7 @@ from reliab_cli.datasets.readers.sheets.plain import PlainParser
 from reliab_cli.datasets.readers.sheets.rows import Heading, Record, Sheet, notation_for
 from reliab_cli.datasets.table import Table, find_names
 
-_BLOCK_CHARACTERS = 1 << 23
+_BLOCK_CHARACTERS = 1 << 21
 _STREAMED_CHARACTERS = 1 << 20
 _QUICK_ATTEMPTS = 3
 
@@ -33,7 +33,7 @@ def _read_grid(path: Path, options: ReadOptions, wanted: Sequence[Column]) -> Gr
     for _ in range(_QUICK_ATTEMPTS):
         with opened() as (heading, body, most_rows):
             parser = _parser(heading, options, wanted, textual)
-            blocks = iter(partial(body.take, _BLOCK_CHARACTERS), "")
+            blocks = iter(partial(body.take, _BLOCK_CHARACTERS * _width_factor(heading, 64)), "")
             if (grid := parser.grid(blocks, heading.body, most_rows, whole=True)) is not None:
                 return grid
         if not parser.surprises:
@@ -44,11 +44,11 @@ def _read_grid(path: Path, options: ReadOptions, wanted: Sequence[Column]) -> Gr
 
 
 def read_blocks(path: Path, options: ReadOptions, wanted: Sequence[Column], size: int) -> Iterator[Table]:
-    """Tables from about a megabyte of text each, whatever the `size`. One may hold only gaps."""
+    """Tables from a few megabytes of text each, whatever the `size`. One may hold only gaps."""
     names = [column.name for column in wanted]
     with open_delimited(path, options.encoding, None, names=names, streamed=True) as (heading, body, _):
         parser, line = _parser(heading, options, wanted, set()), heading.body
-        while block := body.take(_STREAMED_CHARACTERS):
+        while block := body.take(_STREAMED_CHARACTERS * _width_factor(heading, 16)):
             lines = list(io.StringIO(block))
             grid = parser.grid([block], line, len(lines), whole=False)
             if grid is None:
@@ -56,6 +56,11 @@ def read_blocks(path: Path, options: ReadOptions, wanted: Sequence[Column], size
                 grid = heading.sheet(heading.filled(found), whole=False).grid(parser.notation)
             yield typed_table(grid, options, wanted)
             line += len(lines)
+
+
+def _width_factor(heading: Heading, most: int) -> int:
+    """pandas spends time on each column of each block, so a wide table needs larger ones."""
+    return min(1 + len(heading.first) // 128, most)
 
 
 def _block_records(lines: list[str], rest: Iterable[str], heading: Heading, line: int) -> Iterator[Record]:

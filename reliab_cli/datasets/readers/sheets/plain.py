@@ -55,7 +55,8 @@ class PlainParser:
         if not self.numeric:
             return None
         heading, n_rows = self.heading, 0
-        matrix, lines, empty = np.empty((most_rows, len(heading.first))), [], []
+        matrix, lines = np.empty((most_rows, len(heading.first))), []
+        empty: list[tuple[int, bool]] = []
         numberings: dict[int, dict[str, int]] = {position: {} for position in self.other}
         for block in blocks:
             if (parsed := self._parse(block)) is None or n_rows + len(parsed[0]) > most_rows:
@@ -142,6 +143,7 @@ class PlainParser:
         }
         if self.other:
             settings["dtype"] = dict.fromkeys(self.other, object)
+        if self.written or self.heading.unnamed:  # where an NA is more than an empty cell
             settings["na_values"] = dict.fromkeys(self.numeric, _MISSING)
         return settings | _EXACT
 
