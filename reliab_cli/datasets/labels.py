@@ -12,6 +12,7 @@ from reliab_cli.datasets.assembly.doubts import looks_like_tags, spelling_doubts
 from reliab_cli.datasets.assembly.label_columns import label_columns
 from reliab_cli.datasets.assembly.pairing import empty_lines, paired
 from reliab_cli.datasets.assembly.roles import check_roles, group_numbers, joined_column, without_roles
+from reliab_cli.datasets.assembly.shares import degrees_among_features
 from reliab_cli.datasets.assembly.tags import holds_tags, read_tags
 from reliab_cli.datasets.cells import as_labels, as_number
 from reliab_cli.datasets.files import listed, set_name, shown
@@ -93,11 +94,15 @@ def multilabel_data(
     if options.group is not None:
         groups, doubts = group_numbers(joined_column(whole, options.group))
         notes += doubts
+    X = stack([encode(part) for part in features], axis=0, dense=dense)
+    feature_names = tuple(name for column in columns for name in column.encoded_names)
+    is_set = Y[:, kept].toarray(order="C")
+    notes += degrees_among_features(X, is_set, feature_names)
     return MultiLabelData(
         name=set_name(train.path),
-        X=stack([encode(part) for part in features], axis=0, dense=dense),
-        Y=Y[:, kept].toarray(order="C"),
-        feature_names=tuple(name for column in columns for name in column.encoded_names),
+        X=X,
+        Y=is_set,
+        feature_names=feature_names,
         label_names=tuple(names[position] for position in kept),
         nominal_groups=nominal_groups(columns),
         n_train=None if test is None else n_train,
