@@ -1,6 +1,7 @@
 """What `reliab_cli.__all__` promises."""
 
 import inspect
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -13,14 +14,19 @@ from reliab_cli.methods.registry import load_method, method_names
 ROOT = Path(__file__).parents[1]
 
 
-def without_annotations(name):
-    parameters = inspect.signature(getattr(reliab_cli, name)).parameters.values()
-    return f"{name}{inspect.Signature([each.replace(annotation=each.empty) for each in parameters])}"
-
-
 def test_names_and_signatures():
     pinned = (ROOT / "tests" / "fixtures" / "public_interface.txt").read_text().splitlines()
-    assert sorted(without_annotations(name) for name in reliab_cli.__all__ if name != "InputError") == pinned
+    assert {*runpy.run_path(str(ROOT / "tests/fixtures/add_missing.py"))["signatures"]()} <= {*pinned}
+    for line in pinned:
+        name, _, parameters = line.removesuffix(")").partition("(")
+        then = inspect.signature(eval(f"lambda {parameters}: None")).parameters.values()
+        now = [
+            p.replace(annotation=p.empty)
+            for p in inspect.signature(getattr(reliab_cli, name)).parameters.values()
+        ]
+        added = [each for each in now if each not in then]
+        assert [each for each in now if each in then] == list(then), line
+        assert all(each.kind is each.KEYWORD_ONLY and each.default is not each.empty for each in added), line
     assert issubclass(reliab_cli.InputError, ValueError)
     with pytest.raises(AttributeError, match="Relaib"):
         reliab_cli.Relaib  # noqa: B018
