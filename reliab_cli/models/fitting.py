@@ -14,12 +14,10 @@ from reliab_cli.methods.recipes import build_estimator
 from reliab_cli.models.classifying import check_classifier
 from reliab_cli.models.model import Model, train_model
 
-DEFAULT_METHOD = "auto"
-
 
 def fit_model(
     data: Any,
-    method: Any = DEFAULT_METHOD,
+    method: Any,
     *,
     params: Mapping[str, Any] | None = None,
     seed: int = 0,
@@ -32,7 +30,7 @@ def fit_model(
     data : object
         ``(X, Y)``; a DataFrame, a path or a catalogue name, alone or as ``(data, options)``; or what
         `load_dataset` returns. The warnings of data that is read here are issued.
-    method : str or estimator, default="auto"
+    method : str or estimator
         A classifier of ``reliab methods``, ``module:Class``, or an estimator, of which a copy is fitted.
     params : dict, optional
         The method's parameters.

@@ -15,7 +15,6 @@ from reliab_cli.methods.recipes import Recipe
 from reliab_cli.methods.registry import canonical_name
 from reliab_cli.models.classifying import check_classifier
 from reliab_cli.models.file import check_storable
-from reliab_cli.models.fitting import DEFAULT_METHOD
 from reliab_cli.models.model import train_model
 from reliab_cli.models.values import trust_options
 
@@ -27,8 +26,7 @@ from reliab_cli.models.values import trust_options
     "--method",
     type=canonical_name,
     metavar="METHOD",
-    default=DEFAULT_METHOD,
-    show_default=True,
+    required=True,
     help="A classifier of 'reliab methods', or module:Class.",
 )
 @click.option("-o", "--out", type=OUTPUT_FILE, required=True, metavar="MODEL", help="The file to write.")
