@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from reliab_cli.arrays import Bools, Floats
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.report.figures.drawing import Picture, in_pdf
+from reliab_cli.report.figures.drawing import Picture
+from reliab_cli.report.figures.lettering import in_pdf
 from reliab_cli.report.tables.table import one_line
 
 _MOST_LABELS, _MOST_ROWS, _LONGEST_NAME = 30, 20, 32

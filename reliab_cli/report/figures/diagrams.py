@@ -6,7 +6,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from reliab_cli.evaluation.comparison import POST_HOC_TESTS, Comparison, Ranking
-from reliab_cli.report.figures.drawing import COLUMN_WIDTH, SMALL, PaperFigure, Picture, text_width
+from reliab_cli.report.figures.drawing import COLUMN_WIDTH, PaperFigure, Picture
+from reliab_cli.report.figures.lettering import SMALL, text_width
 from reliab_cli.report.tables.table import one_line
 from reliab_cli.report.titles import Titles
 from reliab_cli.words import counted

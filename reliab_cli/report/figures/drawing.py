@@ -1,29 +1,24 @@
 """Turning a drawing into PDF and SVG files that are small and the same on every run."""
 
 import io
-import math
 import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
-from matplotlib.text import Text
-from matplotlib.textpath import text_to_path
 
-from reliab_cli.report.tables.table import code_point, one_line
+from reliab_cli.report.figures.lettering import FAMILY, letter_for_pdf
 
 COLUMN_WIDTH = 240  # points; figures are drawn for one column of a two-column paper
-SMALL = 7  # points; no text is smaller
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
-    "font.sans-serif": ["DejaVu Sans", "Verdana"],  # the first comes with matplotlib; browsers may lack it
+    "font.sans-serif": [FAMILY, "Verdana"],  # browsers may lack the first
     "text.parse_math": False,  # a name may hold dollar signs
     "pdf.fonttype": 42,  # many publishers refuse the default, Type 3
     "pdf.compression": 9,
@@ -68,7 +63,7 @@ class Picture:
         with self._style():
             figure = self.draw()
             figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-            _spell_out_missing_glyphs(figure)
+            letter_for_pdf(figure)
             figure.savefig(pdf, format="pdf", metadata=dict.fromkeys(["CreationDate", "Creator", "Producer"]))
         return _compact(svg.getvalue()), pdf.getvalue()
 
@@ -79,38 +74,6 @@ class Picture:
         with matplotlib.style.context(style), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
             yield
-
-
-render = Picture
-
-
-def in_pdf(text: str) -> str:
-    """A browser finds a font for any letter, but the PDF has only one."""
-    font = get_font(findfont("DejaVu Sans"))
-    return "".join(
-        char if char == "\n" or font.get_char_index(ord(char)) else code_point(char) for char in text
-    )
-
-
-@lru_cache(1024)
-def text_width(text: str, size: float = SMALL) -> int:
-    """In points, in the PDF."""
-    font = FontProperties(family="DejaVu Sans", size=size)
-    return math.ceil(text_to_path.get_text_width_height_descent(in_pdf(text), font, ismath=False)[0])
-
-
-def shortened(text: str, width: float, size: float = SMALL) -> str:
-    """One line that is no wider than `width`. The middle goes, since names often differ at their ends."""
-    short = text = one_line(text)
-    keep = min(len(text) // 2, int(width))
-    while text_width(short, size) > width and keep:
-        short, keep = f"{text[:keep]}…{text[-keep:]}", keep - 1
-    return short
-
-
-def _spell_out_missing_glyphs(figure: Figure) -> None:
-    for text in figure.findobj(Text):
-        text.set_text(in_pdf(text.get_text()))
 
 
 def _compact(svg: str) -> str:

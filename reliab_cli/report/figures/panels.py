@@ -12,9 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from reliab_cli.report.figures.drawing import COLUMN_WIDTH, SMALL, PaperFigure, shortened, text_width
+from reliab_cli.report.figures.drawing import COLUMN_WIDTH, PaperFigure
+from reliab_cli.report.figures.lettering import SMALL, shortened, text_width
 
 _LINE = 10
+_FEW_LINES = 5  # more need larger panels
 
 
 def panel_grid(
@@ -26,14 +28,15 @@ def panel_grid(
     below_panel: float = 16,
 ) -> tuple[Figure, list[Axes]]:
     """A panel for each heading, which may have several lines. legend: the looks, by the methods' titles."""
-    n_columns = min(len(headings), 2)
-    n_rows = math.ceil(len(headings) / n_columns)
     legend = legend or {}
+    crowded = len(legend) > _FEW_LINES
+    n_columns = 1 if len(headings) <= 1 + crowded else 2
+    n_rows = math.ceil(len(headings) / n_columns)
     names = [shortened(name, COLUMN_WIDTH - 40) for name in legend]
     legend_columns = max(1, int(COLUMN_WIDTH // (max(map(text_width, names), default=0) + 30)))
     footer = 14 + (_LINE * math.ceil(len(names) / legend_columns) + 4) * bool(names)
     left, above = 12 * bool(y_label), 4 + _LINE * (1 + max(heading.count("\n") for heading in headings))
-    step, inner_height = (COLUMN_WIDTH - left) / n_columns, 68 if n_columns > 1 else 105
+    step, inner_height = (COLUMN_WIDTH - left) / n_columns, (68 if n_columns > 1 else 105) + 25 * crowded
     row_height = above + inner_height + below_panel
     height = 15 + n_rows * row_height + footer
 

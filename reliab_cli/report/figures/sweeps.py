@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from reliab_cli.arrays import Floats
 from reliab_cli.datasets.writing import safe_filename
 from reliab_cli.experiment.config.entries import MethodSpec
-from reliab_cli.report.figures.drawing import SMALL, Picture, shortened, text_width
+from reliab_cli.report.figures.drawing import Picture
+from reliab_cli.report.figures.lettering import SMALL, shortened, text_width
 from reliab_cli.report.figures.looks import method_looks
 from reliab_cli.report.figures.panels import panel_grid
 from reliab_cli.report.findings import Findings

@@ -74,27 +74,23 @@ def _floats(fitted: Fit, environment: str, caption: str, label: str) -> Iterator
             rf"\fontsize{{{size.points}}}{{{size.line:g}}}\selectfont"
             rf"\setlength{{\tabcolsep}}{{{size.padding:g}pt}}"
         )
-        yield from _content(content, stretched=fitted.n_strips > 1)
+        yield from _content(content)
         yield rf"\end{{{environment}}}"
 
 
-def _content(content: FloatContent, stretched: bool) -> Iterator[str]:
+def _content(content: FloatContent) -> Iterator[str]:
     for index, part in enumerate(content.parts):
         if index:
             yield r"\par\medskip"
-        yield from _tabular(part, stretched)
+        yield from _tabular(part)
     if content.notes:
         yield from [r"\par\smallskip\raggedright", *map(prose, content.notes), r"\par"]
 
 
-def _tabular(table: TextTable, stretched: bool) -> Iterator[str]:
-    """stretched: to the full width, so that the strips of one table line up."""
+def _tabular(table: TextTable) -> Iterator[str]:
     n_columns = len(table.header)
     columns = ("l" * table.text_columns).ljust(n_columns, "l" if table.is_ragged else "c")
-    if stretched:
-        yield rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{columns}@{{}}}}"
-    else:
-        yield rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}"
+    yield rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}"
     yield r"\toprule"
     yield " & ".join(map(_lines, table.header)) + r" \\"
     for block in table.blocks:
@@ -107,7 +103,7 @@ def _tabular(table: TextTable, stretched: bool) -> Iterator[str]:
                 cells[-1] = rf"\multicolumn{{{n_columns - len(row) + 1}}}{{c}}{{{cells[-1]}}}"
             yield " & ".join(cells) + r" \\"
     yield r"\bottomrule"
-    yield r"\end{tabular*}" if stretched else r"\end{tabular}"
+    yield r"\end{tabular}"
 
 
 def _cell(cell: TextCell) -> str:

@@ -64,9 +64,6 @@ class TextTable:
         return replace(self, header=[self.columns_are, *names], blocks=blocks, columns_are="")
 
 
-Table, Cell = TextTable, TextCell
-
-
 def number(value: float, pattern: str = ".3f") -> str:
     if math.isnan(value):
         return NOTHING

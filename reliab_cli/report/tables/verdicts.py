@@ -2,13 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
-from reliab_cli.evaluation.comparison import POST_HOC_TESTS, TOO_FEW, Comparison, Duel, Ranking
+from reliab_cli.evaluation.comparison import POST_HOC_TESTS, TOO_FEW, BayesDuel, Comparison, Duel, Ranking
 from reliab_cli.evaluation.differences import ZERO_RULES
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, number, p_text
 from reliab_cli.report.titles import Titles
@@ -114,12 +114,20 @@ def _wilcoxon_table(comparisons: Mapping[str, Comparison], alpha: float, titles:
     )
 
 
+def _pair_names(duels: Sequence[Duel | BayesDuel], titles: Titles) -> tuple[str, str, list[str]]:
+    """An ending for the title, a heading for the pairs, and their names. A common method is named once."""
+    pairs = [(titles[duel.method], titles[duel.other]) for duel in duels]
+    if len({method for method, _ in pairs}) == 1:
+        return f": {pairs[0][0]} against each method", "Against", [other for _, other in pairs]
+    return "", "Methods", [f"{method} against {other}" for method, other in pairs]
+
+
 def _bayes_table(comparisons: Mapping[str, Comparison], titles: Titles) -> TextTable:
     first, blocks, left_out = next(iter(comparisons.values())), [], []
+    subject, corner, pairs = _pair_names(first.bayes, titles)
     for metric, comparison in comparisons.items():
         rows = []
-        for duel in comparison.bayes:
-            pair = f"{titles[duel.method]} against {titles[duel.other]}"
+        for pair, duel in zip(pairs, comparison.bayes, strict=True):
             chances = [
                 TextCell(number(chance)) for chance in (duel.p_better, duel.p_equivalent, duel.p_worse)
             ]
@@ -132,8 +140,8 @@ def _bayes_table(comparisons: Mapping[str, Comparison], titles: Titles) -> TextT
         f"al., 2017). A difference within the rope counts as none. A verdict needs {1 - first.alpha:g}.",
         *_caveats([[row[-1].text] for block in blocks for row in block.cells], left_out),
     ]
-    title = f"Bayesian signed-rank test with a rope of {first.rope:g}"
-    return TextTable("bayes", title, ["Methods", "Better", "Equivalent", "Worse", "Verdict"], blocks, notes)
+    title = f"Bayesian signed-rank test with a rope of {first.rope:g}{subject}"
+    return TextTable("bayes", title, [corner, "Better", "Equivalent", "Worse", "Verdict"], blocks, notes)
 
 
 def _duel_table(
@@ -145,11 +153,7 @@ def _duel_table(
     left_out: Iterable[tuple[str, tuple[str, ...]]] = (),
 ) -> TextTable:
     """A row a metric and a column a pair of methods. The first note explains the brackets."""
-    pairs = [(titles[duel.method], titles[duel.other]) for duel in next(iter(duels.values()))]
-    if len({method for method, _ in pairs}) == 1:
-        title, header = f"{title}: {pairs[0][0]} against each method", [other for _, other in pairs]
-    else:
-        header = [f"{method} against {other}" for method, other in pairs]
+    subject, corner, header = _pair_names(next(iter(duels.values())), titles)
     rows = [
         [
             TextCell(metric),
@@ -160,7 +164,7 @@ def _duel_table(
     if all(duel.outcome == TOO_FEW for row in duels.values() for duel in row):
         header, rows, notes = ["Verdict"], [[TextCell("All"), TextCell(TOO_FEW)]], notes[1:]
     notes = notes + _caveats([[cell.text for cell in row] for row in rows], left_out)
-    return TextTable(name, title, ["Metric", *header], [Block(rows)], notes, columns_are="Against")
+    return TextTable(name, title + subject, ["Metric", *header], [Block(rows)], notes, columns_are=corner)
 
 
 def _caveats(rows: list[list[str]], left_out: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:

@@ -108,7 +108,7 @@ def test_the_document_compiles_with_every_table_and_figure(make_results, tmp_pat
         (tmp_path / path).parent.mkdir(exist_ok=True)
         (tmp_path / path).write_bytes(content)
     text = " ".join("".join(compile_pdf("experiments", tmp_path)).split())
-    assert "4321 7 4 1.500 0.375" in text and 's = ["a", null]' in text
+    assert "4321 7 4" in text and "1.500 0.375" in text and 's = ["a", null]' in text
     parts = {path for path in files if "/" in path and path.endswith((".tex", ".pdf"))}
     assert set(re.findall(r"{(\w+/.*?)}", files["experiments.tex"].decode())) == parts
     assert {re.match(r"figures/(\w+)", path)[1] for path in parts if path.endswith("pdf")} == {
