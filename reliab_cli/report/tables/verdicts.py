@@ -101,16 +101,18 @@ def _post_hoc_table(
 
 def _wilcoxon_table(comparisons: Mapping[str, Comparison], alpha: float, titles: Titles) -> TextTable:
     duels = {title: list(each.wilcoxon) for title, each in comparisons.items()}
-    left_out = [
-        (f"{titles[d.method]} against {titles[d.other]}", d.left_out) for row in duels.values() for d in row
-    ]
     zeros = next(iter(comparisons.values())).zeros
     notes = [
         "In brackets is the two-sided p.",
         f"The rule for zero differences is {zeros}. {ZERO_RULES[zeros].note}",
     ]
     return _duel_table(
-        "wilcoxon", f"Wilcoxon signed-ranks test at α = {alpha:g}", duels, notes, titles, left_out
+        "wilcoxon",
+        f"Wilcoxon signed-ranks test at α = {alpha:g}",
+        duels,
+        notes,
+        titles,
+        _left_out(duels, titles),
     )
 
 
@@ -123,7 +125,8 @@ def _pair_names(duels: Sequence[Duel | BayesDuel], titles: Titles) -> tuple[str,
 
 
 def _bayes_table(comparisons: Mapping[str, Comparison], titles: Titles) -> TextTable:
-    first, blocks, left_out = next(iter(comparisons.values())), [], []
+    first, blocks = next(iter(comparisons.values())), []
+    left_out = _left_out({metric: each.bayes for metric, each in comparisons.items()}, titles)
     subject, corner, pairs = _pair_names(first.bayes, titles)
     for metric, comparison in comparisons.items():
         rows = []
@@ -133,7 +136,6 @@ def _bayes_table(comparisons: Mapping[str, Comparison], titles: Titles) -> TextT
             ]
             verdict = TextCell(duel.outcome, bold=duel.outcome not in (TOO_FEW, "undecided"))
             rows.append([TextCell(pair), *chances, verdict])
-            left_out.append((pair, duel.left_out))
         blocks.append(Block(rows, metric))
     notes = [
         "The posterior chances that the first method is better, practically equivalent or worse (Benavoli et "
@@ -165,6 +167,17 @@ def _duel_table(
         header, rows, notes = ["Verdict"], [[TextCell("All"), TextCell(TOO_FEW)]], notes[1:]
     notes = notes + _caveats([[cell.text for cell in row] for row in rows], left_out)
     return TextTable(name, title + subject, ["Metric", *header], [Block(rows)], notes, columns_are=corner)
+
+
+def _left_out(
+    duels: Mapping[str, Sequence[Duel | BayesDuel]], titles: Titles
+) -> list[tuple[str, tuple[str, ...]]]:
+    """The data sets that tests lacked: by metric if a metric's pairs all lack the same, or else by pair."""
+    if all(len({duel.left_out for duel in row}) == 1 for row in duels.values()):
+        return [(metric, row[0].left_out) for metric, row in duels.items()]
+    return [
+        (f"{titles[d.method]} against {titles[d.other]}", d.left_out) for row in duels.values() for d in row
+    ]
 
 
 def _caveats(rows: list[list[str]], left_out: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:

@@ -30,8 +30,10 @@ def typeset(tables, folder, document_class="{article}"):
     source = tables if isinstance(tables, str) else "".join(map(to_latex, tables))
     assert min(map(int, re.findall(r"\\fontsize{(\d+)}", source))) >= 7
     (folder / "tables.tex").write_text(source, "utf-8")
-    body = r"\usepackage{booktabs}\title{T}\begin{document}Text.\input{tables}\end{document}"
-    (folder / "paper.tex").write_text(rf"\documentclass{document_class}{body}")
+    preamble = rf"\documentclass{document_class}\usepackage{{booktabs}}\title{{T}}\author{{A}}"
+    # acmart balances the last page's columns, and overfills them if floats are still waiting then.
+    body = r"\begin{document}\maketitle Text.\input{tables}\clearpage\end{document}"
+    (folder / "paper.tex").write_text(preamble + body)
     return compile_pdf("paper", folder)
 
 
