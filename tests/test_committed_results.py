@@ -10,7 +10,7 @@ from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.store.results import read_results
 
 ROOT = Path(__file__).resolve().parents[1]
-WITH_PUBLISHED = ["importance", "multilabel-cv", "multilabel-halves", "multiview-paper"]
+WITH_PUBLISHED = ["importance", "enhancement", "multilabel-cv", "multilabel-halves", "multiview-paper"]
 COMMITTED = [*WITH_PUBLISHED, "causes", "leaderboard", "multiview-fair"]
 
 
@@ -54,7 +54,7 @@ def test_the_results_were_made_by_todays_config(name):
 @pytest.mark.parametrize("name", COMMITTED)
 def test_the_tables_are_what_the_scores_give(reliab, tmp_path, name):
     committed = ROOT / "results" / name
-    for source in ("run.json", "scores.csv", "curves.csv"):
+    for source in ("run.json", "scores.csv", "curves.csv", "convergence.csv"):
         if (committed / source).exists():
             shutil.copy(committed / source, tmp_path)
     assert reliab("tables", tmp_path).exit_code == 0

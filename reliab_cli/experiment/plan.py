@@ -15,6 +15,7 @@ from reliab_cli.experiment.config.file import Experiment
 from reliab_cli.experiment.config.schema import Config, Group
 from reliab_cli.experiment.store.results import DatasetRecord, Origin
 from reliab_cli.experiment.tasks.base import Job
+from reliab_cli.experiment.tasks.own_metric import metric_version
 from reliab_cli.experiment.tasks.planner import Planner
 from reliab_cli.experiment.tasks.sweep import sweep_job
 from reliab_cli.methods.recipes import Recipe
@@ -88,7 +89,8 @@ class Plan:
         code = data = None
         with suppress(InputError, OSError):
             if recipe := self._recipe(method):
-                code = hashlib.sha256(recipe.version().encode()).hexdigest()
+                tuning = repr(metric_version(self.planner.tuning_metric)) if method.grid else ""
+                code = hashlib.sha256((recipe.version() + tuning).encode()).hexdigest()
             elif files := sorted(self.planner.outside_files(method, dataset)):
                 code = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
         if dataset not in self.datasets and _may_change(spec := self._specs[group.without_level(dataset)]):

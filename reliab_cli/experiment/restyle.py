@@ -1,7 +1,6 @@
 """Apply a config's [tables] and [tests] to stored results, which takes no fitting."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,14 +28,14 @@ def remember_config(experiment: Experiment, cache: Cache) -> None:
     write_if_changed(path.encode(errors="replace"), cache.folder / _CONFIG_PATH)
 
 
-def edited_config(results: Results, folder: Path) -> Path | None:
+def edited_config(results: Results, folder: Path, warn: Callable[[str], None]) -> Path | None:
     """The run's config file, if it has been saved since and differs only in its presentation."""
     for path in _candidates(results.run.name, folder):
         if path.is_file() and path.stat().st_mtime_ns > (folder / "run.json").stat().st_mtime_ns:
-            table = {key: value for key, value in read_toml(path).items() if key not in PRESENTATION}
-            with suppress(InputError):
-                if _substance(portable(parse_config(table, str(path)))) == _substance(results.config):
-                    return path
+            if not (key := _first_difference(results.config, load_experiment(path).config)):
+                return path
+            warn(f"{path} now differs in {key!r}, so it is not applied. Use 'reliab run' for that.")
+            break
     return None
 
 
@@ -45,11 +44,9 @@ def restyled(results: Results, source: Path) -> Results:
     table = read_toml(path := find_config(source))
     stored = results.config.model_dump(exclude_none=True)
     if table.keys() - {*PRESENTATION}:
-        config = portable(load_experiment(path).config)
-        ours, theirs = _substance(results.config), _substance(config)
-        if differing := [key for key in theirs if theirs[key] != ours[key]]:
+        if differing := _first_difference(results.config, load_experiment(path).config):
             raise InputError(
-                f"{path} differs from the stored results in {differing[0]!r}, which changes the scores. Use "
+                f"{path} differs from the stored results in {differing!r}, which changes the scores. Use "
                 f"'reliab run --config {source}', or give a file with only [tables] and [tests]."
             )
         stored = {key: value for key, value in stored.items() if key not in PRESENTATION}
@@ -61,7 +58,13 @@ def _candidates(name: str, folder: Path) -> Iterator[Path]:
     try:
         yield Path((folder / "cache" / _CONFIG_PATH).read_text(encoding="utf-8"))
     except (OSError, ValueError):
-        yield from (place / f"{name}.toml" for place in (folder.parent.parent, Path()))
+        if folder.parent.name != "earlier":
+            yield from (place / f"{name}.toml" for place in (folder.parent.parent, Path()))
+
+
+def _first_difference(stored: Config, config: Config) -> str | None:
+    ours, theirs = _substance(stored), _substance(portable(config))
+    return next((key for key in theirs if theirs[key] != ours[key]), None)
 
 
 def _substance(config: Config) -> dict[str, object]:

@@ -43,7 +43,7 @@ class Run:
         self.messages = Messages(quiet)
         self.plan = Plan(experiment, select(experiment.config, only), data_dir, self.messages.warn)
         self.plan.make_jobs()
-        self.uncached = {job: [t for t in job.tasks if not self.cache.has(t.key)] for job in self.plan.jobs}
+        self.uncached = {job: [t for t in job.tasks if not self.cache.has(t)] for job in self.plan.jobs}
         self.plan.check_methods(job for job, missing in self.uncached.items() if missing)
         self.failures: list[Failure] = []
 
@@ -95,7 +95,7 @@ class Run:
                 f"{self.folder} holds scores of {method} on {dataset} from other settings than the config "
                 "gives now, so --only cannot keep them. Run without --only, or give another --out."
             )
-        if dropped:
+        if dropped or ledger.drops_sweeps(folder.found):
             folder.keep_earlier()
             folder.save(ledger.results())  # before any new row, so that none stands under the old config
         return ledger
@@ -115,7 +115,7 @@ class Run:
                     if attempt.packed is not None:
                         self.cache.store(attempt.key, attempt.packed)
                 news = [
-                    self._take(ledger, job, task, attempt)
+                    self._take(ledger, folder, job, task, attempt)
                     for attempt in attempts
                     for job, task in wanted_by[attempt.key]
                 ]
@@ -123,11 +123,13 @@ class Run:
                     folder.save(ledger.results())
                 advance(bundle)
 
-    def _take(self, ledger: Ledger, job: Job, task: Task, attempt: "Attempt") -> bool:
+    def _take(self, ledger: Ledger, folder: ResultsFolder, job: Job, task: Task, attempt: "Attempt") -> bool:
         """Note how one task went. Returns whether the results have changed."""
         for category, message in attempt.warnings.items():
             self.messages.warn(f"{job.method} on {job.dataset}: {message}", topic=f"{job.method} {category}")
         if attempt.packed is None:
+            if ledger.has_rows(job):
+                folder.keep_earlier(f"scores of {job.method}, which now fails")
             failure = ledger.fail(job, task, attempt.error)
             told = {(each.dataset, each.method, each.error) for each in self.failures}
             if (failure.dataset, failure.method, failure.error) not in told:

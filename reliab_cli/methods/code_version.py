@@ -5,6 +5,7 @@ Comments, docstrings and layout play no part, and neither does any module that t
 
 import ast
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +16,7 @@ PACKAGE = "reliab_cli"
 PACKAGE_PARENT = Path(__file__).parents[2]
 # Imported by nearly everything, and without effect on any figure.
 _NEUTRAL = {PACKAGE, *(f"{PACKAGE}.{name}" for name in ("errors", "arrays", "cost", "numerics.compiling"))}
+_IMPORT_BY_NAME = re.compile(rb"""(?:import_module|__import__)\(\s*["'](\w[\w.]*)["']""")
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,9 @@ def _our_source(module: str) -> Source | None:
 def _outline(source: Source, package: str) -> tuple[str, tuple[str, ...]]:
     """A hash of the bare code, and the names that it may import."""
     tree = _parse(source)
-    return hashlib.sha256(ast.dump(tree, annotate_fields=False).encode()).hexdigest(), (
-        *_imports(tree, package),
-    )
+    by_name = [name.decode() for name in _IMPORT_BY_NAME.findall(source.text)]
+    code = hashlib.sha256(ast.dump(tree, annotate_fields=False).encode()).hexdigest()
+    return code, (*_imports(tree, package), *by_name)
 
 
 def _parse(source: Source) -> ast.Module:

@@ -13,7 +13,7 @@ def copy_with(pattern: Any, offered: dict[str, Any], params: dict[str, Any]) -> 
 
     def is_default(name: str) -> bool:
         value = getattr(pattern, name, None)
-        return value is None or (type(value) is type(defaults[name]) and value == defaults[name])
+        return value is None or (type(value) is type(defaults.get(name)) and value == defaults[name])
 
     changes = {name: value for name, value in offered.items() if is_default(name)} | params
     if not hasattr(pattern, "set_params"):

@@ -145,4 +145,10 @@ def _names(code: CodeType) -> Iterator[str]:
 
 
 def _imported(code: CodeType) -> Iterator[str]:
-    return (each.argval for each in _instructions(code) if each.opname == "IMPORT_NAME")
+    by_name = False
+    for each in _instructions(code):
+        if each.opname == "IMPORT_NAME" or (
+            by_name and each.opname == "LOAD_CONST" and type(each.argval) is str
+        ):
+            yield each.argval
+        by_name = each.argval in ("import_module", "__import__") or (by_name and each.opname == "PUSH_NULL")

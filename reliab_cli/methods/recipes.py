@@ -4,6 +4,7 @@ import inspect
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import reduce
 from importlib import import_module
@@ -53,10 +54,11 @@ class Recipe:
             _check_name(
                 name, registry.method_names(task) if task and name == method else list(registry.METHODS)
             )
-        live = {name: LiveObject(objects[name]) for name in named if name in objects}
+        mentioned = [*named, *_texts([params, grid])]
+        live = {name: LiveObject(objects[name]) for name in mentioned if name in objects}
         live |= {name: LiveObject(find_class(name)) for name in {*named} - {*live} if _has_no_file(name)}
         modules = {_module_of(name) for name in named if name not in live}
-        code = UserCode.read(modules.union(*(each.modules for each in live.values())), folder)
+        code = UserCode.read(modules.union(*(each.modules for each in live.values())), folder, bool(live))
         used = modules.union(code.imported, *(each.modules for each in live.values()))
         return cls(method, params, grid, code, tuple(sorted(_ours_among(used, code))), live)
 
@@ -101,6 +103,8 @@ def build_estimator(
     found = live[method].value if method in live else find_class(method)
     is_instance = not inspect.isclass(found) and (hasattr(found, "fit") or not callable(found))
     declared, takes_any = _parameters(type(found) if is_instance else found)
+    if is_instance and hasattr(found, "get_params"):
+        declared += [name for name in found.get_params() if "__" not in name]  # a pipeline's steps
     direct = {name: value for name, value in params.items() if "__" not in name}
     for name in direct:
         if name not in declared and not takes_any:
@@ -188,7 +192,17 @@ def _nested_methods(value: Any) -> Iterator[str]:
         yield from _nested_methods([i.get("params") if _is_estimator(i) else i for i in items])
 
 
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
 def _build_nested(value: Any, offered: dict[str, Any], live: Mapping[str, LiveObject]) -> Any:
+    if isinstance(value, str) and value in live and not _IMPORT_PATH.fullmatch(value):
+        return deepcopy(live[value].value)  # one that a config cannot spell, such as a tuple or a function
     if _is_estimator(value):
         params = value.get("params", {})
         if value.keys() - {"method", "params"} or not isinstance(params, dict):

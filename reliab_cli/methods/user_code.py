@@ -4,6 +4,7 @@ So a worker needs no shared file system, and an edit during a run cannot end up 
 """
 
 import hashlib
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,22 +12,31 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import import_module, invalidate_caches
 from importlib.abc import MetaPathFinder, SourceLoader
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_loader
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
 from reliab_cli.errors import InputError
-from reliab_cli.methods.code_version import PACKAGE, Source, find_source, follow_imports, version_of
+from reliab_cli.methods.code_version import (
+    PACKAGE,
+    PACKAGE_PARENT,
+    Source,
+    find_source,
+    follow_imports,
+    version_of,
+)
 from reliab_cli.methods.ownership import (
     NEEDED,
     compiled_files,
     file_of,
+    is_users_file,
     is_users_module,
     release_of,
     users_source,
 )
+from reliab_cli.methods.session import executed_files, is_as_loaded, settings_of
 
 
 @dataclass(frozen=True)
@@ -34,23 +44,28 @@ class UserCode(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs
     """sources: the user's modules. imported: all other names that they import.
 
     pinned: the versions of what else they rest on, which is installed or compiled and so stays where it is.
-    folder: where modules that are imported by a computed name are looked for first.
+    folder: that of the config; None if the method has no code of the user's.
+    resident: modules of a library that the calling program has loaded, and perhaps set up. It keeps those.
     """
 
     sources: dict[str, Source] = field(default_factory=dict)
     imported: frozenset[str] = frozenset()
     pinned: tuple[str, ...] = ()
     folder: Path | None = None
+    resident: frozenset[str] = frozenset()
 
     @classmethod
-    def read(cls, modules: Iterable[str], folder: Path) -> "UserCode":
-        """Those of `modules` that are the user's, in `folder` or on the import path, and all they import."""
+    def read(cls, modules: Iterable[str], folder: Path, in_memory: bool = False) -> "UserCode":
+        """Those of `modules` that are the user's, in `folder` or on the import path, and all they import.
+
+        in_memory: the method has other code of the user's, so what it runs is to be watched in any case.
+        """
         modules, folder = sorted(modules), folder.resolve()
         for module in NEEDED.intersection(modules) - {PACKAGE}:
             if source := find_source(module, folder):
                 raise InputError(f"{source.path} would hide the module {module!r}. Rename the file.")
         if not (foreign := [module for module in modules if module.partition(".")[0] not in NEEDED]):
-            return cls(pinned=_releases(modules))
+            return cls(pinned=_releases(modules), folder=folder if in_memory else None)
 
         def beside(module: str) -> Source | None:
             return None if module.partition(".")[0] in NEEDED else find_source(module, folder)
@@ -60,7 +75,8 @@ class UserCode(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs
 
         invalidate_caches()
         with _reading():
-            first = cls(follow_imports(foreign, anywhere)[0], folder=folder)
+            found = follow_imports(foreign, anywhere)[0]
+            first = cls(found, folder=folder, resident=_resident(found, folder))
             with first.importable():
                 # A file may extend sys.path, or import by a computed name: only running it shows that.
                 before = set(sys.modules)
@@ -83,7 +99,9 @@ class UserCode(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs
         pinned = [version_of(stay), *(file_version(Path(file)) for _, file in sorted(binaries.items()))]
         pinned += _releases([*named, *(name for name in others if name.partition(".")[0] not in NEEDED)])
         movable = {name: source for name, source in sources.items() if name not in stay}
-        return cls(movable, frozenset(others), tuple(pinned), folder)
+        resident = _resident(movable, folder)
+        pinned += [settings_of(sys.modules[name]) for name in sorted(resident)]
+        return cls(movable, frozenset(others), tuple(pinned), folder, resident)
 
     @cached_property
     def version(self) -> str:
@@ -93,14 +111,15 @@ class UserCode(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs
     def importable(self) -> Iterator[dict[str, str]]:
         """Inside, these modules can be imported; afterwards they are forgotten again.
 
-        So are those of the user's that were imported besides, as by a computed name in `fit`. The dict that
-        this gives is filled with their files and versions at the end.
+        So are those of the user's that were imported besides, as by a computed name in `fit`. At the end, the
+        dict that this gives has the version of each such file, by its path from `folder`.
         """
         late: dict[str, str] = {}
-        if not self.sources or any(finder is self for finder in sys.meta_path):
+        if self.folder is None or any(finder is self for finder in sys.meta_path):
             yield late
             return
-        names = [*self.sources, *self._folders()]
+        kept = {name.partition(".")[0] for name in self.resident}
+        names = [name for name in (*self.sources, *self._folders()) if name.partition(".")[0] not in kept]
         hidden = {name: sys.modules.pop(name) for name in names if name in sys.modules}
         before, path = set(sys.modules), list(sys.path)
         sys.meta_path.insert(0, self)
@@ -108,19 +127,36 @@ class UserCode(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs
         # A .pyc is trusted by the second and the size, which a quick edit can leave as they were.
         sys.dont_write_bytecode, wrote_none = True, sys.dont_write_bytecode
         try:
-            yield late
+            with executed_files() as executed:
+                yield late
         finally:
             sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
             sys.path[:], sys.dont_write_bytecode = path, wrote_none
-            besides = [
-                name for name in sys.modules.keys() - before - {*names} if is_users_module(sys.modules[name])
-            ]
-            files = {name: str(file_of(sys.modules[name])) for name in besides}
-            late |= {file: file_version(Path(file)) for file in files.values()}
-            fixed = {name.partition(".")[0] for name in compiled_files()} if besides else set()
-            for name in [*names, *(name for name in besides if name.partition(".")[0] not in fixed)]:
-                sys.modules.pop(name, None)
+            new = [name for name in sys.modules.keys() - before if is_users_module(sys.modules[name])]
+            late |= self._versions({*executed, *(str(file_of(sys.modules[name])) for name in new)})
+            fixed = {name.partition(".")[0] for name in compiled_files()} if new else set()
+            _forget([*names, *(name for name in new if name.partition(".")[0] not in fixed)])
             sys.modules.update(hidden)
+
+    def _versions(self, files: set[str]) -> dict[str, str]:
+        """Relative paths, so that a copy of the project looks at its own files."""
+        known = {source.path for source in self.sources.values()}
+        versions = {}
+        for path in {Path(file).absolute() for file in files} - known:
+            if (
+                is_users_file(str(path))
+                and not path.is_relative_to(PACKAGE_PARENT / PACKAGE)
+                and path.is_file()
+            ):
+                name = str(path)
+                with suppress(ValueError):  # on another drive
+                    name = os.path.relpath(path, self.folder)
+                versions[name] = file_version(path)
+        return versions
+
+    def still_has(self, late: dict[str, str]) -> bool:
+        """Whether the files that `importable` once noted are unchanged."""
+        return all(file_version(Path(self.folder or "", name)) == was for name, was in late.items())
 
     def _folders(self) -> dict[str, str]:
         """The packages that the modules are in, which need no __init__.py."""
@@ -148,11 +184,33 @@ class UserCode(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs
                 return source.text
         return Path(path).read_bytes()
 
+    def get_resource_reader(self, fullname: str) -> Any:
+        return SourceFileLoader(fullname, self.get_filename(fullname)).get_resource_reader(fullname)
+
     def get_code(self, fullname: str) -> CodeType:
         return _compiled(self.sources[fullname])
 
     def __hash__(self) -> int:
         return id(self)
+
+
+def _resident(sources: dict[str, Source], folder: Path) -> frozenset[str]:
+    """A library that has been edited since it was loaded is imported anew, as are files beside the config."""
+    loaded = {name for name in sources if name in sys.modules}
+    anew = {
+        name.partition(".")[0]
+        for name in loaded
+        if find_source(name, folder) or not is_as_loaded(sys.modules[name], sources[name])
+    }
+    return frozenset(name for name in loaded if name.partition(".")[0] not in anew)
+
+
+def _forget(modules: list[str]) -> None:
+    gone = {name: sys.modules.pop(name, None) for name in modules}
+    for name, module in gone.items():
+        package, _, attribute = name.rpartition(".")
+        if package in sys.modules and vars(sys.modules[package]).get(attribute, gone) is module:
+            delattr(sys.modules[package], attribute)  # or `from package import module` would find it
 
 
 def file_version(path: Path) -> str:

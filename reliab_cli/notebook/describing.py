@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,8 @@ from reliab_cli.experiment.config.file import Experiment, parse_config
 from reliab_cli.methods.registry import METHODS, canonical_name
 
 ORIGIN = "compare"
-_LONGEST_NAME = 150
+_LONGEST_NAME = 1000
+_LISTS = list | tuple | range | np.ndarray
 
 
 def describe(datasets: Any, methods: Any, keys: Mapping[str, Any], data_dir: Path | None) -> Experiment:
@@ -52,7 +54,25 @@ class _Namer:
         entry = dict(method) if isinstance(method, Mapping) else {"method": method}
         if not isinstance(entry.get("method", ""), str):
             entry["method"] = self._name(entry["method"])
+        if isinstance(entry.get("params"), Mapping):
+            entry["params"] = {key: self._parameter(value) for key, value in entry["params"].items()}
+        for key in ("grid", "sweep"):
+            if isinstance(entry.get(key), Mapping):
+                entry[key] = {
+                    parameter: list(map(self._parameter, values)) if isinstance(values, _LISTS) else values
+                    for parameter, values in entry[key].items()
+                }
         return {**self.plain(entry), "name": name}
+
+    def _parameter(self, value: Any) -> Any:
+        """What TOML has no form for stands in the config by its name, and reaches the method as it is."""
+        if isinstance(value, list):
+            return list(map(self._parameter, value))
+        if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+            return {key: self._parameter(item) for key, item in value.items()}
+        is_estimator = hasattr(value, "fit") and not inspect.isclass(value)
+        spelt = is_estimator or value is None or isinstance(value, str | int | float | np.generic)
+        return self.plain(value) if spelt else self._name(value)
 
     def metric_entry(self, metric: Any) -> Any:
         if callable(metric):
@@ -70,19 +90,28 @@ class _Namer:
             return {key: self.plain(item) for key, item in value.items()}
         if isinstance(value, np.ndarray | np.generic):
             return value.tolist()
-        if isinstance(value, list | tuple | range):
+        if isinstance(value, _LISTS):
             return [self.plain(item) for item in value]
         if isinstance(value, os.PathLike):
             return os.fspath(value)
         return {"method": self._name(value)} if hasattr(value, "fit") else value
 
     def _name(self, value: Any) -> str:
-        shows_settings = hasattr(value, "get_params") and not inspect.isclass(value)
-        text = " ".join(repr(value).split()) if shows_settings else ""
-        # Other reprs hold an address, which would differ from run to run.
-        name = (
-            text if 0 < len(text) <= _LONGEST_NAME and " at 0x" not in text else f"{_method_name(value)}(...)"
-        )
+        """It shows the settings, so that other settings are other results."""
+        if inspect.isclass(value) or inspect.isroutine(value):
+            name = f"{_method_name(value)}(...)"
+        elif type(value).__repr__ is object.__repr__:
+            known = {
+                key: item
+                for key, item in getattr(value, "__dict__", {}).items()
+                if "_" not in (key[0], key[-1])
+            }
+            name = f"{_method_name(value)}({', '.join(f'{key}={item!r}' for key, item in known.items())})"
+        else:
+            name = repr(value)
+        name = re.sub(r" at 0x\w+", "", " ".join(name.split()))[
+            :_LONGEST_NAME
+        ]  # an address differs each time
         while self.objects.setdefault(name, value) is not value:
             name += "'"
         return name

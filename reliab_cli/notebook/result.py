@@ -69,7 +69,9 @@ class ComparisonResult:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write what `reliab run` writes, but for the cache. Nothing that the folder holds is lost."""
         target = ResultsFolder(Path(folder), Messages().alert)
-        if target.found and not target.found.scores.equals(self._results.scores):
+        if target.found and not all(
+            getattr(target.found, name).equals(getattr(self._results, name)) for name in TABLES
+        ):
             target.keep_earlier()
             target.save(replace(self._results, **{name: make_table(name) for name in TABLES}))
         target.save(self._results)

@@ -148,3 +148,19 @@ def test_whatever_the_user_wrote_last_survives_any_publishing(tmp_path_factory, 
         assert {text for text in contents(folder) if text.startswith((b"user", b"ours"))} == theirs | {
             *ours.values()
         }
+
+
+def test_the_scores_of_a_method_that_now_fails_are_kept(project):
+    before = project.run()
+    Path("stand_ins.py").write_text(Path("stand_ins.py").read_text().replace("np.eye", "np.eyee"))
+    with pytest.raises(RuntimeError):
+        project.run()
+    assert project.results().scores.empty and read_results(project.out / "earlier/1").scores.equals(before)
+    assert not (project.out / "earlier/2").exists()
+
+
+def test_points_that_leave_a_sweep_are_kept(project):
+    for alphas, n_earlier in (([1, 2], 0), ([1, 2, 3], 0), ([3], 1)):
+        project.run(methods=[project.method("m", sweep={"alpha": alphas})], metrics=["coverage"])
+        assert len(list(project.out.glob("earlier/*"))) == n_earlier
+    assert len(read_results(project.out / "earlier/1").sweeps) == 2 * 3

@@ -1,6 +1,8 @@
 """Any code of the user's that a method runs counts, and no stale score passes for a fresh one."""
 
+import importlib
 import json
+import shutil
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -144,3 +146,67 @@ def test_no_installed_source_is_read_for_a_key(project, monkeypatch):
     project.run(methods=[project.method("m"), "sklearn.neighbors:KNeighborsClassifier"])
     sources = [path for path in read if path.suffix == ".py"]
     assert sources and all(path.name == "stand_ins.py" or "reliab_cli" in path.parts for path in sources)
+
+
+BY_PATH = """
+import runpy
+from pathlib import Path
+from stand_ins import Ridge
+
+class Mine(Ridge):
+    def fit(self, X, Y):
+        self.alpha = runpy.run_path(str(Path(__file__).parent / "ext" / "strength.py"))["ALPHA"]
+        return super().fit(X, Y)
+"""
+
+
+def test_a_file_that_is_run_by_its_path_counts_also_in_a_copy_of_the_project(project, tmp_path):
+    Path("ext").mkdir()
+    Path("ext/strength.py").write_text("ALPHA = 1")
+    Path("mine.py").write_text(BY_PATH)
+    before = project.run(methods=["mine:Mine"])
+    copy = shutil.copytree(project.folder, tmp_path / "copy")
+    project.new_fits()
+    assert run_experiment(copy / "study.toml", out=copy / "results/study", jobs=0).equals(before)
+    assert not project.new_fits()
+    (copy / "ext/strength.py").write_text("ALPHA = 90")
+    assert not run_experiment(copy / "study.toml", out=copy / "results/study", jobs=0).equals(before)
+
+
+def test_a_library_reads_its_data_and_keeps_what_the_program_has_set(project, tmp_path, monkeypatch):
+    (shelf := tmp_path / "library" / "shelved").mkdir(parents=True)
+    (shelf / "alpha.txt").write_text("1")
+    text = "from importlib.resources import files\nALPHA = int((files('shelved') / 'alpha.txt').read_text())"
+    (shelf / "__init__.py").write_text(text)
+    monkeypatch.syspath_prepend(shelf.parent)
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    Path("mine.py").write_text(METHOD.format(top="", inside="strength = importlib.import_module('shelved')"))
+
+    def scores(method):
+        return list(project.run(methods=[method], datasets=[project.dataset("a")])["value"])
+
+    assert scores("mine:Mine") == scores(project.method("m"))
+    library = importlib.import_module("shelved")
+    monkeypatch.setitem(sys.modules, "shelved", sys.modules.pop("shelved"))
+    library.ALPHA = 90
+    assert (
+        scores("mine:Mine")
+        == scores(project.method("m", params={"alpha": 90}))
+        != scores(project.method("m"))
+    )
+    (shelf / "__init__.py").write_text("ALPHA = 500")
+    assert scores("mine:Mine") == scores(project.method("m", params={"alpha": 500}))
+
+
+def test_rows_that_were_tuned_by_an_edited_metric_are_stale(project):
+    Path("judge.py").write_text("def size(Y, scores, predictions): return abs(scores).mean()")
+    own = {"function": "judge:size", "higher_is_better": True}
+    keys = {
+        "methods": [project.method("m", grid={"alpha": [1, 9]})],
+        "metrics": [own, "coverage"],
+        "tune_by": "size",
+    }
+    project.run(**keys)
+    Path("judge.py").write_text("def size(Y, scores, predictions): return -abs(scores).mean()")
+    project.run(**keys, only="a")
+    assert project.results().stale == {("b", "m"): "code"}

@@ -118,3 +118,15 @@ def test_tables_refuses_a_config_of_other_scores(project, reliab):
     project.run()
     result = reliab("tables", "--config", project.config(seed=4))
     assert result.exit_code == 2 and "in 'seed', which changes the scores" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("keys", "code", "message"),
+    [({"table": {"digits": 2}}, 2, "Did you mean 'tables'?"), ({"seed": 4}, 0, "now differs in 'seed'")],
+)
+def test_tables_says_why_an_edited_config_is_not_applied(project, reliab, keys, code, message):
+    project.run(metrics=["coverage"])
+    project.config(metrics=["coverage"], **keys)
+    os.utime(project.out / "run.json", (0, 0))
+    result = reliab("tables", project.out)
+    assert result.exit_code == code and message in result.stderr

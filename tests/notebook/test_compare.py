@@ -5,6 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from reliab_cli import (
@@ -129,3 +132,18 @@ def test_the_example_notebook_runs(tmp_path, monkeypatch):
         "average_precision" in shown[-1]["text/plain"]
         and (tmp_path / "results/notebook/report.html").exists()
     )
+
+
+def test_a_grid_takes_what_scikit_learn_takes():
+    songs = {"songs": load_dataset(SONGS, labels=LABELS)}
+
+    def scores(method):
+        return compare(songs, {"m": method}, **QUICK).scores
+
+    def pipeline(scaler, **params):
+        return Pipeline([("scale", scaler), ("near", KNeighborsClassifier(**params))])
+
+    grid = {"scale": [MinMaxScaler()], "scale__feature_range": [(-1, 1)], "near__weights": [np.negative]}
+    expected = scores(pipeline(MinMaxScaler((-1, 1)), weights=np.negative))
+    assert scores({"method": pipeline("passthrough"), "grid": grid}).equals(expected)
+    assert not scores(pipeline("passthrough")).equals(expected)

@@ -32,7 +32,7 @@ def command(folders: tuple[Path, ...], config: Path | None) -> None:
     messages = Messages()
     for path in folders or [Path("results", find_config(config or Path()).stem)]:
         results = read_results(path)
-        source = config or edited_config(results, path)
+        source = config or edited_config(results, path, messages.warn)
         if source and restyled(results, source).config != results.config:
             # A run in this folder would write its own config back.
             with Cache(path / "cache").locked() if (path / "cache").is_dir() else nullcontext():

@@ -16,7 +16,7 @@ from pydantic import BaseModel, JsonValue
 from reliab_cli.datasets.writing import PARTIAL_SUFFIX, write_bytes
 from reliab_cli.errors import InputError
 from reliab_cli.experiment.store.results import Environment
-from reliab_cli.methods.user_code import file_version
+from reliab_cli.experiment.tasks.base import Task
 
 FORMAT = 1
 
@@ -55,11 +55,10 @@ class Cache:
         # With the format in the name, versions of reliab that share a folder never meet each other's entries.
         return self.folder / f"{key}.v{FORMAT}.npz"
 
-    def has(self, key: str) -> bool:
+    def has(self, task: Task) -> bool:
         """Whether there is a sound entry that rests on no file which has been edited since."""
-        entry = self.load(key)
-        late_code = entry.facts.late_code if entry else {}
-        return entry is not None and all(file_version(Path(path)) == was for path, was in late_code.items())
+        entry = self.load(task.key)
+        return entry is not None and task.recipe.code.still_has(entry.facts.late_code)
 
     def load(self, key: str) -> CacheEntry | None:
         """The entry, or None if it is absent, cut off or fails its checksums."""

@@ -1,5 +1,6 @@
 """The results of a run as they grow, starting from what the folder already holds."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -59,9 +60,11 @@ class Ledger:
         self.origins: dict[CellName, Origin] = {}
         self.failures: list[Failure] = []
         self._recorded: set[CellName] = set()
+        self._renewed: set[CellName] = set()
 
     def keep(self, old: Results, renewed: set[CellName]) -> set[CellName]:
         """Take over what still holds, and mark what is stale. Returns the stored cells that were not kept."""
+        self._renewed = renewed
         old_settings, old_sweeps = _cell_settings(old.config), _sweeps(old.config)
         stored = set(zip(old.scores["dataset"], old.scores["method"], strict=True))
         valid = {cell for cell, settings in self.settings.items() if old_settings.get(cell) == settings}
@@ -92,6 +95,21 @@ class Ledger:
             if not loaded and any(dataset == name for dataset, _ in valid):
                 self.datasets[name] = record
         return stored - valid
+
+    def drops_sweeps(self, old: Results) -> bool:
+        """Whether a stored point of a sweep is no longer in the config, or will not be renewed."""
+        methods = {method.name: method for method in self.config.methods}
+        for dataset, method, params in old.sweeps[["dataset", "method", "params"]].itertuples(index=False):
+            kept = self.rows.get((dataset, method), {}).get("sweeps")
+            comes_back = (dataset, method) in self._renewed and json.loads(params) in methods[
+                method
+            ].sweep_points()
+            if not (kept or comes_back):
+                return True
+        return False
+
+    def has_rows(self, job: Job) -> bool:
+        return bool(self.rows[job.dataset, job.method].get("sweeps" if job.is_sweep else "scores"))
 
     def record(self, job: Job, entries: list[CacheEntry]) -> None:
         cell, scored = (job.dataset, job.method), job.score([entry.arrays for entry in entries])

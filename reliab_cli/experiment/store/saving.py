@@ -25,6 +25,7 @@ class ResultsFolder(SharedFolder):
             self.found = read_results(path)
         else:
             read_table(path, "scores")  # refuses somebody's own scores.csv, which may be their data
+        self._first = {name: (path / name).read_bytes() for name in self._sources()}
 
     def save(self, results: Results) -> None:
         """Tables and figures that the new sources would contradict are taken away first."""
@@ -41,14 +42,13 @@ class ResultsFolder(SharedFolder):
             write_if_changed(content, self.path / name)
         self.found = results
 
-    def keep_earlier(self) -> None:
-        """Copy the sources as they are now to a folder that `reliab tables` opens."""
-        for name in [*(f"{name}.csv" for name in TABLES if self._has_ours(name)), "run.json"]:
-            write_bytes((self.path / name).read_bytes(), self.attic / name)
-        self.say(
-            f"{self.path} held results of other data, methods or settings. They are kept in {self.attic}, "
-            "which 'reliab tables' opens."
-        )
+    def keep_earlier(self, what: str = "results of other data, methods or settings") -> None:
+        """Copy the sources as they were first found to a folder that `reliab tables` opens."""
+        for name, content in self._first.items():
+            write_bytes(content, self.attic / name)
+        if self._first:
+            self.say(f"{self.path} held {what}. They are kept in {self.attic}, which 'reliab tables' opens.")
+        self._first = {}
 
     def unrecorded_outputs(self) -> Iterator[str]:
         """In a folder from before there was a record: the files that its report would have had."""
@@ -65,6 +65,10 @@ class ResultsFolder(SharedFolder):
         for pair in pairs:
             if all((self.path / name).exists() for name in pair):  # ours always come in both formats
                 yield from pair
+
+    def _sources(self) -> list[str]:
+        tables = [f"{name}.csv" for name in TABLES if self._has_ours(name)]
+        return [*tables, "run.json"] if self.found else []
 
     def _has_ours(self, table: str) -> bool:
         return self.found is not None and has_table(self.path, table)
