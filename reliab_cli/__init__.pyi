@@ -1,28 +1,42 @@
 # Written by `make pages`, from the registry.
 from reliab_cli.datasets.loading import load_dataset as load_dataset
 from reliab_cli.errors import InputError as InputError
+from reliab_cli.evaluation.evaluating import evaluate as evaluate
 from reliab_cli.experiment.runner import run_experiment as run_experiment
 from reliab_cli.models.file import load_model as load_model
+from reliab_cli.models.fitting import fit_model as fit_model
+from reliab_cli.multilabel.boosted import BoostedTrees as BoostedTrees
 from reliab_cli.multilabel.br import BinaryRelevance as BinaryRelevance
+from reliab_cli.multilabel.cc import SingleClassifierChain as SingleClassifierChain
 from reliab_cli.multilabel.clr import CalibratedLabelRanking as CalibratedLabelRanking
 from reliab_cli.multilabel.ecc import EnsembleOfClassifierChains as EnsembleOfClassifierChains
 from reliab_cli.multilabel.forest import Forest as Forest
+from reliab_cli.multilabel.glocal import GLOCAL as GLOCAL
 from reliab_cli.multilabel.kernel import KernelReliab as KernelReliab
+from reliab_cli.multilabel.lift import LIFT as LIFT
+from reliab_cli.multilabel.llsf import LLSF as LLSF
 from reliab_cli.multilabel.mlknn import MLkNN as MLkNN
+from reliab_cli.multilabel.pmlni import PMLNI as PMLNI
+from reliab_cli.multilabel.powerset import LabelPowerset as LabelPowerset
 from reliab_cli.multilabel.rakel import RAkEL as RAkEL
 from reliab_cli.multilabel.reliab import Reliab as Reliab
 from reliab_cli.multilabel.reliab import ReliabNonReg as ReliabNonReg
+from reliab_cli.multilabel.svm import BinaryRelevanceSVM as BinaryRelevanceSVM
 from reliab_cli.multilabel.tuned import TunedBinaryRelevance as TunedBinaryRelevance
 from reliab_cli.multilabel.tuned import TunedClassifierChains as TunedClassifierChains
+from reliab_cli.multiview.acsl import ACSL as ACSL
 from reliab_cli.multiview.aumfs import AUMFS as AUMFS
+from reliab_cli.multiview.jmvfg import JMVFG as JMVFG
 from reliab_cli.multiview.laplacian import LaplacianScore as LaplacianScore
 from reliab_cli.multiview.mcfs import MCFS as MCFS
 from reliab_cli.multiview.msmfs import MSMFS as MSMFS
 from reliab_cli.multiview.msmfs import WhitenedMSMFS as WhitenedMSMFS
 from reliab_cli.multiview.mvfs import MVFS as MVFS
+from reliab_cli.multiview.ndfs import NDFS as NDFS
 from reliab_cli.multiview.spec import SPEC as SPEC
 from reliab_cli.multiview.udfs import UDFS as UDFS
 from reliab_cli.multiview.yardsticks import AllFeatures as AllFeatures
 from reliab_cli.multiview.yardsticks import RandomSelector as RandomSelector
+from reliab_cli.notebook.comparing import compare as compare
 
 __all__: list[str]
