@@ -9,6 +9,7 @@ from scipy import linalg, sparse
 
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.cost import Cost
+from reliab_cli.multilabel.common.base import label_sets
 from reliab_cli.multilabel.common.costs import BLAS_SECONDS, ENTRY_SECONDS, Workload
 from reliab_cli.multilabel.common.margins import (
     MARGIN_LAYOUT,
@@ -82,8 +83,7 @@ class LLSF(MarginClassifier):
 
     References
     ----------
-    .. [1] J. Huang, G. Li, Q. Huang and X. Wu, "Learning label specific features for multi-label
-       classification", IEEE International Conference on Data Mining, 2015.
+    .. [1] Huang, Li, Huang and Wu, 2015.
 
     Examples
     --------
@@ -160,7 +160,7 @@ class LLSF(MarginClassifier):
         problem = once(_prepare, rows, Y, self.scale)
         ((_, (weights,), (history,)),) = self._fit_each(problem, best[None], self.tol)
         self.low_, self.high_, self.constant_labels_ = problem.low, problem.high, constant_labels(Y, ~Y)
-        self.coefficients_ = on_all_columns(weights, problem.columns)
+        self.coefficients_ = on_all_columns(weights[problem.originals], problem.columns)
         self.objective_history_, self.n_iter_ = np.array(history), len(history)
 
     def _merits(
@@ -173,14 +173,14 @@ class LLSF(MarginClassifier):
             .linear_map(problem.columns, intercept=False)
         )
         for batch, weights, _ in self._fit_each(problem, settings, max(self.tol, TUNING_TOLERANCE)):
-            scores = held_out.outputs(weights.reshape(-1, held_out.width)).reshape(len(batch), *truth.T.shape)
-            merits[batch] = authors_merit(self._passes_cut(scores), truth.T)
+            scores = held_out.outputs(weights.reshape(-1, held_out.width)).reshape(*weights.shape[:2], -1)
+            merits[batch] = authors_merit(self._passes_cut(scores)[:, problem.originals], truth.T)
         return merits
 
     def _fit_each(
         self, problem: "_Problem", settings: Floats, tol: float
     ) -> Iterator[tuple[Ints, Floats, list[list[float]]]]:
-        """Batches of settings: their numbers, their weights (settings, q, columns) and their histories."""
+        """Batches of settings: their numbers, weights (settings, distinct labels, columns) and histories."""
         system, batch_size = problem.system, max(1, _BATCH_CELLS // problem.couplings.moments.size)
         for gamma in np.unique(settings[:, 2]):
             start = system.solve(problem.couplings.moments, gamma)
@@ -209,6 +209,7 @@ class _Problem(NamedTuple):
     low: Floats
     high: Floats
     columns: Ints
+    originals: Ints  # which of the distinct labels each label is
     system: RidgeSystem
     couplings: Couplings
     distances_norm: float
@@ -219,12 +220,13 @@ def _prepare(X: sparse.csr_array, Y: Bools, scale: bool) -> _Problem:
     scaled = ScaledRows.of(X, low, high).with_unit_length()
     columns = scaled.used_columns()
     rows = scaled.linear_map(columns, intercept=False)
-    labels = (Y | ~Y.any(axis=0)).astype(np.float64)  # the authors count an empty label as all ones
+    distinct, originals = label_sets(Y.T)
+    labels = (distinct.T | ~distinct.any(axis=1)).astype(np.float64)  # the authors count an empty one as ones
     labels /= np.linalg.norm(labels, axis=0)
-    distances = 1 - labels.T @ labels
-    couplings = Couplings(rows.gradients(Y.T), float(Y.sum()), distances)
-    norm = float(np.abs(linalg.eigvalsh(distances)).max())
-    return _Problem(low, high, columns, ridge_system(rows, _MOST_DECOMPOSED), couplings, norm)
+    cosines = labels.T @ labels
+    couplings = Couplings(rows.gradients(distinct), float(Y.sum()), cosines, np.bincount(originals))
+    norm = float(np.abs(linalg.eigvalsh(1 - cosines[np.ix_(originals, originals)])).max())
+    return _Problem(low, high, columns, originals, ridge_system(rows, _MOST_DECOMPOSED), couplings, norm)
 
 
 def authors_merit(predicted: Bools, truth: Bools) -> Floats:

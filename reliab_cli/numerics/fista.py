@@ -3,21 +3,38 @@
 The objective is ½‖WXᵀ − Yᵀ‖² + (α/2)⟨R, WWᵀ⟩ + βΣ|W|, with a row of W for each label. Its smooth part has the
 gradient H(W) − YᵀX, where H(W) = WXᵀX + αRW is linear. So one H a step gives both the objective at the
 new point and the gradient at the next extrapolated one.
+
+Labels that are equal in all rows keep equal weights, so one of them stands for all of its copies.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from reliab_cli.arrays import Floats
+from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
+from reliab_cli.numerics.vectors import add_scaled
+
+_DENSE_FROM = 0.25  # the share of pairs of labels that occur together, from which BLAS is faster
 
 
-class Couplings(NamedTuple):
-    moments: Floats  # YᵀX
-    squares: float  # ‖Y‖²
-    distances: Floats  # R
+class Couplings:
+    """YᵀX, ‖Y‖² and R = 1 − cosines, for distinct labels of which each has this many `copies`."""
+
+    def __init__(self, moments: Floats, squares: float, cosines: Floats, copies: Ints) -> None:
+        self.moments, self.squares, self.copies = moments, squares, copies.astype(np.float64)
+        self._distances = (1 - cosines) * copies
+        is_sparse = np.count_nonzero(cosines) < _DENSE_FROM * cosines.size
+        self._cosines = sparse.csr_array(cosines * copies) if is_sparse else None
+
+    def distances_times(self, weights: Floats) -> Floats:
+        """RW for each model's W, (models, labels, columns)."""
+        if (cosines := self._cosines) is None:
+            return self._distances @ weights
+        products = np.empty_like(weights)
+        _sum_less_alike(cosines.indptr, cosines.indices, cosines.data, self.copies, weights, products)
+        return products
 
 
 def descend(
@@ -41,8 +58,8 @@ def descend(
     def apply(weights: Floats, alphas: Floats) -> tuple[Floats, Floats]:
         by_label = weights.reshape(-1, *start.shape)
         images = normal(weights.reshape(-1, start.shape[1])).reshape(weights.shape)
-        coupled = (couplings.distances @ by_label).reshape(weights.shape)
-        return images, _add_coupling(images, coupled, alphas, weights, moments)
+        coupled = couplings.distances_times(by_label).reshape(weights.shape)
+        return images, _add_coupling(images, coupled, alphas, weights, moments, couplings.copies)
 
     running, steps = np.arange(n_models), 1 / np.where(bounds > 0, bounds, 1)
     weights = np.tile(start.ravel(), (n_models, 1))
@@ -111,19 +128,41 @@ def _step(
             before[i] = moved - min(max(moved, -threshold), threshold)
 
 
+@lean_kernel
+def _sum_less_alike(
+    indptr: Ints, indices: Ints, cosines: Floats, copies: Floats, weights: Floats, products: Floats
+) -> None:
+    """RW as the sum of all labels' weights, less those of the few labels that occur with each."""
+    for model in range(len(weights)):
+        own, total = weights[model], products[model, -1]
+        total[:] = 0
+        for label in range(len(own)):
+            add_scaled(total, copies[label], own[label])
+        for label in range(len(own)):  # the row that holds the total comes last
+            product = products[model, label]
+            for i in range(len(total)):
+                product[i] = total[i]
+            for entry in range(indptr[label], indptr[label + 1]):
+                add_scaled(product, -cosines[entry], own[indices[entry]])
+
+
 @summing_kernel
 def _add_coupling(
-    images: Floats, coupled: Floats, alphas: Floats, weights: Floats, moments: Floats
+    images: Floats, coupled: Floats, alphas: Floats, weights: Floats, moments: Floats, copies: Floats
 ) -> Floats:
     """Complete H(W). Returns each model's ⟨W, H(W) − 2YᵀX⟩, number of non-zero weights and Σ|W|."""
-    sums = np.empty((3, len(weights)))
-    for model in range(len(weights)):
-        image, extra, own, alpha = images[model], coupled[model], weights[model], alphas[model]
-        quadratic = n_nonzero = absolute = 0.0
-        for i in range(len(moments)):
-            image[i] += alpha * extra[i]
-            quadratic += own[i] * (image[i] - 2 * moments[i])
-            n_nonzero += 1.0 if own[i] != 0 else 0.0
-            absolute += abs(own[i])
-        sums[0, model], sums[1, model], sums[2, model] = quadratic, n_nonzero, absolute
+    sums, width = np.zeros((3, len(weights))), len(moments) // len(copies)
+    for model, alpha in enumerate(alphas):
+        for label, count in enumerate(copies):
+            row = slice(label * width, (label + 1) * width)
+            image, extra, own = images[model, row], coupled[model, row], weights[model, row]
+            moment, quadratic, n_nonzero, absolute = moments[row], 0.0, 0.0, 0.0
+            for i in range(width):
+                image[i] += alpha * extra[i]
+                quadratic += own[i] * (image[i] - 2 * moment[i])
+                n_nonzero += 1.0 if own[i] != 0 else 0.0
+                absolute += abs(own[i])
+            sums[0, model] += count * quadratic
+            sums[1, model] += count * n_nonzero
+            sums[2, model] += count * absolute
     return sums

@@ -80,7 +80,8 @@ class RidgeSystem:
         solution = np.zeros_like(B) if guess is None else guess.copy()
         residual = B - self.normal(solution) - ridge * solution
         scales, enough = 1 / (self.rows.sparse_diagonal + ridge), _TOLERANCE**2 * _row_dots(B, B)
-        direction, previous = np.zeros_like(B), np.ones((len(B), 1))
+        direction = np.zeros_like(B)
+        previous: Floats = np.ones((len(B), 1))
         for _ in range(_MOST_STEPS):
             if not (unsolved := _row_dots(residual, residual) > enough).any():
                 return solution
