@@ -108,5 +108,6 @@ def test_wide_text_is_not_made_dense(quick, name, monkeypatch):
 def test_scores_and_confidences_rank_alike(quick, noisy, name):
     X, Y, unseen = noisy
     if hasattr(model := quick(name), "decision_function"):
-        order = model.fit(X, Y).decision_function(unseen).argsort(axis=None)
-        assert (np.diff(model.predict_proba(unseen).ravel()[order]) >= 0).all()
+        rows = np.vstack([unseen, 1000 * unseen])  # outliers' labels must not tie either
+        order = model.fit(X, Y).decision_function(rows).argsort(axis=None)
+        assert (np.diff(model.predict_proba(rows).ravel()[order]) > 0).all()

@@ -16,6 +16,7 @@ from reliab_cli.numerics.least_squares import LinearMap
 
 RANGE_LAYOUT = {"low_": Layout("d"), "high_": Layout("d")}
 MARGIN_LAYOUT = {"constant_labels_": Layout("q"), "coefficients_": Layout("q d+1")}
+_SLOW_FROM = 10.0  # the logit beyond which a confidence follows the logarithm of the score
 
 
 class MarginClassifier(MultiLabelClassifier):
@@ -37,7 +38,10 @@ class MarginClassifier(MultiLabelClassifier):
 
     def _confidences(self, X: Matrix) -> Floats:
         absent, present = self._targets
-        return expit(4 * (self._scores(X) - absent) / (present - absent) - 2)
+        logits = 4 * (self._scores(X) - absent) / (present - absent) - 2
+        # An outlying row's confidences would otherwise all round to 1, and its labels would tie.
+        near = logits.clip(-_SLOW_FROM, _SLOW_FROM)
+        return expit(near + np.arcsinh(logits - near))
 
     def _passes_cut(self, scores: Floats) -> Bools:
         return scores > sum(self._targets) / 2
