@@ -1,4 +1,4 @@
-"""Gradient-boosted trees for each label, grown by LightGBM (Ke and others, 2017)."""
+"""Gradient-boosted trees for each label, grown by LightGBM."""
 
 from typing import Any, ClassVar
 
@@ -19,6 +19,7 @@ from reliab_cli.numerics.design import as_csr, with_short_indices
 _CERTAIN = 30.0  # the logit of a constant label
 _ENTRY_SECONDS, _BIN_SECONDS = 2e-8, 2e-8  # for a tree: per non-zero of X, and per bin and leaf
 _MOST_BINS = 63
+_MOST_LEAVES = 2**17  # LightGBM's limit
 
 
 class BoostedTrees(MultiLabelClassifier):
@@ -33,7 +34,7 @@ class BoostedTrees(MultiLabelClassifier):
     learning_rate : float, default=0.1
         The factor of each tree's values.
     max_leaves : int, default=31
-        The most leaves of a tree.
+        The most leaves of a tree, up to 131,072.
     min_samples_leaf : int, default=5
         The fewest training rows in a leaf. LightGBM's 20 would leave rare words unused.
     max_features : float, default=0.5
@@ -60,8 +61,7 @@ class BoostedTrees(MultiLabelClassifier):
 
     References
     ----------
-    .. [1] G. Ke, Q. Meng, T. Finley, T. Wang, W. Chen, W. Ma, Q. Ye and T.-Y. Liu, "LightGBM: A highly
-       efficient gradient boosting decision tree", Advances in Neural Information Processing Systems 30, 2017.
+    .. [1] LightGBM, the library that grows the trees.
 
     Examples
     --------
@@ -101,6 +101,13 @@ class BoostedTrees(MultiLabelClassifier):
         self.max_features = max_features
         self.ridge = ridge
         self.random_state = random_state
+
+    def _validate_params(self) -> None:
+        super()._validate_params()
+        if self.max_leaves > _MOST_LEAVES:
+            raise ValueError(
+                f"The 'max_leaves' parameter must be at most {_MOST_LEAVES}. Got {self.max_leaves}."
+            )
 
     def _cost(self, size: Workload) -> Cost:
         n_trees, n_bins = self.n_trees * size.n_labels, min(_MOST_BINS * size.n_features, size.n_entries / 3)

@@ -1,5 +1,6 @@
 """The later baselines against their formulas and against other libraries."""
 
+import subprocess
 import sys
 from itertools import product
 
@@ -50,8 +51,38 @@ def test_llsf_without_correlations_meets_the_lassos_conditions(noisy):
     assert model.objective_history_[-1] == pytest.approx(((X @ W - Y) ** 2).sum() / 2 + 2 * np.abs(W).sum())
 
 
+def plain_llsf(X, Y, alpha, beta, tol):
+    """The method step by step, on dense rows of unit length. Returns W and the number of steps."""
+    columns = normalize(np.where(Y.any(axis=0), Y, 1.0), axis=0)
+    R = 1 - columns.T @ columns
+    W = earlier = np.linalg.solve(X.T @ X + 0.1 * np.eye(X.shape[1]), X.T @ Y)
+    bound = np.sqrt(2 * (np.linalg.norm(X, 2) ** 4 + (alpha * np.linalg.norm(R, 2)) ** 2))
+    paces, criteria = [1, 1], [0]
+    while len(criteria) == 1 or (
+        len(criteria) <= 100 and criteria[-1] > 0 and abs(np.diff(criteria)[-1]) > tol
+    ):
+        Z = W + (paces[-2] - 1) / paces[-1] * (W - earlier)
+        Z -= (X.T @ (X @ Z - Y) + alpha * Z @ R) / bound
+        W, earlier = np.sign(Z) * np.maximum(np.abs(Z) - beta / bound, 0), W
+        paces.append((1 + np.sqrt(4 * paces[-1] ** 2 + 1)) / 2)
+        criteria.append(((X @ W - Y) ** 2).sum() + alpha * np.vdot(R, W.T @ W) + beta * np.count_nonzero(W))
+    return W, len(criteria) - 1
+
+
+@pytest.mark.parametrize("share", [0.01, 0.5], ids=["labels apart", "labels together"])
+@pytest.mark.parametrize(("alpha", "beta"), [(0.01, 0.1), (64, 0.001)], ids=["settles", "falls below 0"])
+def test_llsf_stops_early_as_plain_steps_do_with_equal_and_empty_labels(share, alpha, beta):
+    random = np.random.default_rng(0)
+    X, Y = normalize(random.normal(size=(90, 70))), random.random((90, 60)) < share
+    Y[:, :3], Y[:, 3:5], Y[:, 5:7] = Y[:, -1:], False, True
+    W, n_steps = plain_llsf(X, Y.astype(float), alpha, beta, tol=0.01)
+    model = LLSF(alpha=alpha, beta=beta, tol=0.01, scale=False).fit(X, Y)
+    assert model.n_iter_ == n_steps < 100
+    np.testing.assert_allclose(model.coefficients_[:, :-1].T, W, atol=1e-9)
+
+
 def test_llsfs_grid_chooses_as_separate_fits_do(noisy):
-    X, Y, _ = noisy
+    X, Y = noisy[0], noisy[1][:, [0, 1, 2, 3, 4, 0]]
     grid = {"alpha": (2**-8, 4.0), "beta": (64.0, 1.0, 2**-8), "gamma": (10.0, 0.1)}
 
     def merit(point):
@@ -159,6 +190,29 @@ def test_the_stored_trees_predict_as_lightgbm_does(noisy):
     np.testing.assert_allclose(
         model.predict_proba(rows), np.column_stack([peer.predict(rows) for peer in peers]), atol=1e-12
     )
+
+
+def test_lightgbm_is_silent_repeats_and_starts_no_thread(monkeypatch):
+    """In a process of its own, where no earlier fit has started OpenMP's threads or set the log level."""
+    program = """if True:
+        import lightgbm, numpy as np, psutil
+        from reliab_cli import BoostedTrees
+
+        X = np.random.default_rng(0).normal(size=(3000, 8))
+        Y, n_threads = np.column_stack([X[:, 0] > 0, np.arange(3000) == 0]), psutil.Process().num_threads()
+        fits = [BoostedTrees(n_trees=3, random_state=seed).fit(X, Y).predict_proba(X) for seed in (0, 0, 1)]
+        assert (fits[0] == fits[1]).all() and (fits[0] != fits[2]).any()
+        BoostedTrees(n_trees=3).fit(0 * X, Y)  # LightGBM would warn that it finds no split
+        assert psutil.Process().num_threads() == n_threads
+    """
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_more_leaves_than_lightgbm_takes_are_refused_before_it_prints(noisy):
+    with pytest.raises(ValueError, match="'max_leaves' parameter must be at most 131072"):
+        BoostedTrees(max_leaves=131_073).fit(*noisy[:2])
 
 
 def test_only_fitting_needs_lightgbm(noisy, monkeypatch):

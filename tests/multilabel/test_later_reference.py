@@ -25,17 +25,17 @@ class Reference:
         return table.filter(like="score_").to_numpy(), table.filter(like="pred_").to_numpy()
 
     def check(self, run, model, tolerance=EXACT):
-        scores, predictions = (part[:, : len(model.classes_)] for part in self.outputs(run))
+        scores, predictions = self.outputs(run)
         own = getattr(model, "decision_function", model.predict_proba)(self.unseen)
         np.testing.assert_allclose(own, scores, rtol=0, atol=tolerance)
         np.testing.assert_array_equal(model.predict(self.unseen), predictions)
 
-    def lift(self, n_labels=None, **params):
+    def lift(self, **params):
         none = np.zeros((0, self.X.shape[1]))
         centres = [sparse.csr_array(self.draws.get(f"centres_{j}", none)) for j in range(self.Y.shape[1])]
         model = LIFT(scale=False, **params)
-        model._draw = lambda *_: (centres[:n_labels], self.draws["order"].astype(int))
-        return model.fit(self.X, self.Y[:, :n_labels])
+        model._draw = lambda *_: (centres, self.draws["order"].astype(int))
+        return model.fit(self.X, self.Y)
 
     def glocal(self, missing, **params):
         model, draws = GLOCAL(scale=False, **params), self.draws
@@ -50,9 +50,8 @@ def reference(request, shared):
 
 
 def test_lift_with_libsvm(reference):
-    """On the unscaled emotions LIBSVM takes seconds a label, so the first label stands for all."""
-    n_labels, tolerance = (1, 5e-3) if reference.name == "emotions" else (None, EXACT)
-    reference.check("lift", reference.lift(n_labels, solver="libsvm"), tolerance)
+    tolerance = 5e-3 if reference.name == "emotions" else EXACT
+    reference.check("lift", reference.lift(solver="libsvm"), tolerance)
 
 
 def test_lift_with_its_own_solver_ranks_as_well(reference):
