@@ -51,11 +51,6 @@ def evaluate(
     dict of str to float
         Each metric's value under its name, or its function's. NaN where a metric is undefined.
 
-    References
-    ----------
-    .. [1] M.-L. Zhang and Z.-H. Zhou, "A Review on Multi-Label Learning Algorithms", IEEE Transactions on
-       Knowledge and Data Engineering, 2014.
-
     Examples
     --------
     >>> import numpy as np

@@ -52,8 +52,7 @@ class BinaryRelevance(Transformation):
 
     References
     ----------
-    .. [1] M. R. Boutell, J. Luo, X. Shen and C. M. Brown, "Learning multi-label scene classification",
-       Pattern Recognition 37(9), 2004.
+    .. [1] Boutell, Luo, Shen and Brown, 2004.
 
     Examples
     --------

@@ -51,8 +51,7 @@ class SingleClassifierChain(ChainTransformation):
 
     References
     ----------
-    .. [1] J. Read, B. Pfahringer, G. Holmes and E. Frank, "Classifier chains for multi-label classification",
-       Machine Learning 85(3), 2011.
+    .. [1] Read, Pfahringer, Holmes and Frank, 2011.
 
     Examples
     --------

@@ -58,8 +58,7 @@ class CalibratedLabelRanking(BinaryRelevance):
 
     References
     ----------
-    .. [1] J. Fürnkranz, E. Hüllermeier, E. Loza Mencía and K. Brinker, "Multilabel classification via
-       calibrated label ranking", Machine Learning 73(2), 2008.
+    .. [1] Fürnkranz, Hüllermeier, Loza Mencía and Brinker, 2008.
 
     Examples
     --------

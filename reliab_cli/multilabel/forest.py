@@ -66,7 +66,7 @@ class Forest(MultiLabelClassifier):
 
     References
     ----------
-    .. [1] P. Geurts, D. Ernst and L. Wehenkel, "Extremely randomized trees", Machine Learning 63(1), 2006.
+    .. [1] Geurts, Ernst and Wehenkel, 2006.
 
     Examples
     --------

@@ -78,8 +78,7 @@ class GLOCAL(MarginClassifier):
 
     References
     ----------
-    .. [1] Y. Zhu, J. T. Kwok and Z.-H. Zhou, "Multi-label learning with global and local label correlation",
-       IEEE Transactions on Knowledge and Data Engineering 30(6), 2018.
+    .. [1] Zhu, Kwok and Zhou, 2018.
 
     Examples
     --------

@@ -91,8 +91,8 @@ class KernelReliab(SoftmaxClassifier):
 
     References
     ----------
-    .. [1] Y.-K. Li, M.-L. Zhang and X. Geng, "Leveraging implicit relative labeling-importance information
-       for effective multi-label learning", IEEE International Conference on Data Mining, 2015.
+    .. [1] Li, Zhang and Geng, "Leveraging Implicit Relative Labeling-Importance Information for Effective
+       Multi-Label Learning", ICDM, 2015.
 
     Examples
     --------

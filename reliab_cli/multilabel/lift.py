@@ -68,8 +68,7 @@ class LIFT(MultiLabelClassifier):
 
     References
     ----------
-    .. [1] M.-L. Zhang and L. Wu, "LIFT: Multi-label learning with label-specific features", IEEE Transactions
-       on Pattern Analysis and Machine Intelligence 37(1), 2015.
+    .. [1] Zhang and Wu, 2015.
 
     Examples
     --------

@@ -48,8 +48,7 @@ class MLkNN(MultiLabelClassifier):
 
     References
     ----------
-    .. [1] M.-L. Zhang and Z.-H. Zhou, "ML-KNN: A lazy learning approach to multi-label learning", Pattern
-       Recognition 40(7), 2007.
+    .. [1] Zhang and Zhou, 2007.
 
     Examples
     --------

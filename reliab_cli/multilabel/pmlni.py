@@ -70,9 +70,7 @@ class PMLNI(MarginClassifier):
 
     References
     ----------
-    .. [1] M.-K. Xie and S.-J. Huang, "Partial multi-label learning with noisy label identification", AAAI
-       Conference on Artificial Intelligence, 2020; IEEE Transactions on Pattern Analysis and Machine
-       Intelligence 44(7), 2022.
+    .. [1] Xie and Huang, 2020 and 2022.
 
     Examples
     --------

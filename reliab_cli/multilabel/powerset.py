@@ -1,4 +1,4 @@
-"""The label powerset (Boutell, Luo, Shen and Brown, 2004): each set of labels is one class."""
+"""The label powerset: each set of labels is one class."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -64,8 +64,7 @@ class LabelPowerset(MultiLabelClassifier):
 
     References
     ----------
-    .. [1] M. R. Boutell, J. Luo, X. Shen and C. M. Brown, "Learning multi-label scene classification",
-       Pattern Recognition 37(9), 2004.
+    .. [1] Tsoumakas, Katakis and Vlahavas, 2011, whose RAkEL is an ensemble of such models.
 
     Examples
     --------

@@ -65,8 +65,7 @@ class RAkEL(Transformation):
 
     References
     ----------
-    .. [1] G. Tsoumakas, I. Katakis and I. Vlahavas, "Random k-labelsets for multilabel classification", IEEE
-       Transactions on Knowledge and Data Engineering 23(7), 2011.
+    .. [1] Tsoumakas, Katakis and Vlahavas, 2011.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""Binary relevance with linear support vector machines (Boutell, Luo, Shen and Brown, 2004)."""
+"""Binary relevance (Boutell, Luo, Shen and Brown, 2004) with linear support vector machines."""
 
 import warnings
 from collections.abc import Iterator
@@ -59,10 +59,8 @@ class BinaryRelevanceSVM(MarginClassifier):
 
     References
     ----------
-    .. [1] M. R. Boutell, J. Luo, X. Shen and C. M. Brown, "Learning multi-label scene classification",
-       Pattern Recognition 37(9), 2004.
-    .. [2] R.-E. Fan, K.-W. Chang, C.-J. Hsieh, X.-R. Wang and C.-J. Lin, "LIBLINEAR: A library for large
-       linear classification", Journal of Machine Learning Research 9, 2008.
+    .. [1] Boutell, Luo, Shen and Brown, 2004.
+    .. [2] LIBLINEAR, through scikit-learn's `LinearSVC`.
 
     Examples
     --------

@@ -69,8 +69,7 @@ class TunedBinaryRelevance(MultiLabelClassifier):
 
     References
     ----------
-    .. [1] M. R. Boutell, J. Luo, X. Shen and C. M. Brown, "Learning multi-label scene classification",
-       Pattern Recognition 37(9), 2004.
+    .. [1] Boutell, Luo, Shen and Brown, 2004.
 
     Examples
     --------
@@ -195,8 +194,7 @@ class TunedClassifierChains(TunedBinaryRelevance):
 
     References
     ----------
-    .. [1] J. Read, B. Pfahringer, G. Holmes and E. Frank, "Classifier chains for multi-label classification",
-       Machine Learning 85(3), 2011.
+    .. [1] Read, Pfahringer, Holmes and Frank, 2011.
 
     Examples
     --------

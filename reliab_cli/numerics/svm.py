@@ -16,8 +16,8 @@ _ALPHA, _ROOM, _SURPLUS, _SHORTFALL = range(4)
 def fit_svm(features: Floats, y: Bools, C: float) -> Floats:
     """Minimise ½‖w‖² + C·Σ max(0, 1 − y(xw + b)), with y as ±1. Returns w and then b; y has both classes.
 
-    This is Mehrotra's interior-point method, on the normal equations (Ferris and Munson, 2002). It takes
-    some fifteen steps of O(nd²) each, however correlated the features are.
+    This is Mehrotra's interior-point method, on the normal equations. It takes some fifteen steps of
+    O(nd²) each, however correlated the features are.
     """
     (n_rows, n_features), centre = features.shape, features.mean(axis=0)
     signed = np.ones((n_features + 1, n_rows))
@@ -127,7 +127,7 @@ def _longest_step(values: Floats, changes: Floats) -> float:
 
 
 def fit_sigmoid(margins: Floats, y: Bools) -> tuple[float, float]:
-    """Slope and intercept of the logit, by Newton's method as in LIBSVM (Lin, Lin and Weng, 2007)."""
+    """Slope and intercept of the logit, by Newton's method as in LIBSVM."""
     n_true, n_false = y.sum(), (~y).sum()
     targets = np.where(y, (n_true + 1) / (n_true + 2), 1 / (n_false + 2))
     columns = np.array([margins, np.ones(len(y))])
