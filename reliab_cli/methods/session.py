@@ -38,7 +38,8 @@ def _is_plain(value: Any) -> bool:
 def executed_files() -> Iterator[set[str]]:
     """The files whose code is run inside, by an import or by any other loader."""
     _start_watching()
-    _watchers.append(files := set())
+    files: set[str] = set()
+    _watchers.append(files)
     try:
         yield files
     finally:
