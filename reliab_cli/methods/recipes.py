@@ -126,7 +126,11 @@ def build_estimator(
             estimator.set_params(**reaching)
         _check_values(estimator)
     except (Exception, SystemExit) as error:  # a user's constructor may raise anything
-        raise InputError(f"{method} cannot be built: {error}") from error
+        classes = [
+            text for text in _texts([*direct.values()]) if _IMPORT_PATH.fullmatch(text) and text in str(error)
+        ]
+        hint = f' Write an estimator as {{ method = "{classes[0]}" }}.' if classes else ""
+        raise InputError(f"{method} cannot be built: {error}{hint}") from error
     return estimator
 
 

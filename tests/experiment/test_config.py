@@ -54,6 +54,7 @@ MULTIVIEW = {"task": "multiview", "datasets": ["mfeat"], "protocol": {}}
         (entry("br", params={"estimator": {**SVM, "C": 1}}), "write the estimator as"),
         (entry("br", params={"estimator": SVM}, grid={"estimator__c": [1]}), "mean 'estimator__C'?"),
         (entry("br", params={"estimator": {"method": "sklearn.svm:SVR"}}), "SVR is a regressor"),
+        (entry("br", params={"estimator": "sklearn.svm:SVC"}), '{ method = "sklearn.svm:SVC" }'),
         (entry("stand_ins:Rigde"), "Did you mean 'Ridge'?"),
         (entry("absent:Ridge"), "put absent.py beside the config"),
         (entry("../stand_ins:Ridge"), "must have the form module:Class"),

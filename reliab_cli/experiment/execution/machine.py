@@ -12,7 +12,7 @@ import psutil
 
 from reliab_cli.experiment.store.results import Environment
 
-_LIBRARIES = ("reliab-cli", "numpy", "scipy", "scikit-learn", "numba")
+_LIBRARIES = ("reliab-cli", "numpy", "scipy", "scikit-learn", "numba", "lightgbm")
 
 
 @cache
