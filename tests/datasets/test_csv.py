@@ -269,3 +269,21 @@ def test_pandas_numbering_may_start_again(write):
 def test_row_names_as_r_writes_them(write):
     sheet = read_delimited(write("r.tsv", '"a"\t"b"\n"x"\t1\t2\n"y"\t3\t4\n'), row_names=True)
     assert (sheet.header, sheet.rows[0]) == (["", "a", "b"], ["x", "1", "2"])
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_comments_come_back_as_written(write, separator):
+    comments = ["see\n```\ncode, 1\n```\nabove", "```sh", '"Hi" \U0001f600, a\nb', "word " * 40_000 + "end"]
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows(
+        [("text", "y"), *((comment, 1) for comment in comments)]
+    )
+    padded = text.getvalue().replace('above"', 'above"  ')
+    assert load_dataset(write("x.csv", padded), labels="y", text="text").texts == (tuple(comments),)
+
+
+@pytest.mark.parametrize(
+    ("separator", "closing"), [(",", '"Yes" he said'), ("\t", 'a 5" nail'), ("\t", 'a nail of 5"')]
+)
+def test_stray_quotes_do_not_join_rows(write, refusal, separator, closing):
+    text = f'text,y\nfine,1\n"Well then,0\nlost,1\n{closing},0\nlast,1\n'.replace(",", separator)
+    assert "line 3: a quote is never closed" in refusal(write("x.csv", text), labels="y", text="text")

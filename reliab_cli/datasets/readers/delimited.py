@@ -19,6 +19,8 @@ __all__ = ["Sheet", "open_delimited", "parse_number", "read_delimited", "records
 # On a tie the comma loses, because it may be a decimal mark.
 _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"
+_LONGEST_CELL = 1 << 24  # characters; the csv module's own limit is shorter than many a document
+_FENCE = re.compile(r"```+ *\w*\s*")  # around a table that was copied out of Markdown
 
 
 def read_delimited(
@@ -44,6 +46,7 @@ def open_delimited(
     names: of columns that are expected. A file with one of them for its first line has only that column.
     streamed: the rows will not be held together, so their number is neither limited nor counted.
     """
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     with open_text(path, encoding, streamed=streamed) as (text, n_lines):
         start = list(islice(text, SAMPLE))
         declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*\n?', start[0] if start else "", re.IGNORECASE)
@@ -104,11 +107,12 @@ def _separator(lines: list[str], names: Sequence[str]) -> str:
 
 
 def _records(lines: Iterable[str], separator: str, path: Path, first_line: int) -> Iterator[Record]:
-    lines = ("\n" if line.startswith("```") and '"' not in line else line for line in lines)
     if separator == " ":
         lines = (line.strip() + "\n" for line in lines)
+    taken: list[str] = []
     # The last line shows whether the file ended inside quotes.
-    reader = csv.reader(chain(lines, ["\n", "\0"]), delimiter=separator, skipinitialspace=True)
+    lines = chain(remembering(lines, taken), ["\n", "\0"])
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line, most = first_line, limits.COLUMNS.value
     try:
         for cells in reader:
@@ -118,9 +122,21 @@ def _records(lines: Iterable[str], separator: str, path: Path, first_line: int) 
                 if cells == ["\0"]:
                     return
                 raise csv.Error
-            yield line, list(map(str.strip, cells))
+            if len(taken) > 1:
+                _check_quotes(taken, separator, len(cells))
+            yield line, [] if len(cells) == 1 and _FENCE.fullmatch(taken[0]) else list(map(str.strip, cells))
             line = first_line + reader.line_num
+            taken.clear()
     except csv.Error:
         raise InputError(
-            f"{path}, line {line}: a quote is never closed, or a cell is far too long."
+            f"{path}, line {line}: a quote is never closed, or a cell is far too long. If the quote is part "
+            'of the text, put the cell in quotes and double those in it, as in """Hi"", she said".'
         ) from None
+
+
+def _check_quotes(lines: list[str], separator: str, n_cells: int) -> None:
+    """Raise csv.Error if these lines are one row only because a stray quote met another further down."""
+    if separator == "\t" and n_cells > 1 and all(line.count("\t") == n_cells - 1 for line in lines):
+        raise csv.Error
+    unpadded = (re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line) for line in lines)
+    next(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
