@@ -185,3 +185,26 @@ def test_views_and_names_as_objects():
 def test_wrong_objects(value, cause):
     with pytest.raises(InputError, match=cause):
         as_dataset(value, "mine")
+
+
+@pytest.mark.parametrize(
+    ("front", "labels"),
+    [({"column": ["depth", "frog", "newt"], "meaning": "words"}, "frog,newt"), ({"About": ["May"]}, -2)],
+)
+def test_a_codebook_or_a_note_in_front_is_not_the_data(tmp_path, front, labels):
+    with pd.ExcelWriter(path := tmp_path / "x.xlsx") as writer:
+        pd.DataFrame(front).to_excel(writer, sheet_name="Front", index=False)
+        pd.DataFrame({"depth": [1.5, 2], "frog": [1, 0], "newt": 1}).to_excel(writer, index=False)
+    assert_array_equal(load_dataset(path, labels=labels).X, [[1.5], [2]])
+
+
+def test_excels_carriage_return_is_a_line_break(tmp_path):
+    path = save(PONDS.assign(note="two_x000D_\nlines"), tmp_path / "x.xlsx")
+    assert set(load_dataset(path, **OPTIONS).texts[0]) == {"two\nlines"}
+
+
+@pytest.mark.parametrize("cell", [["a" * 1000], {"tag": "a" * 1000}, [{"tags": ["a" * 1000]}]])
+def test_texts_that_parquet_stores_once_count_in_every_row(tmp_path, refusal, monkeypatch, cell):
+    path = save(pd.DataFrame({"depth": 1.0, "seen": [cell] * 200}), tmp_path / "x.parquet")
+    monkeypatch.setenv("RELIAB_MAX_BYTES", "1e5")
+    assert "200,000 unpacked bytes" in refusal(path, labels="seen")

@@ -20,7 +20,7 @@ _BLOCK_CELLS = 2_000_000
 def read_table(path: Path, options: ReadOptions, wanted: Sequence[Column] | None = None) -> Table:
     with _open_parquet(path) as (file, n_cells):
         limits.CELLS.check(n_cells, path)
-        frame = _frame(file.read(use_threads=False))
+        frame = _frame(file.read(use_threads=False), path)
     return frame_table(frame, path, options, wanted)
 
 
@@ -30,23 +30,39 @@ def read_blocks(path: Path, options: ReadOptions, wanted: Sequence[Column], size
         # The entries of lists may all be in one row.
         limits.CELLS.check(n_cells - file.metadata.num_rows * file.metadata.num_columns, path)
         for batch in file.iter_batches(max(1, min(size, _BLOCK_CELLS // width)), use_threads=False):
-            yield frame_table(_frame(batch), path, options, wanted, row)
+            yield frame_table(_frame(batch, path), path, options, wanted, row)
             row += batch.num_rows
 
 
 def read_sheet(path: Path) -> Sheet:
     with _open_parquet(path) as (file, n_cells):
         limits.CELLS.check(n_cells, path)
-        frame = _frame(file.read(use_threads=False))
+        frame = _frame(file.read(use_threads=False), path)
     if frame.index.dtype.kind not in "iu" or frame.index.name:
         frame = frame.reset_index(names=[name or "" for name in frame.index.names])
     rows = [list(map(cell_text, row)) for row in frame.itertuples(index=False)]
     return Sheet(path, list(map(cell_text, frame.columns)), rows, [*range(1, len(rows) + 1)], separator=None)
 
 
-def _frame(rows: Any) -> Any:
+def _frame(rows: Any, path: Path) -> Any:
+    nested = (column for column in rows.columns if column.type.num_fields)
+    arrays = (array for column in nested for array in getattr(column, "chunks", [column]))
+    limits.BYTES.check(sum(map(_text_bytes, arrays)), path)
     # As floats, long ids with gaps among them would lose digits.
     return rows.to_pandas(use_threads=False, integer_object_nulls=True)
+
+
+def _text_bytes(array: Any) -> int:
+    """What the texts in lists and structs take once every row spells out those that the file stores once."""
+    from pyarrow import compute, types
+
+    if types.is_struct(array.type):
+        return sum(map(_text_bytes, array.flatten()))
+    if array.type.num_fields:
+        return _text_bytes(array.values)
+    if not types.is_dictionary(array.type):
+        return 0
+    return compute.sum(compute.binary_length(array.dictionary).take(array.indices)).as_py() or 0
 
 
 @contextmanager

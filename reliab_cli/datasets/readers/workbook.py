@@ -25,6 +25,7 @@ from reliab_cli.datasets.table import Table
 from reliab_cli.errors import InputError
 
 _BLOCK_CELLS = 1_000_000
+_RETURN = re.compile(r"_x000[Dd]_\n?")
 # Programs other than spreadsheets write formulas without results. One that gave "" has the type str.
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*+><f>[^<]*+</f>(?:<v ?/>|<v></v>)?</c>')
 
@@ -63,7 +64,7 @@ def _open_sheet(
                     f"only the sheet {shown(sheet.title)} of {path.name} is read, not {listed(others)}. "
                     "For another, move it to the front."
                 )
-            ahead, rows = tee(_records(sheet, path))
+            ahead, rows = tee(_evened(_filled_rows(sheet, path)))
             heading = find_heading(ahead, path, None, options.header)
             del ahead  # or tee would keep every row
             yield heading, (record for record in rows if record[0] >= heading.body), tuple(notes)
@@ -106,13 +107,15 @@ def _check_parts(file: BinaryIO, path: Path) -> list[str]:
 
 
 def _choose_sheet(sheets: Sequence[Any], names: set[str], path: Path) -> tuple[Any, list[str]]:
-    """The first visible sheet that has most of the columns `names`, and the others that hold anything."""
+    """The first visible table with most of the columns `names`, and the other sheets that hold anything."""
     found = {}
     for sheet in sheets:
-        if sheet.sheet_state == "visible":
-            top = {folded(cell) for _, row in islice(_filled_rows(sheet, path), SAMPLE) for cell in row}
-            if top:
-                found[sheet] = len(names & top)
+        if sheet.sheet_state == "visible" and (top := list(islice(_filled_rows(sheet, path), SAMPLE))):
+            try:
+                header = find_heading(_evened(iter(top)), path, None, None).first
+            except InputError:  # a note, not a table
+                header = []
+            found[sheet] = len(names.intersection(map(folded, header))), sum(map(bool, header)) > 1
     if not found:
         raise InputError(f"{path} is empty: it has no rows.")
     chosen = max(found, key=found.__getitem__)
@@ -130,7 +133,7 @@ def _filled_rows(sheet: Any, path: Path) -> Iterator[Record]:
             return
         limits.ROWS.check(batch[-1][0], path)
         for number, values in batch:
-            row = ["" if value is None else cell_text(value) for value in values]
+            row = ["" if value is None else _cell(value) for value in values]
             while row and not row[-1]:
                 row.pop()
             if row:
@@ -140,9 +143,13 @@ def _filled_rows(sheet: Any, path: Path) -> Iterator[Record]:
                 yield number, row
 
 
-def _records(sheet: Any, path: Path) -> Iterator[Record]:
+def _cell(value: Any) -> str:
+    # Excel stores a carriage return as _x000D_, which openpyxl leaves so, and which would join a word.
+    return cell_text(_RETURN.sub("\n", value) if isinstance(value, str) else value)
+
+
+def _evened(rows: Iterator[Record]) -> Iterator[Record]:
     """The rows as a CSV export would have them: none left out, and all as wide as the first ones."""
-    rows = _filled_rows(sheet, path)
     top = list(islice(rows, SAMPLE))
     width, previous, empty = max(len(row) for _, row in top), 0, ["", ""]
     for number, row in chain(top, rows):
