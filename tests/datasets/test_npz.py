@@ -84,3 +84,11 @@ def test_the_unpacked_size_is_limited(tmp_path, refusal, monkeypatch):
 def test_sparse_indices_outside_the_shape_are_refused(tmp_path, refusal):
     np.savez(tmp_path / "x.npz", format="csr", data=[1.0], indices=[99], indptr=[0, 1, 1], shape=(2, 3))
     assert "damaged" in refusal(tmp_path / "x.npz")
+
+
+@pytest.mark.parametrize("names", [("X_test", "Y_test"), ("Xt", "Yt")])
+def test_a_test_part_is_not_left_out_in_silence(tmp_path, names):
+    np.savez(tmp_path / "x.npz", X=X, Y=Y, **dict(zip(names, (X[:2], Y[:2]), strict=True)))
+    data = load_dataset(tmp_path / "x.npz")
+    assert_array_equal(data.X, X)
+    assert f"only 'X' is read, not {names[0]!r}, {names[1]!r}" in data.notes[0]

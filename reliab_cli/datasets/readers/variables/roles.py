@@ -24,6 +24,7 @@ _OTHER_TARGET = re.compile(
 )
 _LABEL_LIKE = re.compile(r"label|target|class|truth|gnd|candidate|^y(?:_|$)")
 _LABEL_NAMES = re.compile(r"(?:class(?:es)?|labels?|targets?|tags?|categor(?:y|ies))_?(?:names?|meanings?)?")
+_TEST_NAMES = {"xt", "yt"}
 _NUMBERED = re.compile(r"(.*?)_?(\d{1,9})")
 _NUMBERED_VIEWS = {"x", "view", "data", "fea"}
 
@@ -85,6 +86,15 @@ class Workspace:
         left_out = [variable for variable in self.variables if variable.part == "validation"]
         if parts[0].features[0].part == "train" and _unclaimed(left_out):
             parts[0].notes.append(f"the validation part ({_names(left_out)}) is left out.")
+        # X may be the train part, or may have the test rows in it already.
+        tests = [v for v in self.variables if v.part == "test" or v.leaf in _TEST_NAMES]
+        has_train = any(variable.part == "train" for variable in _unclaimed(self.variables))
+        is_unread = parts[0].features[0].part is None and _unclaimed(_without(tests, parts[0].features))
+        if is_unread and not has_train:
+            parts[0].notes.append(
+                f"only {_names(parts[0].features)} is read, not {_names(tests)}. If those are a test part, "
+                "name the variables as in X_train, Y_train, X_test and Y_test."
+            )
         return parts
 
     def only_labels(self) -> Part:
