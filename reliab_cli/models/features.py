@@ -1,5 +1,6 @@
 """The features that a method sees, with all that is learnt taken from the training rows."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,7 +14,7 @@ from reliab_cli.errors import InputError
 from reliab_cli.models.imputation import fill_values, has_missing, impute
 
 # Stored models rest on these, so they are spelt out, and a change to them is a change of the format.
-_TFIDF = {"lowercase": True, "token_pattern": r"(?u)\b\w\w+\b", "sublinear_tf": True, "norm": "l2"}
+_TFIDF = {"token_pattern": r"(?u)\b\w\w+\b", "sublinear_tf": True, "norm": "l2"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,12 @@ class Vocabulary:
 def _vectorizer(**settings: Any) -> Any:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    return TfidfVectorizer(**_TFIDF, **settings)
+    return TfidfVectorizer(preprocessor=_plain, **_TFIDF, **settings)
+
+
+def _plain(text: str) -> str:
+    """In lower case, and composed: an accent that is stored apart from its letter would cut the word."""
+    return unicodedata.normalize("NFC", text).lower()
 
 
 def learn_vocabularies(data: MultiLabelData, rows: Ints) -> tuple[Vocabulary, ...]:

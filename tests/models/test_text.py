@@ -188,3 +188,10 @@ def test_a_stored_object_of_a_module_that_has_moved(here, reliab, module):
     trust = ["--trust=stacked.Stacked", *(f"--trust=reliab_cli.{name}" for name in ours)]
     assert reliab("predict", "stacked.reliab", "new.csv", "-o", "p.csv", *trust).exit_code == 0
     pd.testing.assert_frame_equal(pd.read_csv("p.csv"), pd.read_csv("stacked.csv"), rtol=1e-9)
+
+
+def test_accents_count_alike_however_they_are_stored():
+    frame = pd.DataFrame({"note": ["R\u00e9sum\u00e9", "re\u0301sume\u0301"], "seen": ["a;b", "a"]})
+    assert fit_model(frame, KNeighborsClassifier(1), labels="seen", text="note").feature_names == (
+        "note:r\u00e9sum\u00e9",
+    )
