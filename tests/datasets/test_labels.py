@@ -41,6 +41,7 @@ def tagged(cells):
     "spell",
     [
         *(separator.join for separator in (";", ",", "|", " ", "; ", ", ", "\n")),
+        lambda tags: "".join(f"<{tag}>" for tag in tags),
         repr,
         json.dumps,
         lambda tags: repr(tuple(tags)),
@@ -226,3 +227,9 @@ def test_a_warning_names_the_option(write, cell, advice):
 def test_a_row_of_totals_is_noted(write):
     path = write("x.csv", tagged(map(";".join, TAGS)) + "30,\n")
     assert "line 7 of x.csv looks like a row of totals" in load_dataset(path, labels="seen").notes[0]
+
+
+def test_a_column_of_tags_without_a_header(write, refusal):
+    path = write("x.tsv", "Good food\t27\tk1\nSo sad\t2,3\tk2\nWhy, though\t2\tk3\n")
+    assert """give --labels '"2"'""" in refusal(path, labels="2", text="1", id="3")
+    assert load_dataset(path, labels='"2"', text="1", id="3").label_names == ("2", "27", "3")

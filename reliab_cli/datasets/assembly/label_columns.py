@@ -56,9 +56,11 @@ def named_columns(table: Table, names: Sequence[str], source: Path | str) -> lis
 def counted_columns(table: Table, count: int, *, has_text: bool = False) -> list[int]:
     width = len(table.columns)
     if not 0 < abs(count) < width + has_text:
+        named = f" For the column named {count}, give --labels '\"{count}\"'." * (str(count) in table.names)
         raise InputError(
-            f"{table.path} has {width} columns, so the label count cannot be {count}. Give --labels N "
-            "for the first N columns or --labels -N for the last N, and leave at least one feature."
+            f"{table.path} has {width} columns to choose from, so the label count cannot be {count}. Give "
+            "--labels N for the first N columns or --labels -N for the last N, and leave at least one "
+            f"feature.{named}"
         )
     return list(range(count) if count > 0 else range(width + count, width))
 

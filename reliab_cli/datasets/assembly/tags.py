@@ -21,6 +21,7 @@ _SEPARATORS = ";|,\n"
 _NAMED_SEPARATORS = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n"}
 # Python's and JSON's lists, tuples and sets, NumPy's arrays, and R's vectors.
 _LIST = re.compile(r"\[(.*)\]|c?\((.*)\)|\{(.*)\}|(?:set\(\)|character\(0\))()", re.DOTALL)
+_ANGLED = re.compile(r"<([^<>]+)>\s*")  # as Stack Exchange exports them
 _ITEM = re.compile(r"""\s*+("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[^,'"][^,]*+)\s*+,?""", re.DOTALL)
 
 
@@ -63,6 +64,8 @@ def _splitter(counts: Mapping[str, int], separator: str | None, what: str) -> Ca
     if len(bracketed) == len(counts):
         return partial(_list_items, separator=separator)
     if separator is None:
+        if all(_ANGLED.sub("", cell) == "" for cell in counts):
+            return _ANGLED.findall
         if any(cell[0] == "[" and ("," in cell or cell[1] in "]'\"") for cell in bracketed):
             plain = next(cell for cell in counts if not _LIST.fullmatch(cell))
             raise InputError(f"{what} are lists, but {shown(plain)} is none. Write every cell in one way.")
