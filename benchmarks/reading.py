@@ -3,7 +3,7 @@
     python benchmarks/reading.py [--data-dir DIR] [growth] [dense] [streaming] [cache] [bombs]
 
 growth     bibtex's rows once and ten times, beside plain liac-arff
-dense      CSV files beside pandas.read_csv; the least of three turns each
+dense      CSV files beside pandas.read_csv; the least of five turns each
 streaming  `reliab predict` on a file, and on ten times its rows
 cache      mediamill parsed, then opened again
 bombs      oversized inputs at the default limits, with the address space capped at 2 GiB
@@ -112,7 +112,7 @@ def dense(folder, _):
     for name, frame, dialect in cases:
         frame.to_csv(path, index=False, **dialect)
         turns = []
-        for turn in range(3):
+        for turn in range(5):
             fresh = folder / f"{name}-{turn}"  # with no parsed copy in its cache
             ours = measure(fresh, load_dataset, path, labels=-2)
             turns.append([ours[:2], measure(fresh, pd.read_csv, path, **dialect)[:2]])

@@ -23,6 +23,7 @@ UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, 
 BLOCK = 1 << 20
 LINE_CHARACTERS_PER_COLUMN = 32
 
+_PIECE = 1 << 16  # what is decoded or compared at once, so that its copies stay in the processor's cache
 _PART = re.compile(r"[-_.](train|test)$", re.IGNORECASE)
 _WEB_PAGE = "an HTML web page, not data. Download the raw file that the page links to"
 _WORKBOOK = "a zip archive or a workbook. Unpack it, name it .xlsx if it is one, or save the sheet as CSV"
@@ -106,7 +107,7 @@ def check_file(path: Path, *, streamed: bool = False) -> int:
             raise InputError(f"{path} is {what}.")
         size = line_feeds = returns = 0
         with open_unpacked(path) as file:
-            while block := file.read(BLOCK):
+            while block := file.read(_PIECE):
                 if not size and (what := impostor(block[:1024])):
                     raise InputError(f"{path} holds {what}.")
                 if unlimited:
@@ -135,13 +136,17 @@ class TextFile:
                 self._refuse(line)
             yield line
 
-    def take(self, size: int) -> str:
-        """The next lines, of about `size` characters; nothing at the end."""
-        returned, self._returned = self._returned, ""
-        start = self._text.read(size)
-        if "\0" in start:
-            self._refuse(start)
-        return "".join([returned, start, next(iter(self), "")])
+    def take(self, size: int) -> bytes:
+        """The next lines, of about `size` characters, in UTF-8; nothing at the end."""
+        taken = io.BytesIO()
+        taken.write(self._returned.encode())
+        self._returned = ""
+        while taken.tell() < size and (piece := self._text.read(min(size, _PIECE))):
+            if "\0" in piece:
+                self._refuse(piece)
+            taken.write(piece.encode())
+        taken.write(next(iter(self), "").encode())
+        return taken.getvalue()
 
     def put_back(self, lines: str) -> None:
         self._returned = lines
@@ -188,7 +193,8 @@ def open_lines(
 
 def count_bytes(content: bytes, character: str) -> int:
     """Several times faster than `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(content, dtype=np.uint8) == ord(character)))
+    codes, code = np.frombuffer(content, dtype=np.uint8), ord(character)
+    return sum(int(np.count_nonzero(codes[at : at + _PIECE] == code)) for at in range(0, len(codes), _PIECE))
 
 
 def shown(text: str) -> str:

@@ -258,7 +258,8 @@ def _resolve(source: Any) -> Entry | list[Path]:
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
     if not sources:
         raise InputError("No data was given. Name a benchmark or a file.")
-    if len(sources) == 1 and isinstance(word := sources[0], str):
+    # No benchmark has a dot in its name, and reading the catalogue takes as long as a small file does.
+    if len(sources) == 1 and isinstance(word := sources[0], str) and "." not in word:
         if entry := find_entry(word):
             return entry
         if re.fullmatch(r"[\w -]{0,100}", word) and not (word and Path(word).exists()):

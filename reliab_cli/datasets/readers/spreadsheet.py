@@ -33,7 +33,9 @@ def _read_grid(path: Path, options: ReadOptions, wanted: Sequence[Column]) -> Gr
     for _ in range(_QUICK_ATTEMPTS):
         with opened() as (heading, body, most_rows):
             parser = _parser(heading, options, wanted, textual)
-            blocks = iter(partial(body.take, _BLOCK_CHARACTERS * _width_factor(heading, 64)), "")
+            blocks = iter(
+                partial(body.take, _BLOCK_CHARACTERS * _width_factor(heading, step=32, most=64)), b""
+            )
             if (grid := parser.grid(blocks, heading.body, most_rows, whole=True)) is not None:
                 return grid
         if not parser.surprises:
@@ -48,8 +50,8 @@ def read_blocks(path: Path, options: ReadOptions, wanted: Sequence[Column], size
     names = [column.name for column in wanted]
     with open_delimited(path, options.encoding, None, names=names, streamed=True) as (heading, body, _):
         parser, line = _parser(heading, options, wanted, set()), heading.body
-        while block := body.take(_STREAMED_CHARACTERS * _width_factor(heading, 16)):
-            lines = list(io.StringIO(block))
+        while block := body.take(_STREAMED_CHARACTERS * _width_factor(heading, step=128, most=16)):
+            lines = list(io.StringIO(block.decode()))
             grid = parser.grid([block], line, len(lines), whole=False)
             if grid is None:
                 found = _block_records(lines, body, heading, line)
@@ -58,9 +60,9 @@ def read_blocks(path: Path, options: ReadOptions, wanted: Sequence[Column], size
             line += len(lines)
 
 
-def _width_factor(heading: Heading, most: int) -> int:
+def _width_factor(heading: Heading, *, step: int, most: int) -> int:
     """pandas spends time on each column of each block, so a wide table needs larger ones."""
-    return min(1 + len(heading.first) // 128, most)
+    return min(1 + len(heading.first) // step, most)
 
 
 def _block_records(lines: list[str], rest: Iterable[str], heading: Heading, line: int) -> Iterator[Record]:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import compress
 from typing import Any
 
@@ -47,8 +47,8 @@ class PlainParser:
         self.numeric = sorted(plain.difference(textual)) if self.mark not in (None, heading.separator) else []
         self.other = sorted(set(range(len(heading.first))).difference(self.numeric))
 
-    def grid(self, blocks: Iterable[str], line: int, most_rows: int, *, whole: bool) -> Grid | None:
-        """The rows in these blocks of lines, which start at `line`.
+    def grid(self, blocks: Iterable[bytes], line: int, most_rows: int, *, whole: bool) -> Grid | None:
+        """The rows in these blocks of UTF-8 lines, which start at `line`.
 
         None if they need the careful reader, which reads them or says what is wrong.
         """
@@ -94,29 +94,28 @@ class PlainParser:
             matrix=matrix[:, : len(names)] if max(names) < len(names) else None,
         )
 
-    def _parse(self, block: str) -> tuple[pd.DataFrame, Bools, list[bool]] | None:
+    def _parse(self, block: bytes) -> tuple[pd.DataFrame, Bools, list[bool]] | None:
         """The rows that hold anything, which lines those are, and whether each of the others is blank."""
         separator = self.heading.separator
         assert separator is not None
-        frame = self._frame(block, lambda: block.split("\n"))
+        frame = self._frame(block)
         if frame is not None:
             return frame, np.ones(len(frame), dtype=bool), []
-        lines = block.removesuffix("\n").split("\n")
+        lines = block.decode().removesuffix("\n").split("\n")
         is_filled = [bool(line.strip(separator + " \t")) for line in lines]
         kept = [line.strip() if separator == " " else line for line in compress(lines, is_filled)]
-        if kept == lines or (frame := self._frame("\n".join(kept), lambda: kept)) is None:
+        if kept == lines or (frame := self._frame("\n".join(kept).encode())) is None:
             return None
         empty = (line for line, filled in zip(lines, is_filled, strict=True) if not filled)
         return frame, np.array(is_filled), [separator == " " or separator not in line for line in empty]
 
-    def _frame(self, text: str, lines: Callable[[], list[str]]) -> pd.DataFrame | None:
+    def _frame(self, content: bytes) -> pd.DataFrame | None:
         """None unless each line is a complete row."""
-        content = text.encode()
         try:
-            frame = pd.read_csv(io.BytesIO(content), **self._settings())
+            frame = pd.read_csv(io.BytesIO(content), skipinitialspace=b" " in content, **self._settings())
         except (ValueError, OverflowError, IndexError):
             return None
-        n_lines = count_bytes(content, "\n") + (not text.endswith("\n"))
+        n_lines = count_bytes(content, "\n") + (not content.endswith(b"\n"))
         if frame.shape != (n_lines, len(self.heading.first)):
             return None
         is_numeric = [dtype.kind in "iuf" for dtype in frame.dtypes]
@@ -126,16 +125,14 @@ class PlainParser:
         # pandas completes a short row in silence.
         last = frame[position := self.heading.needed - 1]
         doubtful = np.flatnonzero(last.isna() if is_numeric[position] else _are_empty(last))
-        if doubtful.size and not all(map(self._is_complete, map(lines().__getitem__, doubtful.tolist()))):
-            return None
-        return frame
+        lines = content.split(b"\n") if doubtful.size else []
+        return frame if all(self._is_complete(lines[row].decode()) for row in doubtful.tolist()) else None
 
     def _settings(self) -> dict[str, Any]:
         settings: dict[str, Any] = {
             "sep": self.heading.separator,
             "decimal": self.mark,
             "header": None,
-            "skipinitialspace": True,
             "skip_blank_lines": False,
             "low_memory": False,
             "keep_default_na": False,
