@@ -57,7 +57,7 @@ def joined_column(parts: Sequence[Table], name: str) -> TextColumn:
         if (column := find_column(part, name)) is None:
             raise InputError(f"{part.path} has no column {shown(name)}. {suggestion(name, part.names)}")
         columns.append(column)
-    return TextColumn(columns[0].name, tuple(cell for column in columns for cell in column.cells))
+    return TextColumn(columns[0].name, sum((column.cells for column in columns), ()))
 
 
 def group_numbers(column: TextColumn) -> tuple[Ints, list[str]]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from reliab_cli.arrays import Floats, Ints
 from reliab_cli.datasets.cells import AMBIGUOUS, Notation, parse_number
 from reliab_cli.datasets.files import shown
+from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.table import Gap
 from reliab_cli.errors import InputError
 
@@ -33,6 +34,12 @@ class Words:
     def meaning(self, of_distinct: Sequence[float | None]) -> Floats:
         """The column, given a number for each distinct cell. None is missing."""
         return np.array(of_distinct, dtype=np.float64)[self.codes]
+
+    def text_column(self, name: str) -> tuple[Column, Floats]:
+        """As `table.text_column` makes it, without looking up each cell again."""
+        is_filled = np.array(list(map(bool, self.distinct)), dtype=bool)
+        positions = np.where(is_filled, is_filled.cumsum() - 1, np.nan)
+        return Column(name, tuple(filter(None, self.distinct))), positions[self.codes]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from reliab_cli.datasets.files import listed
 from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.sheets.grid import Grid, Words
-from reliab_cli.datasets.table import Table, find_names, require_columns, text_column
+from reliab_cli.datasets.table import Table, find_names, require_columns
 from reliab_cli.errors import InputError
 
 # 12 kg, 1.5m, $3, 45% and 1,234 567; not a code such as 3B or a range such as 18-25.
@@ -48,8 +48,7 @@ def typed_table(grid: Grid, options: ReadOptions, wanted: Sequence[Column] | Non
     for index, (position, kind) in enumerate(kinds.items()):
         name, cells = grid.header[position], grid.columns[position]
         if isinstance(cells, Words) and options.as_written(name):
-            column, codes = text_column(name, cells.distinct)
-            values[:, index] = codes[cells.codes]
+            column, values[:, index] = cells.text_column(name)
         else:
             column, codes = _read_column(grid, position, kind)
             if not in_place or isinstance(cells, Words):

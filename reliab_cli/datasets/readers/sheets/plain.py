@@ -158,12 +158,12 @@ class PlainParser:
 def _numbered(cells: pd.Series, numbering: dict[str, int]) -> Floats:
     """Each cell's number in `numbering`, which gains the new ones."""
     codes, distinct = pd.factorize(cells.to_numpy())
-    stripped = [cell.strip() for cell in distinct] + [""] * bool(codes.min() < 0)  # -1 is a cell left out
+    stripped = [*map(str.strip, distinct), *[""] * bool(codes.min() < 0)]  # -1 is a cell left out
     return np.array([numbering.setdefault(cell, len(numbering)) for cell in stripped], dtype=float)[codes]
 
 
 def _are_empty(cells: pd.Series) -> Bools:
-    return _numbered(cells, {"": 0}) == 0
+    return np.array([not (isinstance(cell, str) and cell.strip()) for cell in cells.to_numpy()])
 
 
 def _are_plain(cells: Sequence[str]) -> bool:
