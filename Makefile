@@ -33,7 +33,7 @@ test-wheel: .venv/has-dev
 	"$$scratch/environment/bin/python" -m pip install --quiet --constraint constraints.txt "$$scratch"/*.whl; \
 	"$$scratch/environment/bin/python" .ci/installed.py
 
-# The tests with each dependency at the oldest version that pyproject.toml allows. Drawings differ there.
+# The tests with each dependency at the oldest version that pyproject.toml allows.
 test-floors:
 	uv venv --quiet --clear --python 3.11 .venv-floors
 	uv pip install --quiet --python .venv-floors --resolution lowest-direct --editable . \

@@ -2,6 +2,7 @@
 
 import runpy
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ from reliab_cli.experiment.store.results import read_results
 ROOT = Path(__file__).resolve().parents[1]
 WITH_PUBLISHED = ["importance", "enhancement", "multilabel-cv", "multilabel-halves", "multiview-paper"]
 COMMITTED = [*WITH_PUBLISHED, "causes", "leaderboard", "multiview-fair"]
+# Another release of matplotlib writes the same drawing in other words.
+DRAWS_AS_COMMITTED = f"matplotlib=={version('matplotlib')}\n" in (ROOT / "constraints.txt").read_text()
 
 
 def refit(reliab, tmp_path, name, only, *options):
@@ -64,7 +67,7 @@ def test_the_tables_are_what_the_scores_give(reliab, tmp_path, name):
             folder / "summary.csv",
             folder / "tests.csv",
             *folder.glob("tables/*"),
-            *folder.glob("figures/*.svg"),
+            *(folder.glob("figures/*.svg") if DRAWS_AS_COMMITTED else ()),
         ]
         return {path.name: path.read_text(encoding="utf-8") for path in paths}
 
