@@ -33,7 +33,7 @@ def find_drift(ours: Results, reference: Results) -> Drift:
     places = rows[["dataset", "method", "repeat", "fold"]].itertuples(index=False, name=None)
     widening = np.array([RETUNED if place in retuned or place[:2] in retuned else 1 for place in places])
     scale = before.abs().clip(lower=1).where(np.isfinite(before), 1)  # scikit-learn's coverage counts labels
-    rows["tolerance"] = ours.config.kind.row_tolerance * widening * scale
+    rows["tolerance"] = rows["method"].map(_tolerances(ours)).astype(float) * widening * scale
     rows["gap"] = gap.fillna(np.inf).round(9)  # a value on one side only
 
     faults = [fault for _, cell in rows.groupby(CELL) if (fault := _fault(cell))]
@@ -53,6 +53,13 @@ def find_drift(ours: Results, reference: Results) -> Drift:
         "drift", "Row by row against the reference", header, [Block(lines)], notes, text_columns=2
     )
     return Drift(len(rows), table, faults)
+
+
+def _tolerances(results: Results) -> dict[str, float]:
+    """How far one row may move, by the method's name in the config."""
+    kind = results.config.kind
+    own = {each.name: kind.own_tolerances.get(str(each.method)) for each in results.config.methods}
+    return {name: own.get(name) or kind.row_tolerance for name in results.scores["method"].unique()}
 
 
 def _fault(cell: pd.DataFrame) -> str | None:
@@ -83,9 +90,12 @@ def _retuned(ours: Results, reference: Results) -> set[tuple[object, ...]]:
 
 
 def _notes(ours: Results, reference: Results, rows: pd.DataFrame) -> Iterator[str]:
+    usual = ours.config.kind.row_tolerance
+    others = ", ".join(f"{name}: {own:g}" for name, own in _tolerances(ours).items() if own != usual)
     yield (
-        f"A row may move by {ours.config.kind.row_tolerance:g}, or {RETUNED} times that where the runs "
-        "chose different parameters. The mean of a metric's n rows gets 1/√n of that, but at least a third."
+        f"A row may move by {usual:g}{f' ({others})' if others else ''}, or {RETUNED} times that where the "
+        "runs chose different parameters. The mean of a metric's n rows gets 1/√n of that, but at least a "
+        "third."
     )
     if unmatched := len(ours.scores) - len(rows):
         yield f"Not compared, as the reference lacks them: {counted(unmatched, 'row')}."

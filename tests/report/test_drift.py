@@ -78,3 +78,24 @@ def test_a_refit_passes_but_a_wrong_method_or_metric_does_not(reliab, tmp_path, 
     result = refit("wrong-metric")
     assert result.exit_code == 1
     assert "1 drifted result\n\n- br on emotions, coverage" in result.stdout
+
+
+def test_an_enhancer_with_a_random_start_has_more_room_under_any_name(make_results):
+    methods = ["lp", "ml", "fcm", {"name": "mine", "method": "glle"}, {"name": "glle", "method": "km"}]
+
+    def drifted(gap):
+        ours, reference = (
+            make_results(
+                lambda _, method, __, gap=each: 0.5 + gap * (method not in {"uniform", "soft-labels"}),
+                task="importance",
+                datasets=["x"],
+                methods=methods,
+                metrics=["kl"],
+            )
+            for each in (gap, 0)
+        )
+        return {fault.split()[0] for fault in find_drift(ours, reference).faults}
+
+    assert drifted(0.005) == {"lp", "glle"}
+    assert drifted(0.04) == {"lp", "glle", "ml"}
+    assert drifted(0.06) == {"lp", "glle", "ml", "fcm", "mine"}

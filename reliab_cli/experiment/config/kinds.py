@@ -1,6 +1,7 @@
 """The kinds of task. Each names its planner, which is imported only when something is to be run."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from reliab_cli.experiment.protocols.base import Protocol
 from reliab_cli.experiment.protocols.clustering import FairClustering, PaperClustering
@@ -19,6 +20,7 @@ class TaskKind:
     row_tolerance: float  # how far rounding on another machine may move one score
     has_conventions: bool = False  # whether `convention` changes its metrics
     yardsticks: tuple[str, ...] = ()  # methods that every table on real data shows
+    own_tolerances: Mapping[str, float] = field(default_factory=dict)  # in place of `row_tolerance`
 
     def protocol_kinds(self) -> dict[str, type[Protocol]]:
         return {protocol.name(): protocol for protocol in self.protocols}
@@ -55,6 +57,8 @@ TASK_KINDS = {
             tune_by="kl",
             row_tolerance=0.001,
             yardsticks=("uniform", "soft-labels"),
+            # It moves which neighbours ML finds, and where the two with a random start stop.
+            own_tolerances={"ml": 0.01, "glle": 0.05, "fcm": 0.05},
         ),
     )
 }
