@@ -218,6 +218,9 @@ def test_a_mean_of_fewer_runs_is_named(sheet):
     [
         ("set,method,val_loss,Error rate (%),trainTime,RMSE", None, [False] * 4),
         ("set,method,neg_log_loss,nDCG@5,lifetime,bits ↓", None, [True, True, True, False]),
+        ("set,method,testerror,errorrate,trainingtime,RMSEtest", None, [False] * 4),
+        ("set,method,top1error,TestERROR,valloss,loss2", None, [False] * 4),
+        ("set,method,lossless,terror,Rank-1,rank5", None, [True] * 4),
         ("set,method,accuracy,seconds,bits,coverage", True, [True, False, False, False]),
     ],
 )
@@ -255,3 +258,14 @@ def test_the_rope_and_the_rule_for_zeros_reach_the_result(reliab, sheet, tmp_pat
         reliab("stats", path, "--rope", 0.01, "--zeros", "split", "--json", "-o", tmp_path).stdout
     )
     assert (record["zeros"], record["rope"], record["bayes"][0]["outcome"]) == ("split", 0.01, "equivalent")
+
+
+def test_the_words_of_our_own_tables_are_missing_scores(sheet):
+    read = read_score_sheet(sheet("set,a,b\nw,.1,.2\nx,stale,.2\ny,undefined,.2\nz,missing (7 of 10),.2\n"))
+    assert read.means["score"]["a"].isna().tolist() == [False, True, True, True]
+
+
+def test_levels_of_noise_do_not_pass_for_independent_data_sets(sheet):
+    (warning,) = read_score_sheet(sheet("set,a,b\nx@0,.1,.2\ny@0,.1,.2\nx@0.3,.1,.2\n")).warnings
+    assert "'x@0' and 'x@0.3'" in warning and "not independent" in warning
+    assert not read_score_sheet(sheet("set,a,b\nx@1,.1,.2\ny@1,.1,.2\n")).warnings

@@ -1,5 +1,6 @@
 """Anybody's table of scores, read into one table of means a metric."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +21,7 @@ UNNAMED = "score"  # the metric of a table that names none
 
 _KEYS = [role.value for role in (Role.METRIC, Role.DATASET, Role.METHOD)]
 _WORKBOOKS, _PARQUET = {".xlsx", ".xlsm"}, {".parquet", ".pq"}
+_AT_LEVEL = re.compile(r"(.+)@\d[-+.e\d]*")
 _NOT_RUNS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 
 
@@ -45,6 +47,7 @@ def read_score_sheet(
         )
     _check_units(cells, path)
     _check_runs(cells, layout)
+    _check_levels(cells, layout)
     for column in layout.unused:
         heading = layout.sheet.header[column]
         # In a wide table, "SD" could have been a method.
@@ -138,10 +141,10 @@ def _check_runs(cells: pd.DataFrame, layout: SheetLayout) -> None:
         cell = cells[repeated].iloc[0]
         method, dataset = shown(cell["method"]), shown(cell["dataset"])
         fault = f"{path}, line {cell['line']}: a second score of {method} on {dataset}."
-        if (column := _telling_column(cells, layout)) is not None:
+        if (telling := _telling_column(cells, layout)) is not None:
             raise InputError(
-                f"{fault} Column {shown(layout.sheet.header[column])} tells them apart. Keep the rows of one "
-                "of its values, or name it 'method', 'metric' or 'repeat' if it holds those."
+                f"{fault} Column {shown(layout.sheet.header[telling])} tells them apart. Keep the rows of "
+                "one of its values, or name it 'method', 'metric' or 'repeat' if it holds those."
             )
         if cells.groupby([*_KEYS, "split"]).size().nunique() > 1 or cells["dataset"].nunique() == 1:
             raise InputError(
@@ -154,6 +157,18 @@ def _check_runs(cells: pd.DataFrame, layout: SheetLayout) -> None:
         layout.warn(
             f"some means rest on fewer runs than their rivals', as {shown(method)} on {shown(dataset)} does."
         )
+
+
+def _check_levels(cells: pd.DataFrame, layout: SheetLayout) -> None:
+    """Under [noise], summary.csv has each data set once for each level."""
+    first_of: dict[str, str] = {}
+    for name in cells["dataset"].unique():
+        if (match := _AT_LEVEL.fullmatch(name)) and (first := first_of.setdefault(match[1], name)) != name:
+            layout.warn(
+                f"{shown(first)} and {shown(name)} look like one data set at two levels of noise. They are "
+                "not independent, so the p-values are too small. Keep the rows of one level."
+            )
+            return
 
 
 def _telling_column(cells: pd.DataFrame, layout: SheetLayout) -> int | None:

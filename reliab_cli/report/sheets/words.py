@@ -53,12 +53,24 @@ _HIGHER = re.compile(
     r"|ndcg|mrr|reciprocal|kappa|mcc|jaccard|m?iou|dice|bleu|rouge|reward|gain|reduction|speedup|throughput"
 )
 
+# Words that are run together, as in "testerror" and "RMSEtest". "Lossless" and "terror" say nothing.
+_QUALIFIERS = (
+    r"(?:train(?:ing)?|test(?:ing)?|val(?:id|idation)?|eval|cv|oob|mean|avg|total|abs(?:olute)?|squared|rel|zero"
+    r"|one|top|class(?:ification)?|predict(?:ion)?|inference|exec(?:ution)?|elapsed|comp(?:ute)?|rates?|pct|\d)*"
+)
+_QUALIFIED = {
+    higher: re.compile(f"{_QUALIFIERS}(?:{known.pattern}){_QUALIFIERS}")
+    for higher, known in ((False, _LOWER), (True, _HIGHER))
+}
+
 _MARKS = r"[\s*_†‡•●○◦↑↓]*"
 _DRESSED_SCORE = re.compile(
     rf"{_MARKS}([-+−]?[\d.,]+(?:[eE][-+]?\d+)?)\s*%?{_MARKS}"
     rf"(?:(?:±|\+/?-).*|(?:[(\[][^()\[\]]*[)\]]{_MARKS})*)"
 )
-_NO_SCORE = re.compile(r"[-–—]+|n\.a\.|none|oom|oot|dnf|timeout|(?:failed|missing|not available)\b.*", re.I)
+_NO_SCORE = re.compile(
+    r"[-–—]+|n\.a\.|none|oom|oot|dnf|timeout|(?:failed|missing|stale|undefined|not available)\b.*", re.I
+)
 
 
 def plain(name: str) -> str:
@@ -136,12 +148,10 @@ def known_metric(name: str) -> str:
 
 def directions_in(name: str) -> set[bool]:
     """What a name says of whether higher is better: nothing, one thing, or both."""
-    words = _words(name)
+    words = _words(re.sub(r"(?i)rank[-_@ ]?(?=\d)", "accuracy ", name))  # Rank-1 is a share of hits
     if arrows := {arrow == "↑" for arrow in "↑↓" if arrow in name}:
         return arrows
-    found = {
-        higher for higher, known in ((False, _LOWER), (True, _HIGHER)) if any(map(known.fullmatch, words))
-    }
+    found = {higher for higher, known in _QUALIFIED.items() if any(map(known.fullmatch, words))}
     return {True} if found and "neg" in words else found  # scikit-learn's neg_log_loss
 
 
