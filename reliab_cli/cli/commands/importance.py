@@ -86,6 +86,8 @@ def command(
         check_output(path, [source, reading["labels"], reading["train_labels"]])
     if plot and (plot.suffix.lower() not in {".pdf", ".svg"} or plot.resolve() == out.resolve()):
         raise InputError(f"--plot is {plot}, but must be a file of its own that ends in .pdf or .svg.")
+    if out.suffix.lower() in {".xlsx", ".xls", ".parquet"}:
+        click.echo(f"Warning: {out} will hold CSV. Name it .csv for a spreadsheet to open it.", err=True)
     params = _with_shorthands(params, {"tau": tau, "alpha": alpha, "sigma": sigma, "n_neighbors": neighbors})
     if method is None:
         if others := sorted(params.keys() - {"tau", "alpha", "sigma", "n_neighbors"}):

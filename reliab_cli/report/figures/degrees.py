@@ -57,17 +57,17 @@ def _draw_ranges(axes: Axes, degrees: Floats, Y: Bools, first: int) -> None:
         return {j + shift: degrees[rows, j] for j, rows in enumerate(chosen.T, first) if rows.any()}
 
     kinds = {
-        ("virtual label", _VIRTUAL): {0.0: degrees[:, 0]} if first else {},
-        ("relevant", _RELEVANT): among(Y, -0.15),
-        ("irrelevant", _IRRELEVANT): among(~Y, 0.15),
+        ("virtual label", _VIRTUAL, "s"): {0.0: degrees[:, 0]} if first else {},
+        ("relevant", _RELEVANT, "o"): among(Y, -0.15),
+        ("irrelevant", _IRRELEVANT, "x"): among(~Y, 0.15),
     }
-    for (kind, colour), by_height in kinds.items():
+    for (kind, colour, marker), by_height in kinds.items():  # in grey the colours are alike
         if by_height:
             low, median, high = np.transpose(
                 [np.percentile(part, [5, 50, 95]) for part in by_height.values()]
             )
             axes.hlines(list(by_height), low, high, color=colour)
-            axes.plot(median, list(by_height), "o", color=colour, markersize=4, label=kind, clip_on=False)
+            axes.plot(median, list(by_height), marker, color=colour, markersize=4, label=kind, clip_on=False)
     axes.set(title="All instances: median, 5% to 95%", xlabel="degree", xlim=(0, None))
     axes.grid(color="#e5e5e5")
     axes.set_axisbelow(True)
