@@ -5,9 +5,9 @@ Widths are those of Computer Modern, which is wider than the fonts of the publis
 
 import math
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -52,22 +52,28 @@ class Fit(NamedTuple):
     size: TypeSize
     floats: list[FloatContent]
     n_strips: int  # the runs of columns that it was cut into
-    turned: bool
+    reshaped: bool  # turned, or with its texts broken to keep it whole
     width: float
 
 
 def fit(table: TextTable, area: Area) -> Fit:
     """In the largest type at which the table is whole; failing that, in the smallest, and in pieces."""
-    upright = _fit_as_it_is(table, area)
-    if upright.n_strips > 1 and table.columns_are:
-        turned = _fit_as_it_is(table.transposed(), area)
-        if turned.n_strips < upright.n_strips:
-            return turned._replace(turned=True)
-    return upright
+    upright = _fit_as_it_is(_wrapped(table, area), area)
+    if upright.n_strips == 1:
+        return upright
+    forms = [table, table.transposed()] if table.columns_are else [table]
+    best = upright
+    if (
+        table.columns_are
+        and (turned := _fit_as_it_is(_wrapped(forms[1], area), area)).n_strips < best.n_strips
+    ):
+        best = turned._replace(reshaped=True)
+    if best.n_strips > 1 and (whole := next(filter(None, (_squeezed(form, area) for form in forms)), None)):
+        return _fit_as_it_is(whole, area)._replace(reshaped=True)
+    return best
 
 
 def _fit_as_it_is(table: TextTable, area: Area) -> Fit:
-    table = _wrapped(table, area)
     for size in _SIZES:
         strips = _strips(table, size, area)
         if len(strips) == 1 or size is _SIZES[-1]:
@@ -105,43 +111,68 @@ def _width(digits: Sequence[float], size: TypeSize) -> float:
 def _wrapped(table: TextTable, area: Area) -> TextTable:
     """With the longest texts broken into lines, until the text columns and any one other column fit."""
     size, fixed = _SIZES[-1], table.text_columns
-
-    def broken(text: str, most: float) -> str:
-        lines, text = text, one_line(text)
-        if _digits(text) <= most:
-            return text
-        for length in range(int(1.3 * most), 0, -1):
-            if _digits(lines := "\n".join(textwrap.wrap(text, length))) <= most:
-                break
-        return lines
-
-    whole = area.width / size.digit
-    for most in range(int(whole), 8, -3):
-        blocks = [
-            Block(
-                [[replace(cell, text=broken(cell.text, most)) for cell in row] for row in block.cells],
-                broken(block.heading, whole / _BOLD / 1.17),  # so that it fits in the largest type too
-            )
-            for block in table.blocks
-        ]
-        wrapped = replace(table, header=[broken(name, most) for name in table.header], blocks=blocks)
+    for most in range(int(area.width / size.digit), 8, -3):
+        wrapped = _with_lines(table, area, partial(_broken, most=most))
         digits = _column_digits(wrapped)
         if _width([*digits[:fixed], *sorted(digits[fixed:])[-1:]], size) <= area.width:
             break
     return wrapped
 
 
-def _strips(table: TextTable, size: TypeSize, area: Area) -> list[TextTable]:
-    """The fewest even runs of columns that fit the width. Each repeats the leading text columns."""
-    fixed, digits = table.text_columns, _column_digits(table)
-    n_columns, runs = len(digits) - fixed, [slice(fixed, None)]
-    for count in range(1, n_columns + 1):
-        edges = [fixed + math.ceil(n_columns * index / count) for index in range(count + 1)]
-        runs = [slice(*edge) for edge in pairwise(edges)]
-        if all(_width(digits[:fixed] + digits[run], size) <= area.width for run in runs):
+def _squeezed(table: TextTable, area: Area) -> TextTable | None:
+    """With as few texts in two lines as make the table whole; None if that is not enough."""
+
+    def fitting(most: int) -> TextTable | None:
+        narrow = _with_lines(table, area, lambda text: _halved(text) if _digits(text) > most else text)
+        return narrow if _width(_column_digits(narrow), _SIZES[-1]) <= area.width else None
+
+    narrowest = fitting(0)
+    return narrowest and next(filter(None, map(fitting, range(30, 0, -2))), narrowest)
+
+
+def _with_lines(table: TextTable, area: Area, into_lines: Callable[[str], str]) -> TextTable:
+    for_heading = area.width / _SIZES[-1].digit / _BOLD / 1.17  # so that it fits in the largest type too
+    blocks = [
+        Block(
+            [[replace(cell, text=into_lines(one_line(cell.text))) for cell in row] for row in block.cells],
+            _broken(one_line(block.heading), for_heading),
+        )
+        for block in table.blocks
+    ]
+    return replace(table, header=[into_lines(one_line(name)) for name in table.header], blocks=blocks)
+
+
+def _broken(text: str, most: float) -> str:
+    lines = text
+    for length in range(int(1.3 * most), 0, -1):
+        if _digits(lines) <= most:
             break
-    if len(runs) == 1:
+        lines = "\n".join(textwrap.wrap(text, length))
+    return lines
+
+
+def _halved(text: str) -> str:
+    """Broken at the space that leaves it narrowest."""
+    ways = (f"{text[:at]}\n{text[at + 1 :]}" for at, char in enumerate(text) if char == " ")
+    return min(ways, key=_digits, default=text)
+
+
+def _strips(table: TextTable, size: TypeSize, area: Area) -> list[TextTable]:
+    """The fewest runs of columns that fit the width, even if they can be. Each repeats the text columns."""
+    fixed, digits = table.text_columns, _column_digits(table)
+
+    def fits(start: int, stop: int) -> bool:
+        return _width(digits[:fixed] + digits[start:stop], size) <= area.width
+
+    starts = [fixed]
+    for column in range(fixed + 1, len(digits)):
+        if not fits(starts[-1], column + 1):
+            starts.append(column)
+    if (count := len(starts)) == 1:
         return [table]
+    even = [fixed + math.ceil((len(digits) - fixed) * index / count) for index in range(count + 1)]
+    edges = even if all(fits(*edge) for edge in pairwise(even)) else [*starts, len(digits)]
+    runs = [slice(*edge) for edge in pairwise(edges)]
     return [
         replace(
             table,

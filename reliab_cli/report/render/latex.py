@@ -34,9 +34,9 @@ def to_latex(table: TextTable, style: LatexStyle | None = None) -> str:
     lines = [r"% Written by reliab. Needs \usepackage{booktabs}."]
     if len(narrow.floats) > _MANY_FLOATS:
         lines.append(rf"\ifdefined\extrafloats\extrafloats{{{len(narrow.floats)}}}\fi")
-    is_whole = narrow.n_strips == 1 and not narrow.turned
+    is_whole = narrow.n_strips == 1 and not narrow.reshaped
     wide = narrow if in_column or is_whole else fit(table, _WIDE_PAGE)
-    if (wide.n_strips, wide.turned) < (narrow.n_strips, narrow.turned):
+    if (wide.n_strips, wide.reshaped) < (narrow.n_strips, narrow.reshaped):
         lines += [
             rf"\def\reliabcaption{{{caption}}}",
             rf"\ifdim\textwidth>{_WIDE_PAGE.width}pt % the table for a wide page",

@@ -9,7 +9,10 @@ from reliab_cli.experiment.config.entries import MethodSpec, Params
 from reliab_cli.experiment.config.schema import Config, Group
 from reliab_cli.methods.registry import method_title
 from reliab_cli.report.findings import Findings
+from reliab_cli.report.tables.table import abridged
 from reliab_cli.words import listed
+
+LONGEST_REMARK = 200  # characters; the table of settings has room for more
 
 # Gives remarks in place of some of a method's settings, and the settings that are left.
 Wording: TypeAlias = Callable[[MethodSpec], tuple[list[str], Params]]
@@ -50,7 +53,10 @@ def setup_notes(findings: Findings, group: Group, wording: Wording) -> list[str]
     for method in group.methods:
         for remark in _remarks(method, how_tuned, wording):
             methods_by_remark[remark].append(findings.titles[method.name])
-    return notes + [f"For {listed(names)}: {remark}." for remark, names in methods_by_remark.items()]
+    return notes + [
+        f"For {listed(names)}: {abridged(remark, LONGEST_REMARK)}."
+        for remark, names in methods_by_remark.items()
+    ]
 
 
 def settings_text(params: Mapping[str, Any]) -> str:

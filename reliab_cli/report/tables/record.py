@@ -2,12 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from inspect import signature
 from statistics import fmean
+from typing import Any
 
+from reliab_cli.experiment.config.entries import MethodSpec
 from reliab_cli.experiment.store.results import TaskRecord
+from reliab_cli.methods.registry import METHODS, load_method
 from reliab_cli.report.findings import Findings
-from reliab_cli.report.tables.notes import settings_text
-from reliab_cli.report.tables.table import NOTHING, Block, TextTable
+from reliab_cli.report.tables.notes import LONGEST_REMARK, settings_text
+from reliab_cli.report.tables.table import NOTHING, Block, TextTable, abridged
 from reliab_cli.words import counted
 
 
@@ -35,10 +39,30 @@ def timing_tables(findings: Findings) -> list[TextTable]:
 def chosen_tables(findings: Findings) -> list[TextTable]:
     def commonest(tasks: list[TaskRecord]) -> str:
         setting, count = Counter(settings_text(task.chosen) for task in tasks).most_common(1)[0]
+        setting = abridged(setting, LONGEST_REMARK)
         return f"{setting} ({count} of {len(tasks)})" if len(tasks) > 1 else setting
 
-    tuned = [task for task in findings.results.run.tasks if task.chosen and task.picked is not False]
+    reported = [task for task in findings.results.run.tasks if task.chosen and task.picked is not False]
+    fixed = {
+        (dataset.name, method.name): _fixed_parameters(method)
+        for group in findings.config.resolved_groups()
+        for method in group.methods
+        if any(task.method == method.name for task in reported)
+        for dataset in group.datasets
+    }
+    tuned = []
+    for task in reported:
+        given = fixed.get((task.dataset, task.method), {})
+        if chosen := {key: value for key, value in task.chosen.items() if (key, value) not in given.items()}:
+            tuned.append(task.model_copy(update={"chosen": chosen}))
     return _by_cell("chosen", "Parameters chosen most often", findings, tuned, commonest, [])
+
+
+def _fixed_parameters(method: MethodSpec) -> dict[str, Any]:
+    """What the config or a built-in method's defaults give. A method may report these among its choices."""
+    known = signature(load_method(method.method)).parameters if method.method in METHODS else {}
+    given = {name: parameter.default for name, parameter in known.items()} | method.params
+    return {name: value for name, value in given.items() if name not in method.grid}
 
 
 def failure_tables(findings: Findings) -> list[TextTable]:
@@ -63,8 +87,12 @@ def _by_cell(
     for task in tasks:
         cells[task.dataset, task.method].append(task)
     methods = [method for method in run.config.method_names if any(method == m for _, m in cells)]
+    stale = findings.results.stale.keys() & cells.keys()
+    texts = {place: "stale" if place in stale else describe(found) for place, found in cells.items()}
+    if stale:
+        notes = [*notes, "Cells marked stale were fitted before their method or data changed."]
     rows = [
-        [dataset, *(describe(cells[dataset, m]) if (dataset, m) in cells else NOTHING for m in methods)]
+        [dataset, *(texts.get((dataset, method), NOTHING) for method in methods)]
         for dataset in run.config.dataset_names
         if any((dataset, method) in cells for method in methods)
     ]

@@ -1,5 +1,6 @@
 """The tables that say what was run: the data sets and the settings."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
@@ -9,11 +10,13 @@ from reliab_cli.experiment.config.entries import MethodSpec
 from reliab_cli.experiment.config.schema import Config
 from reliab_cli.experiment.protocols.noise import at_level
 from reliab_cli.experiment.store.results import DatasetRecord
+from reliab_cli.methods.registry import METHODS
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.tables.notes import protocol_phrase, settings_text
-from reliab_cli.report.tables.table import NOTHING, Block, TextTable, metric_heading
+from reliab_cli.report.tables.table import NOTHING, Block, TextTable, abridged, metric_heading
 from reliab_cli.words import listed
 
+_LONGEST_SETTINGS = 800  # characters; a row cannot be broken across pages
 _COLUMNS: dict[str, tuple[Callable[[DatasetRecord], float | None], str]] = {
     "Instances": (lambda data: data.instances, "d"),
     "Features": (lambda data: data.features, "d"),
@@ -74,9 +77,12 @@ def _settings_table(findings: Findings) -> TextTable:
     rows.append(["Metrics", ", ".join(metric_heading(m.title, m.higher_is_better) for m in findings.metrics)])
     if len(config.methods) > 1:
         rows += [["Control", titles[config.control]], ["Tests", "; ".join(_tests(config))]]
-    methods = [[titles[method.name], "; ".join(_settings(method, config))] for method in config.methods]
+    texts = {titles[method.name]: "; ".join(_settings(method, config)) for method in config.methods}
+    methods = [[title, abridged(text, _LONGEST_SETTINGS)] for title, text in texts.items()]
+    is_cut = any(len(text) > _LONGEST_SETTINGS for text in texts.values())
+    notes = ["Long settings are cut at …, and run.json has the rest."] * is_cut
     blocks = [Block(rows, "Experiment"), Block(methods, "Methods")]
-    return TextTable("settings", "Settings", ["Setting", "Value"], blocks, text_columns=2)
+    return TextTable("settings", "Settings", ["Setting", "Value"], blocks, notes, text_columns=2)
 
 
 def _tests(config: Config) -> Iterator[str]:
@@ -95,11 +101,22 @@ def _settings(method: MethodSpec, config: Config) -> Iterator[str]:
         return
     if method.method != method.name:
         yield str(method.method)
-    yield settings_text(method.params) or "default settings"
-    for name, group in config.groups.items():
-        if params := group.params.get(method.name):
-            yield f"in {name}, {settings_text(params)}"
+    in_groups = [
+        f"in {name}, {settings_text(params)}"
+        for name, group in config.groups.items()
+        if (params := group.params.get(method.name))
+    ]
+    if method.params:
+        yield settings_text(method.params)
+    yield from in_groups
+    if not method.params and _is_named(str(method.method)):
+        yield "otherwise default settings" if in_groups else "default settings"
     if method.grid:
         yield f"tuned by {config.tuning_metric.title} over {settings_text(method.grid)}"
     if method.sweep:
         yield f"swept over {settings_text(method.sweep)}"
+
+
+def _is_named(method: str) -> bool:
+    """As a built-in method or a class is. An object of `compare` may carry settings that its text hides."""
+    return method in METHODS or bool(re.fullmatch(r"[^()<>]+:[\w.]+", method))

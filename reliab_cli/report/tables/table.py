@@ -90,6 +90,12 @@ def one_line(text: str) -> str:
     return "".join(" " if unicodedata.category(char) in {"Cc", "Zl", "Zp"} else char for char in text)
 
 
+def abridged(text: str, most: int) -> str:
+    """In at most so many characters. The middle goes, since a pipeline ends in its estimator."""
+    keep = (most - 3) // 2
+    return text if len(text) <= most else f"{text[:keep].rstrip()} … {text[-keep:].lstrip()}"
+
+
 def code_point(char: str) -> str:
     """What stands in for a character that a font lacks."""
     return f"[U+{ord(char):04X}]"

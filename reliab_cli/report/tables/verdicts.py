@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -14,7 +14,9 @@ from reliab_cli.report.tables.table import Block, TextCell, TextTable, number, p
 from reliab_cli.report.titles import Titles
 from reliab_cli.words import listed
 
-_NO_RANKING = "needs two methods with scores on a common data set"
+LeftOut: TypeAlias = list[tuple[str, tuple[str, ...]]]  # a test, and the data sets that it lacked
+
+_NO_RANKING = "needs a data set with the scores of all ranked methods"
 _TOO_FEW_NOTE = "With too few data sets, no scores could make the test reject, so it gives no verdict."
 _CSV_COLUMNS = "metric test method other datasets statistic critical_value p_value alpha outcome left_out"
 _BAYES_COLUMNS = "rope p_better p_equivalent p_worse"
@@ -30,9 +32,10 @@ def verdict_tables(
     if rankings or any(each.left_out and each.wilcoxon for each in comparisons.values()):
         tables.append(_friedman_table(comparisons, first.alpha))
     if rankings:
+        left_out = [(title, comparisons[title].left_out) for title in rankings]
         tables += [
-            _rank_table(rankings, post_hoc, titles),
-            _post_hoc_table(rankings, post_hoc, first.alpha, titles),
+            _rank_table(rankings, post_hoc, titles, left_out),
+            _post_hoc_table(rankings, post_hoc, first.alpha, titles, left_out),
         ]
     if first.wilcoxon:
         tables.append(_wilcoxon_table(comparisons, first.alpha, titles))
@@ -64,12 +67,14 @@ def _friedman_table(comparisons: Mapping[str, Comparison], alpha: float) -> Text
     notes = ["F is Iman and Davenport's form of the statistic, with no correction for ties."]
     if sources - {"F distribution"}:
         notes.append(f"The verdict follows p, which comes from {' or '.join(sorted(sources))}.")
-    notes += _caveats(rows, ((title, each.left_out) for title, each in comparisons.items()))
+    notes += _caveats(rows, [(title, each.left_out) for title, each in comparisons.items()])
     header = ["Metric", "Data sets", "F", "Critical F", "p", "Methods"]
     return TextTable("friedman", f"Friedman test at α = {alpha:g}", header, [Block(rows)], notes)
 
 
-def _rank_table(rankings: Mapping[str, Ranking], post_hoc: str, titles: Titles) -> TextTable:
+def _rank_table(
+    rankings: Mapping[str, Ranking], post_hoc: str, titles: Titles, left_out: LeftOut
+) -> TextTable:
     test = _test_with_cd(post_hoc)
     methods = [titles[method] for method in next(iter(rankings.values())).mean_ranks]
     rows = []
@@ -80,23 +85,24 @@ def _rank_table(rankings: Mapping[str, Ranking], post_hoc: str, titles: Titles) 
     notes = [f"Rank 1 is best. CD is the critical difference of the {POST_HOC_TESTS[test]} test."]
     return TextTable(
         "ranks",
-        "Mean ranks over all data sets",
+        "Mean ranks" if any(datasets for _, datasets in left_out) else "Mean ranks over all data sets",
         ["Metric", *methods, "CD"],
         [Block(rows)],
-        notes,
+        notes + _caveats([], left_out),
         columns_are="Method",
     )
 
 
 def _post_hoc_table(
-    rankings: Mapping[str, Ranking], post_hoc: str, alpha: float, titles: Titles
+    rankings: Mapping[str, Ranking], post_hoc: str, alpha: float, titles: Titles, left_out: LeftOut
 ) -> TextTable:
     duels = {title: [d for d in each.post_hoc if d.test == post_hoc] for title, each in rankings.items()}
     notes = ["In brackets is p, adjusted for the number of comparisons."]
     tested = {title: each for title, each in rankings.items() if each.can_separate(post_hoc)}
     if unsure := [title for title, each in tested.items() if each.outcome == "no difference shown"]:
         notes.append(f"Friedman's test shows no difference on {listed(unsure)}: trust no win or loss there.")
-    return _duel_table("post-hoc", f"{POST_HOC_TESTS[post_hoc]} test at α = {alpha:g}", duels, notes, titles)
+    title = f"{POST_HOC_TESTS[post_hoc]} test at α = {alpha:g}"
+    return _duel_table("post-hoc", title, duels, notes, titles, left_out)
 
 
 def _wilcoxon_table(comparisons: Mapping[str, Comparison], alpha: float, titles: Titles) -> TextTable:
@@ -152,7 +158,7 @@ def _duel_table(
     duels: Mapping[str, list[Duel]],
     notes: list[str],
     titles: Titles,
-    left_out: Iterable[tuple[str, tuple[str, ...]]] = (),
+    left_out: LeftOut,
 ) -> TextTable:
     """A row a metric and a column a pair of methods. The first note explains the brackets."""
     subject, corner, header = _pair_names(next(iter(duels.values())), titles)
@@ -169,9 +175,7 @@ def _duel_table(
     return TextTable(name, title + subject, ["Metric", *header], [Block(rows)], notes, columns_are=corner)
 
 
-def _left_out(
-    duels: Mapping[str, Sequence[Duel | BayesDuel]], titles: Titles
-) -> list[tuple[str, tuple[str, ...]]]:
+def _left_out(duels: Mapping[str, Sequence[Duel | BayesDuel]], titles: Titles) -> LeftOut:
     """The data sets that tests lacked: by metric if a metric's pairs all lack the same, or else by pair."""
     if all(len({duel.left_out for duel in row}) == 1 for row in duels.values()):
         return [(metric, row[0].left_out) for metric, row in duels.items()]
@@ -180,7 +184,7 @@ def _left_out(
     ]
 
 
-def _caveats(rows: list[list[str]], left_out: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:
+def _caveats(rows: list[list[str]], left_out: LeftOut) -> list[str]:
     """Notes on too few data sets, and on those left out of each test."""
     tests_by_sets: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
     for test, datasets in left_out:

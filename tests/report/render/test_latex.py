@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from reliab_cli.report.build import make_report
-from reliab_cli.report.render.latex import to_latex
+from reliab_cli.report.render.latex import LatexStyle, to_latex
 from reliab_cli.report.tables.table import Block, TextTable
 
 pytestmark = pytest.mark.skipif(
@@ -144,3 +144,34 @@ def test_any_character_compiles(tmp_path):
     rows = [[char * 2, char + "x"] for char in characters]
     title = "".join(characters[32:64]) + " 数 é"
     assert "[U+1F600]" in "".join(typeset([TextTable("all", title, ["a", "b"], [Block(rows)])], tmp_path))
+
+
+def test_the_signs_of_captions_and_method_names_print_as_themselves(tmp_path):
+    title = "“quoted” ‘so’ … ≤ ≥ ≠ ≈ → ← · √ • ‡ ★ § ° ′ − µ ϵ ϕ ℓ₂,₁ x³ x⁻¹ non‑breaking"
+    text = "".join(typeset([TextTable("signs", title, ["a", "b"], [Block([["x", "y"]])])], tmp_path))
+    assert "U+" not in text and "“quoted”" in text and "≥" in text
+
+
+def test_long_settings_fit_a_column(make_results, tmp_path):
+    methods = [
+        {"name": f"A pipeline with a long name, number {n}", "method": f"P{n}({'WideName(), ' * 83})"}
+        for n in range(3)
+    ]
+    methods.append({"name": "tuned", "method": "br", "grid": {"ridge": list(range(3000))}})
+    results = make_results(datasets=["x"], methods=methods, metrics=["coverage"], tables={"width": "column"})
+    files = make_report(results).files
+    typeset((files["tables/scores.tex"] + files["tables/settings.tex"]).decode(), tmp_path)
+
+
+def test_friedmans_table_stays_whole_in_a_column(make_results, tmp_path):
+    results = make_results(datasets=DATASETS, methods=METHODS[:3], tables={"width": "column"})
+    (table,) = (table for table in all_tables(results) if table.name == "friedman")
+    source = to_latex(table, LatexStyle(width="column"))
+    assert source.count(r"\toprule") == 1
+    typeset(rf"\setlength{{\columnwidth}}{{229pt}}{source}", tmp_path)
+
+
+def test_a_narrow_column_gets_no_part_of_its_own():
+    wide, narrow = "0" * 22, "0" * 12
+    table = TextTable("t", "T", list("abcdef"), [Block([["x", wide, wide, narrow, narrow, narrow]])])
+    assert to_latex(table, LatexStyle(width="column")).count(r"\toprule") == 2

@@ -175,3 +175,16 @@ def test_one_fit_has_no_deviation_and_an_infinite_loss_ranks_last(make_results):
     text = shown(results)
     assert "| x | ∞ (2) | **0.400** (1) |" in text and "±" not in text
     assert "a single score, from one fit to all rows" in text
+
+
+def test_every_table_of_ranks_names_the_data_sets_that_it_lacks(make_results):
+    results = make_results(
+        lambda dataset, method, _: None if (dataset, method) == ("z", "b") else LEVELS[method],
+        datasets=list("xyz"),
+        methods=list("abc"),
+        metrics=["coverage"],
+    )
+    tables = {table.name: table for table in make_report(results).tables}
+    assert tables["ranks"].title == "Mean ranks"
+    for name in ("friedman", "ranks", "post-hoc"):
+        assert "Left out for lack of a score: z." in tables[name].notes
