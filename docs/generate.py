@@ -11,7 +11,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 import reliab_cli
-from reliab_cli.evaluation.comparison import compare
+from reliab_cli.evaluation.inference.comparison import compare
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import method_title as title
 from reliab_cli.report.render.markdown import to_markdown

@@ -54,7 +54,7 @@ def evaluate(
     Examples
     --------
     >>> import numpy as np
-    >>> from reliab_cli.evaluation.evaluating import evaluate
+    >>> from reliab_cli import evaluate
     >>> Y = np.array([[1, 0, 0, 0], [0, 1, 0, 0]])
     >>> scores = np.array([[0.9, 0.2, 0.1, 0.3], [0.7, 0.6, 0.1, 0.2]])
     >>> evaluate(Y, scores, metrics=["average_precision", "precision_at_1"])

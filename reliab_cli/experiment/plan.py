@@ -13,7 +13,7 @@ from reliab_cli.errors import InputError, suggestion
 from reliab_cli.experiment.config.entries import DatasetSpec, MethodSpec
 from reliab_cli.experiment.config.file import Experiment
 from reliab_cli.experiment.config.schema import Config, Group
-from reliab_cli.experiment.store.results import DatasetRecord, Origin
+from reliab_cli.experiment.store.records import DatasetRecord, Origin
 from reliab_cli.experiment.tasks.base import Job
 from reliab_cli.experiment.tasks.own_metric import metric_version
 from reliab_cli.experiment.tasks.planner import Planner

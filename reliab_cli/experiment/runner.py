@@ -18,7 +18,8 @@ from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.restyle import remember_config
 from reliab_cli.experiment.store.cache import Cache
 from reliab_cli.experiment.store.ledger import Ledger
-from reliab_cli.experiment.store.results import Failure, Results, stale_warnings
+from reliab_cli.experiment.store.records import Failure
+from reliab_cli.experiment.store.results import Results, stale_warnings
 from reliab_cli.experiment.store.saving import ResultsFolder
 from reliab_cli.experiment.tasks.base import Job, Task
 

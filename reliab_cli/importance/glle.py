@@ -16,8 +16,8 @@ from reliab_cli.errors import InputError
 from reliab_cli.importance.base import Enhancer
 from reliab_cli.importance.distances import distance_blocks, distances_cost, nearest_rows
 from reliab_cli.multilabel.common.rules import COUNT, NON_NEGATIVE, POSITIVE, Rules
-from reliab_cli.numerics.neighbours import laplacian, link_neighbours
-from reliab_cli.numerics.propagation import GRAPH_BYTES
+from reliab_cli.numerics.graphs.neighbours import laplacian, link_neighbours
+from reliab_cli.numerics.graphs.propagation import GRAPH_BYTES
 
 MOST_ROWS = isqrt(GRAPH_BYTES // 8) // 1000 * 1000  # whose kernel matrix is held whole
 _STORED_PAIRS = 20

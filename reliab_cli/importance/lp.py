@@ -10,7 +10,7 @@ from reliab_cli.importance.base import Enhancer
 from reliab_cli.importance.distances import distances_cost
 from reliab_cli.multilabel.common.rules import BELOW_ONE, COUNT, POSITIVE, Rules
 from reliab_cli.multilabel.common.spreading import importance_degrees
-from reliab_cli.numerics.propagation import GRAPH_BYTES
+from reliab_cli.numerics.graphs.propagation import GRAPH_BYTES
 
 
 class PropagatedDegrees(Enhancer):

@@ -19,7 +19,7 @@ from reliab_cli.multiview.common.parameters import COUNT, NOT_NEGATIVE, POSITIVE
 from reliab_cli.multiview.common.regression import TallRidge, WideRidge, ridge_problem
 from reliab_cli.multiview.common.reweighting import Round, row_norms, settle
 from reliab_cli.multiview.common.units import unit_range
-from reliab_cli.numerics.neighbours import link_neighbours, nearest_neighbours
+from reliab_cli.numerics.graphs.neighbours import link_neighbours, nearest_neighbours
 
 MAX_SAMPLES = 10_000  # a round's eigenproblem then takes 3 GiB
 # The constants of the first author's code.

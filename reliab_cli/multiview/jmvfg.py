@@ -17,7 +17,7 @@ from reliab_cli.multiview.common.regression import smooth_ridge
 from reliab_cli.multiview.common.reweighting import EPSILON, Round, row_norms, settle
 from reliab_cli.multiview.common.spectral import spectral_indicator
 from reliab_cli.multiview.common.units import unit_range
-from reliab_cli.numerics.neighbours import link_neighbours, nearest_neighbours
+from reliab_cli.numerics.graphs.neighbours import link_neighbours, nearest_neighbours
 
 MAX_SAMPLES = 15_000  # the distances between all samples then take 1.7 GiB
 _NON_NEGATIVITY = 1e4  # the weight of the pull on H towards max(H, 0)

@@ -8,7 +8,7 @@ from reliab_cli.multiview.common.base import SingleViewSelector
 from reliab_cli.multiview.common.costs import counted, graph_products
 from reliab_cli.multiview.common.parameters import COUNT
 from reliab_cli.multiview.common.smoothness import ROUGHEST, laplacian_scores
-from reliab_cli.numerics.neighbours import neighbour_graph
+from reliab_cli.numerics.graphs.neighbours import neighbour_graph
 
 
 class LaplacianScore(SingleViewSelector):

@@ -9,9 +9,9 @@ from reliab_cli.cost import Cost
 from reliab_cli.multiview.common.base import SingleViewSelector
 from reliab_cli.multiview.common.costs import counted, graph_products, spectrum_size
 from reliab_cli.multiview.common.parameters import COUNT
-from reliab_cli.numerics.eigen import nontrivial_eigenpairs
+from reliab_cli.numerics.graphs.eigen import nontrivial_eigenpairs
+from reliab_cli.numerics.graphs.neighbours import neighbour_graph
 from reliab_cli.numerics.lars import lars_paths
-from reliab_cli.numerics.neighbours import neighbour_graph
 
 
 class MCFS(SingleViewSelector):

@@ -12,7 +12,7 @@ from reliab_cli.multiview.common.costs import counted, graph_products, solve_pro
 from reliab_cli.multiview.common.parameters import COUNT, NOT_NEGATIVE, POSITIVE, WIDTHS, one_of
 from reliab_cli.multiview.common.projections import roughness, trace_problem
 from reliab_cli.multiview.common.reweighting import SMOOTHING, Round, row_norms, settle
-from reliab_cli.numerics.neighbours import laplacian, neighbour_graph
+from reliab_cli.numerics.graphs.neighbours import laplacian, neighbour_graph
 
 
 def msmfs_rounds(

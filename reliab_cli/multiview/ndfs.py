@@ -12,7 +12,7 @@ from reliab_cli.multiview.common.parameters import COUNT, POSITIVE, SEED
 from reliab_cli.multiview.common.regression import ridge_problem
 from reliab_cli.multiview.common.reweighting import EPSILON, Round, joint_history, row_norms, settle
 from reliab_cli.multiview.common.spectral import spectral_indicator
-from reliab_cli.numerics.neighbours import neighbour_graph, normalised_laplacian
+from reliab_cli.numerics.graphs.neighbours import neighbour_graph, normalised_laplacian
 
 OFFSET = 0.02  # added to the first F, because a multiplicative update never leaves zero
 

@@ -11,8 +11,8 @@ from reliab_cli.multiview.common.base import SingleViewSelector
 from reliab_cli.multiview.common.costs import counted, graph_products, spectrum_size
 from reliab_cli.multiview.common.parameters import COUNT, one_of, optional
 from reliab_cli.multiview.common.smoothness import ROUGHEST, laplacian_scores
-from reliab_cli.numerics.eigen import nontrivial_eigenpairs
-from reliab_cli.numerics.neighbours import neighbour_graph, rbf_graph
+from reliab_cli.numerics.graphs.eigen import nontrivial_eigenpairs
+from reliab_cli.numerics.graphs.neighbours import neighbour_graph, rbf_graph
 
 MAX_RBF_SAMPLES = 15_000  # the graph and its Laplacian then take 3.4 GiB
 

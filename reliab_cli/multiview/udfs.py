@@ -12,7 +12,7 @@ from reliab_cli.multiview.common.costs import counted, graph_products, solve_pro
 from reliab_cli.multiview.common.parameters import COUNT, NOT_NEGATIVE, POSITIVE
 from reliab_cli.multiview.common.projections import roughness, trace_problem
 from reliab_cli.multiview.common.reweighting import Round, joint_history, row_norms, settle
-from reliab_cli.numerics.neighbours import nearest_neighbours
+from reliab_cli.numerics.graphs.neighbours import nearest_neighbours
 
 LOCAL_RIDGE = 0.1
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from reliab_cli.resources import private_temp_folder
 
-NOTICE = "Compiling the solvers for this machine. That takes up to a minute, and is done only once."
+NOTICE = "Compiling the solvers for this machine, each only once. That takes up to a minute."
 
 
 @dataclass

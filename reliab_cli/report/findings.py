@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from reliab_cli.evaluation.comparison import Comparison, compare
-from reliab_cli.evaluation.paired import PairedResult, paired_test
+from reliab_cli.evaluation.inference.comparison import Comparison, compare
+from reliab_cli.evaluation.inference.paired import PairedResult, paired_test
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.report.summary import CELL, spread_out, summarise
 from reliab_cli.report.titles import method_titles

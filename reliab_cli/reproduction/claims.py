@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from reliab_cli.evaluation.comparison import ranks_of
+from reliab_cli.evaluation.inference.comparison import ranks_of
+from reliab_cli.evaluation.inference.significance import bonferroni_dunn_cd
 from reliab_cli.evaluation.metrics import METRICS, default_metrics
-from reliab_cli.evaluation.significance import bonferroni_dunn_cd
 from reliab_cli.report.summary import spread_out
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, number
 from reliab_cli.reproduction.deviations import Deviation, cause_number

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from reliab_cli.evaluation.comparison import Comparison, compare
+from reliab_cli.evaluation.inference.comparison import Comparison, compare
 from reliab_cli.evaluation.metrics import METRICS
 from reliab_cli.report.summary import spread_out
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, metric_title, number, p_text

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reliab_cli.evaluation.bayes import signed_rank_chances
-from reliab_cli.evaluation.comparison import TOO_FEW, compare
+from reliab_cli.evaluation.inference.bayes import signed_rank_chances
+from reliab_cli.evaluation.inference.comparison import TOO_FEW, compare
 
 GAINS = np.array([0.001, -0.004, 0.007, 0.012, -0.015, 0.018, 0.024, 0.031, -0.043, 0.05])
 

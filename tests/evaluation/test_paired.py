@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from reliab_cli.errors import InputError
-from reliab_cli.evaluation.paired import TOO_FEW_SPLITS, paired_test
+from reliab_cli.evaluation.inference.paired import TOO_FEW_SPLITS, paired_test
 
 
 @given(st.integers(0, 10**6), st.integers(2, 30), st.booleans())

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from reliab_cli.evaluation import significance
-from reliab_cli.evaluation.comparison import TOO_FEW, compare
+from reliab_cli.evaluation.inference import significance
+from reliab_cli.evaluation.inference.comparison import TOO_FEW, compare
 from reliab_cli.resources import DATA_DIR
 
 

@@ -87,3 +87,9 @@ def test_a_faulty_ranking_is_refused(project, views, text, message):
     (project.folder / "v.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         project.run(**views, methods=[{"name": "theirs", "rankings": "."}], protocol={"counts": [2]})
+
+
+def test_the_task_can_be_named_where_no_method_tells_it(project, views, reliab):
+    arguments = ["signal.csv", "--labels", "kind", "-m", "stand_ins:Variance", "--jobs", 0]
+    assert reliab("run", *arguments).exit_code == 2
+    assert "| ACC ↑" in reliab("run", *arguments, "--task", "multiview").stdout

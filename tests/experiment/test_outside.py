@@ -67,3 +67,15 @@ def test_the_exported_data_is_the_data(project, outside):
     assert exported.equals(pd.read_csv("a.csv"))
     with pytest.raises(InputError, match=r"There is no .*repeat0-fold0-scores\.csv"):
         project.run(methods=[{"name": "matlab", "scores": "splits"}])
+
+
+def test_texts_and_ids_are_exported_as_they_are(project, reliab):
+    rows = pd.read_csv("a.csv").assign(key=[f"k{row}" for row in range(40)], note=["so good", "no good"] * 20)
+    rows.to_csv("a.csv", index=False)
+    dataset = {"path": "a.csv", "labels": list("xyz"), "id": "key", "text": "note"}
+    assert (
+        reliab("splits", "--config", project.config(datasets=[dataset]), "-o", "s", "--with-data").exit_code
+        == 0
+    )
+    assert pd.read_csv("s/a/texts.csv").equals(rows[["key", "note"]])
+    assert list(pd.read_csv("s/a/features.csv")) == ["f1", "f2", "f3", "f4"]

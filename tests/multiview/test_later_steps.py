@@ -15,7 +15,7 @@ from reliab_cli.multiview.common import learnt_graph
 from reliab_cli.multiview.common.regression import TallRidge, WideRidge, smooth_ridge
 from reliab_cli.multiview.common.spectral import spectral_indicator
 from reliab_cli.multiview.ndfs import ndfs_rounds
-from reliab_cli.numerics.neighbours import laplacian, neighbour_graph, normalised_laplacian
+from reliab_cli.numerics.graphs.neighbours import laplacian, neighbour_graph, normalised_laplacian
 
 
 def test_both_forms_of_the_ridge_against_the_inverse(correlated):

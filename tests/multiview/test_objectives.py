@@ -12,7 +12,7 @@ from reliab_cli.multiview.common.projections import TallProblem, WideProblem
 from reliab_cli.multiview.common.pseudolabels import spectral_start, update_labels, weighted_ridge
 from reliab_cli.multiview.msmfs import MSMFS, WhitenedMSMFS
 from reliab_cli.multiview.udfs import UDFS
-from reliab_cli.numerics.neighbours import laplacian, neighbour_graph, normalised_laplacian
+from reliab_cli.numerics.graphs.neighbours import laplacian, neighbour_graph, normalised_laplacian
 
 
 def l21(P):

@@ -6,7 +6,7 @@ Every bound is a floor, so a selector that gets better still passes.
 import numpy as np
 import pytest
 
-from reliab_cli.numerics.neighbours import laplacian, neighbour_graph
+from reliab_cli.numerics.graphs.neighbours import laplacian, neighbour_graph
 
 
 def share_found(selector, planted):

@@ -12,9 +12,9 @@ from reliab_cli.multiview import spec
 from reliab_cli.multiview.laplacian import LaplacianScore
 from reliab_cli.multiview.mcfs import MCFS
 from reliab_cli.multiview.spec import SPEC
-from reliab_cli.numerics import eigen
+from reliab_cli.numerics.graphs import eigen
+from reliab_cli.numerics.graphs.neighbours import neighbour_graph, normalised_laplacian, rbf_graph
 from reliab_cli.numerics.lars import lars_paths
-from reliab_cli.numerics.neighbours import neighbour_graph, normalised_laplacian, rbf_graph
 
 
 @pytest.fixture(scope="module")

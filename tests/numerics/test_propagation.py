@@ -4,8 +4,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 from reliab_cli.numerics.design import as_csr
-from reliab_cli.numerics.near_graph import near_graph, near_rows
-from reliab_cli.numerics.propagation import FullGraph, propagate
+from reliab_cli.numerics.graphs.near_graph import near_graph, near_rows
+from reliab_cli.numerics.graphs.propagation import FullGraph, propagate
 
 
 def closed_form(X, seeds, alpha=0.5, sigma=1.0, linked=True):

@@ -11,6 +11,7 @@ from reliab_cli.cli.reporting import write_report
 from reliab_cli.datasets.options import OPTION_NAMES
 from reliab_cli.experiment.config.ad_hoc import ad_hoc_experiment
 from reliab_cli.experiment.config.file import load_experiment
+from reliab_cli.experiment.config.kinds import TASK_KINDS
 from reliab_cli.experiment.execution.progress import duration
 from reliab_cli.experiment.execution.resources import Resources
 from reliab_cli.experiment.runner import Run
@@ -24,6 +25,11 @@ from reliab_cli.experiment.runner import Run
 )
 @click.option("--folds", type=int, metavar="K", help="Folds of the cross-validation on DATA.  [default: 10]")
 @click.option("--seed", type=int, metavar="N", help="The seed of the run on DATA.  [default: 0]")
+@click.option(
+    "--task",
+    type=click.Choice(list(TASK_KINDS), case_sensitive=False),
+    help="What to do with DATA.  [default: the task of the methods, or multilabel]",
+)
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
@@ -75,7 +81,7 @@ def command(
         reading = {key: settings.pop(key) for key in OPTION_NAMES}
         if data or methods or any(value is not None for value in settings.values()):
             raise click.UsageError(
-                "With --config, DATA, -m, --folds and --seed belong in the config. Use --only to run a part."
+                "With --config, DATA, -m, --folds, --seed and --task belong in it. --only runs a part."
             )
         experiment = load_experiment(config).with_reading_defaults(**reading)
     resources = Resources(jobs, memory, scheduler)

@@ -8,8 +8,8 @@ import click
 
 from reliab_cli.datasets.writing import safe_filename
 from reliab_cli.errors import InputError
-from reliab_cli.evaluation.comparison import POST_HOC_TESTS
-from reliab_cli.evaluation.differences import ZERO_RULES, Zeros
+from reliab_cli.evaluation.inference.comparison import POST_HOC_TESTS
+from reliab_cli.evaluation.inference.differences import ZERO_RULES, Zeros
 from reliab_cli.report.figures.diagrams import cd_diagram
 from reliab_cli.report.render.markdown import escape, to_markdown
 from reliab_cli.report.sheets.layout import AXES

@@ -18,13 +18,14 @@ def ad_hoc_experiment(
     methods: Sequence[str],
     folds: int | None = None,
     seed: int | None = None,
+    task: str | None = None,
     **reading: Any,
 ) -> Experiment:
-    """The task is that of the first built-in method, else of the first catalogue set, else multi-label."""
+    """Unless given, the task is the first built-in method's or catalogue set's, or else multi-label."""
     tasks = [METHODS[method].task for method in map(str.lower, methods) if method in METHODS]
     tasks += [entry.task for source in data if (entry := find_entry(source))]
     table = {
-        "task": tasks[0] if tasks else "multilabel",
+        "task": task or (tasks[0] if tasks else "multilabel"),
         "datasets": [_dataset(source) for source in data],
         "methods": list(methods),
         "seed": seed or 0,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from reliab_cli.experiment.store.results import Environment
+from reliab_cli.experiment.store.records import Environment
 
 _LIBRARIES = ("reliab-cli", "numpy", "scipy", "scikit-learn", "numba", "lightgbm")
 

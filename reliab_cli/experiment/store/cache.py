@@ -15,14 +15,14 @@ from pydantic import BaseModel, JsonValue
 
 from reliab_cli.datasets.writing import PARTIAL_SUFFIX, write_bytes
 from reliab_cli.errors import InputError
-from reliab_cli.experiment.store.results import Environment
+from reliab_cli.experiment.store.records import Environment
 from reliab_cli.experiment.tasks.base import Task
 
 FORMAT = 1
 
 
 class Facts(BaseModel):
-    """How a task went. `results.TaskRecord` explains the fields."""
+    """How a task went. `records.TaskRecord` explains the fields."""
 
     format: int = FORMAT
     key: str

@@ -10,18 +10,15 @@ from typing import Any
 from reliab_cli.experiment.config.entries import MethodSpec
 from reliab_cli.experiment.config.schema import Config, Group
 from reliab_cli.experiment.store.cache import CacheEntry
-from reliab_cli.experiment.store.results import (
-    TABLES,
-    CellName,
+from reliab_cli.experiment.store.records import (
     DatasetRecord,
     Environment,
     Failure,
     Origin,
-    Results,
     RunRecord,
     TaskRecord,
-    make_table,
 )
+from reliab_cli.experiment.store.results import TABLES, CellName, Results, make_table
 from reliab_cli.experiment.tasks.base import Job, Rows, Task
 from reliab_cli.methods.registry import METHODS
 

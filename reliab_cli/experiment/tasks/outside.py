@@ -50,7 +50,7 @@ def split_files(
 
 
 def data_files(data: MultiLabelData) -> dict[str, bytes]:
-    """The encoded features and the labels that the row numbers refer to. Free text stays text."""
+    """The data that the row numbers refer to. Text stays text, since its features depend on the split."""
     labels = pd.DataFrame(data.Y.astype(np.int8), columns=list(data.label_names))
     files = {"labels.csv": csv_text(labels).encode()}
     if header := [str(as_text(name)) for name in data.feature_names]:
@@ -62,6 +62,12 @@ def data_files(data: MultiLabelData) -> dict[str, bytes]:
                 frame.to_csv(index=False, header=False if start else header, lineterminator="\n").encode()
             )
         files["features.csv"] = b"".join(blocks)
+    written = [
+        *([(data.id_name, data.ids)] if data.ids else []),
+        *zip(data.text_names, data.texts, strict=True),
+    ]
+    if written:
+        files["texts.csv"] = csv_text(pd.DataFrame(dict(written))).encode()
     return {f"{safe_filename(data.name)}/{name}": content for name, content in files.items()}
 
 

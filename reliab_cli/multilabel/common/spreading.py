@@ -9,8 +9,8 @@ from reliab_cli.arrays import Bools, Floats
 from reliab_cli.multilabel.common.scaling import unit_range
 from reliab_cli.multilabel.common.sharing import once
 from reliab_cli.numerics.design import as_csr, as_dense
-from reliab_cli.numerics.near_graph import near_graph
-from reliab_cli.numerics.propagation import FullGraph, propagate
+from reliab_cli.numerics.graphs.near_graph import near_graph
+from reliab_cli.numerics.graphs.propagation import FullGraph, propagate
 
 _TOLERANCES = {"float64": 1e-6, "float32": 1e-4}
 

@@ -13,7 +13,7 @@ from reliab_cli.multilabel.common.costs import ENTRY_SECONDS, Workload
 from reliab_cli.multilabel.common.rules import BELOW_ONE, COUNT, DTYPES, TWO_OR_MORE, Rules
 from reliab_cli.multilabel.common.sharing import SHARED_BYTES
 from reliab_cli.multilabel.common.tuning import Grid, grid_values
-from reliab_cli.numerics.propagation import GRAPH_BYTES
+from reliab_cli.numerics.graphs.propagation import GRAPH_BYTES
 from reliab_cli.numerics.softmax import SoftmaxSetting
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from reliab_cli.cost import Cost
-from reliab_cli.numerics.eigen import DENSE_LIMIT
+from reliab_cli.numerics.graphs.eigen import DENSE_LIMIT
 
 _SECONDS_A_PRODUCT = 5e-11  # one multiplication and addition within a large matrix product
 

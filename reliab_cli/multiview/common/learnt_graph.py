@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.utils import gen_batches
 
 from reliab_cli.arrays import Floats, Matrix
-from reliab_cli.numerics.neighbours import laplacian
+from reliab_cli.numerics.graphs.neighbours import laplacian
 
 _BLOCK = 2**17  # entries worked on at once, which then stay in the processor's cache
 _DENSE_SHARE = 0.05  # of non-zero entries, above which dense products are faster

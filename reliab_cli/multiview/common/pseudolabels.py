@@ -14,8 +14,8 @@ from reliab_cli.multiview.common.costs import counted, graph_products, solve_pro
 from reliab_cli.multiview.common.parameters import COUNT, NOT_NEGATIVE, POSITIVE, SEED, WIDTHS, number
 from reliab_cli.multiview.common.reweighting import Round, settle
 from reliab_cli.multiview.common.spectral import cluster_directions, kmeans_seeds
-from reliab_cli.numerics.eigen import smallest_eigenpairs
-from reliab_cli.numerics.neighbours import neighbour_graph, normalised_laplacian
+from reliab_cli.numerics.graphs.eigen import smallest_eigenpairs
+from reliab_cli.numerics.graphs.neighbours import neighbour_graph, normalised_laplacian
 
 ORTHOGONALITY = 1e8  # the weight of ‖FᵀF - I‖² / 2
 _OFFSET = 0.01  # over √n; a multiplicative update never leaves zero

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reliab_cli.arrays import Floats, Matrix
-from reliab_cli.numerics.neighbours import laplacian
+from reliab_cli.numerics.graphs.neighbours import laplacian
 
 ROUGHEST = 2.0  # no eigenvalue of a normalised Laplacian, and so no score, is larger
 

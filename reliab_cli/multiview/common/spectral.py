@@ -8,7 +8,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
 from reliab_cli.arrays import Floats, Ints, Matrix
-from reliab_cli.numerics.eigen import DENSE_LIMIT, nontrivial_eigenpairs
+from reliab_cli.numerics.graphs.eigen import DENSE_LIMIT, nontrivial_eigenpairs
 from reliab_cli.numerics.kmeans import kmeans_runs
 
 _KMEANS_STARTS = 10

@@ -5,7 +5,7 @@ import math
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from reliab_cli.evaluation.comparison import POST_HOC_TESTS, Comparison, Ranking
+from reliab_cli.evaluation.inference.comparison import POST_HOC_TESTS, Comparison, Ranking
 from reliab_cli.report.figures.drawing import COLUMN_WIDTH, PaperFigure, Picture
 from reliab_cli.report.figures.lettering import SMALL, text_width
 from reliab_cli.report.tables.table import one_line

@@ -7,8 +7,8 @@ from functools import partial
 import pandas as pd
 
 from reliab_cli.errors import InputError, suggestion
-from reliab_cli.evaluation.comparison import Comparison, compare, ranks_of
-from reliab_cli.evaluation.differences import Zeros
+from reliab_cli.evaluation.inference.comparison import Comparison, compare, ranks_of
+from reliab_cli.evaluation.inference.differences import Zeros
 from reliab_cli.evaluation.metrics import find_metric
 from reliab_cli.report.sheets.score_sheet import UNNAMED, ScoreSheet
 from reliab_cli.report.sheets.words import directions_in, known_metric

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from reliab_cli.experiment.config.entries import MethodSpec
-from reliab_cli.experiment.store.results import TaskRecord
+from reliab_cli.experiment.store.records import TaskRecord
 from reliab_cli.methods.registry import METHODS, load_method
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.tables.notes import LONGEST_REMARK, settings_text

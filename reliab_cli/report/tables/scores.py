@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from reliab_cli.datasets.writing import safe_filename
-from reliab_cli.evaluation.comparison import ranks_of
-from reliab_cli.evaluation.paired import PAIRED_TESTS
+from reliab_cli.evaluation.inference.comparison import ranks_of
+from reliab_cli.evaluation.inference.paired import PAIRED_TESTS
 from reliab_cli.experiment.config.schema import MAIN_GROUP, Group, MetricLabel
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.levels import level_phrase, level_suffix

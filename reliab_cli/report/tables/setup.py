@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from reliab_cli.evaluation.comparison import POST_HOC_TESTS
-from reliab_cli.evaluation.paired import PAIRED_TESTS
+from reliab_cli.evaluation.inference.comparison import POST_HOC_TESTS
+from reliab_cli.evaluation.inference.paired import PAIRED_TESTS
 from reliab_cli.experiment.config.entries import MethodSpec
 from reliab_cli.experiment.config.schema import Config
 from reliab_cli.experiment.protocols.noise import at_level
-from reliab_cli.experiment.store.results import DatasetRecord
+from reliab_cli.experiment.store.records import DatasetRecord
 from reliab_cli.methods.registry import METHODS
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.tables.notes import protocol_phrase, settings_text

@@ -8,8 +8,15 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from reliab_cli.evaluation.comparison import POST_HOC_TESTS, TOO_FEW, BayesDuel, Comparison, Duel, Ranking
-from reliab_cli.evaluation.differences import ZERO_RULES
+from reliab_cli.evaluation.inference.comparison import (
+    POST_HOC_TESTS,
+    TOO_FEW,
+    BayesDuel,
+    Comparison,
+    Duel,
+    Ranking,
+)
+from reliab_cli.evaluation.inference.differences import ZERO_RULES
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, number, p_text
 from reliab_cli.report.titles import Titles
 from reliab_cli.words import listed

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from reliab_cli.evaluation.comparison import compare
+from reliab_cli.evaluation.inference.comparison import compare
 from reliab_cli.report.figures.diagrams import joined_ranks
 
 

@@ -7,11 +7,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from reliab_cli.evaluation import significance
-from reliab_cli.evaluation.bayes import signed_rank_chances
-from reliab_cli.evaluation.differences import Zeros
-from reliab_cli.evaluation.paired import win_tie_loss
-from reliab_cli.evaluation.significance import Friedman
+from reliab_cli.evaluation.inference import significance
+from reliab_cli.evaluation.inference.bayes import signed_rank_chances
+from reliab_cli.evaluation.inference.differences import Zeros
+from reliab_cli.evaluation.inference.paired import win_tie_loss
+from reliab_cli.evaluation.inference.significance import Friedman
 
 TOO_FEW = "too few data sets"
 POST_HOC_TESTS = {"bonferroni-dunn": "Bonferroni-Dunn", "holm": "Holm", "nemenyi": "Nemenyi"}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reliab_cli.arrays import Floats
-from reliab_cli.evaluation.differences import DIGITS, differences_of
+from reliab_cli.evaluation.inference.differences import DIGITS, differences_of
 
 DRAWS = 50_000
 _PRIOR = 0.5  # the weight of one imagined data set on which the methods score the same

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 from reliab_cli.arrays import Floats
-from reliab_cli.evaluation.differences import DIGITS, ZERO_RULES, Zeros, differences_of
+from reliab_cli.evaluation.inference.differences import DIGITS, ZERO_RULES, Zeros, differences_of
 
 # With fewer data sets the F distribution is a poor guide, and p comes from permuting the ranks.
 ENOUGH_FOR_F = 10

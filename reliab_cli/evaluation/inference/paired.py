@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reliab_cli.errors import InputError, suggestion
-from reliab_cli.evaluation.differences import DIGITS, differences_of
+from reliab_cli.evaluation.inference.differences import DIGITS, differences_of
 
 TOO_FEW_SPLITS = "too few splits"
 

@@ -1,0 +1,1 @@
+"""Significance tests: scores of several methods in, verdicts out."""

@@ -1,0 +1,94 @@
+"""What run.json holds: the config, the data sets, and how each fit went."""
+
+import hashlib
+from typing import Literal
+
+from pydantic import BaseModel, JsonValue
+
+from reliab_cli.experiment.config.schema import Config
+
+FORMAT = 1
+
+
+class DatasetRecord(BaseModel):
+    available: bool = True  # False for a catalogue set with no public copy
+    hash: str | None = None
+    instances: int | None = None
+    features: int | None = None
+    labels: int | None = None
+    views: list[int] | None = None
+    classes: int | None = None
+    notes: list[str] = []
+    cardinality: float | None = None  # labels a row
+    groups: int | None = None
+
+
+class Origin(BaseModel):
+    """What a cell's scores came from, as short hashes; None where that is not known.
+
+    late: files that the method imported only while it was fitted. stale: which has changed since.
+    """
+
+    code: str | None = None
+    late: str | None = None
+    data: str | None = None
+    stale: Literal["code", "data"] | None = None
+
+    def judged_by(self, now: "Origin") -> "Origin":
+        """With `stale` set. What cannot be compared stays as it was last judged."""
+        for part in ("data", "code"):
+            was, is_now = getattr(self, part), getattr(now, part)
+            can_tell = was and is_now and not (part == "code" and self.late and self.stale)
+            if was != is_now if can_tell else self.stale == part:
+                return self.model_copy(update={"stale": part})
+        return self.model_copy(update={"stale": None})
+
+    def with_late_code(self, versions: dict[str, str]) -> "Origin":
+        digest = hashlib.sha256(" ".join(sorted(versions.values())).encode()).hexdigest()[:12]
+        return self.model_copy(update={"late": digest}) if versions else self
+
+
+class TaskRecord(BaseModel):
+    """One fit. For multi-view data it is one setting of the grid, and `picked` marks the one reported."""
+
+    dataset: str
+    method: str
+    repeat: int = 0
+    fold: int = 0
+    key: str = ""  # the start of the cache key
+    wall: float = 0.0  # seconds
+    cpu: float = 0.0  # seconds; work shared within a bundle counts for the task that did it first
+    peak_mb: int = 0  # the worker's peak resident memory, in MiB
+    environment: int = 0  # position in RunRecord.environments
+    chosen: dict[str, JsonValue] = {}
+    picked: bool | None = None
+
+
+class Failure(BaseModel):
+    dataset: str
+    method: str
+    repeat: int = 0
+    fold: int = 0
+    error: str
+
+
+class Environment(BaseModel):
+    versions: dict[str, str]  # Python, reliab-cli and the numerical libraries
+    system: str
+    cpu: str
+    cores: int
+    memory_gb: float
+
+
+class RunRecord(BaseModel):
+    """run.json. A data set is absent from `datasets` until a run has loaded it."""
+
+    format: int = FORMAT
+    name: str
+    config: Config
+    environments: list[Environment] = []
+    datasets: dict[str, DatasetRecord] = {}
+    failures: list[Failure] = []
+    tasks: list[TaskRecord] = []
+    origins: dict[str, dict[str, Origin]] | None = None  # by data set and method
+    metric_code: dict[str, str] | None = None  # the versions of the user's own metrics

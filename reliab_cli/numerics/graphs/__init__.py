@@ -1,0 +1,1 @@
+"""Graphs of near rows: building them, their spectra, and propagating along them."""
