@@ -1,6 +1,7 @@
 """A version of the code that a task rests on: a hash of syntax trees, found by following imports.
 
-Comments, docstrings and layout play no part, and neither does any module that the task does not import.
+Comments, docstrings, layout and estimates of cost play no part, and neither does any module that the task
+does not import.
 """
 
 import ast
@@ -15,7 +16,11 @@ from pathlib import Path
 PACKAGE = "reliab_cli"
 PACKAGE_PARENT = Path(__file__).parents[2]
 # Imported by nearly everything, and without effect on any figure.
-_NEUTRAL = {PACKAGE, *(f"{PACKAGE}.{name}" for name in ("errors", "arrays", "cost", "numerics.compiling"))}
+_NEUTRAL = {PACKAGE, *(f"{PACKAGE}.{name}" for name in ("errors", "arrays", "numerics.compiling"))}
+_COST_MODULES = {
+    f"{PACKAGE}.{name}" for name in ("cost", "multilabel.common.costs", "multiview.common.costs")
+}
+_COST_METHODS = {"_cost", "_cost_of_models", "_fit_cost"}
 _IMPORT_BY_NAME = re.compile(rb"""(?:import_module|__import__)\(\s*["'](\w[\w.]*)["']""")
 
 
@@ -108,7 +113,17 @@ def _parse(source: Source) -> ast.Module:
         documentable = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
         if isinstance(node, documentable) and ast.get_docstring(node, clean=False) is not None:
             del node.body[0]
+        if isinstance(node, ast.Module | ast.ClassDef) and source.path.is_relative_to(
+            PACKAGE_PARENT / PACKAGE
+        ):
+            node.body = [part for part in node.body if not _only_estimates(part)]
     return tree
+
+
+def _only_estimates(node: ast.stmt) -> bool:
+    if isinstance(node, ast.ImportFrom):
+        return node.module in _COST_MODULES
+    return isinstance(node, ast.FunctionDef) and node.name in _COST_METHODS
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:

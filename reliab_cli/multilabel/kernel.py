@@ -8,11 +8,10 @@ from scipy import sparse
 
 from reliab_cli.arrays import Bools, Floats, Matrix
 from reliab_cli.cost import Cost
-from reliab_cli.evaluation.merit import average_precision, micro_f1
-from reliab_cli.evaluation.outcome import Outcome
 from reliab_cli.multilabel.common.base import linear_logits
 from reliab_cli.multilabel.common.costs import Workload
-from reliab_cli.multilabel.common.kernel_features import Space, fit_space, kernel_columns, place, whitening
+from reliab_cli.multilabel.common.feature_maps import ExactFeatures, Features, LinearFeatures, NystromFeatures
+from reliab_cli.multilabel.common.kernel_features import Space, fit_space, kernel_columns, kernel_of, place
 from reliab_cli.multilabel.common.rules import (
     COUNT,
     POSITIVE,
@@ -21,9 +20,9 @@ from reliab_cli.multilabel.common.rules import (
 from reliab_cli.multilabel.common.sharing import once
 from reliab_cli.multilabel.common.spreading import spread_labels
 from reliab_cli.multilabel.common.stored import Layout
-from reliab_cli.multilabel.common.tuning import Grid, inner_splits
+from reliab_cli.multilabel.common.tuning import Grid, inner_splits, merit
 from reliab_cli.multilabel.common.virtual_label import SoftmaxClassifier, ranking_costs, read_logits
-from reliab_cli.numerics.design import Design, as_csr
+from reliab_cli.numerics.design import as_csr
 from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, entropy_of_degrees, fit_softmax
 
 FEATURES = ("rbf", "linear")
@@ -163,56 +162,64 @@ class KernelReliab(SoftmaxClassifier):
         choices = [(kind, setting) for kind in kinds for setting in settings]
         held_out_logits = np.zeros((len(choices), len(Y), Y.shape[1] + 1), np.float32)
         for train, held_out in inner_splits(len(Y), self.inner_folds, self.random_state):
-            space = fit_space(rows[train], self.n_landmarks, self.random_state)
-            unseen = {kind: self._columns(space, kind, rows[held_out]) for kind in kinds}
-            fits = self._fit_each(space, rows[train], Y[train], kinds, settings)
-            for k, (coefficients, _, _) in enumerate(fits):
-                held_out_logits[k, held_out] = linear_logits(unseen[choices[k][0]], coefficients)
+            trials = self._try_each(rows[train], Y[train], rows[held_out], settings)
+            for k, logits in enumerate(trials):
+                held_out_logits[k, held_out] = logits
         cuts = [_best_cut(logits[:, 1:] - logits[:, :1], Y) for logits in held_out_logits]
         best = int(np.argmax([_merit(*pair, Y) for pair in zip(held_out_logits, cuts, strict=True)]))
         kind, setting = choices[best]
         self.best_params_ = {"features": kind, **setting._asdict(), "cut": round(cuts[best], 4)}
 
-        space = fit_space(rows, self.n_landmarks, self.random_state)
-        self.coefficients_, history, spread = next(self._fit_each(space, rows, Y, [kind], [setting]))
+        space, distances = fit_space(rows, self.n_landmarks, self.random_state)
+        points = place(space, rows)
+        spread = self._spread(space, points, Y)
+        features = self._features(kind, space, distances, points)
+        objective = SoftmaxObjective(features.design(self.dtype), spread, ranking_costs(Y), True)
+        theta, history = next(fit_softmax(objective, [setting], self.max_iter, _TOLERANCE))
+        self.coefficients_ = features.on_columns(theta.astype(np.float64))
         self.objective_history_ = np.array(history) - entropy_of_degrees(spread, setting.tau)
         self.n_iter_ = len(history)
         self.coefficients_[0, -1] += cuts[best]
         self.factors_, self.shift_, self.unit_rows_, self.landmarks_, self.median_ = space
 
-    def _columns(self, space: Space, kind: str, X: sparse.csr_array) -> Matrix:
-        points = place(space, X)
-        return points if kind == "linear" else kernel_columns(space, points, self.gamma)
+    def _try_each(
+        self, X: sparse.csr_array, Y: Bools, unseen: sparse.csr_array, settings: list[SoftmaxSetting]
+    ) -> Iterator[Floats]:
+        """The unseen rows' logits, for each kind of features and each setting."""
+        space, distances = fit_space(X, self.n_landmarks, self.random_state)
+        points, unseen = place(space, X), place(space, unseen)
+        spread = self._spread(space, points, Y)
+        for kind in self._kinds():
+            features = self._features(kind, space, distances, points)
+            columns = self._columns(space, kind, unseen)
+            design, logits_of = features.for_trials(columns, len(settings) * spread.shape[1])
+            objective = SoftmaxObjective(design, spread, ranking_costs(Y), True)
+            for theta, _ in fit_softmax(objective, settings, self.max_iter, _TOLERANCE):
+                yield logits_of(theta)
 
-    def _fit_each(
-        self, space: Space, X: sparse.csr_array, Y: Bools, kinds: list[str], settings: list[SoftmaxSetting]
-    ) -> Iterator[tuple[Floats, list[float], Floats]]:
-        """For each kind of features and each setting, the coefficients on `_columns`, history and spread."""
-        points = place(space, X)
+    def _spread(self, space: Space, points: sparse.csr_array, Y: Bools) -> Floats:
         sigma = float(np.sqrt(space.median * _GRAPH_SHARE))
-        spread = once(spread_labels, points, Y, self.alpha, sigma, self.n_neighbors, self.dtype)
-        for kind in kinds:
-            if kind == "linear":
-                # Rows then lie about as far apart as in the kernel's space, so the same ridges serve.
-                basis = sparse.eye_array(points.shape[1], format="csr") / np.sqrt(space.median)
-                features = points @ basis
-            else:
-                basis = once(whitening, space, self.gamma)
-                features = kernel_columns(space, points, self.gamma) @ basis
-            centre = features.mean(axis=0)
-            objective = SoftmaxObjective(Design(features, centre, self.dtype), spread, ranking_costs(Y), True)
-            for theta, history in fit_softmax(objective, settings, self.max_iter, _TOLERANCE):
-                weights = theta[:, :-1].astype(np.float64)
-                yield (
-                    np.column_stack([(basis @ weights.T).T, theta[:, -1] - weights @ centre]),
-                    history,
-                    spread,
-                )
+        return once(spread_labels, points, Y, self.alpha, sigma, self.n_neighbors, self.dtype)
+
+    def _features(self, kind: str, space: Space, distances: Floats, points: sparse.csr_array) -> Features:
+        if kind == "linear":
+            # Rows then lie about as far apart as in the kernel's space, so the same ridges serve.
+            return LinearFeatures(points, 1 / np.sqrt(space.median))
+        among_landmarks = kernel_of(space, distances, self.gamma)
+        if points.shape[0] == len(distances):
+            return ExactFeatures(among_landmarks)
+        return NystromFeatures(among_landmarks, kernel_columns(space, points, self.gamma))
+
+    def _columns(self, space: Space, kind: str, points: sparse.csr_array) -> Matrix:
+        """What `coefficients_` weighs."""
+        return points if kind == "linear" else kernel_columns(space, points, self.gamma)
 
     def _logits(self, X: Matrix) -> Floats:
         space = Space(self.factors_, self.shift_, self.unit_rows_, self.landmarks_, self.median_)
         chunks = (as_csr(X[low : low + _ROWS_AT_ONCE]) for low in range(0, X.shape[0], _ROWS_AT_ONCE))
-        columns = (self._columns(space, self.best_params_["features"], chunk) for chunk in chunks)
+        columns = (
+            self._columns(space, self.best_params_["features"], place(space, chunk)) for chunk in chunks
+        )
         return np.vstack([linear_logits(chunk, self.coefficients_) for chunk in columns])
 
 
@@ -231,5 +238,4 @@ def _best_cut(margins: Floats, Y: Bools) -> float:
 def _merit(logits: Floats, cut: float, Y: Bools) -> float:
     logits = logits.astype(np.float64)
     logits[:, 0] += cut
-    outcome = Outcome(Y, *read_logits(logits))
-    return float(np.nan_to_num(average_precision(outcome)) + micro_f1(outcome))
+    return merit(Y, *read_logits(logits))

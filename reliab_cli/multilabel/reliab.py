@@ -1,29 +1,33 @@
 """RELIAB (Li, Zhang and Geng, 2015): label importance by propagation, then a softmax model fitted to it."""
 
-from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.arrays import Bools, Floats, Matrix
 from reliab_cli.multilabel.common.base import linear_logits
 from reliab_cli.multilabel.common.rules import (
     NON_NEGATIVE,
     POSITIVE,
     Rules,
 )
-from reliab_cli.multilabel.common.scaling import unit_range, unscaled
+from reliab_cli.multilabel.common.scaling import ColumnScaling, unit_range, unscaled
 from reliab_cli.multilabel.common.sharing import once
 from reliab_cli.multilabel.common.spreading import spread_labels
 from reliab_cli.multilabel.common.stored import Layout
-from reliab_cli.multilabel.common.tuning import Grid, merits
+from reliab_cli.multilabel.common.trials import TRIAL_DTYPE, linear_trial
+from reliab_cli.multilabel.common.tuning import Grid, inner_splits, merit
 from reliab_cli.multilabel.common.virtual_label import SoftmaxClassifier, ranking_costs, read_logits
 from reliab_cli.numerics.design import Design, as_csr
 from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, entropy_of_degrees, fit_softmax
 
 TAUS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
 BETAS = (0.001, 0.01, 0.1, 1.0, 10.0)
+# Settings this near the best merit in float32 are tried again in float64. In a run that is not short,
+# rounding grows until it decides near ties in either precision.
+_NEAR_TIE, _SHORT_RUN = 0.004, 100
+_FINEST_FLOAT32_TOL = 1e-6
 
 
 class Reliab(SoftmaxClassifier):
@@ -135,32 +139,50 @@ class Reliab(SoftmaxClassifier):
         self.random_state = random_state
 
     def _fit(self, X: Matrix, Y: Bools) -> None:
-        rows, settings = as_csr(X), self._settings()
-
-        def candidates(train: Ints, held_out: Ints) -> Iterator[tuple[Floats, Bools]]:
-            unseen = Design(rows[held_out], np.zeros(rows.shape[1]), np.float64)
-            logits = np.empty((Y.shape[1] + 1, len(held_out)))
-            for coefficients, _, _ in self._fit_each(rows[train], Y[train], settings):
-                unseen.logits(coefficients, logits)
-                yield read_logits(logits.T)
-
-        best = settings[merits(candidates, len(settings), Y, self.inner_folds, self.random_state).argmax()]
+        rows = as_csr(X)
+        best = self._choose(rows, Y)
         self.best_params_ = best._asdict()
-        self.coefficients_, history, spread = next(self._fit_each(rows, Y, [best]))
+        scaling, stretched, spread = self._first_stage(rows, Y)
+        design = Design(stretched, scaling.offset, self.dtype)
+        objective = SoftmaxObjective(design, spread, ranking_costs(Y), self.fit_intercept)
+        theta, history = next(fit_softmax(objective, [best], self.max_iter, self.tol))
+        self.coefficients_ = scaling.unscale(theta)
         self.objective_history_ = np.array(history) - entropy_of_degrees(spread, best.tau)
         self.n_iter_ = len(history)
 
-    def _fit_each(
-        self, X: sparse.csr_array, Y: Bools, settings: list[SoftmaxSetting]
-    ) -> Iterator[tuple[Floats, list[float], Floats]]:
-        """Both stages on these rows alone. Yields each setting's coefficients on X, history and spread."""
+    def _choose(self, X: sparse.csr_array, Y: Bools) -> SoftmaxSetting:
+        """The setting with the best merit on the inner folds."""
+        settings = self._settings()
+        if len(settings) == 1:
+            return settings[0]
+        splits = list(inner_splits(len(Y), self.inner_folds, self.random_state))
+        stages = [self._first_stage(X[train], Y[train]) for train, _ in splits]
+
+        def merits(tried: list[SoftmaxSetting], dtype: str) -> Floats:
+            totals, n_outputs = np.zeros(len(tried)), len(tried) * (Y.shape[1] + 1)
+            for (train, held_out), (scaling, stretched, spread) in zip(splits, stages, strict=True):
+                unseen = scaling.stretch(X[held_out])
+                design, logits_of = linear_trial(stretched, unseen, scaling.offset, n_outputs, dtype)
+                objective = SoftmaxObjective(design, spread, ranking_costs(Y[train]), self.fit_intercept)
+                fits = fit_softmax(objective, tried, self.max_iter, self.tol)
+                totals += [merit(Y[held_out], *read_logits(logits_of(theta))) for theta, _ in fits]
+            return totals / max(len(splits), 1)
+
+        is_short = self.max_iter <= _SHORT_RUN
+        # float32 cannot hold unscaled features of any size, nor see a long run's last small gains.
+        if self.dtype == TRIAL_DTYPE or not self.scale or not (is_short or self.tol >= _FINEST_FLOAT32_TOL):
+            return settings[merits(settings, self.dtype).argmax()]
+        rough = merits(settings, TRIAL_DTYPE)
+        close = [settings[k] for k in np.flatnonzero(rough >= rough.max() - _NEAR_TIE)]
+        if len(close) == 1 or not is_short:
+            return settings[rough.argmax()]
+        return close[merits(close, self.dtype).argmax()]
+
+    def _first_stage(self, X: sparse.csr_array, Y: Bools) -> tuple[ColumnScaling, sparse.csr_array, Floats]:
+        """From these rows alone: their scaling, the rows as it stretches them, and the spread labels."""
         scaling = unit_range(X) if self.scale else unscaled(X)
         X = scaling.stretch(X)
-        spread = once(spread_labels, X, Y, self.alpha, self.sigma, self.n_neighbors, self.dtype)
-        design = Design(X, scaling.offset, self.dtype)
-        objective = SoftmaxObjective(design, spread, ranking_costs(Y), self.fit_intercept)
-        for theta, history in fit_softmax(objective, settings, self.max_iter, self.tol):
-            yield scaling.unscale(theta), history, spread
+        return scaling, X, once(spread_labels, X, Y, self.alpha, self.sigma, self.n_neighbors, self.dtype)
 
     def _logits(self, X: Matrix) -> Floats:
         return linear_logits(X, self.coefficients_)

@@ -20,7 +20,14 @@ intrinsic: Callable[..., Any] = numba.extending.intrinsic
 # Left unset, fastmath is inherited from the caller.
 EXACT: Any = {"fastmath": False, "error_model": "numpy"}
 # numba renews its cache only when a kernel's own file changes. These shape the kernels of other files.
-_SHARED_FILES = ("kernels.py", "simd.py", "vectors.py", "weka/line_search.py")
+_SHARED_FILES = (
+    "kernels.py",
+    "simd.py",
+    "vectors.py",
+    "recall.py",
+    "weka/line_search.py",
+    "weka/curvature.py",
+)
 _SHARED_SOURCE = b"".join((Path(__file__).parent / name).read_bytes() for name in _SHARED_FILES)
 
 

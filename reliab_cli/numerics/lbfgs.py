@@ -5,15 +5,16 @@ share its matrix products.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.kernels import kernel, lean_kernel
-from reliab_cli.numerics.vectors import add_scaled, apply_inverse_hessian, dot, history_pair, set_scaled
+from reliab_cli.numerics.recall import PLACES, ROWS, find_direction, gradient_row
+from reliab_cli.numerics.simd import TILE_BYTES, aligned_empty, multiply_add
+from reliab_cli.numerics.vectors import dot, set_scaled
 
-MEMORY = 10
 _ENOUGH_FALL, _ENOUGH_FLATTENING, _MOST_TRIALS = 1e-3, 0.9, 20
 _START, _LOW, _HIGH, _TRIAL = range(4)
 _STEP, _VALUE, _SLOPE = range(3)
@@ -24,12 +25,10 @@ Objective = Callable[[Ints, Floats], tuple[Floats, Floats]]
 
 class _State(NamedTuple):
     points: Floats
-    gradients: Floats
-    directions: Floats
-    history: Floats
-    notes: Floats
-    n_pairs: Ints
-    scales: Floats
+    rings: Floats
+    products: Floats
+    steps: Floats
+    work: Floats
     marks: Floats  # (problems, 4, 3): step, value and slope at _START, _LOW, _HIGH and _TRIAL
     n_trials: Ints
     n_iter: Ints
@@ -43,14 +42,15 @@ def minimise(
     A problem stops after max_iter steps, or after a step that lowers its value by less than the share tol.
     """
     n_problems, size = start.shape
+    lanes = TILE_BYTES // start.itemsize
+    rings = aligned_empty((n_problems, ROWS, -(-size // lanes) * lanes), start.dtype)
+    rings[:, :, size:] = 0
     state = _State(
         start.copy(),
-        np.empty_like(start),
-        np.zeros_like(start),
-        np.empty((n_problems, MEMORY * 2 * size), start.dtype),
-        np.empty((n_problems, 2, MEMORY)),
-        np.zeros(n_problems, np.int64),
-        np.ones(n_problems),
+        rings,
+        np.zeros((n_problems, ROWS, ROWS)),
+        np.zeros((n_problems, PLACES)),
+        np.zeros((3, ROWS + 2)),
         np.zeros((n_problems, 4, 3)),
         np.zeros(n_problems, np.int64),
         np.full(n_problems, -1),
@@ -59,7 +59,7 @@ def minimise(
     histories: list[list[float]] = [[] for _ in problems]
     while len(problems):
         values, gradients = objective(problems, trials[: len(problems)])
-        remaining = _advance(state, problems, values, gradients, trials, max_iter, tol)
+        remaining = _advance(tuple(state), problems, values, gradients, trials, max_iter, tol)
         for problem, value, n_iter in zip(
             problems.tolist(), values.tolist(), state.n_iter[problems].tolist(), strict=True
         ):
@@ -100,41 +100,22 @@ def _next_step(marks: Floats) -> float:
 
 
 @lean_kernel
-def _accept(state: _State, problem: int, gradient: Floats) -> None:
-    direction, step = state.directions[problem], state.marks[problem, _TRIAL, _STEP]
-    add_scaled(state.points[problem], step, direction)
-    moved, difference = history_pair(state.history[problem], MEMORY, len(gradient), state.n_pairs[problem])
-    previous = state.gradients[problem]
-    set_scaled(moved, step, direction)
-    for i in range(len(gradient)):
-        difference[i] = gradient[i] - previous[i]
-    # The Wolfe conditions make this positive.
-    state.notes[problem, 0, state.n_pairs[problem] % MEMORY] = curvature = dot(moved, difference)
-    state.scales[problem] = curvature / dot(difference, difference)
-    state.n_pairs[problem] += 1
-
-
-@lean_kernel
 def _aim(state: _State, problem: int, value: float, gradient: Floats) -> float:
     """Start a new line at the current point. Returns the first step to try, or 0 if there is no descent."""
-    direction, marks, n_pairs = state.directions[problem], state.marks[problem], state.n_pairs[problem]
-    set_scaled(state.gradients[problem], 1.0, gradient)
-    set_scaled(direction, -1.0, gradient)
-    apply_inverse_hessian(
-        direction, state.history[problem], state.notes[problem], n_pairs, state.scales[problem]
-    )
-    slope = dot(gradient, direction)
+    ring, marks, n_iter = state.rings[problem], state.marks[problem], state.n_iter[problem]
+    set_scaled(ring[gradient_row(n_iter), : len(gradient)], 1.0, gradient)
+    slope = find_direction(ring, state.products[problem], state.steps[problem], n_iter, state.work)
     for mark in (_START, _LOW):
         marks[mark, _STEP], marks[mark, _VALUE], marks[mark, _SLOPE] = 0.0, value, slope
     marks[_HIGH, _STEP], state.n_trials[problem] = np.inf, 0
     if not slope < 0:
         return 0.0
-    return 1.0 if n_pairs else 1 / np.sqrt(-slope)
+    return 1.0 if n_iter else 1 / np.sqrt(-slope)
 
 
 @kernel
 def _advance(
-    state: _State,
+    state_parts: Any,
     problems: Ints,
     values: Floats,
     gradients: Floats,
@@ -143,27 +124,30 @@ def _advance(
     tol: float,
 ) -> Ints:
     """Take in the objective at the trial points, and write the next ones of the problems returned."""
-    remaining, n_remaining = np.empty_like(problems), 0
+    state, remaining, n_remaining = _State(*state_parts), np.empty_like(problems), 0
     for slot, problem in enumerate(problems):
         value, gradient, marks = values[slot], gradients[slot], state.marks[problem]
-        step, at_start = 0.0, state.n_iter[problem] < 0
-        if not at_start:
-            marks[_TRIAL, _VALUE], marks[_TRIAL, _SLOPE] = value, dot(gradient, state.directions[problem])
+        step, point, n_iter = 0.0, state.points[problem], state.n_iter[problem]
+        if n_iter >= 0:
+            direction = state.rings[problem, gradient_row(n_iter) + 1]
+            marks[_TRIAL, _VALUE], marks[_TRIAL, _SLOPE] = value, dot(gradient, direction)
             step = _next_step(marks)
             state.n_trials[problem] += 1
         if step == 0:
             state.n_iter[problem] += 1
-            if not at_start:
-                _accept(state, problem, gradient)
+            if n_iter >= 0:
+                set_scaled(point, 1.0, trials[slot])
+                state.steps[problem, n_iter % PLACES] = marks[_TRIAL, _STEP]
                 stalled = marks[_START, _VALUE] - value <= tol * max(abs(value), 1.0)
-                if stalled or state.n_iter[problem] >= max_iter:
+                if stalled or n_iter + 1 >= max_iter:
                     continue
             step = _aim(state, problem, value, gradient)
         if step == 0 or state.n_trials[problem] >= _MOST_TRIALS:
             continue
-        marks[_TRIAL, _STEP] = step
-        set_scaled(trials[n_remaining], 1.0, state.points[problem])
-        add_scaled(trials[n_remaining], step, state.directions[problem])
+        marks[_TRIAL, _STEP], trial = step, trials[n_remaining]
+        direction = state.rings[problem, gradient_row(state.n_iter[problem]) + 1]
+        for i in range(len(trial)):
+            trial[i] = multiply_add(step, direction[i], point[i])
         remaining[n_remaining] = problem
         n_remaining += 1
     return remaining[:n_remaining]

@@ -6,7 +6,7 @@ from reliab_cli.arrays import Bools, Floats, Ints
 from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
 from reliab_cli.numerics.lbfgs import minimise
-from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative
+from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative, use_widest_registers
 from reliab_cli.numerics.softmax import add_ridge
 
 _BATCH, _BLOCK, _TOLERANCE = 64, 512, 1e-6
@@ -61,6 +61,7 @@ def _hide_columns(gradients: Floats, n_columns: Ints) -> None:
 def _losses_and_residuals(
     logits: Floats, truth: Bools, labels: Ints, weights: Floats, losses: Floats
 ) -> None:
+    use_widest_registers()
     zero, one = logits.dtype.type(0), logits.dtype.type(1)
     for model in range(len(logits)):
         for low in range(0, len(weights), _BLOCK):

@@ -22,15 +22,23 @@ from reliab_cli.numerics.kernels import EXACT, intrinsic
 TILE_BYTES = 128  # four AVX2 registers
 SQUARE = 8
 
-_REGISTER_BYTES = 32
+_REGISTER_BYTES, _LINE_BYTES = 32, 64
 _MANTISSA_BITS = {32: 23, 64: 52}
 _EXPONENT_BIAS = {32: 127, 64: 1023}
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
     """Zeros that start on a tile boundary. They take memory only as far as they are written."""
+    return _aligned(np.zeros, shape, dtype)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
+    return _aligned(np.empty, shape, dtype)
+
+
+def _aligned(allocate: Callable[..., Any], shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    storage = np.zeros(size + TILE_BYTES, np.uint8)
+    storage = allocate(size + TILE_BYTES, np.uint8)
     start = -storage.ctypes.data % TILE_BYTES
     return storage[start : start + size].view(dtype).reshape(shape)
 
@@ -123,7 +131,8 @@ def _log1p_nonnegative(x: Any) -> Any:
         whole = _floor_log2(u * real(math.sqrt(2)))
         nearest = _power_of_two(whole)
         ratio = (x if whole == real(0) else u - nearest) / (u + nearest)
-        square = ratio * ratio
+        size = max(abs(ratio), real(1e-15))  # a subnormal square would be ten times slower, and adds nothing
+        square = size * size
         total = series[0]
         for k in range(1, terms):
             total = multiply_add(total, square, series[k])
@@ -196,6 +205,14 @@ def transpose_square(
     return numba.void(source, row, column, target, to_row, to_column, add), generate
 
 
+def _folded(builder: Any, total: Any, lanes: int) -> Any:
+    """Add a vector's halves until it has this many lanes."""
+    while (half := total.type.count // 2) >= lanes:
+        masks = (ir.VectorType(ir.IntType(32), half)(list(range(at, at + half))) for at in (0, half))
+        total = builder.fadd(*(builder.shuffle_vector(total, total, mask) for mask in masks))
+    return total
+
+
 def _sum_in_lanes(context: Any, builder: Any, real: Any, length: Any, factors: Callable[..., Any]) -> Any:
     """Sum `length` products in a fixed order: by whole tiles, then by registers, then one by one.
 
@@ -204,9 +221,7 @@ def _sum_in_lanes(context: Any, builder: Any, real: Any, length: Any, factors: C
     element, size = context.get_value_type(real), real.bitwidth // 8
     done, total = cgutils.intp_t(0), ir.VectorType(element, TILE_BYTES // size)(None)
     for lanes in (TILE_BYTES // size, _REGISTER_BYTES // size, 1):
-        while (half := total.type.count // 2) >= lanes:
-            masks = (ir.VectorType(ir.IntType(32), half)(list(range(at, at + half))) for at in (0, half))
-            total = builder.fadd(*(builder.shuffle_vector(total, total, mask) for mask in masks))
+        total = _folded(builder, total, lanes)
         running = cgutils.alloca_once_value(builder, total)
         stop = builder.and_(length, cgutils.intp_t(-lanes))
         with cgutils.for_range_slice(builder, done, stop, cgutils.intp_t(lanes)) as (index, _):
@@ -240,20 +255,57 @@ def sum_products(_context: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def add_and_sum_products(_context: Any, target: Any, source: Any, other: Any, factor: Any) -> Any:
-    """target += factor · source, and in the same pass Σ target[i] · other[i]."""
+def sweep_four(_context: Any, vector: Any, rows: Any, target: Any, added: Any, factors: Any) -> Any:
+    """The products of `vector` with four rows and, in the same pass, target += Σ factors[k] · added[k].
+
+    Either `rows` or `added` may be an empty tuple. The length, that of `vector`, is in whole tiles.
+    """
+    real = vector.dtype
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        arrays = [context.make_array(signature.args[k])(context, builder, arguments[k]) for k in (0, 1, 2)]
+        def opened(k: int) -> list[Any]:
+            kinds, values = signature.args[k], cgutils.unpack_tuple(builder, arguments[k])
+            return [
+                context.make_array(kind)(context, builder, v) for kind, v in zip(kinds, values, strict=True)
+            ]
 
-        def factors(vector: Any, index: Any) -> list[Any]:
-            places = [_place(builder, array, index, vector) for array in arrays]
-            before, added, partner = (builder.load(place, align=4) for place in places)
-            after = _multiply_add(builder, _spread(builder, arguments[3], vector), added, before)
-            builder.store(after, places[0], align=4)
-            return [after, partner]
+        def load(array: Any, index: Any) -> Any:
+            return builder.load(_place(builder, array, index, line), align=4)
 
-        return _sum_in_lanes(context, builder, target.dtype, arrays[0].nitems, factors)
+        common, out = (context.make_array(vector)(context, builder, arguments[k]) for k in (0, 2))
+        line = ir.VectorType(context.get_value_type(real), _LINE_BYTES * 8 // real.bitwidth)
+        partners, sources = opened(1), opened(3)
+        weights = [
+            _spread(builder, context.cast(builder, value, numba.float64, real), line)
+            for value in cgutils.unpack_tuple(builder, arguments[4])
+        ]
+        totals = [cgutils.alloca_once_value(builder, line(None)) for _ in partners]
+        span = cgutils.intp_t(0), common.nitems, cgutils.intp_t(line.count)
+        with cgutils.for_range_slice(builder, *span) as (index, _):
+            for partner, total in zip(partners, totals, strict=True):
+                a, b = load(partner, index), load(common, index)
+                builder.store(_multiply_add(builder, a, b, builder.load(total)), total)
+            if sources:
+                value = load(out, index)
+                for source, weight in zip(sources, weights, strict=True):
+                    value = _multiply_add(builder, weight, load(source, index), value)
+                builder.store(value, _place(builder, out, index, line), align=4)
+        sums = [
+            builder.extract_element(_folded(builder, builder.load(t), 1), ir.IntType(32)(0)) for t in totals
+        ]
+        wide = [context.cast(builder, value, real, numba.float64) for value in sums]
+        return context.make_tuple(builder, signature.return_type, wide)
 
-    real = target.dtype
-    return (real(target, source, other, real), generate) if _are_alike(target, source, other) else None
+    if not _are_alike(vector, target, *rows, *added):
+        return None
+    return numba.types.Tuple([numba.float64] * len(rows))(vector, rows, target, added, factors), generate
+
+
+@intrinsic
+def use_widest_registers(_context: Any) -> Any:
+    """Let the loops of the calling kernel use AVX-512, which LLVM holds back on Intel's processors."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> None:
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')  # llvmlite does not list it
+
+    return numba.void(), generate

@@ -10,7 +10,8 @@ from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.kernels import summing_kernel
 from reliab_cli.numerics.lbfgs import minimise
-from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative
+from reliab_cli.numerics.row_space import RowSpace
+from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative, use_widest_registers
 
 _BLOCK = 512
 _BATCH_LOGITS, _BATCH_BYTES = 80, 8 * 2**20
@@ -30,7 +31,7 @@ class SoftmaxObjective:
     A point is Θ (q + 1, d + 1), flattened by rows.
     """
 
-    def __init__(self, design: Design, spread: Floats, costs: Floats, fit_intercept: bool) -> None:
+    def __init__(self, design: Design | RowSpace, spread: Floats, costs: Floats, fit_intercept: bool) -> None:
         self.design, self.fit_intercept = design, fit_intercept
         self.spread, self.costs = (np.ascontiguousarray(part.T, design.dtype) for part in (spread, costs))
         self.label_mass = spread[:, 1:].sum(axis=1).astype(design.dtype)
@@ -98,6 +99,7 @@ def _losses_and_residuals(
     logits: Floats, spread: Floats, label_mass: Floats, costs: Floats, settings: Floats
 ) -> Floats:
     """Each model's loss. Its logits are overwritten with d loss / d logits."""
+    use_widest_registers()
     n_outputs, n_rows = spread.shape
     real = logits.dtype.type
     zero, one = real(0), real(1)
@@ -123,7 +125,7 @@ def _losses_and_residuals(
                 for i in range(n):
                     total[i] += z[i]
                     cost[i] += c[i] * z[i]
-            virtual, labels, loss = spread[0, rows], label_mass[rows], zero
+            virtual, labels, loss = spread[0, rows], label_mass[rows], 0.0
             to_degree, to_share = gaps, total
             for i in range(n):
                 per_mass, per_total = one / (tau * virtual[i] + labels[i]), one / total[i]

@@ -10,7 +10,8 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler, scale
 from sklearn.tree import ExtraTreeRegressor
 
 from reliab_cli.multilabel.common.chains import draw_chains
-from reliab_cli.multilabel.common.kernel_features import fit_space, kernel_columns, place, whitening
+from reliab_cli.multilabel.common.feature_maps import NystromFeatures
+from reliab_cli.multilabel.common.kernel_features import fit_space, kernel_columns, kernel_of, place
 from reliab_cli.multilabel.forest import Forest
 from reliab_cli.multilabel.kernel import KernelReliab, _best_cut
 from reliab_cli.multilabel.mlknn import MLkNN
@@ -69,8 +70,9 @@ def test_the_forest_predicts_as_its_scikit_learn_trees(noisy):
 @pytest.mark.parametrize(("n_landmarks", "tolerance"), [(400, 1e-6), (150, 0.005)])
 def test_kernel_features_have_the_kernel_as_inner_product(noisy, n_landmarks, tolerance):
     X = noisy[0]
-    space = fit_space(as_csr(X), n_landmarks, 0)
-    features = kernel_columns(space, place(space, as_csr(X)), 1.0) @ whitening(space, 1.0)
+    space, distances = fit_space(as_csr(X), n_landmarks, 0)
+    columns = kernel_columns(space, place(space, as_csr(X)), 1.0)
+    features = NystromFeatures(kernel_of(space, distances, 1.0), columns).rows
     assert space.median == pytest.approx(np.median(pdist(space.landmarks.toarray(), "sqeuclidean")))
     kernel = np.exp(-cdist(scale(X), scale(X), "sqeuclidean") / space.median)
     assert np.abs(features @ features.T - kernel).mean() < tolerance

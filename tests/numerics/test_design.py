@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reliab_cli.numerics.design import Design, SubsetDesign, as_csr
+from reliab_cli.numerics.design import Design, as_csr
+from reliab_cli.numerics.subsets import SubsetDesign
 
 shapes = {
     "n": st.integers(1, 300),

@@ -10,7 +10,7 @@ from reliab_cli.multilabel.common.base_learner import Transformation, fit_clone,
 from reliab_cli.multilabel.common.chains import CHAIN_LAYOUT, mean_by_label, run_linear_chain
 from reliab_cli.multilabel.common.stored import Layout
 from reliab_cli.numerics.design import as_csr
-from reliab_cli.numerics.weka.logistic import fit_binary
+from reliab_cli.numerics.weka.chains import fit_chains
 
 
 class ChainTransformation(Transformation):
@@ -26,24 +26,13 @@ class ChainTransformation(Transformation):
 
     def _fit(self, X: Matrix, Y: Bools) -> None:
         self.orders_, bags = self._draw(*Y.shape)
-        chains = zip(self.orders_, bags, strict=True)
         if self.estimator is None:
-            X = as_csr(X)
-            fits = [self._fit_linear_chain(X, Y[:, order], bag) for order, bag in chains]
-            self.coefficients_ = np.array([coefficients for coefficients, _ in fits])
-            self.n_iter_ = np.concatenate([n_iter for _, n_iter in fits])
+            self.coefficients_, self.n_iter_ = fit_chains(
+                as_csr(X), Y, self.orders_, bags, self._nominals(Y.shape[1]), self._solver_options()
+            )
         else:
+            chains = zip(self.orders_, bags, strict=True)
             self.estimators_ = [self._fit_chain(X[bag], Y[bag][:, order]) for order, bag in chains]
-
-    def _fit_linear_chain(self, X: Matrix, Y: Bools, bag: Ints) -> tuple[Floats, Ints]:
-        # Links train on the true earlier labels, so they are independent and form one batch.
-        rows, repeats = np.unique(bag, return_counts=True)
-        n_labels = Y.shape[1]
-        visible = X.shape[1] + np.arange(n_labels)
-        columns = join_columns(X[rows], Y[rows])
-        return fit_binary(
-            columns, Y[rows], self._nominals(n_labels), self._solver_options(), repeats, visible
-        )
 
     def _fit_chain(self, X: Matrix, Y: Bools) -> list[Any]:
         return [

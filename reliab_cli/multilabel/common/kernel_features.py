@@ -1,19 +1,17 @@
-"""The space in which RELIAB-kernel measures distances, and its Nyström features."""
+"""The space in which RELIAB-kernel measures distances, and its kernel."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
-from sklearn.metrics import euclidean_distances
+from scipy import sparse
+from scipy.spatial.distance import squareform
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
 from reliab_cli.arrays import Floats, Ints
 from reliab_cli.multilabel.common.scaling import balanced
 from reliab_cli.multilabel.common.sharing import once
-from reliab_cli.numerics.design import DENSE_FROM, as_csr, for_distances
-
-_JITTER = 1e-6
+from reliab_cli.numerics.design import DENSE_FROM, as_csr, as_dense, for_distances
 
 
 class Space(NamedTuple):
@@ -24,13 +22,14 @@ class Space(NamedTuple):
     median: float  # of the landmarks' squared distances
 
 
-def fit_space(X: sparse.csr_array, n_landmarks: int, random_state: Any) -> Space:
+def fit_space(X: sparse.csr_array, n_landmarks: int, random_state: Any) -> tuple[Space, Floats]:
+    """The space, and its landmarks' squared distances. With few rows, the landmarks are all rows in order."""
     return once(
         _space_around, X, np.sort(check_random_state(random_state).permutation(X.shape[0])[:n_landmarks])
     )
 
 
-def _space_around(X: sparse.csr_array, landmark_rows: Ints) -> Space:
+def _space_around(X: sparse.csr_array, landmark_rows: Ints) -> tuple[Space, Floats]:
     """Sparse rows, such as texts, get unit length; otherwise their length would rule the distances."""
     scaling, factors = balanced(X), np.zeros(X.shape[1])
     factors[scaling.columns] = scaling.factors
@@ -40,8 +39,10 @@ def _space_around(X: sparse.csr_array, landmark_rows: Ints) -> Space:
     space = Space(factors, shift, bool(is_sparse), X[:0], 1.0)
     landmarks = place(space, X[landmark_rows])
     distances = _squared_distances(landmarks, landmarks)
-    apart = distances[distances > 1e-9]
-    return space._replace(landmarks=landmarks, median=float(np.median(apart)) if len(apart) else 1.0)
+    pairs = squareform(distances, checks=False)
+    apart = pairs[pairs > 1e-9]
+    median = float(np.median(apart, overwrite_input=True)) if len(apart) else 1.0
+    return space._replace(landmarks=landmarks, median=median), distances
 
 
 def place(space: Space, X: sparse.csr_array) -> sparse.csr_array:
@@ -52,15 +53,18 @@ def place(space: Space, X: sparse.csr_array) -> sparse.csr_array:
 
 def kernel_columns(space: Space, points: sparse.csr_array, gamma: float) -> Floats:
     """The kernel between each point and each landmark."""
-    return np.exp(-gamma / space.median * _squared_distances(points, space.landmarks))
+    return kernel_of(space, _squared_distances(points, space.landmarks), gamma)
 
 
-def whitening(space: Space, gamma: float) -> Floats:
-    """B such that the rows of kernel_columns · B have the kernel as their inner products."""
-    kernel = kernel_columns(space, space.landmarks, gamma)
-    factor = linalg.cholesky(kernel + _JITTER * np.eye(len(kernel)))
-    return linalg.lapack.dtrtri(factor)[0]
+def kernel_of(space: Space, squared_distances: Floats, gamma: float) -> Floats:
+    exponents = squared_distances * (-gamma / space.median)
+    return np.exp(exponents, out=exponents)
 
 
 def _squared_distances(points: sparse.csr_array, landmarks: sparse.csr_array) -> Floats:
-    return euclidean_distances(*for_distances(landmarks, points)[::-1], squared=True)
+    forms = for_distances(landmarks) * 2 if points is landmarks else for_distances(landmarks, points)
+    distances = np.ascontiguousarray(as_dense(forms[1] @ forms[0].T))
+    distances *= -2
+    distances += (forms[0] ** 2).sum(axis=1)
+    distances += (forms[1] ** 2).sum(axis=1)[:, None]
+    return np.maximum(distances, 0, out=distances)

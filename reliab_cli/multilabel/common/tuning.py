@@ -33,14 +33,19 @@ def inner_splits(n_rows: int, n_folds: int, random_state: Any) -> Iterator[tuple
         yield from KFold(min(n_folds, n_rows), shuffle=True, random_state=random_state).split(range(n_rows))
 
 
-def merits(candidates: Candidates, n_settings: int, Y: Bools, n_folds: int, random_state: Any) -> Floats:
-    """Each setting's average precision plus micro-F1, summed over the folds.
+def merit(Y: Bools, scores: Floats, predictions: Bools) -> float:
+    """Average precision plus micro-F1.
 
     Average precision alone would leave the cut between relevant and irrelevant loose, and F1 the ranking.
     """
+    outcome = Outcome(Y, scores, predictions)
+    return float(np.nan_to_num(average_precision(outcome)) + micro_f1(outcome))
+
+
+def merits(candidates: Candidates, n_settings: int, Y: Bools, n_folds: int, random_state: Any) -> Floats:
+    """Each setting's merit, summed over the folds."""
     totals = np.zeros(n_settings)
     if n_settings > 1:
         for train, held_out in inner_splits(len(Y), n_folds, random_state):
-            outcomes = (Outcome(Y[held_out], *output) for output in candidates(train, held_out))
-            totals += [np.nan_to_num(average_precision(outcome)) + micro_f1(outcome) for outcome in outcomes]
+            totals += [merit(Y[held_out], *output) for output in candidates(train, held_out)]
     return totals

@@ -11,24 +11,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reliab_cli.arrays import Floats, Ints
-from reliab_cli.numerics.design import Design, SubsetDesign
+from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.kernels import finite_kernel, lean_kernel
-from reliab_cli.numerics.simd import TILE_BYTES, aligned_zeros, multiply_add
-from reliab_cli.numerics.vectors import add_scaled, apply_inverse_hessian, dot, history_pair, set_scaled
+from reliab_cli.numerics.simd import TILE_BYTES, aligned_zeros, multiply_add, use_widest_registers
+from reliab_cli.numerics.subsets import BaggedDesign, SubsetDesign
+from reliab_cli.numerics.vectors import add_scaled, dot, set_scaled
+from reliab_cli.numerics.weka.curvature import NOTES, SPARE_NOTES, descend, update
 from reliab_cli.numerics.weka.line_search import BLOCK, EPSILON, Line, evaluate, search
 from reliab_cli.numerics.weka.standardise import Scaling
 
 RIDGE = 1e-8
 RESTART_EVERY = 200
 HISTORY_BYTES = 2**30
-_LOSS, _SLOPE, _STEP, _LONGEST = range(4)
+_LOSS, _SLOPE, _STEP, _LONGEST, _SHRUNK, _BEND = range(6)
 
 
 class Targets(NamedTuple):
     classes: Ints  # (models, rows), int32; class n_free is the reference
     n_free: Ints  # each model's number of classes, less one
     n_rows: Ints  # how many leading rows each model has
-    weights: Floats  # (rows,)
+    weights: Floats  # (samples, rows)
+    sample: Ints  # each model's row of weights
 
 
 class _Models(NamedTuple):
@@ -48,14 +51,14 @@ class _Seats(NamedTuple):
     logits: Floats
     history: Floats
     notes: Floats
-    n_pairs: Ints
+    n_directions: Ints
     numbers: Floats  # indexed by _LOSS and its neighbours
     spare: Floats
     scratch: Floats
 
 
 def minimise(
-    design: Design | SubsetDesign, scaling: Scaling, targets: Targets, max_iter: int
+    design: Design | BaggedDesign | SubsetDesign, scaling: Scaling, targets: Targets, max_iter: int
 ) -> tuple[Floats, Ints]:
     """Coefficients on the unscaled X, a row for each free class of each model, and the iterations taken."""
     dtype, n_models, lanes = design.dtype, len(targets.n_free), TILE_BYTES // design.dtype.itemsize
@@ -66,7 +69,7 @@ def minimise(
         min(max_iter, RESTART_EVERY),
     )
     room = max(design.batch_size, most_free if most_free == 1 else 4 * most_free)
-    n_seats = max(1, min(room, n_models, HISTORY_BYTES // (2 * memory * size * dtype.itemsize)))
+    n_seats = max(1, min(room, n_models, HISTORY_BYTES // (memory * size * dtype.itemsize)))
     start = np.concatenate([[0], np.cumsum(sizes)])
     models = _Models(start, aligned_zeros((start[-1],), dtype), *np.zeros((2, n_models), np.int64))
     seats = _Seats(
@@ -75,10 +78,10 @@ def minimise(
         gradients=aligned_zeros((n_seats, size), dtype),
         directions=aligned_zeros((n_seats, size), dtype),
         logits=np.empty((n_seats, most_free, design.n_rows), dtype),
-        history=aligned_zeros((n_seats, 2 * memory * size), dtype),
-        notes=np.empty((n_seats, 2, memory)),
-        n_pairs=np.zeros(n_seats, np.int64),
-        numbers=np.zeros((n_seats, 4)),
+        history=aligned_zeros((n_seats, memory * size), dtype),
+        notes=np.empty((n_seats, NOTES, memory + SPARE_NOTES)),
+        n_directions=np.zeros(n_seats, np.int64),
+        numbers=np.zeros((n_seats, 6)),
         spare=aligned_zeros((size,), dtype),
         scratch=np.empty((3, BLOCK), dtype),
     )
@@ -127,6 +130,7 @@ def _unscale_all(scaling: Scaling, start: Ints, n_free: Ints, points: Floats, ou
 
 @finite_kernel
 def _largest_relative(change: Floats, point: Floats) -> float:
+    use_widest_registers()
     one, largest = point.dtype.type(1), point.dtype.type(0)
     for i in range(len(point)):
         largest = max(largest, abs(change[i]) / max(abs(point[i]), one))
@@ -135,6 +139,7 @@ def _largest_relative(change: Floats, point: Floats) -> float:
 
 @finite_kernel
 def _steepest(gradient: Floats, direction: Floats) -> float:
+    use_widest_registers()
     one, steepest = gradient.dtype.type(1), gradient.dtype.type(0)
     for i in range(len(gradient)):
         steepest = max(steepest, abs(gradient[i]) * max(abs(direction[i]), one))
@@ -153,7 +158,7 @@ def _take_seat(models: _Models, seats: _Seats, targets: Targets, model: int, wid
     for k in range(n_free, -1, -1):
         size = 1.0
         for i in range(targets.n_rows[model]):
-            size += targets.weights[i] * (targets.classes[model, i] == k)
+            size += targets.weights[targets.sample[model], i] * (targets.classes[model, i] == k)
         if k == n_free:
             reference = size
         else:
@@ -179,9 +184,8 @@ def _move(
         w, p = point[low : low + width - 1], direction[low : low + width - 1]
         ww, wp, pp = ww + dot(w, w), wp + dot(w, p), pp + dot(p, p)
     penalty = RIDGE * ww, 2 * RIDGE * wp, RIDGE * pp
-    line = Line(
-        logits, change, targets.classes[model, :n], targets.weights, residuals, seats.scratch, penalty
-    )
+    weights = targets.weights[targets.sample[model]]
+    line = Line(logits, change, targets.classes[model, :n], weights, residuals, seats.scratch, penalty)
     if models.n_iter[model] == 0:
         change[:] = 0
         numbers[_LOSS] = evaluate(line, 0.0)[0]
@@ -238,21 +242,19 @@ def _scale_gradient(scaling: Scaling, model: int, raw: Floats, point: Floats, ou
 
 
 @lean_kernel
-def _learn_from_step(seats: _Seats, seat: int, point: Floats, gradient: Floats) -> bool:
-    """Add the last step to the history. False if the model has converged."""
-    direction, numbers, pair = seats.directions[seat], seats.numbers[seat], seats.n_pairs[seat]
-    step, difference = history_pair(seats.history[seat], seats.notes.shape[2], len(point), pair)
-    set_scaled(step, numbers[_STEP], direction)
-    set_scaled(difference, 1.0, gradient)
-    add_scaled(difference, -1.0, seats.gradients[seat])
-    curvature = dot(step, difference)
-    if not abs(curvature) >= EPSILON or _largest_relative(step, point) < EPSILON:
+def _judge_step(seats: _Seats, seat: int, point: Floats, gradient: Floats) -> bool:
+    """Note the curvature along the last step, or 0 if it is too slight. False if the model has converged."""
+    direction, numbers = seats.directions[seat, : len(point)], seats.numbers[seat]
+    step, difference = numbers[_STEP], seats.gradients[seat, : len(point)]
+    for i in range(len(point)):
+        difference[i] = gradient[i] - difference[i]
+    bend = dot(direction, difference)
+    if not abs(step * bend) >= EPSILON or step * _largest_relative(direction, point) < EPSILON:
         return False
     if _steepest(gradient, direction) / max(numbers[_LOSS], 1.0) < EPSILON:
         return False
-    if curvature >= EPSILON * max(1.0, np.sqrt(dot(step, step) * dot(difference, difference))):
-        seats.notes[seat, 0, pair] = curvature
-        seats.n_pairs[seat] += 1
+    lengths = step * np.sqrt(dot(direction, direction) * dot(difference, difference))
+    numbers[_BEND] = bend if step * bend >= EPSILON * max(1.0, lengths) else 0.0
     return True
 
 
@@ -261,14 +263,19 @@ def _aim(seats: _Seats, seat: int, gradient: Floats, n_parameters: int, restart:
     """Set the next direction. False if the loss does not fall along it."""
     direction, numbers = seats.directions[seat, : len(gradient)], seats.numbers[seat]
     if restart:
-        seats.n_pairs[seat] = 0
+        seats.n_directions[seat] = 0
         numbers[_LONGEST] = 100 * max(np.sqrt(dot(gradient, gradient)), n_parameters)
     set_scaled(seats.gradients[seat, : len(gradient)], 1.0, gradient)
-    set_scaled(direction, -1.0, gradient)
-    apply_inverse_hessian(direction, seats.history[seat], seats.notes[seat], seats.n_pairs[seat], 1.0)
-    length = np.sqrt(dot(direction, direction))
-    if length > numbers[_LONGEST]:
-        set_scaled(direction, numbers[_LONGEST] / length, direction)
+    history, notes, count = seats.history[seat], seats.notes[seat], seats.n_directions[seat]
+    descend(history, notes, count, gradient)
+    if count and numbers[_BEND]:
+        shrunk = numbers[_SHRUNK]  # the history has the direction at its whole length
+        step, before, bend = numbers[_STEP] * shrunk, numbers[_SLOPE] / shrunk, numbers[_BEND] / shrunk
+        update(history, notes, count, gradient, step, before, bend)
+    seats.n_directions[seat] += 1
+    whole = history[count * len(gradient) : (count + 1) * len(gradient)]
+    numbers[_SHRUNK] = min(1.0, numbers[_LONGEST] / np.sqrt(dot(whole, whole)))
+    set_scaled(direction, numbers[_SHRUNK], whole)
     numbers[_SLOPE] = dot(gradient, direction)
     return numbers[_SLOPE] < -EPSILON
 
@@ -295,7 +302,7 @@ def _turn(
         gradient = seats.spare[: len(point)]
         _scale_gradient(scaling, model, gradients[read : read + n_free], point, gradient)
         read += n_free
-        goes_on = n_iter == 0 or (n_iter < max_iter and _learn_from_step(seats, seat, point, gradient))
+        goes_on = n_iter == 0 or (n_iter < max_iter and _judge_step(seats, seat, point, gradient))
         n_parameters = n_free * (scaling.n_kept[model] + 1)
         if goes_on and _aim(seats, seat, gradient, n_parameters, n_iter % RESTART_EVERY == 0):
             _unscale(scaling, model, seats.directions[seat], directions[written : written + n_free])

@@ -10,7 +10,7 @@ import numpy as np
 
 from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.kernels import lean_kernel
-from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative, multiply_add
+from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative, multiply_add, use_widest_registers
 from reliab_cli.numerics.vectors import dot
 
 # Weka's loss is infinite where exp overflows, and that shapes its path on separable data.
@@ -32,6 +32,7 @@ class Line(NamedTuple):
 
 @lean_kernel
 def _binary_block(line: Line, step: float, low: int, high: int) -> tuple[float, float, bool]:
+    use_widest_registers()
     logits, change, residuals = (
         line.logits[0, low:high],
         line.change[0, low:high],
@@ -59,6 +60,7 @@ def _binary_block(line: Line, step: float, low: int, high: int) -> tuple[float, 
 
 @lean_kernel
 def _multinomial_block(line: Line, step: float, low: int, high: int) -> tuple[float, float, bool]:
+    use_widest_registers()
     classes, weights = line.classes[low:high], line.weights[low:high]
     top, others, own_gap = line.scratch[0], line.scratch[1], line.scratch[2]
     real, n_free, n = top.dtype.type, len(line.logits), high - low

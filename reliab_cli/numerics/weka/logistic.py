@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.arrays import Bools, Floats, Ints
-from reliab_cli.numerics.design import Design, SubsetDesign
+from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.subsets import SubsetDesign
 from reliab_cli.numerics.weka.bfgs import Targets, minimise
 from reliab_cli.numerics.weka.standardise import Nominals, scale_subsets
 
@@ -51,7 +52,8 @@ def fit_multinomial(
     scaling = shared._replace(
         first=np.zeros(n_models, np.int64), n_kept=count, columns=np.arange(n_kept, dtype=np.uint32)
     )
-    targets = Targets(np.ascontiguousarray(classes, np.int32), n_free, np.full(n_models, n_rows), repeats)
+    classes, sample = np.ascontiguousarray(classes, np.int32), np.zeros(n_models, np.int64)
+    targets = Targets(classes, n_free, np.full(n_models, n_rows), repeats[None], sample)
     coefficients = np.zeros((n_free.sum(), X.shape[1] + 1))
     coefficients[:, kept], n_iter = minimise(design, scaling, targets, options.max_iter)
     return coefficients, n_iter
@@ -101,7 +103,7 @@ def fit_pairs(
         weights = np.ones(counts.max())
         design.use_rows(rows, counts)
         classes = by_label[first[:, None], rows].astype(np.int32)
-        targets = Targets(classes, np.ones_like(counts), counts, weights)
+        targets = Targets(classes, np.ones_like(counts), counts, weights[None], np.zeros_like(counts))
         scaling = scale_subsets(X, rows, counts, weights, nominals)
         coefficients, n_iter[members] = minimise(design, scaling, targets, options.max_iter)
         blocks.append(sparse.csr_array(-coefficients))
