@@ -34,6 +34,8 @@ def compile_solvers(dtype="float64"):
     for features in (X, X * (X > 0.9)):
         for name in ("clr", "rakel", "reliab-nonreg"):
             load_method(name)(dtype=dtype, max_iter=3).fit(features, Y)
+        load_method("ecc")(dtype=dtype, max_iter=3, n_chains=2).fit(features, Y)
+        load_method("br-l2")(dtype=dtype, max_iter=3).fit(features, Y)
 
 
 def show(title, headers, rows):

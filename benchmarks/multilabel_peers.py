@@ -15,7 +15,9 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 from scipy.stats import gmean
-from sklearn.linear_model import LogisticRegression
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.model_selection import KFold
 from sklearn.multioutput import ClassifierChain
 from sklearn.preprocessing import StandardScaler
 from skmultilearn.problem_transform import BinaryRelevance as PeerBinaryRelevance
@@ -25,11 +27,13 @@ from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.multilabel.br import BinaryRelevance
 from reliab_cli.multilabel.common.base import linear_logits
+from reliab_cli.multilabel.common.chains import draw_chains
 from reliab_cli.multilabel.common.scaling import unit_range
 from reliab_cli.multilabel.common.spreading import spread_labels
 from reliab_cli.multilabel.common.virtual_label import ranking_costs, read_logits
 from reliab_cli.multilabel.ecc import EnsembleOfClassifierChains
 from reliab_cli.multilabel.reliab import Reliab
+from reliab_cli.multilabel.tuned import RIDGES, TunedBinaryRelevance, TunedClassifierChains
 from reliab_cli.numerics.design import Design, as_csr, as_dense
 from reliab_cli.numerics.softmax import SoftmaxObjective, fit_softmax
 
@@ -45,6 +49,20 @@ class Logistic(LogisticRegression):
         return self
 
 
+FOLDS = KFold(3, shuffle=True, random_state=0)
+
+
+class SearchedLogistic(LogisticRegressionCV):
+    """A label that some training fold lacks cannot be searched. It gets its frequency, at no cost."""
+
+    def fit(self, X, y):
+        if all(len(np.unique(y[train])) > 1 for train, _ in FOLDS.split(y)):
+            return super().fit(X, y)
+        self.classes_, self.coef_ = np.array([0, 1]), np.zeros((1, X.shape[1]))
+        self.intercept_ = np.log([(y.sum() + 0.5) / (len(y) - y.sum() + 0.5)])
+        return self
+
+
 CONVERGED, EARLY = (Logistic(C=np.inf, max_iter=10_000, tol=tol) for tol in (1e-8, 1e-4))
 
 
@@ -56,7 +74,7 @@ def standardised(X, X_test):
 
 def ours(model, X, Y, X_test):
     seconds, _ = timed(lambda: model.fit(X, Y))
-    return seconds, model.n_iter_.mean(), model.predict_proba(X_test)
+    return seconds, np.mean(model.n_iter_), model.predict_proba(X_test)
 
 
 def br(learner, X, Y, X_test):
@@ -79,6 +97,28 @@ def ecc(learner, X, Y, X_test):
     iterations = np.mean([link.n_iter_ for chain in chains for link in chain.estimators_])
     scores = np.mean([chain.predict_proba(Z_test) for chain in chains], axis=0)
     return ours(model, X, Y, X_test), (seconds, iterations, scores)
+
+
+def tuned(n_chains, X, Y, X_test):
+    """With no chains, binary relevance. A chain's peer searches each link's own strength, as BR's does."""
+    Z, Z_test = as_csr(X), as_csr(X_test)
+    factors = sparse.diags_array(1 / np.maximum(abs(Z).max(axis=0).toarray(), 1e-12))
+    Z, Z_test = sparse.csr_matrix(Z @ factors), sparse.csr_matrix(Z_test @ factors)
+    learner = SearchedLogistic(Cs=1 / (2 * np.array(RIDGES[::-1])), cv=FOLDS, max_iter=200)
+    if n_chains:
+        model = TunedClassifierChains(n_chains=n_chains, random_state=0)
+        draws = zip(*draw_chains(n_chains, *Y.shape, 0), strict=True)
+        seconds, chains = timed(
+            lambda: [
+                ClassifierChain(learner, order=order).fit(Z[bag], Y[bag].astype(int)) for order, bag in draws
+            ]
+        )
+        scores = np.mean([chain.predict_proba(Z_test) for chain in chains], axis=0)
+    else:
+        model = TunedBinaryRelevance(random_state=0)
+        seconds, links = timed(lambda: [clone(learner).fit(Z, label.astype(int)) for label in Y.T])
+        scores = np.column_stack([link.predict_proba(Z_test)[:, 1] for link in links])
+    return ours(model, X, Y, X_test), (seconds, np.nan, scores)
 
 
 def grid(X, Y, X_test):
@@ -123,20 +163,23 @@ CONTESTS = {
     "RELIAB's grid against one SciPy run a point": grid,
     "BR, with the peer at its default tolerance": partial(br, EARLY),
     "ECC, with the peer at its default tolerance": partial(ecc, EARLY),
+    "br-l2 against LogisticRegressionCV": partial(tuned, 0),
+    "ecc-l2 against LogisticRegressionCV, with three chains": partial(tuned, 3),
 }
 
 
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, metavar="[DATA]...")
+@click.option("--only", default="", metavar="TEXT", help="Run the contests whose title holds this.")
 @data_dir_option
-def main(names, data_dir):
+def main(names, only, data_dir):
     warnings.simplefilter("ignore")
     sets = [
         load_dataset(name, data_dir=data_dir) for name in names or ("emotions", "scene", "yeast", "medical")
     ]
     with threadpool_limits(1):
         compile_solvers()
-        for title, contest in CONTESTS.items():
+        for title, contest in (each for each in CONTESTS.items() if only in each[0]):
             rows, ratios = [], []
             for data in sets:
                 X, Y, X_test, Y_test = halves(data)

@@ -8,3 +8,4 @@ class Cost(NamedTuple):
 
     seconds: float
     bytes: float
+    advice: str = ""  # for the user, before a fit that a setting would make much shorter

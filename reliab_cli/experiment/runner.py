@@ -21,7 +21,7 @@ from reliab_cli.experiment.store.ledger import Ledger
 from reliab_cli.experiment.store.records import Failure
 from reliab_cli.experiment.store.results import Results, stale_warnings
 from reliab_cli.experiment.store.saving import ResultsFolder
-from reliab_cli.experiment.tasks.base import Job, Task
+from reliab_cli.experiment.tasks.base import Bundle, Job, Task
 
 if TYPE_CHECKING:
     from reliab_cli.experiment.execution.worker import Attempt
@@ -52,11 +52,17 @@ class Run:
         """A row a job: its tasks, how many of them are cached, and the rough cost of the others."""
         rows = []
         for job, missing in self.uncached.items():
-            bundles = make_bundles((job, task) for task in missing)
+            bundles = self._bundles([(job, task) for task in missing])
             seconds, memory = sum(b.seconds for b in bundles), max((b.bytes for b in bundles), default=0)
             name = f"{job.method} (sweep)" if job.is_sweep else job.method
             rows.append((job.dataset, name, len(job.tasks), len(job.tasks) - len(missing), seconds, memory))
         return pd.DataFrame(rows, columns=["dataset", "method", "tasks", "cached", "seconds", "bytes"])
+
+    def _bundles(self, work: list[tuple[Job, Task]]) -> list[Bundle]:
+        bundles = make_bundles(work)
+        for method, advice in (each for bundle in bundles for each in bundle.advice.items()):
+            self.messages.warn(f"{method} {advice}", topic=f"{method} {advice.partition(': ')[0]}")
+        return bundles
 
     @contextmanager
     def locked(self) -> Iterator[ResultsFolder]:
@@ -106,9 +112,9 @@ class Run:
         wanted_by: dict[str, list[tuple[Job, Task]]] = defaultdict(list)  # one method may have two names
         for job, task in work:
             wanted_by[task.key].append((job, task))
-        bundles = make_bundles(work)
+        bundles = self._bundles(work)
         with (
-            self.messages.progress(bundles) as advance,
+            self.messages.progress(bundles, resources.n_workers()) as advance,
             closing(resources.execute(bundles, self.messages, self.cache.folder)) as finished,
         ):
             for bundle, attempts in finished:
@@ -122,7 +128,7 @@ class Run:
                 ]
                 if any(news):
                     folder.save(ledger.results())
-                advance(bundle)
+                advance(bundle, [attempt.wall for attempt in attempts])
 
     def _take(self, ledger: Ledger, folder: ResultsFolder, job: Job, task: Task, attempt: "Attempt") -> bool:
         """Note how one task went. Returns whether the results have changed."""

@@ -9,14 +9,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler, scale
 from sklearn.tree import ExtraTreeRegressor
 
+from reliab_cli.multilabel.common.base import linear_logits
 from reliab_cli.multilabel.common.chains import draw_chains
-from reliab_cli.multilabel.common.feature_maps import NystromFeatures
+from reliab_cli.multilabel.common.feature_maps import ExactFeatures, NystromFeatures
 from reliab_cli.multilabel.common.kernel_features import fit_space, kernel_columns, kernel_of, place
+from reliab_cli.multilabel.common.virtual_label import ranking_costs
 from reliab_cli.multilabel.forest import Forest
 from reliab_cli.multilabel.kernel import KernelReliab, _best_cut
 from reliab_cli.multilabel.mlknn import MLkNN
 from reliab_cli.multilabel.tuned import TunedBinaryRelevance, TunedClassifierChains
 from reliab_cli.numerics.design import as_csr
+from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, fit_softmax
 
 
 def test_br_l2_is_scikit_learns_penalised_model_on_z_scores(noisy):
@@ -122,3 +125,15 @@ def test_the_history_of_br_l2_ends_at_its_objective(noisy, ridge):
         -np.log(np.abs(~Y - model.predict_proba(X))).sum() + ridge * (model.coefficients_[:, :-1] ** 2).sum()
     )
     assert model.objective_history_[-1] == pytest.approx(loss)
+
+
+def test_exact_and_nystrom_features_give_one_model(noisy):
+    X, Y, _ = noisy
+    kernel, random = np.exp(-cdist(X[:60], X[:60], "sqeuclidean")), np.random.default_rng(0)
+    spread, fits = random.random((60, 6)), []
+    for features in (ExactFeatures(kernel.copy()), NystromFeatures(kernel.copy(), kernel.copy())):
+        objective = SoftmaxObjective(features.design("float64"), spread, ranking_costs(Y[:60]), True)
+        theta, _ = next(fit_softmax(objective, [SoftmaxSetting(0.3, 1.0, 0.1)], 300, 1e-14))
+        fits.append(linear_logits(np.exp(-cdist(X[60:], X[:60], "sqeuclidean")), features.on_columns(theta)))
+    assert np.ptp(fits[0]) > 1
+    np.testing.assert_allclose(*fits, atol=1e-4)

@@ -3,13 +3,14 @@ import pytest
 from scipy.optimize import approx_fprime, minimize
 from scipy.spatial.distance import cdist
 from scipy.special import rel_entr, softmax, xlogy
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, ParameterGrid
 from sklearn.preprocessing import minmax_scale
 
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.evaluation.merit import average_precision, micro_f1
 from reliab_cli.evaluation.outcome import Outcome
 from reliab_cli.multilabel.common.spreading import importance_degrees
+from reliab_cli.multilabel.common.tuning import merit
 from reliab_cli.multilabel.common.virtual_label import ranking_costs
 from reliab_cli.multilabel.reliab import Reliab, ReliabNonReg
 from reliab_cli.numerics.design import Design, as_csr
@@ -134,3 +135,18 @@ def test_the_history_falls_to_the_papers_objective(noisy):
     for model in (long, short):
         objective = objective_as_in_the_paper(model.coefficients_, X, Y, degrees, 0.1, 0.01)
         assert long.objective_history_[model.n_iter_ - 1] == pytest.approx(objective, rel=1e-5)
+
+
+@pytest.mark.parametrize(("n_rows", "seed"), [(45, 0), (45, 1), (200, 2)])
+def test_the_search_picks_what_whole_fits_on_the_inner_folds_pick(n_rows, seed):
+    """With 45 rows, the search runs in their span."""
+    data = load_dataset("emotions")
+    X, Y, grid = data.X[:n_rows], data.Y[:n_rows], {"tau": (0.1, 0.2, 0.3, 0.4), "beta": (0.001, 0.01, 1.0)}
+
+    def total_merit(point):
+        folds = KFold(3, shuffle=True, random_state=seed).split(X)
+        fits = ((Reliab(**point).fit(X[train], Y[train]), X[test], Y[test]) for train, test in folds)
+        return sum(merit(truth, fit.predict_proba(rows), fit.predict(rows)) for fit, rows, truth in fits)
+
+    chosen = Reliab(**grid, random_state=seed).fit(X, Y).best_params_
+    assert total_merit(chosen) == pytest.approx(max(map(total_merit, ParameterGrid(grid))), abs=1e-9)

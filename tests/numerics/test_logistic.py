@@ -8,6 +8,7 @@ from sklearn.preprocessing import scale
 
 from reliab_cli.numerics.design import Design, as_csr
 from reliab_cli.numerics.ridge_logistic import fit_ridge_logistic
+from reliab_cli.numerics.weka.chains import fit_chains
 from reliab_cli.numerics.weka.logistic import SolverOptions, fit_binary, fit_multinomial, fit_pairs
 from reliab_cli.numerics.weka.standardise import index_nominals, scale_subsets
 
@@ -86,3 +87,15 @@ def test_standardising_drops_constants_and_identifiers():
     assert scaling.columns.tolist() == [0, 2, 0]  # of two rows, even a flag is an identifier
     np.testing.assert_allclose(scaling.means, [2, 2 / 3, 0.5])
     np.testing.assert_allclose(scaling.inverse_deviations**-2, [7, 1 / 3, 0.5])
+
+
+def test_chains_in_one_batch_are_the_chains_alone():
+    random, labels = np.random.default_rng(1), Y[:90, :5].copy()
+    labels[:, 2] = np.arange(90) == 7  # constant in some bags
+    orders, bags = np.array([random.permutation(5) for _ in range(6)]), random.integers(90, size=(6, 90))
+    rest = index_nominals([[5 + k] for k in range(5)], 10), SolverOptions(max_iter=6)
+    together, n_iter = fit_chains(as_csr(X[:90]), labels, orders, bags, *rest)
+    apart = [fit_chains(as_csr(X[:90]), labels, orders[[k]], bags[[k]], *rest) for k in range(6)]
+    assert 0 < (bags == 7).any(axis=1).sum() < 6
+    np.testing.assert_allclose(together, np.concatenate([links for links, _ in apart]), atol=1e-8)
+    np.testing.assert_array_equal(n_iter, np.concatenate([own for _, own in apart]))

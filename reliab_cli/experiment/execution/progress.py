@@ -2,9 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from reliab_cli.experiment.execution.forecast import Forecast
 from reliab_cli.experiment.tasks.base import Bundle
 
 
@@ -36,27 +37,29 @@ class Messages:
             self.alert(f"Warning: {text}")
 
     @contextmanager
-    def progress(self, bundles: list[Bundle]) -> Iterator[Callable[[Bundle], None]]:
-        """Gives a function to call with each finished bundle."""
+    def progress(
+        self, bundles: list[Bundle], workers: int | None
+    ) -> Iterator[Callable[[Bundle, Sequence[float | None]], None]]:
+        """Gives a function to call with each finished bundle and its tasks' times."""
         from rich.console import Console
         from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
         console = Console(stderr=True)
         as_bar = console.is_interactive and not self.quiet
-        n_tasks, work = sum(len(b.tasks) for b in bundles), sum(b.seconds for b in bundles)
-        n_done, work_done, start = 0, 0.0, time.monotonic()
+        n_tasks, forecast = sum(len(b.tasks) for b in bundles), Forecast(bundles, workers)
+        n_done, start = 0, time.monotonic()
         columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
         bar = Progress(*columns, console=console, transient=True, disable=not as_bar, refresh_per_second=2)
-        line = bar.add_task(f"0/{n_tasks} tasks", total=work)
+        line = bar.add_task(f"0/{n_tasks} tasks", total=1)
 
-        def advance(bundle: Bundle) -> None:
-            nonlocal n_done, work_done
-            n_done, work_done = n_done + len(bundle.tasks), work_done + bundle.seconds
-            # The estimates give only the shares; the pace is measured.
-            left = (time.monotonic() - start) * max(work - work_done, 0) / max(work_done, 1e-9)
+        def advance(bundle: Bundle, walls: Sequence[float | None]) -> None:
+            nonlocal n_done
+            n_done, elapsed = n_done + len(bundle.tasks), max(time.monotonic() - start, 1e-3)
+            forecast.finish(bundle, walls)
+            left = forecast.seconds_left(elapsed)
             status = f"{n_done}/{n_tasks} tasks, about {duration(left)} left: finished {bundle.label}"
             if as_bar:
-                bar.update(line, completed=work_done, description=status)
+                bar.update(line, completed=elapsed / (elapsed + left), description=status)
             else:
                 self.say(status)
 

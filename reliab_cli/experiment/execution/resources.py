@@ -46,10 +46,16 @@ class Resources:
             raise InputError(f"--memory is {self.memory!r}, but must be a size such as 8G or 500M.")
         return n_bytes
 
-    def execute(self, bundles: list[Bundle], messages: Messages, scratch: Path) -> "Finished":
-        """scratch: a folder that only this run writes to."""
+    def n_workers(self) -> int | None:
+        """None where a cluster decides."""
         import joblib
 
+        if self.scheduler:
+            return None
+        return joblib.cpu_count() if self.jobs is None else max(self.jobs, 1)
+
+    def execute(self, bundles: list[Bundle], messages: Messages, scratch: Path) -> "Finished":
+        """scratch: a folder that only this run writes to."""
         from reliab_cli.experiment.execution.cluster import run_on_cluster
         from reliab_cli.experiment.execution.local import run_here, run_in_workers
 
@@ -65,4 +71,4 @@ class Resources:
             )
         if self.jobs == 0:
             return run_here(bundles)
-        return run_in_workers(bundles, self.jobs or joblib.cpu_count(), budget, notice)
+        return run_in_workers(bundles, self.n_workers() or 1, budget, notice)

@@ -23,13 +23,17 @@ def make_bundles(work: Iterable[tuple[Job, Task]]) -> list[Bundle]:
     bundles = []
     for members in families.values():
         # The cheap one first: BR's time is then its own, not the time to look up CLR's models.
-        costs, jobs, tasks = zip(*sorted(members, key=lambda member: member[0].seconds), strict=True)
+        members.sort(key=lambda member: member[0].seconds)
+        costs, jobs, tasks = zip(*members, strict=True)
         bundles.append(
             Bundle(
                 label=f"{'+'.join(dict.fromkeys(job.method for job in jobs))} on {jobs[0].dataset}",
                 tasks=list(tasks),
-                seconds=sum(cost.seconds for cost in costs),
+                estimates=[((job.method, job.dataset), cost.seconds) for cost, job, _ in members],
                 bytes=WORKER_BYTES + max(cost.bytes for cost in costs),
+                advice={
+                    job.method: f"on {job.dataset}: {cost.advice}" for cost, job, _ in members if cost.advice
+                },
             )
         )
     return sorted(bundles, key=lambda bundle: -bundle.seconds)

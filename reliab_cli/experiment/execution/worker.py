@@ -33,6 +33,7 @@ class Attempt:
     packed: bytes | None = None
     error: str = ""
     warnings: dict[str, str] = field(default_factory=dict)  # the first message of each category
+    wall: float | None = None
 
 
 def run_bundle(tasks: list[Task]) -> list[Attempt]:
@@ -50,7 +51,8 @@ def _attempt(task: Task) -> Attempt:
             packed = entry.pack()
         except (Exception, SystemExit) as error:  # a method may raise anything
             return Attempt(task.key, error=_describe(error, task))
-    return Attempt(task.key, packed, warnings={w.category.__name__: str(w.message) for w in reversed(caught)})
+    first_of_kind = {w.category.__name__: str(w.message) for w in reversed(caught)}
+    return Attempt(task.key, packed, warnings=first_of_kind, wall=entry.facts.wall)
 
 
 def _measure(task: Task) -> CacheEntry:

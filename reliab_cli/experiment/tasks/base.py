@@ -92,8 +92,13 @@ class Bundle:
 
     label: str
     tasks: list[Task] = field(default_factory=list)
-    seconds: float = 0.0
+    estimates: list[tuple[tuple[str, str], float]] = field(default_factory=list)  # by method and data set
     bytes: float = 0.0
+    advice: dict[str, str] = field(default_factory=dict)  # by method
+
+    @property
+    def seconds(self) -> float:
+        return sum(seconds for _, seconds in self.estimates)
 
 
 def objective_arrays(history: Any) -> Arrays:

@@ -76,7 +76,7 @@ class ClassifierTask(Task):
         classifier = self._build(settings[0])
         cost = estimate_cost(classifier, self.source.features_for_estimates[self.split.train], self.labels.Y)
         if len(settings) > 1:  # each inner fit sees all folds but one
-            return Cost(cost.seconds * (1 + len(settings) * (INNER_FOLDS - 1)), cost.bytes), None
+            return cost._replace(seconds=cost.seconds * (1 + len(settings) * (INNER_FOLDS - 1))), None
         kin = family(classifier)
         return cost, kin and (kin, self.repeat, self.fold)
 
