@@ -4,8 +4,8 @@ Both sides fit the same half splits, in turns. They use the default settings or,
 5,000 rows, the recipe of Table V. The earlier commit needs only the public names that it had.
 """
 
-import json
 import os
+import pickle
 import subprocess
 import sys
 import tarfile
@@ -17,7 +17,6 @@ from time import process_time
 import click
 import numpy as np
 import pandas as pd
-from scipy.io import savemat
 from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
@@ -37,45 +36,33 @@ FIVE = [name for name in METHODS if name != "reliab-kernel"]
 
 
 def serve():
-    """Answer each line of standard input with one fit's time and scores."""
-    for line in sys.stdin:
-        source, method, split = json.loads(line)
-        data = reliab_cli.load_dataset(source)
-        name, capped = METHODS[method]
-        params = {"dtype": "float32", **capped} if len(data.Y) > 5000 else {}
-        model = getattr(reliab_cli, name)(random_state=split, **params)
-        train, test = np.array_split(np.random.default_rng(split).permutation(len(data.Y)), 2)
+    """Answer each question on standard input with one fit's time, scores and predictions."""
+    while sys.stdin.buffer.peek():
+        name, params, X, Y, X_test = pickle.load(sys.stdin.buffer)
+        method = getattr(reliab_cli, name)
         with threadpool_limits(1):
-            if split == 0:  # keeps compiling out of the times
-                warm_up = type(model)(**model.get_params() | {"max_iter": 2})
-                warm_up.fit(data.X[train[:1200]], data.Y[train[:1200], :4])
+            if params["random_state"] == 0:  # keeps compiling out of the times
+                method(**params | {"max_iter": 2}).fit(X[:1200], Y[:1200, :4])
             start = process_time()
-            model.fit(data.X[train], data.Y[train])
-            seconds = process_time() - start
-            scores = reliab_cli.evaluate(
-                data.Y[test], model.predict_proba(data.X[test]), model.predict(data.X[test])
-            )
-        print(json.dumps({"seconds": seconds, **scores}), flush=True)
+            model = method(**params).fit(X, Y)
+            answer = process_time() - start, model.predict_proba(X_test), model.predict(X_test)
+        pickle.dump(answer, sys.stdout.buffer)
+        sys.stdout.flush()
 
 
-def start_side(tree, scratch):
-    environment = os.environ | {"PYTHONPATH": str(tree), "RELIAB_CACHE": str(scratch / f"{tree.name}-cache")}
-    command = [sys.executable, __file__, "--serve"]
-    return subprocess.Popen(
-        command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    )
+def start_side(tree):
+    command, environment = [sys.executable, __file__, "--serve"], os.environ | {"PYTHONPATH": str(tree)}
+    return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
-def ask(side, *question):
-    print(json.dumps(question), file=side.stdin, flush=True)
-    return json.loads(side.stdout.readline())
-
-
-def as_file(name, scratch):
-    """The arrays, in a form that every release reads."""
-    data, path = reliab_cli.load_dataset(name), scratch / f"{name}.mat"
-    savemat(path, {"data": data.X, "target": data.Y.T.astype(np.int8)})
-    return str(path)
+def ask(side, data, method, split):
+    name, capped = METHODS[method]
+    params = {"random_state": split} | ({"dtype": "float32", **capped} if len(data.Y) > 5000 else {})
+    train, test = np.array_split(np.random.default_rng(split).permutation(len(data.Y)), 2)
+    pickle.dump((name, params, data.X[train], data.Y[train], data.X[test]), side.stdin)
+    side.stdin.flush()
+    seconds, *outputs = pickle.load(side.stdout)
+    return {"seconds": seconds, **reliab_cli.evaluate(data.Y[test], *outputs)}
 
 
 def row_of(name, fits):
@@ -101,11 +88,11 @@ def main(names, commit, splits):
     with tempfile.TemporaryDirectory() as folder:
         scratch, rows, totals = Path(folder), [], []
         tarfile.open(fileobj=BytesIO(archive)).extractall(scratch / commit, filter="data")  # noqa: SIM115
-        with start_side(scratch / commit, scratch) as old, start_side(ROOT, scratch) as new:
+        with start_side(scratch / commit) as old, start_side(ROOT) as new:
             for name in names or ("image", "llog", "slashdot"):
-                source = as_file(name, scratch)
+                data = reliab_cli.load_dataset(name)
                 fits = [
-                    {"side": title, "method": method, **ask(side, source, method, split)}
+                    {"side": title, "method": method, **ask(side, data, method, split)}
                     for method in METHODS
                     for split in range(splits)
                     for title, side in (("old", old), ("new", new))

@@ -276,7 +276,8 @@ def test_an_edit_renews_only_the_methods_that_rest_on_it(project, monkeypatch, t
         "evaluation/multilabel",
         "evaluation/metrics",
     ]
-    assert renewed_by("X = 1\n", *elsewhere) == []
+    assert renewed_by("X = 1\n", *elsewhere, "multilabel/common/costs") == []
+    assert renewed_by("\n    def _cost(self, size):\n        return None\n", "multilabel/br") == []
     assert renewed_by("X = 1\n", "numerics/weka/logistic") == ["br"]
     assert renewed_by("X = 1\n", "models/imputation") == ["br", "reliab"]
 
