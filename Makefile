@@ -23,14 +23,14 @@ silent-tables:
 		|| { echo "$$said" >&2; exit 1; }
 
 test: .venv/has-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # The wheel, in a fresh environment outside the checkout.
 test-wheel: .venv/has-dev
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
 	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir "$$scratch" .; \
 	$(PYTHON) -m venv "$$scratch/environment"; \
-	"$$scratch/environment/bin/python" -m pip install --quiet --constraint constraints.txt "$$scratch"/*.whl; \
+	"$$scratch/environment/bin/python" -m pip install --quiet --no-compile --constraint constraints.txt "$$scratch"/*.whl; \
 	"$$scratch/environment/bin/python" .ci/installed.py
 
 # The tests with each dependency at the oldest version that pyproject.toml allows.
@@ -64,5 +64,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".$(if $(filter base,$*),,[$*])"
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".$(if $(filter base,$*),,[$*])"
 	@touch $@

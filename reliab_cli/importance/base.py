@@ -43,7 +43,7 @@ class Enhancer(BaseEstimator):
 
     def _fit_cost(self, n: int, d: int, q: int) -> Cost:
         """For n rows, d features and q labels. This one suits a method that does not look at X."""
-        return Cost(2e-8 * n * (d + q), 40 * n * (d + q))
+        return Cost(1e-8 * n * (d + 4 * q), 40 * n * (d + q))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

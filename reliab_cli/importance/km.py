@@ -51,4 +51,5 @@ class KernelDegrees(Enhancer):
         return Y * (1 - np.sqrt(squared / (squared.max(axis=0) + self.delta)))
 
     def _fit_cost(self, n: int, d: int, q: int) -> Cost:
-        return distances_cost(n, d + q)
+        once = distances_cost(n, d + q)
+        return Cost(1.6 * once.seconds, once.bytes)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from reliab_cli.cost import Cost
 from reliab_cli.experiment.tasks.base import Bundle, Job, Task
 
-WORKER_BYTES = 200 * 2**20  # Python with its libraries
+WORKER_BYTES = 380 * 2**20  # Python, its libraries, the compiled solvers, and what earlier tasks leave behind
 
 
 def make_bundles(work: Iterable[tuple[Job, Task]]) -> list[Bundle]:

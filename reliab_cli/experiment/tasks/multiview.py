@@ -64,12 +64,12 @@ class SelectorTask(Task):
         return [self.fingerprint, vars(self.trial), self.setting]
 
     def estimate(self) -> tuple[Cost, Hashable | None]:
-        from reliab_cli.multiview.common.costs import selection_cost
+        from reliab_cli.multiview.common.costs import protocol_cost
 
         (n, d), trial = self.data.X.shape, self.trial
-        selecting = selection_cost(self._build(), n, d)
-        clustering = 4e-9 * n * trial.n_clusters * sum(trial.counts) * len(trial.kmeans_seeds)
-        return Cost(selecting.seconds + clustering, selecting.bytes), None
+        return protocol_cost(
+            self._build(), n, d, trial.n_clusters, trial.counts, len(trial.kmeans_seeds)
+        ), None
 
     def run(self) -> tuple[Arrays, dict[str, Any]]:
         from reliab_cli.models.classifying import seed_globally

@@ -1,11 +1,13 @@
 """Rough time and memory of a selector's fit, and the steps in which selectors count theirs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from reliab_cli.cost import Cost
 from reliab_cli.numerics.graphs.eigen import DENSE_LIMIT
 
 _SECONDS_A_PRODUCT = 5e-11  # one multiplication and addition within a large matrix product
+_SECONDS_A_DISTANCE = 8e-9  # per sample and feature; with more clusters, k-means takes fewer rounds
 
 
 def selection_cost(selector: Any, n: int, d: int) -> Cost:
@@ -13,6 +15,15 @@ def selection_cost(selector: Any, n: int, d: int) -> Cost:
     if hasattr(selector, "_fit_cost"):
         return selector._fit_cost(n, d)
     return Cost(2e-9 * (n * d + 10 * min(n, d) ** 2) * min(n, d), 8 * (6 * n * d + 4 * n * n))
+
+
+def protocol_cost(selector: Any, n: int, d: int, n_clusters: int, counts: Sequence[int], n_runs: int) -> Cost:
+    """Of selecting, and of so many runs of k-means on each count of features."""
+    selecting = selection_cost(selector, n, d)
+    n_draws = n_runs if getattr(selector, "_draws_for_each_run", False) else 1
+    columns = sum(counts) if hasattr(selector, "n_selected") or not hasattr(selector, "_fit_cost") else d / 2
+    clustering = n_runs * n * columns * n_clusters**0.7 * _SECONDS_A_DISTANCE
+    return Cost(n_draws * (selecting.seconds + 0.01) + clustering, selecting.bytes)
 
 
 def counted(products: float, floats: float) -> Cost:

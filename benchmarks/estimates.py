@@ -1,0 +1,56 @@
+"""What `--dry-run` promises, against the time and memory that stored results record.
+
+Give results folders, or none for the committed ones. Each must be named after its config in configs/.
+"""
+
+from pathlib import Path
+
+import click
+import pandas as pd
+from measuring import show
+
+from reliab_cli.cli.options import data_dir_option
+from reliab_cli.experiment.config.file import load_experiment
+from reliab_cli.experiment.execution.schedule import make_bundles
+from reliab_cli.experiment.runner import Run
+from reliab_cli.experiment.store.results import read_results
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def estimated_and_measured(folder, data_dir):
+    """A row a cell: its tasks, their mean seconds, and the most memory of any."""
+    run = Run(load_experiment(ROOT / "configs" / f"{folder.name}.toml"), folder, (), data_dir, quiet=True)
+    records = pd.DataFrame([task.model_dump() for task in read_results(folder).run.tasks])
+    cells = records.groupby(["dataset", "method"]).agg(
+        tasks=("cpu", "size"), cpu=("cpu", "mean"), peak_mb=("peak_mb", "max")
+    )
+    for job in run.plan.jobs:
+        if not job.is_sweep and (job.dataset, job.method) in cells.index:
+            bundles = make_bundles((job, task) for task in job.tasks)
+            seconds, memory = sum(b.seconds for b in bundles) / len(job.tasks), max(b.bytes for b in bundles)
+            cells.loc[(job.dataset, job.method), ["seconds", "mb"]] = seconds, memory / 2**20
+    return cells.dropna()
+
+
+def summary(name, cells):
+    row = [name, int(cells.tasks.sum())]
+    for ratios in (cells.seconds / cells.cpu, cells.mb / cells.peak_mb):
+        share = cells.tasks[ratios.between(0.5, 2)].sum() / cells.tasks.sum()
+        row += [f"{share:.0%}", f"{ratios.repeat(cells.tasks).median():.2f}"]
+    return row
+
+
+@click.command(help=__doc__)
+@click.argument("folders", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@data_dir_option
+def main(folders, data_dir):
+    committed = [path.parent for path in sorted(ROOT.glob("results/*/run.json"))]
+    tables = {folder.name: estimated_and_measured(folder, data_dir) for folder in folders or committed}
+    rows = [summary(*each) for each in (*tables.items(), ("all", pd.concat(tables.values())))]
+    headers = ["experiment", "tasks", "time within 2×", "median ratio", "memory within 2×", "median ratio"]
+    show("Estimates over measurements", headers, rows)
+
+
+if __name__ == "__main__":
+    main()
