@@ -90,7 +90,8 @@ class Plan:
         with suppress(InputError, OSError):
             if recipe := self._recipe(method):
                 tuning = repr(metric_version(self.planner.tuning_metric)) if method.grid else ""
-                code = hashlib.sha256((recipe.version() + tuning).encode()).hexdigest()
+                cutting = ["reliab_cli.models.cutting"] if method.cut else []
+                code = hashlib.sha256((recipe.version(*cutting) + tuning).encode()).hexdigest()
             elif files := sorted(self.planner.outside_files(method, dataset)):
                 code = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
         if dataset not in self.datasets and _may_change(spec := self._specs[group.without_level(dataset)]):

@@ -3,7 +3,8 @@
 A built-in method is stored by its registry name, its parameters and its attributes that end in `_`.
 Renaming or reshaping one of those changes the format: raise FORMAT and convert older files in `_read`.
 
-Format 2 adds `texts` and `id_name`. A model with neither is written as format 1, which every release reads.
+Format 2 adds `texts` and `id_name`, and format 3 `thresholds`. A model is written in the lowest format that
+holds it, so that as many releases as possible read it.
 """
 
 import json
@@ -28,11 +29,12 @@ from reliab_cli.models.layout import check_layout, has_layout
 from reliab_cli.models.model import Model
 from reliab_cli.models.values import Packer, Unpacker, Untrusted, is_plain, open_archive
 
-FORMAT = 2
+FORMAT = 3
 KIND = "reliab model"
 RECORD = "model.json"
 
 _FITTED = re.compile(r"[a-z]\w*_")
+_LATER_FIELDS = {1: {"texts", "id_name", "thresholds"}, 2: {"thresholds"}}  # than each format
 _NAME_OFFSET = 30  # of the first member's name in a zip archive
 
 
@@ -58,6 +60,7 @@ class ModelRecord(BaseModel):
     estimator: Any = None  # the whole object, if the method is not built in
     texts: list[TextRecord] = []
     id_name: str | None = None
+    thresholds: Any = None
 
 
 class NewerFormat(InputError):
@@ -83,7 +86,7 @@ def save_model(model: Model, path: Path, sample: Any) -> list[str]:
     expected, packer = model.predict(sample), Packer()
     try:
         record = _record(model, packer)
-        stored = record.model_dump(exclude={"texts", "id_name"} if record.format == 1 else None)
+        stored = record.model_dump(exclude=_LATER_FIELDS.get(record.format))
         members = {RECORD: json.dumps(stored).encode(), **packer.members}
         if not _read(dict(members), sorted(packer.untrusted), path).predict(sample).equals(expected):
             raise ValueError("a stored copy predicts differently")
@@ -143,8 +146,9 @@ def load_model(path: str | os.PathLike[str], *, trust: Sequence[str] = ()) -> Mo
 
 
 def _record(model: Model, packer: Packer) -> ModelRecord:
+    has_text_or_id = model.vocabularies or model.id_name is not None
     record = ModelRecord(
-        format=2 if model.vocabularies or model.id_name is not None else 1,
+        format=3 if model.thresholds is not None else 2 if has_text_or_id else 1,
         versions={name: metadata.version(name) for name in ("reliab-cli", "scikit-learn")},
         method=model.method,
         labels=model.label_names,
@@ -156,6 +160,7 @@ def _record(model: Model, packer: Packer) -> ModelRecord:
             for each in model.vocabularies
         ],
         id_name=model.id_name,
+        thresholds=packer.pack(model.thresholds),
     )
     if has_layout(model.method):
         params, attributes = model.estimator.get_params(deep=False), vars(model.estimator)
@@ -184,11 +189,15 @@ def _read(members: dict[str, bytes], trust: Sequence[str], path: Path) -> Model:
         record.sparse,
         tuple(_vocabulary(text, unpacker) for text in record.texts),
         record.id_name,
+        thresholds=unpacker.unpack(record.thresholds),
     )
     if not (n_features := len(model.feature_names)):
         raise ValueError("it has no columns")
     if model.fill is not None and (model.fill.shape != (n_features,) or not np.isfinite(model.fill).all()):
         raise ValueError("its values for missing cells do not match its columns")
+    cuts = model.thresholds
+    if cuts is not None and (cuts.shape != (len(model.label_names),) or np.isnan(cuts).any()):
+        raise ValueError("its thresholds do not match its labels")
     if record.estimator is None:
         check_layout(record.method, model.estimator, n_features, len(model.label_names))
     with np.errstate(all="ignore"):

@@ -21,6 +21,7 @@ def fit_model(
     *,
     params: Mapping[str, Any] | None = None,
     seed: int = 0,
+    cut: str | None = None,
     **options: Any,
 ) -> Model:
     """Train a multi-label classifier on all rows, as `reliab fit` does.
@@ -36,6 +37,8 @@ def fit_model(
         The method's parameters.
     seed : int, default=0
         The method's `random_state`, unless it has one.
+    cut : {"micro_f1", "macro_f1"}, optional
+        Decide by thresholds that are learnt from held-out scores: one for all labels, or one for each.
     **options
         Arguments of `load_dataset`, such as `labels`, `text` and `id`.
 
@@ -57,6 +60,8 @@ def fit_model(
     >>> model.predict(data.X[500:], top_k=2).iloc[:, :6].sum(axis=1).unique().tolist()
     [2]
     """
+    if cut not in (None, "micro_f1", "macro_f1"):
+        raise InputError(f"cut is {cut!r}, but must be 'micro_f1' or 'macro_f1'.")
     loaded = as_dataset(data, None, "multilabel", **options)
     assert isinstance(loaded, MultiLabelData)
     if not isinstance(data, MultiLabelData):
@@ -65,7 +70,7 @@ def fit_model(
     offered = {"random_state": seed, "nominal_groups": loaded.nominal_groups}
     name, estimator = _build(method, dict(params or {}), offered)
     check_classifier(estimator)
-    return train_model(name, estimator, loaded, seed)
+    return train_model(name, estimator, loaded, seed, cut)
 
 
 def _build(method: Any, params: dict[str, Any], offered: dict[str, Any]) -> tuple[str, Any]:

@@ -3,7 +3,9 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from reliab_cli.arrays import Floats, Matrix
+from reliab_cli.arrays import Bools, Floats, Matrix
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.assembly.new_rows import NewRows, RowEncoder
 from reliab_cli.datasets.files import shown, user_path
@@ -58,6 +60,8 @@ class Model:
         For each column of text, its `name`, its `words` and their `idf`.
     id_name : str or None
         The column that names the rows.
+    thresholds : ndarray or None
+        With a `cut`, the score that each label must exceed. None if the estimator decides.
 
     Examples
     --------
@@ -81,6 +85,7 @@ class Model:
     vocabularies: tuple[Vocabulary, ...] = field(default=(), repr=False)
     id_name: str | None = None
     _sample: Matrix | None = field(default=None, repr=False)  # training rows, to try a stored copy on
+    thresholds: Floats | None = field(default=None, repr=False)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -171,13 +176,17 @@ class Model:
         for rows in blocks:
             headings = prediction_headings(labels, None if rows.ids is None else id_name, tags)
             X = self._prepare(with_words(rows.X, self.vocabularies, rows.texts) if rows.texts else rows.X)
-            own = predictions(self.estimator, X, len(labels)) if rule.asks_method else None
             scores = label_scores(self.estimator, X, len(labels))
-            decided = rule.apply(scores, own)
+            decided = rule.apply(scores, self._decisions(X, scores) if rule.asks_method else None)
             parts: list[Any] = [] if rows.ids is None else [pd.Series(rows.ids)]
             parts += [pd.DataFrame(decided.astype(np.int64)), pd.DataFrame(scores)]
             parts += [pd.Series(joined_tags(decided, labels))] if tags else []
             yield pd.concat(parts, axis=1).set_axis(headings, axis=1)
+
+    def _decisions(self, X: Matrix, scores: Floats) -> Bools:
+        if self.thresholds is None:
+            return predictions(self.estimator, X, len(self.label_names))
+        return scores > self.thresholds
 
     def _as_frame(self, rows: Any) -> pd.DataFrame | None:
         if isinstance(rows, pd.DataFrame):
@@ -234,8 +243,12 @@ def predict_file(
         warn(warning)
 
 
-def train_model(method: str, estimator: Any, data: MultiLabelData, seed: int) -> Model:
+def train_model(
+    method: str, estimator: Any, data: MultiLabelData, seed: int, cut: str | None = None
+) -> Model:
     """Fit `estimator` on all rows, which are prepared as the training rows of an experiment are."""
+    from reliab_cli.models.cutting import held_out_thresholds, holds_out_rows  # predicting is spared this
+
     prediction_headings(data.label_names, data.id_name)  # a clash is better known before the fit
     accepts = accepted_input(estimator)
     vocabularies = learn_vocabularies(data, np.arange(len(data.Y))) if data.texts else ()
@@ -254,6 +267,15 @@ def train_model(method: str, estimator: Any, data: MultiLabelData, seed: int) ->
         data.id_name,
         X[:_SAMPLE_ROWS].copy(),
     )
+    X, Y, extras = model._prepare(X), data.Y if data.train_Y is None else data.train_Y, {}
+    if holds_out_rows(estimator):
+        extras = {"groups": data.groups}
+        if cut:
+            estimator.set_params(cut=cut)
+    elif cut:
+        build = partial(deepcopy, estimator)
+        thresholds = held_out_thresholds(cut, build, X, Y, data.nominal_groups, seed, groups=data.groups)
+        model = replace(model, thresholds=thresholds)
     seed_globally(seed)
-    estimator.fit(model._prepare(X), (data.Y if data.train_Y is None else data.train_Y).astype(np.int64))
+    estimator.fit(X, Y.astype(np.int64), **extras)
     return model

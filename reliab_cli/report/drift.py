@@ -114,5 +114,5 @@ def _setup(results: Results, dataset: str) -> dict[str, object]:
     for group in config.resolved_groups():
         if any(spec.name == dataset for spec in group.datasets):
             setup["the protocol"] = group.protocol.model_dump(exclude={"repeats"})
-            setup |= {f"the settings of {m.name}": (m.method, m.params, m.grid) for m in group.methods}
+            setup |= {f"the settings of {m.name}": (m.method, m.params, m.grid, m.cut) for m in group.methods}
     return setup

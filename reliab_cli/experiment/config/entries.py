@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import product
 from math import prod
 from pathlib import PurePath
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from reliab_cli.experiment.section import Line, Name, Section
+from reliab_cli.experiment.section import ANY_CASE, Line, Name, Section
 from reliab_cli.methods.registry import canonical_name
 
 MAX_SETTINGS = 10_000
@@ -60,6 +60,7 @@ class MethodSpec(Section):
     scores: Line | None = None
     rankings: Line | None = None
     sweep: ValueLists | None = None
+    cut: Annotated[Literal["micro_f1", "macro_f1"], ANY_CASE] | None = None
 
     @classmethod
     def _written_out(cls, value: Any) -> Any:
@@ -76,6 +77,8 @@ class MethodSpec(Section):
         elif self.method or self.params or self.grid or self.sweep:
             what = "rankings" if self.scores is None else "scores"
             raise ValueError(f"{what} made elsewhere take no method, params, grid or sweep. Remove those.")
+        elif self.cut:
+            raise ValueError("a cut is learnt by fitting, so answers made elsewhere take none. Remove it.")
         if len(self.sweep or {}) > 2:
             raise ValueError(
                 "a sweep takes one parameter (lines) or two (a heat map). List the method again, under "

@@ -34,7 +34,7 @@ TASK_KINDS = {
             "Multi-label classifiers",
             "reliab_cli.experiment.tasks.multilabel:ClassifierPlanner",
             (CrossValidation, Holdout, GivenSplit),
-            frozenset({"per_label", "noise", "scores", "train_labels", "text", "min_label_count"}),
+            frozenset({"per_label", "noise", "scores", "train_labels", "text", "min_label_count", "cut"}),
             tune_by="average_precision",
             row_tolerance=0.03,  # it moves where a logistic model stops on separable data
             has_conventions=True,

@@ -52,6 +52,7 @@ class ClassifierTask(Task):
     split: Split
     corrupted: TrainingLabels | None = None  # in place of the training rows' own labels
     tune_by: Metric | None = None  # given only with a grid
+    cut: str | None = None
 
     def __post_init__(self) -> None:
         self.repeat, self.fold = self.split.repeat, self.split.fold
@@ -59,24 +60,30 @@ class ClassifierTask(Task):
     @property
     def modules(self) -> tuple[str, ...]:
         fitting = "experiment.tasks.tuning" if self.tune_by else "models.classifying"
-        return f"reliab_cli.{fitting}", "reliab_cli.models.features"
+        cutting = ["reliab_cli.models.cutting"] if self.cut else []
+        return f"reliab_cli.{fitting}", "reliab_cli.models.features", *cutting
 
     def inputs(self) -> list[Any]:
         split = self.split
         noise = [digest(array) for array in self.corrupted or () if array is not None]
         tuning = [self.recipe.grid, self.tune_by and metric_version(self.tune_by)]
+        tuning += [self.cut] if self.cut else []
         return [self.source.fingerprint, digest(split.train), digest(split.test), split.seed, noise, tuning]
 
     def estimate(self) -> tuple[Cost, Hashable | None]:
         from reliab_cli.experiment.tasks.tuning import INNER_FOLDS
+        from reliab_cli.models.cutting import CUT_FOLDS, holds_out_rows
         from reliab_cli.multilabel.common.costs import estimate_cost
         from reliab_cli.multilabel.common.sharing import family
 
         settings = self.recipe.settings
         classifier = self._build(settings[0])
         cost = estimate_cost(classifier, self.source.features_for_estimates[self.split.train], self.labels.Y)
-        if len(settings) > 1:  # each inner fit sees all folds but one
-            return Cost(cost.seconds * (1 + len(settings) * (INNER_FOLDS - 1)), cost.bytes), None
+        # Each inner fit sees all folds but one.
+        inner_fits = len(settings) * (INNER_FOLDS - 1) if len(settings) > 1 else 0
+        inner_fits += CUT_FOLDS - 1 if self.cut and not holds_out_rows(classifier) else 0
+        if inner_fits:
+            return Cost(cost.seconds * (1 + inner_fits), cost.bytes), None
         kin = family(classifier)
         return cost, kin and (kin, self.repeat, self.fold)
 
@@ -98,8 +105,20 @@ class ClassifierTask(Task):
         setting = settings[0]
         if self.tune_by:
             setting = best_setting(self._build, settings, self.tune_by, X, Y, groups, split.seed, observed)
-        classifier = self._build(setting)
+        classifier, thresholds = self._build(setting), None
+        if self.cut:
+            from reliab_cli.models.cutting import held_out_thresholds, holds_out_rows
+
+            if holds_out_rows(classifier):
+                classifier.set_params(cut=self.cut)
+            else:
+                build, row_groups = partial(self._build, setting), self.source.data.groups
+                row_groups = None if row_groups is None else row_groups[split.train]
+                thresholds = held_out_thresholds(
+                    self.cut, build, X, Y, groups, split.seed, observed, row_groups
+                )
         scores, predicted = fit_and_predict(classifier, X, Y, X_test, groups, split.seed, observed)
+        predicted = predicted if thresholds is None else scores > thresholds
         arrays: Arrays = {"test": split.test.astype(np.int32), "scores": scores, "predictions": predicted}
         arrays |= objective_arrays(getattr(classifier, "objective_history_", None))
         return arrays, {**setting, **getattr(classifier, "best_params_", {})}
@@ -156,7 +175,9 @@ class ClassifierPlanner(Planner):
                 answers = (read_outside_scores(self.path(str(method.scores)), data, s) for s in splits)
                 return Job(data.name, method.name, [], partial(_known, self._score(data, splits, answers)))
             tune_by = self.tuning_metric if len(recipe.settings) > 1 else None
-            tasks: list[Task] = [ClassifierTask(recipe, source, *each, tune_by) for each in planned]
+            tasks: list[Task] = [
+                ClassifierTask(recipe, source, *each, tune_by, method.cut) for each in planned
+            ]
             return Job(data.name, method.name, tasks, score)
 
         return make

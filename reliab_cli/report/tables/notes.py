@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
+from reliab_cli.evaluation.metrics import METRICS
 from reliab_cli.experiment.config.entries import MethodSpec, Params
 from reliab_cli.experiment.config.schema import Config, Group
 from reliab_cli.methods.registry import method_title
@@ -86,3 +87,5 @@ def _remarks(method: MethodSpec, how_tuned: str, wording: Wording) -> Iterator[s
         yield settings_text(params)
     if method.grid:
         yield f"{listed(method.grid)} {how_tuned}"
+    if method.cut:
+        yield f"cut for {METRICS[method.cut].title} on held-out training rows"

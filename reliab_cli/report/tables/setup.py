@@ -113,6 +113,8 @@ def _settings(method: MethodSpec, config: Config) -> Iterator[str]:
         yield "otherwise default settings" if in_groups else "default settings"
     if method.grid:
         yield f"tuned by {config.tuning_metric.title} over {settings_text(method.grid)}"
+    if method.cut:
+        yield f"cut for {config.metric(method.cut).title} on held-out training rows"
     if method.sweep:
         yield f"swept over {settings_text(method.sweep)}"
 
