@@ -1,5 +1,6 @@
 """Gradient-boosted trees for each label, grown by LightGBM."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -132,23 +133,33 @@ class BoostedTrees(MultiLabelClassifier):
             "verbosity": -1,
         }
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        lightgbm, params, rows = _import_lightgbm(), self._lightgbm_params(), as_csr(X)
-        used = np.unique(rows.indices) if rows.nnz else np.zeros(1, np.int64)
-        points = sparse.csr_matrix(with_short_indices(rows[:, used]))
-        binned, forests = lightgbm.Dataset(points, Y[:, 0].astype(np.float32), params=params).construct(), []
+    def _datasets(
+        self, lightgbm: Any, params: Any, X: sparse.csr_array, Y: Bools
+    ) -> Iterator[tuple[Any, Ints]]:
+        """For each label, LightGBM's rows, and the columns of X that they hold."""
+        used = np.unique(X.indices) if X.nnz else np.zeros(1, np.int64)
+        points = sparse.csr_matrix(with_short_indices(X[:, used]))
+        binned = lightgbm.Dataset(points, Y[:, 0].astype(np.float32), params=params).construct()
         for y in Y.T:
+            yield binned.set_label(y.astype(np.float32)), used
+
+    def _fit(self, X: Matrix, Y: Bools) -> None:
+        lightgbm, params, forests = _import_lightgbm(), self._lightgbm_params(), []
+        for y, (dataset, used) in zip(Y.T, self._datasets(lightgbm, params, as_csr(X), Y), strict=True):
             if y.all() or not y.any():
                 trees = [{"leaf_value": _CERTAIN if y[0] else -_CERTAIN}]
             else:
-                booster = lightgbm.train(params, binned.set_label(y.astype(np.float32)), self.n_trees)
+                booster = lightgbm.train(
+                    params | dataset.params, dataset, self.n_trees, keep_training_booster=True
+                )
                 trees = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
-            forests.append(_flatten(trees))
+            flat, logits = _flatten(trees)
+            forests.append((flat._replace(features=used[flat.features]), logits))
         sizes = [len(logits) for _, logits in forests]
         parts = list(zip((trees for trees, _ in forests), np.cumsum([0, *sizes[:-1]]), strict=True))
         self.roots_ = np.concatenate([trees.roots + first for trees, first in parts])
         self.children_ = np.vstack([_renumbered(trees.children, first) for trees, first in parts])
-        self.features_ = used[np.concatenate([trees.features for trees, _ in parts])].astype(np.int32)
+        self.features_ = np.concatenate([trees.features for trees, _ in parts]).astype(np.int32)
         self.thresholds_ = np.concatenate([trees.thresholds for trees, _ in parts])
         self.leaf_logits_ = sparse.block_diag(
             [sparse.csr_array(logits[:, None]) for _, logits in forests], "csr"
