@@ -1,6 +1,7 @@
 """The built-in multi-label classifiers: name, title in tables, and class within `multilabel/`."""
 
 CLASSIFIERS = {
+    "auto": ("Auto", "auto.classifier:AutoClassifier"),
     "reliab": ("RELIAB", "reliab:Reliab"),
     "reliab-nonreg": ("RELIAB-nonREG", "reliab:ReliabNonReg"),
     "reliab-kernel": ("RELIAB-kernel", "kernel:KernelReliab"),

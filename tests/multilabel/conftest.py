@@ -16,6 +16,7 @@ def noisy():
 
 # Only to save time: a method that is not named here is tested with its defaults.
 QUICK = {
+    "auto": {"members": ("plain-kernel",)},  # test_auto.py has the others
     "reliab": {"tau": (0.2, 0.4), "beta": 1.0, "inner_folds": 2},
     "reliab-nonreg": {"tau": (0.2, 0.4), "inner_folds": 2},
     "reliab-kernel": {"ridge": 0.03, "n_landmarks": 50, "inner_folds": 2, "max_iter": 20},

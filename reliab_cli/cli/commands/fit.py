@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from reliab_cli.cli.failures import reporting_failure
+from reliab_cli.cli.held_out import held_out_lines
 from reliab_cli.cli.options import data_options, show_notes
 from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
 from reliab_cli.cli.params import param_option
@@ -14,6 +15,7 @@ from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.methods.recipes import Recipe
 from reliab_cli.methods.registry import canonical_name
 from reliab_cli.models.classifying import check_classifier
+from reliab_cli.models.cutting import holds_out_rows
 from reliab_cli.models.file import check_storable
 from reliab_cli.models.model import train_model
 from reliab_cli.models.values import trust_options
@@ -26,8 +28,8 @@ from reliab_cli.models.values import trust_options
     "--method",
     type=canonical_name,
     metavar="METHOD",
-    required=True,
-    help="A classifier of 'reliab methods', or module:Class.",
+    default="auto",
+    help="A classifier of 'reliab methods', or module:Class.  [default: auto]",
 )
 @click.option("-o", "--out", type=OUTPUT_FILE, required=True, metavar="MODEL", help="The file to write.")
 @click.option(
@@ -37,12 +39,20 @@ from reliab_cli.models.values import trust_options
     metavar="N",
     help="The method's seed.  [default: 0]",
 )
+@click.option(
+    "--cut",
+    type=click.Choice(["micro_f1", "macro_f1"], case_sensitive=False),
+    help="Decide by thresholds learnt from held-out scores: one for all labels, or one for each.",
+)
 @param_option
 @data_options
-def command(source: str, method: str, out: Path, seed: int, params: dict[str, Any], **reading: Any) -> None:
+def command(
+    source: str, method: str, out: Path, seed: int, cut: str | None, params: dict[str, Any], **reading: Any
+) -> None:
     """Train a model on all rows of DATA, for 'reliab predict'.
 
-    DATA is a catalogue name or a file of multi-label data.
+    DATA is a catalogue name or a file of multi-label data. Without -m it blends the methods that suit the
+    data, and says how good the model is; --param budget=SECONDS limits its time.
     """
     check_output(out, [source, reading["labels"], reading["train_labels"]])
     recipe = Recipe.of(method, params, "multilabel", Path.cwd())
@@ -54,7 +64,7 @@ def command(source: str, method: str, out: Path, seed: int, params: dict[str, An
         check_classifier(estimator)
         check_storable(method, estimator)
         with reporting_failure(method, data.name):
-            model = train_model(method, estimator, data, seed)
+            model = train_model(method, estimator, data, seed, cut)
             to_trust = model.save(out)
 
     n_rows, n_labels = data.Y.shape
@@ -63,5 +73,7 @@ def command(source: str, method: str, out: Path, seed: int, params: dict[str, An
     click.echo(f"Wrote {out}: {method} on {n_rows} rows, {n_features} features{words} and {n_labels} labels.")
     if chosen := getattr(estimator, "best_params_", None):
         click.echo(f"Chosen: {', '.join(f'{name}={value}' for name, value in chosen.items())}.")
+    if holds_out_rows(estimator):
+        click.echo("\n".join(held_out_lines(model, n_rows)))
     if to_trust:
         click.echo(f"Warning: 'reliab predict' opens it only with: {trust_options(to_trust)}", err=True)

@@ -1,0 +1,94 @@
+"""`auto` against its peers and our other methods: one half split a data set, all at their defaults.
+
+Each score goes to auto_peers.csv as soon as it is known, and is never fitted again, so a run may be stopped
+at any time. The smallest sets come first. `make pages` writes the tables of docs/choosing.md from that file.
+"""
+
+import csv
+from importlib.util import find_spec
+from pathlib import Path
+from pkgutil import resolve_name
+
+import click
+import numpy as np
+from measuring import timed
+from threadpoolctl import threadpool_limits
+
+from reliab_cli import evaluate, load_dataset
+from reliab_cli.experiment.protocols.splitting import Holdout
+from reliab_cli.methods.recipes import build_estimator
+from reliab_cli.methods.registry import method_names
+from reliab_cli.models.classifying import fit_and_predict
+from reliab_cli.numerics.compiling import COMPILER
+
+SCORES = Path(__file__).with_suffix(".csv")
+METRICS = ["average_precision", "micro_f1", "macro_f1"]
+PEERS = {
+    "random-forest": ("sklearn.ensemble:RandomForestClassifier", {}),
+    "xgboost": ("xgboost:XGBClassifier", {"n_jobs": 1}),
+    "boomer": ("mlrl.boosting:BoomerClassifier", {}),
+}
+# GoEmotions' train file is the twelfth set that informed the design.
+DESIGN = """flags emotions gpositive-pseaac birds plant-go medical yeast enron slashdot arts
+stackex-philosophy""".split()  # noqa: SIM905
+# Of sets that are samples of one collection, as rcv1's five are, only the first is taken.
+HELD_OUT = """virus-go virus-pseaac genbase stackex-coffee gnegative-go gnegative-pseaac cal500 image scene
+llog business entertainment recreation education computers reference science social rcv1-s1-repaired
+corel5k stackex-chemistry bibtex ohsumed 20ng stackex-cs stackex-cooking corel16k001 tmc2007-500 mediamill
+delicious""".split()  # noqa: SIM905
+
+
+def build(method, offered):
+    if method not in PEERS:
+        return build_estimator(method, {}, offered)
+    name, params = PEERS[method]
+    return resolve_name(name)(random_state=offered["random_state"], **params)
+
+
+def calibration_error(Y, scores):
+    """The gap between score and share of true labels, in ten equal ranges, weighted by their cells."""
+    ranges = np.minimum(scores.ravel() * 10, 9).astype(int)
+    return np.abs(np.bincount(ranges, (Y - scores).ravel())).sum() / Y.size
+
+
+def measure(method, data):
+    (split,) = Holdout(repeats=1).splits(data, 0)
+    X, Y, X_test, Y_test = (array[rows] for rows in (split.train, split.test) for array in (data.X, data.Y))
+    model = build(method, {"random_state": split.seed, "nominal_groups": data.nominal_groups})
+    compiling = COMPILER.cpu
+    seconds, answer = timed(lambda: fit_and_predict(model, X, Y, X_test, data.nominal_groups, split.seed))
+    seconds -= COMPILER.cpu - compiling
+    figures = [*evaluate(Y_test, *answer, metrics=METRICS).values(), calibration_error(Y_test, answer[0])]
+    return [*(f"{figure:.5f}" for figure in figures), f"{seconds:.2f}"]
+
+
+def append(row):
+    with SCORES.open("a", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerow(row)
+
+
+@click.command(help=__doc__)
+@click.argument("datasets", nargs=-1, type=click.Choice([*HELD_OUT, *DESIGN]), metavar="[DATA]...")
+@click.option("-m", "--method", "methods", multiple=True, help="Repeatable; by default all.")
+@click.option("--data-dir", type=click.Path(path_type=Path), envvar="RELIAB_DATA")
+def main(datasets, methods, data_dir):
+    methods = [*(methods or [*PEERS, *method_names("multilabel")])]
+    for peer in PEERS.keys() & methods:
+        if not find_spec(PEERS[peer][0].partition(":")[0].partition(".")[0]):
+            click.echo(f"Warning: {peer} is not installed, and is left out.", err=True)
+            methods.remove(peer)
+    if not SCORES.exists():
+        append(["dataset", "role", "method", *METRICS, "calibration_error", "seconds"])
+    done = {(row["dataset"], row["method"]) for row in csv.DictReader(SCORES.read_text().splitlines())}
+    for name in datasets or HELD_OUT:
+        if missing := [method for method in methods if (name, method) not in done]:
+            data = load_dataset(name, data_dir=data_dir)
+            for method in missing:
+                with threadpool_limits(1):
+                    row = [name, "design" if name in DESIGN else "held-out", method, *measure(method, data)]
+                append(row)
+                click.echo(" ".join(row))
+
+
+if __name__ == "__main__":
+    main()

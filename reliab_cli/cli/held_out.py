@@ -1,0 +1,43 @@
+"""What `reliab fit` says of a model that has judged itself on held-out rows."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from tabulate import tabulate
+
+from reliab_cli.evaluation.metrics import METRICS
+from reliab_cli.models.model import Model
+from reliab_cli.words import counted
+
+
+def held_out_lines(model: Model, n_rows: int) -> Iterator[str]:
+    estimator, labels = model.estimator, list(map(_printable, model.label_names))
+    held_out = estimator.held_out_
+    if estimator.n_rows_ < n_rows:
+        yield f"The budget allowed for only {estimator.n_rows_} of the rows."
+    yield f"\nOn {counted(held_out['n_rows'], 'held-out row')}, which also set the weights and the cut:"
+    metrics = ("average_precision", "micro_f1", "macro_f1")
+    yield _table(["Metric", "Value"], [[METRICS[name].title, _figure(held_out[name])] for name in metrics])
+    weights = sorted(estimator.weights_.items(), key=lambda member: -member[1])
+    yield "\n" + _table(["Member", "Weight"], [[name, f"{weight:.2f}"] for name, weight in weights])
+    figures = (map(_figure, held_out[name]) for name in ("precision", "recall"))
+    by_label = zip(labels, estimator.support_, *figures, strict=True)
+    yield "\n" + _table(["Label", "Rows", "Precision", "Recall"], list(by_label))
+    if rare := [f"{labels[j]} ({counted(estimator.support_[j], 'row')})" for j in estimator.rare_labels_]:
+        yield f"\nToo rare to learn: {', '.join(rare)}. Add rows, or leave them out with --min-label-count."
+    else:
+        yield "\nNo label is too rare to learn."
+
+
+def _figure(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.3f}"
+
+
+def _printable(name: str) -> str:
+    """A label's name must not steer the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in name)
+
+
+def _table(headers: list[str], rows: list[Any]) -> str:
+    return tabulate(rows, headers, disable_numparse=True, colalign=["left", *["right"] * (len(headers) - 1)])

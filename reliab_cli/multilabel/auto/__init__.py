@@ -1,0 +1,1 @@
+"""`auto`: its members, their plan, and the blend of their scores."""
