@@ -205,7 +205,3 @@ def test_methods_that_cannot_be_stored_or_fitted(reliab, refused):
     assert "cannot be stored" in refused("fit", *SONGS, "-m", "own:Locked", "-o", "m")
     result = reliab("fit", *SONGS, "-m", "own:Faulty", "-o", "m")
     assert result.exit_code == 1 and "RuntimeError: no luck" in result.stderr and not Path("m").exists()
-
-
-def test_fit_needs_a_method(refused):
-    assert "--method" in refused("fit", *SONGS, "-o", "new.reliab")

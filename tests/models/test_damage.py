@@ -100,6 +100,28 @@ def test_changed_sparse_indices(refused, part, function):
     assert "indices" in refused(*PREDICT)
 
 
+@pytest.mark.parametrize(
+    ("member", "name", "function", "message"),
+    [
+        ("forest", "children_", lambda a: a + 10**6, "out of range"),
+        ("boosted", "features_", lambda a: a + 6, "out of range"),
+        ("weighted-kernel", "coefficients_", lambda a: a[1:], "wrong shape"),
+    ],
+)
+def test_a_changed_member_of_auto(refused, member, name, function, message):
+    opened = Opened("auto")
+    opened.change(opened.record["state"]["members_"]["dict"][member]["dict"]["state"]["dict"][name], function)
+    opened.write()
+    assert message in refused(*PREDICT)
+
+
+def test_changed_thresholds(refused):
+    opened = Opened("br-cut")
+    opened.change(opened.record["thresholds"], lambda a: a[:1])
+    opened.write()
+    assert "thresholds" in refused(*PREDICT)
+
+
 def test_a_missing_class_of_rakel(refused):
     opened = Opened("rakel")
     opened.change(opened.record["state"]["combinations_"][0], lambda a: a[:-1])

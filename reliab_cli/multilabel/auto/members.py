@@ -68,7 +68,7 @@ MEMBERS = {
 
 
 def suited_members(size: Workload) -> list[str]:
-    """With many rows the linear model comes first. If they are words too, the dearest members are left out."""
+    """With many rows the linear model comes first. If they are words too, two members are left out."""
     if size.n_rows < MANY_ROWS:
         return list(MEMBERS)
     if size.n_entries < 0.01 * size.n_rows * size.n_features:

@@ -18,7 +18,7 @@ N_FOLDS = 3
 TUNING_ROWS = 600  # so many held-out rows settle a ridge
 _USUAL_RIDGES = 3
 _AIM = 0.95  # of the budget
-_LONGEST_LOADING = 3.0  # seconds; more is the compiling that a machine does only once
+_SHORTEST_LOADING, _LONGEST_LOADING = 0.3, 3.0  # seconds; more is the compiling that a machine does only once
 _FEWEST_ROWS = 64
 _CELL_SECONDS = 4e-7  # to blend, cut and score a held-out label
 
@@ -101,6 +101,10 @@ class Stopwatch:
     def __init__(self) -> None:
         self._start, self._compiler = perf_counter(), COMPILER.wall
 
+    @property
+    def loading(self) -> float:
+        return min(COMPILER.wall - self._compiler, _LONGEST_LOADING)
+
     def __call__(self) -> float:
         compiling = COMPILER.wall - self._compiler
         return perf_counter() - self._start - (compiling if compiling > _LONGEST_LOADING else 0)
@@ -113,6 +117,8 @@ class TimedPlan(FixedPlan):
         self.size, self._budget, self._elapsed, self._probe = size, budget, elapsed, probe
         self._paces: dict[str, float] = {}
         self._reserved, self._blending = 0.0, True
+        # A member's code may take as long to load as what has been loaded so far.
+        self._loading = max(_SHORTEST_LOADING, elapsed.loading)
 
     def _left(self) -> float:
         n_held_out = self.size.n_rows * n_held_out_folds(self.size.n_rows) / N_FOLDS
@@ -122,8 +128,8 @@ class TimedPlan(FixedPlan):
     def _seconds(self, name: str, effort: Params, n_rows: float) -> float:
         return self._paces[name] * declared_seconds(name, effort, with_rows(self.size, n_rows))
 
-    def _fits_in(self, name: str, effort: Params, size: Workload, share: float = 1.0) -> bool:
-        return self._paces[name] * whole_seconds(name, effort, size) <= share * self._left()
+    def _fits_in(self, name: str, effort: Params, share: float = 1.0) -> bool:
+        return self._paces[name] * whole_seconds(name, effort, self.size) <= share * self._left()
 
     def _measure(self, name: str) -> None:
         """Small samples overstate the pace, so they grow while it matters and costs little."""
@@ -132,7 +138,7 @@ class TimedPlan(FixedPlan):
         self._probe(name, cheapest, min(8, n_rows))  # libraries load
         while True:
             self.timed(name, cheapest, n_rows, lambda: self._probe(name, cheapest, n_rows))  # noqa: B023
-            is_ample = self._fits_in(name, best, self.size, 1 / 5)
+            is_ample = self._fits_in(name, best, 1 / 5)
             n_rows = min(3 * n_rows, max(n_rows + 1, self.size.n_rows // 3))
             is_dear = self._seconds(name, cheapest, n_rows) > self._left() / 6
             if is_ample or is_dear or n_rows > self.size.n_rows // 3:
@@ -140,25 +146,26 @@ class TimedPlan(FixedPlan):
 
     def n_rows(self, name: str) -> int:
         self._measure(name)
-        size, cheapest = self.size, MEMBERS[name].efforts(self.size)[-1]
-        while size.n_rows > _FEWEST_ROWS and not self._fits_in(name, cheapest, size):
-            size = with_rows(self.size, max(_FEWEST_ROWS, 0.8 * size.n_rows))
-        self.size = size
-        return size.n_rows
+        n_rows, cheapest = self.size.n_rows, MEMBERS[name].efforts(self.size)[-1]
+        # It can do with one fold and its final fit, and with the fold alone should the pace prove wrong.
+        while n_rows > _FEWEST_ROWS and 2 * self._seconds(name, cheapest, n_rows) > self._left():
+            n_rows = max(_FEWEST_ROWS, int(0.8 * n_rows))
+        self.size = with_rows(self.size, n_rows)
+        return n_rows
 
     def effort(self, name: str, is_needed: bool) -> Params | None:
         efforts = MEMBERS[name].efforts(self.size)
         if name not in self._paces:
             # Even the smallest sample takes a while with many labels, so first go by the others' pace.
             self._paces[name] = float(np.clip(min(self._paces.values()), 0.5, 1))
-            if not self._fits_in(name, efforts[-1], self.size):
+            if self._left() < self._loading or not self._fits_in(name, efforts[-1]):
                 return None
             self._measure(name)
         # The better efforts must leave some time to the other members.
         for effort in efforts[:-1]:
-            if self._fits_in(name, effort, self.size, 0.7):
+            if self._fits_in(name, effort, 0.7):
                 return effort
-        return efforts[-1] if is_needed or self._fits_in(name, efforts[-1], self.size) else None
+        return efforts[-1] if is_needed or self._fits_in(name, efforts[-1]) else None
 
     def timed(self, name: str, effort: Params, n_rows: int, work: Callable[[], Result]) -> Result:
         start = perf_counter() - COMPILER.wall

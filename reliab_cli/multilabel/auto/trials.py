@@ -41,10 +41,10 @@ class InnerFolds:
         params = {**effort, "random_state": self.seed}
         params |= {"ridge": member.ridges[member.first_ridge]} if member.ridges else {}
         attempt = self._extended(name, effort, _Attempt(member.factory(**params), []), 1)
-        if member.ridges and self.plan.affords(name, effort, *self._sizes(1)):
+        if member.ridges and self.plan.affords(name, effort, *self._sizes(1), len(self.Y)):
             attempt = self._with_best_ridge(name, effort, attempt)
         while (done := len(attempt.scores)) < len(self.folds):
-            if self.plan.affords(name, effort, *self._sizes(done)):
+            if self.plan.affords(name, effort, *self._sizes(done), *[len(self.Y)] * is_needed):
                 attempt = self._extended(name, effort, attempt, done + 1)
             elif is_needed:
                 self.folds = self.folds[:done]
@@ -54,8 +54,8 @@ class InnerFolds:
         calibration, _ = fit_calibration(terms, self.held_out_labels())
         return Trial(effort, attempt.model, calibration, calibrated(terms, calibration))
 
-    def _sizes(self, first: int, last: int | None = None) -> list[int]:
-        return [len(train) for train, _ in self.folds[first:last]]
+    def _sizes(self, first: int) -> list[int]:
+        return [len(train) for train, _ in self.folds[first:]]
 
     def _extended(self, name: str, effort: Params, attempt: _Attempt, n_folds: int) -> _Attempt:
         for train, held in self.folds[len(attempt.scores) : n_folds]:
