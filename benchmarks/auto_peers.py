@@ -5,6 +5,7 @@ at any time. The smallest sets come first. `make pages` writes the tables of doc
 """
 
 import csv
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
@@ -19,6 +20,7 @@ from reliab_cli.experiment.protocols.splitting import Holdout
 from reliab_cli.methods.recipes import build_estimator
 from reliab_cli.methods.registry import method_names
 from reliab_cli.models.classifying import fit_and_predict
+from reliab_cli.models.cutting import held_out_thresholds
 from reliab_cli.numerics.compiling import COMPILER
 
 SCORES = Path(__file__).with_suffix(".csv")
@@ -28,6 +30,9 @@ PEERS = {
     "xgboost": ("xgboost:XGBClassifier", {"n_jobs": 1}),
     "boomer": ("mlrl.boosting:BoomerClassifier", {}),
 }
+# Simpler than `auto`: its first member alone, and a linear model with a cut.
+SIMPLER = {"weighted-kernel": ("auto", {"members": "weighted-kernel"}), "br-l2-cut": ("br-l2", {})}
+CUTS = {"br-l2-cut": "micro_f1"}
 # GoEmotions' train file is the twelfth set that informed the design.
 DESIGN = """flags emotions gpositive-pseaac birds plant-go medical yeast enron slashdot arts
 stackex-philosophy""".split()  # noqa: SIM905
@@ -40,7 +45,7 @@ delicious""".split()  # noqa: SIM905
 
 def build(method, offered):
     if method not in PEERS:
-        return build_estimator(method, {}, offered)
+        return build_estimator(*SIMPLER.get(method, (method, {})), offered)
     name, params = PEERS[method]
     return resolve_name(name)(random_state=offered["random_state"], **params)
 
@@ -54,9 +59,17 @@ def calibration_error(Y, scores):
 def measure(method, data):
     (split,) = Holdout(repeats=1).splits(data, 0)
     X, Y, X_test, Y_test = (array[rows] for rows in (split.train, split.test) for array in (data.X, data.Y))
-    model = build(method, {"random_state": split.seed, "nominal_groups": data.nominal_groups})
-    compiling = COMPILER.cpu
-    seconds, answer = timed(lambda: fit_and_predict(model, X, Y, X_test, data.nominal_groups, split.seed))
+    groups, seed = data.nominal_groups, split.seed
+    new = partial(build, method, {"random_state": seed, "nominal_groups": groups})
+    model, compiling = new(), COMPILER.cpu
+
+    def fit():
+        scores, predicted = fit_and_predict(model, X, Y, X_test, groups, seed)
+        if method in CUTS:
+            predicted = scores > held_out_thresholds(CUTS[method], new, X, Y, groups, seed)
+        return scores, predicted
+
+    seconds, answer = timed(fit)
     seconds -= COMPILER.cpu - compiling
     figures = [*evaluate(Y_test, *answer, metrics=METRICS).values(), calibration_error(Y_test, answer[0])]
     return [*(f"{figure:.5f}" for figure in figures), f"{seconds:.2f}"]
@@ -72,7 +85,7 @@ def append(row):
 @click.option("-m", "--method", "methods", multiple=True, help="Repeatable; by default all.")
 @click.option("--data-dir", type=click.Path(path_type=Path), envvar="RELIAB_DATA")
 def main(datasets, methods, data_dir):
-    methods = [*(methods or [*PEERS, *method_names("multilabel")])]
+    methods = [*(methods or [*PEERS, *method_names("multilabel"), *SIMPLER])]
     for peer in PEERS.keys() & methods:
         if not find_spec(PEERS[peer][0].partition(":")[0].partition(".")[0]):
             click.echo(f"Warning: {peer} is not installed, and is left out.", err=True)

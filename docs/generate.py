@@ -8,11 +8,13 @@ from itertools import product
 from math import nan
 from pathlib import Path
 
+import pandas as pd
 from tabulate import tabulate
 
 import reliab_cli
 from reliab_cli.evaluation.inference.comparison import compare
 from reliab_cli.experiment.store.results import read_results
+from reliab_cli.methods.registry import method_names
 from reliab_cli.methods.registry import method_title as title
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.summary import CELL, spread_out, summarise
@@ -248,10 +250,52 @@ def yardsticks():
     return markdown(["ACC", "Best selector", "Its lead over random", "Fewest features that reach all"], rows)
 
 
+OTHERS = {"random-forest": "Random forest", "xgboost": "XGBoost", "boomer": "BOOMER", "weighted-kernel": "Weighted kernel", "br-l2-cut": "BR-L2 with a cut"}
+
+
+def auto_table(column):
+    """A column of benchmarks/auto_peers.csv on the held-out sets; NaN where a method was not run."""
+    rows = pd.read_csv(ROOT / "benchmarks" / "auto_peers.csv").query("role == 'held-out'")
+    table = rows.pivot(index="dataset", columns="method", values=column)
+    return table.loc[rows["dataset"].unique()].dropna(subset="auto")
+
+
+def auto_title(method):
+    return OTHERS.get(method) or title(method)
+
+
+def auto_scores(metric, *methods):
+    table = auto_table(metric)[list(methods)].dropna()
+    table.loc["mean"] = table.mean()
+    rows = [[dataset, *cells(row)] for dataset, row in table.iterrows()]
+    return markdown([metric_title(metric), *map(auto_title, table)], rows)
+
+
+def auto_duels():
+    """`auto` against each method on the sets that both have, and the mean ranks on those that all have."""
+    metrics, seconds, columns = ("average_precision", "micro_f1"), auto_table("seconds"), []
+    for table in map(auto_table, metrics):
+        tests = compare(table, higher_is_better=True, control="auto")
+        leads = {d.other: f"{(table['auto'] - table[d.other]).mean():+.3f} ({d.p_value:.4f})" for d in tests.wilcoxon}
+        columns += [leads, {method: f"{rank:.1f}" for method, rank in tests.ranking.mean_ranks.items()}]
+
+    def row(method):
+        both = seconds.dropna(subset=method)
+        return [auto_title(method), len(both), *(each.get(method, "") for each in columns), f"{both['auto'].sum() / both[method].sum():.1f}"]
+
+    order = sorted(seconds, key=lambda method: float(columns[1][method]))
+    rank = f"Mean rank, {len(seconds.dropna())} sets"
+    headers = ["Auto against", "Sets", "Lead in average precision (p)", rank, "Lead in micro-F1 (p)", rank, "Auto's time over its"]
+    missing = [f"`{name}`" for name in method_names("multilabel") if name not in seconds]
+    return markdown(headers, map(row, order)) + (f"\n\nNot run: {', '.join(missing)}." if missing else "")
+
+
 PARTS = {
     part.__name__: part
     for part in (
         agreement,
+        auto_duels,
+        auto_scores,
         beside_published,
         causes,
         checked,

@@ -97,7 +97,7 @@ def test_members_suit_the_size_and_the_sparsity():
     assert "forest" in members(10**5, 100, 100) and "forest" not in members(10**5, 10**4, 10)
 
 
-@pytest.mark.parametrize(("pace", "n_members"), [(0.1, {5}), (4, {2, 3, 4}), (25, {1})])
+@pytest.mark.parametrize(("pace", "n_members"), [(0.1, {5}), (4, {2, 3, 4}), (100, {1})])
 def test_the_budget_is_kept_at_any_pace(monkeypatch, pace, n_members):
     """On this clock a fit takes what it declares, times the machine's pace and an error of its class."""
     now, fit, errors = [0.0], MultiLabelClassifier.fit, {"SketchedForest": 2, "WeightedKernelRidge": 0.6}
@@ -112,7 +112,7 @@ def test_the_budget_is_kept_at_any_pace(monkeypatch, pace, n_members):
     X, Y, _ = known_chances(500)
     model = AutoClassifier(budget=1.5, random_state=0).fit(X, Y)
     assert now[0] <= 1.25 * 1.5 and len(model.weights_) in n_members
-    assert (model.n_rows_ < 500) == (pace == 25)
+    assert (model.n_rows_ < 500) == (pace == 100)
 
 
 @given(st.integers(0, 1000))

@@ -35,7 +35,7 @@ from reliab_cli.multilabel.auto.planning import (
     n_held_out_folds,
     whole_seconds,
 )
-from reliab_cli.multilabel.auto.trials import InnerFolds, Trial
+from reliab_cli.multilabel.auto.trials import InnerFolds, MemberTrial
 from reliab_cli.multilabel.common.base import MultiLabelClassifier, draw_seed
 from reliab_cli.multilabel.common.costs import Workload
 from reliab_cli.multilabel.common.cuts import keeping_constants, learn_thresholds
@@ -188,7 +188,7 @@ class AutoClassifier(MultiLabelClassifier):
         self._refit(inner, trials)
         return self
 
-    def _blend(self, inner: InnerFolds, trials: dict[str, Trial]) -> Floats:
+    def _blend(self, inner: InnerFolds, trials: dict[str, MemberTrial]) -> Floats:
         """Set the weights and the correction, and give the held-out probabilities."""
         Y, probabilities = inner.held_out_labels(), [trial.probabilities for trial in trials.values()]
         weights = fit_weights(probabilities, Y)
@@ -220,7 +220,7 @@ class AutoClassifier(MultiLabelClassifier):
         self.support_ = Y.sum(axis=0)
         self.rare_labels_ = np.flatnonzero(self.support_ < np.where(found, _TOO_FEW_ROWS, _FEW_ROWS))
 
-    def _refit(self, inner: InnerFolds, trials: dict[str, Trial]) -> None:
+    def _refit(self, inner: InnerFolds, trials: dict[str, MemberTrial]) -> None:
         """The weightiest first. One for which there is no time left stays as it was on its last fold."""
         self.members_, self.n_rows_ = {}, len(inner.Y)
         inner.plan.release()
@@ -256,8 +256,8 @@ def _folds(n_rows: int, seed: int, groups: Ints | None) -> list[tuple[Ints, Ints
     return [(train, held[:: -(-len(held) // _MOST_HELD_OUT)]) for train, held in folds]
 
 
-def _try_members(inner: InnerFolds, names: list[str]) -> dict[str, Trial]:
-    trials: dict[str, Trial] = {}
+def _try_members(inner: InnerFolds, names: list[str]) -> dict[str, MemberTrial]:
+    trials: dict[str, MemberTrial] = {}
     for name in names:
         effort = inner.plan.effort(name, is_needed=not trials)
         if effort and (trial := inner.try_member(name, effort, is_needed=not trials)):

@@ -1,4 +1,7 @@
-"""A forest and boosted trees that stay affordable with many labels and many features."""
+"""A forest and boosted trees that stay affordable with many labels and many features.
+
+Their `_seconds` also decide how many trees `auto` grows without a budget, and so shape its models.
+"""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -34,12 +37,13 @@ class SketchedForest(Forest):
     A leaf still holds the mean of every label.
     """
 
+    def _seconds(self, size: Workload) -> float:
+        n, is_sparse = min(size.n_rows, _MOST_DRAWS), size.n_entries < _SPARSE_BELOW * size.n_rows * size.n_features
+        values = n * np.log2(n + 1) * size.n_features**0.5 * (4 + min(size.n_labels, _SKETCH_WIDTH))
+        return 5e-3 + self.n_trees * (4e-4 + values * (2.5e-9 if is_sparse else 7e-9))
+
     def _cost(self, size: Workload) -> Cost:
-        n, per_row = min(size.n_rows, _MOST_DRAWS), size.n_entries / size.n_rows
-        outputs = 4 + min(size.n_labels, _SKETCH_WIDTH)
-        per_value = 7e-9 if per_row >= _SPARSE_BELOW * size.n_features else 2.5e-9
-        tree = 4e-4 + n * np.log2(n + 1) * size.n_features**0.5 * outputs * per_value
-        return Cost(5e-3 + self.n_trees * tree, size.data_bytes * 3 + 200.0 * self.n_trees * n)
+        return Cost(self._seconds(size), 3 * size.data_bytes + 200.0 * self.n_trees * min(size.n_rows, _MOST_DRAWS))
 
     def _fit(self, X: Matrix, Y: Bools) -> None:
         random, rows, labels = (
@@ -107,13 +111,15 @@ class ScreenedBoosting(BoostedTrees):
         )
         self.n_kept = n_kept
 
-    def _cost(self, size: Workload) -> Cost:
+    def _seconds(self, size: Workload) -> float:
         n_kept = min(self.n_kept, size.n_features)
         entries = min(size.n_entries, size.n_rows * n_kept)
         tree = 1e-4 + self.max_leaves * (1e-5 + n_kept * 1e-7 + size.n_rows * 2e-8) + entries * 1e-9
-        label = 5e-3 + entries * 5e-8 + self.n_trees * tree
+        return size.n_labels * (5e-3 + entries * 5e-8 + self.n_trees * tree)
+
+    def _cost(self, size: Workload) -> Cost:
         memory = 200.0 * size.n_labels * self.n_trees * self.max_leaves + 2e3 * size.n_features
-        return Cost(size.n_labels * label, 2 * size.data_bytes + memory + 2**27)
+        return Cost(self._seconds(size), 2 * size.data_bytes + memory + 2**27)
 
     def _lightgbm_params(self) -> dict[str, Any]:
         return super()._lightgbm_params() | {"extra_trees": True, "max_bin": 31}

@@ -12,7 +12,7 @@ from reliab_cli.multilabel.auto.members import MEMBERS, Params, scores_of
 from reliab_cli.multilabel.auto.planning import TUNING_ROWS, FixedPlan
 
 
-class Trial(NamedTuple):
+class MemberTrial(NamedTuple):
     effort: Params
     model: Any  # of the last fold
     calibration: Floats
@@ -35,7 +35,7 @@ class InnerFolds:
     def held_out_labels(self, n_folds: int | None = None) -> Bools:
         return self.Y[np.concatenate([held for _, held in self.folds[:n_folds]])]
 
-    def try_member(self, name: str, effort: Params, is_needed: bool) -> Trial | None:
+    def try_member(self, name: str, effort: Params, is_needed: bool) -> MemberTrial | None:
         """None if the time runs out. A member that is needed gives up folds instead, for all members."""
         member = MEMBERS[name]
         params = {**effort, "random_state": self.seed}
@@ -52,7 +52,7 @@ class InnerFolds:
                 return None
         terms = member.terms(np.vstack(attempt.scores))
         calibration, _ = fit_calibration(terms, self.held_out_labels())
-        return Trial(effort, attempt.model, calibration, calibrated(terms, calibration))
+        return MemberTrial(effort, attempt.model, calibration, calibrated(terms, calibration))
 
     def _sizes(self, first: int) -> list[int]:
         return [len(train) for train, _ in self.folds[first:]]
