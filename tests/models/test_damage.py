@@ -51,7 +51,7 @@ def test_foreign(refused):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 3, "labels": None}, "has format 3, but this reliab reads up to 2"),
+        ({"format": 4, "labels": None}, "has format 4, but this reliab reads up to 3"),
         ({"method": "own:Prior"}, "this reliab lacks"),
         ({"params": {"later": 1}}, "this reliab lacks"),
         ({"params": {"max_iter": -1}}, "max_iter"),
@@ -98,6 +98,28 @@ def test_changed_sparse_indices(refused, part, function):
     opened.change(opened.record["state"]["points_"]["csr"][part], function)
     opened.write()
     assert "indices" in refused(*PREDICT)
+
+
+@pytest.mark.parametrize(
+    ("member", "name", "function", "message"),
+    [
+        ("forest", "children_", lambda a: a + 10**6, "out of range"),
+        ("boosted", "features_", lambda a: a + 6, "out of range"),
+        ("weighted-kernel", "coefficients_", lambda a: a[1:], "wrong shape"),
+    ],
+)
+def test_a_changed_member_of_auto(refused, member, name, function, message):
+    opened = Opened("auto")
+    opened.change(opened.record["state"]["members_"]["dict"][member]["dict"]["state"]["dict"][name], function)
+    opened.write()
+    assert message in refused(*PREDICT)
+
+
+def test_changed_thresholds(refused):
+    opened = Opened("br-cut")
+    opened.change(opened.record["thresholds"], lambda a: a[:1])
+    opened.write()
+    assert "thresholds" in refused(*PREDICT)
 
 
 def test_a_missing_class_of_rakel(refused):
