@@ -250,7 +250,13 @@ def yardsticks():
     return markdown(["ACC", "Best selector", "Its lead over random", "Fewest features that reach all"], rows)
 
 
-OTHERS = {"random-forest": "Random forest", "xgboost": "XGBoost", "boomer": "BOOMER", "weighted-kernel": "Weighted kernel", "br-l2-cut": "BR-L2 with a cut"}
+OTHERS = {
+    "random-forest": "Random forest",
+    "xgboost": "XGBoost",
+    "boomer": "BOOMER",
+    "weighted-kernel": "Weighted kernel",
+    "br-l2-cut": "BR-L2 with a cut",
+}
 
 
 def auto_table(column):
@@ -276,16 +282,32 @@ def auto_duels():
     metrics, seconds, columns = ("average_precision", "micro_f1"), auto_table("seconds"), []
     for table in map(auto_table, metrics):
         tests = compare(table, higher_is_better=True, control="auto")
-        leads = {d.other: f"{(table['auto'] - table[d.other]).mean():+.3f} ({d.p_value:.4f})" for d in tests.wilcoxon}
+        leads = {
+            d.other: f"{(table['auto'] - table[d.other]).mean():+.3f} ({d.p_value:.4f})"
+            for d in tests.wilcoxon
+        }
         columns += [leads, {method: f"{rank:.1f}" for method, rank in tests.ranking.mean_ranks.items()}]
 
     def row(method):
         both = seconds.dropna(subset=method)
-        return [auto_title(method), len(both), *(each.get(method, "") for each in columns), f"{both['auto'].sum() / both[method].sum():.1f}"]
+        return [
+            auto_title(method),
+            len(both),
+            *(each.get(method, "") for each in columns),
+            f"{both['auto'].sum() / both[method].sum():.1f}",
+        ]
 
     order = sorted(seconds, key=lambda method: float(columns[1][method]))
     rank = f"Mean rank, {len(seconds.dropna())} sets"
-    headers = ["Auto against", "Sets", "Lead in average precision (p)", rank, "Lead in micro-F1 (p)", rank, "Auto's time over its"]
+    headers = [
+        "Auto against",
+        "Sets",
+        "Lead in average precision (p)",
+        rank,
+        "Lead in micro-F1 (p)",
+        rank,
+        "Auto's time over its",
+    ]
     missing = [f"`{name}`" for name in method_names("multilabel") if name not in seconds]
     return markdown(headers, map(row, order)) + (f"\n\nNot run: {', '.join(missing)}." if missing else "")
 

@@ -38,12 +38,17 @@ class SketchedForest(Forest):
     """
 
     def _seconds(self, size: Workload) -> float:
-        n, is_sparse = min(size.n_rows, _MOST_DRAWS), size.n_entries < _SPARSE_BELOW * size.n_rows * size.n_features
+        n, is_sparse = (
+            min(size.n_rows, _MOST_DRAWS),
+            size.n_entries < _SPARSE_BELOW * size.n_rows * size.n_features,
+        )
         values = n * np.log2(n + 1) * size.n_features**0.5 * (4 + min(size.n_labels, _SKETCH_WIDTH))
         return 5e-3 + self.n_trees * (4e-4 + values * (2.5e-9 if is_sparse else 7e-9))
 
     def _cost(self, size: Workload) -> Cost:
-        return Cost(self._seconds(size), 3 * size.data_bytes + 200.0 * self.n_trees * min(size.n_rows, _MOST_DRAWS))
+        return Cost(
+            self._seconds(size), 3 * size.data_bytes + 200.0 * self.n_trees * min(size.n_rows, _MOST_DRAWS)
+        )
 
     def _fit(self, X: Matrix, Y: Bools) -> None:
         random, rows, labels = (
