@@ -5,6 +5,7 @@ from reliab_cli.evaluation.evaluating import evaluate as evaluate
 from reliab_cli.experiment.runner import run_experiment as run_experiment
 from reliab_cli.models.file import load_model as load_model
 from reliab_cli.models.fitting import fit_model as fit_model
+from reliab_cli.multilabel.auto.classifier import AutoClassifier as AutoClassifier
 from reliab_cli.multilabel.boosted import BoostedTrees as BoostedTrees
 from reliab_cli.multilabel.br import BinaryRelevance as BinaryRelevance
 from reliab_cli.multilabel.cc import SingleClassifierChain as SingleClassifierChain

@@ -244,10 +244,16 @@ def predict_file(
 
 
 def train_model(
-    method: str, estimator: Any, data: MultiLabelData, seed: int, cut: str | None = None
+    method: str,
+    estimator: Any,
+    data: MultiLabelData,
+    seed: int,
+    cut: str | None = None,
+    warn: Callable[[str], object] = warnings.warn,
 ) -> Model:
     """Fit `estimator` on all rows, which are prepared as the training rows of an experiment are."""
     from reliab_cli.models.cutting import held_out_thresholds, holds_out_rows  # predicting is spared this
+    from reliab_cli.multilabel.common.costs import advice_before
 
     prediction_headings(data.label_names, data.id_name)  # a clash is better known before the fit
     accepts = accepted_input(estimator)
@@ -268,6 +274,8 @@ def train_model(
         X[:_SAMPLE_ROWS].copy(),
     )
     X, Y, extras = model._prepare(X), data.Y if data.train_Y is None else data.train_Y, {}
+    if advice := advice_before(estimator, X, Y):
+        warn(f"{method} on {data.name}: {advice}")
     if holds_out_rows(estimator):
         extras = {"groups": data.groups}
         if cut:

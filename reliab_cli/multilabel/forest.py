@@ -23,7 +23,6 @@ from reliab_cli.multilabel.common.trees import TREE_LAYOUT, Trees
 from reliab_cli.numerics.design import as_csr, with_short_indices
 
 _DENSE_CELLS = 2**28
-_SPLIT_SECONDS = 1e-8  # per row, label and tried feature of a tree
 # scikit-learn's trees hold features in float32, and take values within 1e-7 of each other for equal.
 _LEAST_GAP, _LARGEST = 1e-7, float(np.finfo(np.float32).max)
 _FEWEST_STEPS = 256
@@ -100,7 +99,7 @@ class Forest(MultiLabelClassifier):
 
     def _cost(self, size: Workload) -> Cost:
         n, d = size.n_rows, size.n_features
-        seconds = self.n_trees * n * (size.n_labels + 4) * d**0.5 * _SPLIT_SECONDS
+        seconds = self.n_trees * n * (size.n_labels + 4) * d**0.5 * 1e-8
         return Cost(seconds, size.data_bytes + 4.0 * min(n * d, _DENSE_CELLS) + 100.0 * self.n_trees * n)
 
     def _stored_arrays(self) -> dict[str, Layout]:

@@ -61,7 +61,8 @@ class KernelReliab(SoftmaxClassifier):
         Folds of the training rows that choose from lists. Their held-out logits also set the cut with the
         best micro-F1.
     dtype : {"float64", "float32"}, default="float64"
-        Precision of the solver. "float32" is faster on large data.
+        Precision of the graph and of the final fit; lists are searched in float32. "float32" is faster on
+        large data.
     random_state : int, RandomState or None, default=None
         Draws the inner folds and the landmarks.
 

@@ -16,8 +16,6 @@ from reliab_cli.multilabel.common.sharing import once
 from reliab_cli.multilabel.common.stored import Layout
 from reliab_cli.numerics.design import as_csr, for_distances
 
-_PAIR_SECONDS = 1e-7  # to rank one distance
-
 
 class MLkNN(MultiLabelClassifier):
     """A label's posterior, given how many of the nearest training rows have it.
@@ -75,9 +73,7 @@ class MLkNN(MultiLabelClassifier):
         self.smoothing = smoothing
 
     def _cost(self, size: Workload) -> Cost:
-        return Cost(
-            size.n_rows**2 * (_PAIR_SECONDS + size.n_features * ENTRY_SECONDS), size.data_bytes + 2**29
-        )
+        return Cost(size.n_rows**2 * (1e-7 + size.n_features * ENTRY_SECONDS), size.data_bytes + 2**29)
 
     def _fit(self, X: Matrix, Y: Bools) -> None:
         scaling = unit_range(as_csr(X))

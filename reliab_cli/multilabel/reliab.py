@@ -62,7 +62,8 @@ class Reliab(SoftmaxClassifier):
     inner_folds : int, default=3
         Folds of the training rows that choose from lists, by average precision plus micro-F1.
     dtype : {"float64", "float32"}, default="float64"
-        Precision of the solver. "float32" is faster on large data.
+        Precision of the solver. "float32" is faster on large data. Either way, lists are first searched in
+        float32.
     random_state : int, RandomState or None, default=None
         Draws the inner folds.
 
@@ -215,7 +216,8 @@ class ReliabNonReg(Reliab):
     inner_folds : int, default=3
         Folds of the training rows that choose from lists, by average precision plus micro-F1.
     dtype : {"float64", "float32"}, default="float64"
-        Precision of the solver. "float32" is faster on large data.
+        Precision of the solver. "float32" is faster on large data. Either way, lists are first searched in
+        float32.
     random_state : int, RandomState or None, default=None
         Draws the inner folds.
 

@@ -64,7 +64,7 @@ def command(
         check_classifier(estimator)
         check_storable(method, estimator)
         with reporting_failure(method, data.name):
-            model = train_model(method, estimator, data, seed, cut)
+            model = train_model(method, estimator, data, seed, cut, _warn)
             to_trust = model.save(out)
 
     n_rows, n_labels = data.Y.shape
@@ -76,4 +76,8 @@ def command(
     if holds_out_rows(estimator):
         click.echo("\n".join(held_out_lines(model, n_rows)))
     if to_trust:
-        click.echo(f"Warning: 'reliab predict' opens it only with: {trust_options(to_trust)}", err=True)
+        _warn(f"'reliab predict' opens it only with: {trust_options(to_trust)}")
+
+
+def _warn(message: str) -> None:
+    click.echo(f"Warning: {message}", err=True)

@@ -50,6 +50,14 @@ def estimate_cost(estimator: Any, X: Matrix, Y: Bools) -> Cost:
     return _usual_cost(size)
 
 
+def advice_before(estimator: Any, X: Matrix, Y: Bools) -> str:
+    """What would make a long fit much shorter, if the estimator knows of something."""
+    if not isinstance(estimator, DeclaresCost):
+        return ""
+    estimator._validate_params()  # type: ignore[attr-defined]
+    return estimate_cost(estimator, X, Y).advice
+
+
 class DeclaresCost:
     def _cost(self, size: Workload) -> Cost:
         return _usual_cost(size)

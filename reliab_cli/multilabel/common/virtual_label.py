@@ -9,11 +9,10 @@ from scipy.special import softmax
 from reliab_cli.arrays import Bools, Floats, Matrix
 from reliab_cli.cost import Cost
 from reliab_cli.multilabel.common.base import MultiLabelClassifier
-from reliab_cli.multilabel.common.costs import ENTRY_SECONDS, Workload
+from reliab_cli.multilabel.common.costs import Workload
+from reliab_cli.multilabel.common.graph_costs import graph_cost
 from reliab_cli.multilabel.common.rules import BELOW_ONE, COUNT, DTYPES, TWO_OR_MORE, Rules
-from reliab_cli.multilabel.common.sharing import SHARED_BYTES
 from reliab_cli.multilabel.common.tuning import Grid, grid_values
-from reliab_cli.numerics.graphs.propagation import GRAPH_BYTES
 from reliab_cli.numerics.softmax import SoftmaxSetting
 
 
@@ -62,13 +61,12 @@ class SoftmaxClassifier(MultiLabelClassifier):
 
     def _cost(self, size: Workload) -> Cost:
         n_outputs, width = size.n_labels + 1, np.dtype(self.dtype).itemsize
-        pairs = size.n_rows**2 / 2 if self.n_neighbors is None else 50 * size.n_rows
+        params = self.get_params()
+        n_folds = params["inner_folds"] * (len(self._settings()) > 1)
+        graph = graph_cost(size, n_folds, self.n_neighbors, self.dtype) if params["alpha"] else Cost(0, 0)
         fitting = size.linear_seconds(3 * len(self._settings()) * n_outputs, self.max_iter, self.dtype, 2 / 3)
-        graphs = min(pairs * width, GRAPH_BYTES) + min(2 * pairs * width, SHARED_BYTES)
-        return Cost(
-            fitting + 20 * pairs * n_outputs * ENTRY_SECONDS * width / 8,
-            size.data_bytes + graphs + 30.0 * width * size.n_features * n_outputs,
-        )
+        memory = size.data_bytes + graph.bytes + 30.0 * width * size.n_features * n_outputs
+        return Cost(fitting + graph.seconds, memory, graph.advice)
 
     def _logits(self, X: Matrix) -> Floats:
         raise NotImplementedError
