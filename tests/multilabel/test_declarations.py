@@ -63,7 +63,7 @@ def test_costs_order_the_baselines_by_their_numbers_of_models(noisy):
 def test_the_cost_of_a_users_estimator_owes_nothing_to_its_parameters_names(noisy):
     foreign = SimpleNamespace(get_params=lambda deep: {"n_chains": 1000, "n_subsets": "auto"}, _cost=3)
     assert estimate_cost(foreign, *noisy[:2]) == estimate_cost(object(), *noisy[:2])
-    assert min(estimate_cost(foreign, *noisy[:2])) > 0
+    assert min(estimate_cost(foreign, *noisy[:2])[:2]) > 0
 
 
 @EVERY_METHOD

@@ -66,7 +66,7 @@ class ClassifierTask(Task):
     def inputs(self) -> list[Any]:
         split = self.split
         noise = [digest(array) for array in self.corrupted or () if array is not None]
-        tuning = [self.recipe.grid, self.tune_by and metric_version(self.tune_by)]
+        tuning: list[Any] = [self.recipe.grid, self.tune_by and metric_version(self.tune_by)]
         tuning += [self.cut] if self.cut else []
         return [self.source.fingerprint, digest(split.train), digest(split.test), split.seed, noise, tuning]
 

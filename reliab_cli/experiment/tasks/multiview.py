@@ -35,7 +35,7 @@ COUNT_PARAMETERS = {"n_selected", "n_features_to_select"}  # by which a selector
 
 
 @dataclass(frozen=True)
-class Trial:
+class SelectorTrial:
     """How every selector is judged on one data set."""
 
     scaling: Literal["paper", "fair"]
@@ -51,7 +51,7 @@ class SelectorTask(Task):
     setting: dict[str, Any]
     data: MultiViewData
     fingerprint: str
-    trial: Trial
+    trial: SelectorTrial
 
     @property
     def modules(self) -> tuple[str, ...]:
@@ -132,7 +132,7 @@ class SelectorPlanner(Planner):
                 "labels, or use 'reliab select', which needs none."
             )
         fingerprint, classes = data.fingerprint(), digest(data.classes)
-        trial = Trial(
+        trial = SelectorTrial(
             protocol.kind,
             len(np.unique(data.classes)),
             protocol.feature_counts(data.X.shape[1]),

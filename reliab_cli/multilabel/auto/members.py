@@ -88,7 +88,7 @@ def as_record(model: MultiLabelClassifier) -> Params:
 
 
 def from_record(name: str, record: Params) -> Any:
-    model = MEMBERS[name].factory(**record["params"])
+    model: Any = MEMBERS[name].factory(**record["params"])
     vars(model).update(record["state"])
     return model
 

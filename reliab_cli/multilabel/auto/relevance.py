@@ -11,7 +11,7 @@ def label_covariances(X: Matrix, Y: Bools) -> Floats:
 
     Variances come from raw moments, so a column must not lie far from 0.
     """
-    squares = np.asarray((X.power(2) if sparse.issparse(X) else X**2).mean(axis=0))
+    squares = np.asarray((X**2 if isinstance(X, np.ndarray) else X.power(2)).mean(axis=0))
     variances = squares - np.asarray(X.mean(axis=0)) ** 2
     deviations = np.sqrt(np.where(variances > 1e-12 * squares, variances, np.inf))
     return (X.T @ (Y - Y.mean(axis=0))) / (len(Y) * deviations[:, None])

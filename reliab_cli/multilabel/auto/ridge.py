@@ -119,9 +119,8 @@ class PlainKernelRidge(KernelRidgeBase):
     }
 
     def _learn_space(self, X: sparse.csr_array, Y: Bools) -> None:
-        self.factors_, self.shift_, self.unit_rows_, _, self.median_ = fit_space(
-            X, _MEDIAN_ROWS, self.random_state
-        )
+        space, _ = fit_space(X, _MEDIAN_ROWS, self.random_state)
+        self.factors_, self.shift_, self.unit_rows_, _, self.median_ = space
 
     def _place(self, X: sparse.csr_array) -> sparse.csr_array:
         return place(Space(self.factors_, self.shift_, self.unit_rows_, X[:0], self.median_), X)

@@ -16,8 +16,8 @@ def sum_leaves(trees: Trees, X: Matrix, values: sparse.csr_array) -> Floats:
     indices = (*trees[:3], rows.indptr, rows.indices, values.indptr, values.indices)
     numbers = (trees.thresholds, rows.data, values.data)
     _walk(
-        *(np.require(each, np.int64, "CW") for each in indices),
-        *(np.require(each, np.float64, "CW") for each in numbers),
+        *(np.require(each, np.int64, ("C", "W")) for each in indices),
+        *(np.require(each, np.float64, ("C", "W")) for each in numbers),
         np.zeros(X.shape[1]),
         sums,
     )
