@@ -1,7 +1,6 @@
 """How much each feature has to do with each label."""
 
 import numpy as np
-from scipy import sparse
 
 from reliab_cli.arrays import Bools, Floats, Matrix
 
