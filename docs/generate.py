@@ -14,7 +14,6 @@ from tabulate import tabulate
 import reliab_cli
 from reliab_cli.evaluation.inference.comparison import compare
 from reliab_cli.experiment.store.results import read_results
-from reliab_cli.methods.registry import method_names
 from reliab_cli.methods.registry import method_title as title
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.summary import CELL, spread_out, summarise
@@ -277,46 +276,29 @@ def auto_scores(metric, *methods):
     return markdown([metric_title(metric), *map(auto_title, table)], rows)
 
 
-def auto_duels():
-    """`auto` against each method on the sets that both have, and the mean ranks on those that all have."""
-    metrics, seconds, columns = ("average_precision", "micro_f1"), auto_table("seconds"), []
-    for table in map(auto_table, metrics):
+def auto_ranks():
+    """Every method on the sets that all have, with Wilcoxon's test against `auto`."""
+    columns = []
+    for metric in ("average_precision", "micro_f1"):
+        table = auto_table(metric).dropna()
         tests = compare(table, higher_is_better=True, control="auto")
-        leads = {
-            d.other: f"{(table['auto'] - table[d.other]).mean():+.3f} ({d.p_value:.4f})"
-            for d in tests.wilcoxon
-        }
-        columns += [leads, {method: f"{rank:.1f}" for method, rank in tests.ranking.mean_ranks.items()}]
-
-    def row(method):
-        both = seconds.dropna(subset=method)
-        return [
-            auto_title(method),
-            len(both),
-            *(each.get(method, "") for each in columns),
-            f"{both['auto'].sum() / both[method].sum():.1f}",
+        columns += [
+            table.mean().map(number),
+            {method: f"{rank:.1f}" for method, rank in tests.ranking.mean_ranks.items()},
+            {duel.other: f"{duel.p_value:.4f}".replace("0.0000", "<0.0001") for duel in tests.wilcoxon},
         ]
-
-    order = sorted(seconds, key=lambda method: float(columns[1][method]))
-    rank = f"Mean rank, {len(seconds.dropna())} sets"
-    headers = [
-        "Auto against",
-        "Sets",
-        "Lead in average precision (p)",
-        rank,
-        "Lead in micro-F1 (p)",
-        rank,
-        "Auto's time over its",
-    ]
-    missing = [f"`{name}`" for name in method_names("multilabel") if name not in seconds]
-    return markdown(headers, map(row, order)) + (f"\n\nNot run: {', '.join(missing)}." if missing else "")
+    columns.append(auto_table("seconds").loc[table.index].mean().dropna().map("{:.1f}".format))
+    order = sorted(table, key=lambda method: float(columns[1][method]) + float(columns[4][method]))
+    rows = [[auto_title(method), *(column.get(method, "") for column in columns)] for method in order]
+    headers = [f"Means over {len(table)} sets", "Average precision", "Rank", "p", "Micro-F1", "Rank", "p"]
+    return markdown([*headers, "CPU seconds"], rows)
 
 
 PARTS = {
     part.__name__: part
     for part in (
         agreement,
-        auto_duels,
+        auto_ranks,
         auto_scores,
         beside_published,
         causes,
