@@ -208,15 +208,6 @@ def leaderboard_duels():
     return markdown(["Mean lead, Wilcoxon (p)", *columns], zip(pairs, *columns.values(), strict=True))
 
 
-def seconds(name):
-    """The mean CPU seconds of a fit, by data set and method."""
-    tasks, config = results(name).timings(), results(name).config
-    table = tasks.pivot_table("cpu", "dataset", "method", "mean").reindex(config.dataset_names)
-    table = table.reindex(columns=config.method_names).dropna(how="all")
-    rows = [[dataset, *(number(value, ".1f") for value in row)] for dataset, row in table.iterrows()]
-    return markdown(["CPU seconds", *map(title, table)], rows)
-
-
 def totals(*names):
     rows = []
     for name in names:
@@ -308,7 +299,6 @@ PARTS = {
         leaderboard_ranks,
         mean_leads,
         scores,
-        seconds,
         stored_table,
         struck_splits,
         totals,

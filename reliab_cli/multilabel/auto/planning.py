@@ -56,7 +56,7 @@ class FixedPlan:
 
     def __init__(self, size: Workload, names: list[str]) -> None:
         self.size, self._n_waiting = size, sum(MEMBERS[name].is_optional for name in names)
-        # The optional members share about three times what RELIAB-kernel took in release 0.1.
+        # The optional members share about three times what RELIAB-kernel took at commit d8da68b.
         pairs = size.n_rows * min(size.n_rows, 1500)
         self._allowance = (
             0.1 + pairs * (3.3e-6 + 1.4e-7 * size.n_labels) + 4e-5 * size.n_labels * size.n_features
