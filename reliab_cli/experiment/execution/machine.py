@@ -1,5 +1,6 @@
 """What a run records about the machine. Nothing here identifies it."""
 
+import ctypes
 import platform
 import re
 from collections.abc import Iterator
@@ -47,6 +48,12 @@ def cgroup_limits(root: Path) -> Iterator[int]:
         for level in (own := Path(group.lstrip("/")), *own.parents):
             with suppress(OSError, ValueError):  # v2 writes "max" for no limit
                 yield int((root / "sys/fs/cgroup" / controllers / level / name).read_text())
+
+
+def release_freed_memory() -> None:
+    """glibc keeps freed blocks that lie below a live one, which the memory budget would count as free."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def reset_peak_memory() -> None:

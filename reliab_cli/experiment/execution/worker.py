@@ -62,6 +62,7 @@ def _measure(task: Task) -> CacheEntry:
     task.import_code()  # only the libraries that are loaded can be limited
     # The number of threads changes the order of sums, and so the last digits of a score.
     with threadpool_limits(1):
+        machine.release_freed_memory()
         machine.reset_peak_memory()
         start = clocks()
         arrays, chosen = task.run()
