@@ -66,7 +66,8 @@ class PropagatedDegrees(Enhancer):
     def _fit_cost(self, n: int, d: int, q: int) -> Cost:
         links = n * (n / 2 if self.n_neighbors is None else 2 * self.n_neighbors)
         once = distances_cost(n, d)
-        return Cost(once.seconds / 2 + 1e-9 * links * (q + 10), once.bytes + min(8 * links, GRAPH_BYTES))
+        seconds = 0.7 * once.seconds + 1.6e-9 * links * (q + 10)
+        return Cost(seconds, once.bytes + min(8 * links, GRAPH_BYTES))
 
 
 class ReliabDegrees(PropagatedDegrees):

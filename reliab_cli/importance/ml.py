@@ -72,7 +72,7 @@ class ManifoldDegrees(Enhancer):
     def _fit_cost(self, n: int, d: int, q: int) -> Cost:
         once, links = distances_cost(n, d), n * (self.n_neighbors or q + 1)
         steps = (q + 5) / 2 * min(self.max_iter, 200)
-        return Cost(2 * once.seconds + 1e-4 * n + steps * (2e-7 * n + 3e-9 * links), once.bytes + 60 * links)
+        return Cost(once.seconds + 1e-4 * n + steps * (1.5e-7 * n + 2e-9 * links), once.bytes + 60 * links)
 
 
 def reconstruction_weights(X: sparse.csr_array, n_neighbors: int, ridge: float) -> sparse.csr_array:

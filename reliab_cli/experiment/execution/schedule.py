@@ -7,6 +7,7 @@ from reliab_cli.cost import Cost
 from reliab_cli.experiment.tasks.base import Bundle, Job, Task
 
 WORKER_BYTES = 380 * 2**20  # Python, its libraries, the compiled solvers, and what earlier tasks leave behind
+_TASK_SECONDS = 0.005  # to check the input and build the method, however little it does
 
 
 def make_bundles(work: Iterable[tuple[Job, Task]]) -> list[Bundle]:
@@ -17,6 +18,7 @@ def make_bundles(work: Iterable[tuple[Job, Task]]) -> list[Bundle]:
     for job, task in {task.key: (job, task) for job, task in own_last}.values():
         with task.recipe.code.importable():
             cost, kin = task.estimate()
+        cost = cost._replace(seconds=cost.seconds + _TASK_SECONDS)
         if job.is_sweep:
             kin = task.shares_work and (job.method, task.repeat, task.fold)
         families[(job.dataset, kin) if kin else task.key].append((cost, job, task))

@@ -7,7 +7,7 @@ from reliab_cli.cost import Cost
 from reliab_cli.numerics.graphs.eigen import DENSE_LIMIT
 
 _SECONDS_A_PRODUCT = 5e-11  # one multiplication and addition within a large matrix product
-_SECONDS_A_DISTANCE = 8e-9  # per sample and feature; with more clusters, k-means takes fewer rounds
+_SECONDS_A_DISTANCE = 1.7e-9
 
 
 def selection_cost(selector: Any, n: int, d: int) -> Cost:
@@ -22,7 +22,8 @@ def protocol_cost(selector: Any, n: int, d: int, n_clusters: int, counts: Sequen
     selecting = selection_cost(selector, n, d)
     n_draws = n_runs if getattr(selector, "_draws_for_each_run", False) else 1
     columns = sum(counts) if hasattr(selector, "n_selected") or not hasattr(selector, "_fit_cost") else d / 2
-    clustering = n_runs * n * columns * n_clusters**0.7 * _SECONDS_A_DISTANCE
+    # The powers are measured: k-means takes more rounds with more samples, and fewer with more clusters.
+    clustering = n_runs * n**1.2 * columns * n_clusters**0.6 * _SECONDS_A_DISTANCE
     return Cost(n_draws * (selecting.seconds + 0.01) + clustering, selecting.bytes)
 
 
