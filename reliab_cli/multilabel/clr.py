@@ -101,10 +101,8 @@ class CalibratedLabelRanking(BinaryRelevance):
         self.empty_pair_fault = empty_pair_fault
 
     def _cost(self, size: Workload) -> Cost:
-        q = size.n_labels
-        return self._cost_of_models(
-            size, q * (q + 1) / 2, min(1.0, 12 * sum(size.positives) / (size.n_rows * q))
-        )
+        n_pairs, density = size.n_labels * (size.n_labels - 1) / 2, size.label_density
+        return self._cost_of_models(size, n_pairs, min(1.0, 2 * density), min(1.0, 5.5 * density))
 
     def _fit(self, X: Matrix, Y: Bools) -> None:
         super()._fit(X, Y)

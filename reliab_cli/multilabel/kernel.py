@@ -152,8 +152,11 @@ class KernelReliab(SoftmaxClassifier):
             )
 
     def _cost(self, size: Workload) -> Cost:
-        n_columns = min(size.n_rows, self.n_landmarks)
-        return super()._cost(size._replace(n_features=n_columns, n_entries=size.n_rows * n_columns))
+        linear, n_columns = super()._cost(size), min(size.n_rows, self.n_landmarks)
+        on_landmarks = size._replace(n_features=n_columns, n_entries=size.n_rows * n_columns)
+        # Its ridges converge in about a third of the steps allowed.
+        seconds = on_landmarks.softmax_seconds(len(self._settings()), self.max_iter // 3, self.inner_folds)
+        return linear._replace(seconds=linear.seconds + seconds, bytes=linear.bytes + on_landmarks.data_bytes)
 
     def _kinds(self) -> list[str]:
         return np.ravel(self.features).tolist()

@@ -73,7 +73,10 @@ class MLkNN(MultiLabelClassifier):
         self.smoothing = smoothing
 
     def _cost(self, size: Workload) -> Cost:
-        return Cost(size.n_rows**2 * (1e-7 + size.n_features * ENTRY_SECONDS), size.data_bytes + 2**29)
+        return Cost(
+            size.n_rows**2 * (1e-7 + size.n_features * ENTRY_SECONDS),
+            size.data_bytes + min(2**29, 40.0 * size.n_rows**2),
+        )
 
     def _fit(self, X: Matrix, Y: Bools) -> None:
         scaling = unit_range(as_csr(X))

@@ -108,7 +108,10 @@ class RAkEL(Transformation):
         self.random_state = random_state
 
     def _cost(self, size: Workload) -> Cost:
-        return self._cost_of_models(size, 10 * (self.n_subsets or 2 * size.n_labels))
+        q = size.n_labels
+        n_subsets = min(self.n_subsets or 2 * q, comb(q, min(self.subset_size, q)))
+        # Frequent labels make more classes, which overlap more and converge later.
+        return self._cost_of_models(size, n_subsets * (2.4 + 75 * min(size.label_density, 0.3)))
 
     def _check_stored(self) -> None:
         super()._check_stored()

@@ -13,7 +13,7 @@ from sklearn.utils import get_tags
 from reliab_cli.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.cost import Cost
 from reliab_cli.multilabel.common.base import MultiLabelClassifier
-from reliab_cli.multilabel.common.costs import USUAL_ITERATIONS, Workload
+from reliab_cli.multilabel.common.costs import Workload
 from reliab_cli.multilabel.common.rules import (
     CLASSIFIER,
     COUNT,
@@ -57,13 +57,13 @@ class Transformation(MultiLabelClassifier):
             if self.estimator is None or not name.endswith("coefficients_")
         }
 
-    def _cost_of_models(self, size: Workload, n_models: float, rows: float = 1.0) -> Cost:
-        """For this many binary models, each on the share `rows` of the rows."""
-        history = min(rows, 0.5) * min(self.max_iter, USUAL_ITERATIONS)
+    def _cost_of_models(self, size: Workload, n_models: float, rows: float = 1.0, passed: float = 0) -> Cost:
+        """For this many binary models, each on the share `rows` of the rows; see `weka_seconds`."""
+        passed = passed or rows
         history_bytes = min(HISTORY_BYTES, 32 * 400 * 8 * (size.n_features + size.n_labels))
         return Cost(
-            size.linear_seconds(n_models, self.max_iter, self.dtype, rows, history),
-            size.data_bytes + history_bytes + 16.0 * n_models * size.n_features * min(1.0, 2 * rows),
+            size.weka_seconds(n_models, self.max_iter, rows, passed),
+            size.data_bytes + history_bytes + 16.0 * n_models * size.n_features * min(1.0, 4 * passed),
         )
 
     def _solver_options(self) -> SolverOptions:

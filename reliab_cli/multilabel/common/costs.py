@@ -6,11 +6,12 @@ import numpy as np
 
 from reliab_cli.arrays import Bools, Matrix
 from reliab_cli.cost import Cost
+from reliab_cli.numerics.design import DENSE_FROM
 
 # Seconds in float64 on one core: per non-zero of X in a product, and per multiplication within BLAS.
 ENTRY_SECONDS, BLAS_SECONDS = 1.3e-10, 5e-11
 _LOGIT_SECONDS, _HISTORY_SECONDS = 1e-8, 1e-9
-USUAL_ITERATIONS = 100
+USUAL_ITERATIONS, _LONGEST_SOFTMAX_RUN = 100, 800
 
 
 class Workload(NamedTuple):
@@ -27,9 +28,35 @@ class Workload(NamedTuple):
         return len(self.positives)
 
     @property
+    def label_density(self) -> float:
+        return sum(self.positives) / (self.n_rows * self.n_labels)
+
+    @property
     def data_bytes(self) -> float:
         """The copies of X and Y that any method makes."""
         return 60.0 * self.n_entries + 100.0 * self.n_rows * self.n_labels
+
+    def weka_seconds(self, n_models: float, max_iter: int, rows: float, passed: float) -> float:
+        """Models that each learn from the share `rows`, in products that pass over the share `passed`.
+
+        These constants, and those of `softmax_seconds`, are fitted to the committed results.
+        """
+        iterations = min(max_iter, 5 * min(rows * self.n_rows, 2000) ** 0.54)
+        live_features = -self.n_features * np.expm1(-0.23 * rows * self.n_entries / self.n_features)
+        products = passed * (n_models + 4) * self.n_entries * 1.2e-10
+        return iterations * (products + n_models * (passed * self.n_rows * 3e-9 + live_features * 3.7e-8))
+
+    def softmax_seconds(self, n_settings: int, max_iter: int, n_folds: int) -> float:
+        """Every setting on each of so many inner folds, and the best on all rows."""
+        is_dense = self.n_entries >= DENSE_FROM * self.n_rows * self.n_features
+        a_pass = self.n_entries * (7e-11 if is_dense else 2e-10)
+
+        def step(n_outputs: int, rows: float) -> float:
+            products = rows * ((n_outputs + 80) * a_pass + n_outputs * self.n_rows * 5.8e-9)
+            return products + n_outputs * self.n_features * 3.2e-9
+
+        trials = n_folds and n_folds * step(n_settings * (self.n_labels + 1), 1 - 1 / n_folds)
+        return min(max_iter, _LONGEST_SOFTMAX_RUN) * (trials + step(self.n_labels + 1, 1))
 
     def linear_seconds(
         self, n_models: float, max_iter: int, dtype: str = "float64", rows: float = 1.0, history: float = 10

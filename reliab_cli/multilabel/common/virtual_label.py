@@ -64,7 +64,7 @@ class SoftmaxClassifier(MultiLabelClassifier):
         params = self.get_params()
         n_folds = params["inner_folds"] * (len(self._settings()) > 1)
         graph = graph_cost(size, n_folds, self.n_neighbors, self.dtype) if params["alpha"] else Cost(0, 0)
-        fitting = size.linear_seconds(3 * len(self._settings()) * n_outputs, self.max_iter, self.dtype, 2 / 3)
+        fitting = size.softmax_seconds(len(self._settings()), self.max_iter, n_folds)
         memory = size.data_bytes + graph.bytes + 30.0 * width * size.n_features * n_outputs
         return Cost(fitting + graph.seconds, memory, graph.advice)
 
