@@ -99,7 +99,7 @@ class Forest(MultiLabelClassifier):
 
     def _cost(self, size: Workload) -> Cost:
         n, d = size.n_rows, size.n_features
-        seconds = self.n_trees * n * (size.n_labels + 4) * d**0.5 * 1e-8
+        seconds = self.n_trees * (2e-3 + n * (size.n_labels + 12) * d**0.5 * 1.4e-8)
         return Cost(seconds, size.data_bytes + 4.0 * min(n * d, _DENSE_CELLS) + 100.0 * self.n_trees * n)
 
     def _stored_arrays(self) -> dict[str, Layout]:

@@ -43,17 +43,17 @@ class Workload(NamedTuple):
         """
         iterations = min(max_iter, 5 * min(rows * self.n_rows, 2000) ** 0.54)
         live_features = -self.n_features * np.expm1(-0.23 * rows * self.n_entries / self.n_features)
-        products = passed * (n_models + 4) * self.n_entries * 1.2e-10
-        return iterations * (products + n_models * (passed * self.n_rows * 3e-9 + live_features * 3.7e-8))
+        products = passed * (n_models + 4) * self.n_entries * 1.5e-10
+        return iterations * (products + n_models * (passed * self.n_rows * 4e-9 + live_features * 4.5e-8))
 
     def softmax_seconds(self, n_settings: int, max_iter: int, n_folds: int) -> float:
         """Every setting on each of so many inner folds, and the best on all rows."""
         is_dense = self.n_entries >= DENSE_FROM * self.n_rows * self.n_features
-        a_pass = self.n_entries * (7e-11 if is_dense else 2e-10)
+        a_pass = self.n_entries * (8e-11 if is_dense else 2.4e-10)
 
         def step(n_outputs: int, rows: float) -> float:
-            products = rows * ((n_outputs + 80) * a_pass + n_outputs * self.n_rows * 5.8e-9)
-            return products + n_outputs * self.n_features * 3.2e-9
+            products = rows * ((n_outputs + 80) * a_pass + n_outputs * self.n_rows * 7e-9)
+            return products + n_outputs * self.n_features * 4e-9
 
         trials = n_folds and n_folds * step(n_settings * (self.n_labels + 1), 1 - 1 / n_folds)
         return min(max_iter, _LONGEST_SOFTMAX_RUN) * (trials + step(self.n_labels + 1, 1))
