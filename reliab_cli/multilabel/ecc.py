@@ -88,4 +88,5 @@ class EnsembleOfClassifierChains(ChainTransformation):
         return draw_chains(self.n_chains, n_rows, n_labels, self.random_state)
 
     def _cost(self, size: Workload) -> Cost:
-        return self._cost_of_models(size, self.n_chains * size.n_labels, BAG_SHARE)
+        links = self._cost_of_models(size, self.n_chains * size.n_labels, BAG_SHARE)
+        return links._replace(seconds=links.seconds + 1e-3 * self.n_chains)  # to draw and scale each bag
