@@ -38,7 +38,9 @@ class Attempt:
 
 def run_bundle(tasks: list[Task]) -> list[Attempt]:
     with _ONE_AT_A_TIME, shared_work(), joblib.parallel_config("sequential"), redirect_stdout(sys.stderr):
-        return [_attempt(task) for task in tasks]
+        attempts = [_attempt(task) for task in tasks]
+    machine.release_freed_memory()  # the budget counts an idle worker's memory as free
+    return attempts
 
 
 def _attempt(task: Task) -> Attempt:
