@@ -14,9 +14,9 @@ from xml.sax.saxutils import quoteattr
 
 import arff
 import numpy as np
-from reliab_cli.datasets.catalogue.originals import read_pickled_arrays
 from scipy.io import savemat
 
+from reliab_cli.datasets.catalogue.pickled import read_pickled_arrays
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.arff import read_table
 

@@ -1,7 +1,7 @@
 """From a config to its jobs and tasks. Every fault in the input is found here, before any fitting."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +13,8 @@ from reliab_cli.errors import InputError, suggestion
 from reliab_cli.experiment.config.entries import DatasetSpec, MethodSpec
 from reliab_cli.experiment.config.file import Experiment
 from reliab_cli.experiment.config.schema import Config, Group
+from reliab_cli.experiment.config.suites import find_suite
+from reliab_cli.experiment.reuse import Reuse
 from reliab_cli.experiment.store.records import DatasetRecord, Origin
 from reliab_cli.experiment.tasks.base import Job
 from reliab_cli.experiment.tasks.own_metric import metric_version
@@ -24,11 +26,22 @@ _SHORT = 12  # characters of a hash that run.json keeps
 
 
 class Plan:
-    """The `jobs` of the selected groups, and a record of each of their `datasets`."""
+    """The `jobs` of the selected groups, and a record of each of their `datasets`.
+
+    With a suite, the cells that `reuse` has taken get no job.
+    """
 
     def __init__(
-        self, experiment: Experiment, groups: list[Group], data_dir: Path | None, warn: Callable[[str], None]
+        self,
+        experiment: Experiment,
+        groups: list[Group],
+        data_dir: Path | None,
+        warn: Callable[[str], None],
+        refit: bool = False,
     ) -> None:
+        if refit and not experiment.config.suite:
+            raise InputError("--refit fits the baselines of a suite. Give --suite, or leave it out.")
+        self.reuse = Reuse(experiment, refit, warn) if experiment.config.suite else None
         self.experiment, self.groups, self.warn = experiment, groups, warn
         self.planner: Planner = resolve_name(experiment.config.kind.planner)(experiment, data_dir)
         self.jobs: list[Job] = []
@@ -48,19 +61,40 @@ class Plan:
                 "tune_by has no effect, as no method has a grid. Methods that tune themselves ignore it."
             )
         _ = self.planner.metrics
-        for group, data in self.loaded():
-            make = self.planner.job_maker(group, data)
+        for group, data in self.loaded(self._without_stored_sets()):
+            make, taken = self.planner.job_maker(group, data), self._match(group, data)
             for method in group.methods:
-                self.jobs.append(make(method, self._recipe(method)))
+                if (data.name, method.name) not in taken:
+                    self.jobs.append(make(method, self._recipe(method)))
                 if points := [(p, make(*self._at(method, p))) for p in method.sweep_points()]:
                     self.jobs.append(sweep_job(points))
-        if not self.jobs:
+        if self.reuse:
+            self.reuse.finish()
+        elif not self.jobs:
             raise InputError(f"There is nothing to run: no copy of {', '.join(self.datasets)} is available.")
 
-    def loaded(self) -> Iterator[tuple[Group, Any]]:
+    def _without_stored_sets(self) -> Iterator[Group]:
+        """The groups, less the data sets on which the suite has all that is asked for."""
+        for group in self.groups:
+            needed = []
+            for spec in group.datasets:
+                if self.reuse is None or self.reuse.needs_data(group, spec):
+                    needed.append(spec)
+                else:
+                    self.datasets[spec.name] = self.reuse.match_unloaded(group, spec.name)
+            yield replace(group, datasets=needed)
+
+    def _match(self, group: Group, data: Any) -> Collection[tuple[str, str]]:
+        if self.reuse is None:
+            return ()
+        record, splits = self.datasets[data.name], self.planner.splits_hash(group, data)
+        self.datasets[data.name] = self.reuse.match(group, data.name, record, splits)
+        return self.reuse.taken
+
+    def loaded(self, groups: Iterable[Group] | None = None) -> Iterator[tuple[Group, Any]]:
         """Each data set of which there is a copy, under its name in the tables."""
         self._check_catalogue_names()
-        for group in self.groups:
+        for group in self.groups if groups is None else groups:
             for spec in group.datasets:
                 if (data := self._load(group.without_level(spec.name))) is None:
                     self.datasets[spec.name] = DatasetRecord(available=False)
@@ -166,16 +200,21 @@ def _may_change(spec: DatasetSpec) -> bool:
 
 
 def select(config: Config, only: Sequence[str] = ()) -> list[Group]:
-    """The config's groups, cut down to the named data sets and the named methods."""
+    """The config's groups, cut down to the named data sets and the named methods.
+
+    A suite has put only the named ones of its baselines in the config, and they all take part.
+    """
+    suite = find_suite(config.suite) if config.suite else None
+    baselines = {each.name for each in config.methods if suite and suite.is_baseline(each)}
     all_datasets = list(dict.fromkeys([*(spec.name for spec in config.dataset_specs), *config.dataset_names]))
-    known = [*all_datasets, *config.method_names]
+    known = [*all_datasets, *config.method_names, *([*suite.datasets, *suite.baselines] if suite else ())]
     for name in only:
         if name not in known:
             raise InputError(
                 f"--only {name}: the config has no such data set or method. {suggestion(name, known)}"
             )
     datasets = set(only).intersection(all_datasets) or set(all_datasets)
-    methods = set(only).intersection(config.method_names) or config.method_names
+    methods = baselines.union(set(only).intersection(config.method_names) - baselines or config.method_names)
     groups = [
         replace(
             group,

@@ -32,7 +32,7 @@ def edited_config(results: Results, folder: Path, warn: Callable[[str], None]) -
     """The run's config file, if it has been saved since and differs only in its presentation."""
     for path in _candidates(results.run.name, folder):
         if path.is_file() and path.stat().st_mtime_ns > (folder / "run.json").stat().st_mtime_ns:
-            if not (key := _first_difference(results.config, load_experiment(path).config)):
+            if not (key := _first_difference(results.config, path)):
                 return path
             warn(f"{path} now differs in {key!r}, so it is not applied. Use 'reliab run' for that.")
             break
@@ -44,12 +44,13 @@ def restyled(results: Results, source: Path) -> Results:
     table = read_toml(path := find_config(source))
     stored = results.config.model_dump(exclude_none=True)
     if table.keys() - {*PRESENTATION}:
-        if differing := _first_difference(results.config, load_experiment(path).config):
+        if differing := _first_difference(results.config, path):
             raise InputError(
                 f"{path} differs from the stored results in {differing!r}, which changes the scores. Use "
                 f"'reliab run --config {source}', or give a file with only [tables] and [tests]."
             )
         stored = {key: value for key, value in stored.items() if key not in PRESENTATION}
+        stored |= {"title": results.config.title} if results.config.suite else {}
     config = parse_config(stored | {key: table[key] for key in PRESENTATION if key in table}, str(path))
     return replace(results, run=results.run.model_copy(update={"config": config}))
 
@@ -62,7 +63,9 @@ def _candidates(name: str, folder: Path) -> Iterator[Path]:
             yield from (place / f"{name}.toml" for place in (folder.parent.parent, Path()))
 
 
-def _first_difference(stored: Config, config: Config) -> str | None:
+def _first_difference(stored: Config, path: Path) -> str | None:
+    """The run may have had its suite, and its pick of the suite's entries, from the command line."""
+    config = load_experiment(path, [*stored.dataset_names, *stored.method_names], stored.suite).config
     ours, theirs = _substance(stored), _substance(portable(config))
     return next((key for key in theirs if theirs[key] != ours[key]), None)
 

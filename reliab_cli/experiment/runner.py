@@ -16,12 +16,14 @@ from reliab_cli.experiment.execution.resources import Resources
 from reliab_cli.experiment.execution.schedule import make_bundles
 from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.restyle import remember_config
+from reliab_cli.experiment.store.baselines import StoredCell
 from reliab_cli.experiment.store.cache import Cache
 from reliab_cli.experiment.store.ledger import Ledger
 from reliab_cli.experiment.store.records import Failure
-from reliab_cli.experiment.store.results import Results, stale_warnings
+from reliab_cli.experiment.store.results import CellName, Results, stale_warnings
 from reliab_cli.experiment.store.saving import ResultsFolder
 from reliab_cli.experiment.tasks.base import Bundle, Job, Task
+from reliab_cli.words import counted
 
 if TYPE_CHECKING:
     from reliab_cli.experiment.execution.worker import Attempt
@@ -37,13 +39,15 @@ class Run:
         only: Sequence[str] = (),
         data_dir: Path | None = None,
         quiet: bool = False,
+        refit: bool = False,
     ) -> None:
         self.experiment, self.partial = experiment, bool(only)
         self.folder = out or Path("results", experiment.name)
         self.cache = Cache(self.folder / "cache")
         self.messages = Messages(quiet)
-        self.plan = Plan(experiment, select(experiment.config, only), data_dir, self.messages.warn)
+        self.plan = Plan(experiment, select(experiment.config, only), data_dir, self.messages.warn, refit)
         self.plan.make_jobs()
+        self.stored = self.plan.reuse.taken if self.plan.reuse else {}
         self.uncached = {job: [t for t in job.tasks if not self.cache.has(t)] for job in self.plan.jobs}
         self.plan.check_methods(job for job, missing in self.uncached.items() if missing)
         self.failures: list[Failure] = []
@@ -72,6 +76,7 @@ class Run:
     def execute(self, folder: ResultsFolder, resources: Resources) -> Results:
         """Tasks that fail are listed in `failures`; the others finish."""
         ledger = self._open_ledger(folder)
+        self._take_stored(ledger, self.stored)
         for job, missing in self.uncached.items():
             if not missing:
                 self._record(ledger, job)
@@ -79,9 +84,8 @@ class Run:
         remember_config(self.experiment, self.cache)
         n_tasks = sum(len(job.tasks) for job in self.uncached)
         n_missing = sum(map(len, self.uncached.values()))
-        self.messages.say(
-            f"{self.experiment.name}: {n_tasks} tasks, {n_tasks - n_missing} cached, {n_missing} to fit."
-        )
+        counts = f"{n_tasks} tasks, {n_tasks - n_missing} cached, {n_missing} to fit."
+        self.messages.say(f"{self.experiment.name}: {self.stored_phrase()}{counts}")
         if n_missing:
             self._fit(ledger, folder, resources)
         results = ledger.results()
@@ -89,12 +93,29 @@ class Run:
             self.messages.warn(line)
         return results
 
-    def _open_ledger(self, folder: ResultsFolder) -> Ledger:
+    def stored_phrase(self) -> str:
+        return f"{counted(len(self.stored), 'cell')} stored with the suite; " if self.stored else ""
+
+    def suite_results(self) -> Results:
+        """What the suite stores for this run's cells, be they refitted or not."""
+        ledger = self._new_ledger()
+        self._take_stored(ledger, self.plan.reuse.cells if self.plan.reuse else {})
+        return ledger.results()
+
+    def _take_stored(self, ledger: Ledger, cells: Mapping[CellName, StoredCell]) -> None:
+        for place, cell in cells.items():
+            assert self.plan.reuse
+            ledger.take(place, cell, self.plan.reuse.suite.cpu_minutes)
+
+    def _new_ledger(self) -> Ledger:
         plan, config = self.plan, self.experiment.config
-        ledger = Ledger(self.experiment.name, config, plan.datasets, plan.origin, plan.planner.metric_code())
+        return Ledger(self.experiment.name, config, plan.datasets, plan.origin, plan.planner.metric_code())
+
+    def _open_ledger(self, folder: ResultsFolder) -> Ledger:
+        ledger = self._new_ledger()
         if folder.found is None:
             return ledger
-        renewed = {(job.dataset, job.method) for job in plan.jobs}
+        renewed = {(job.dataset, job.method) for job in self.plan.jobs} | self.stored.keys()
         dropped = ledger.keep(folder.found, renewed)
         if self.partial and (lost := (dropped & ledger.settings.keys()) - renewed):
             dataset, method = min(lost)
@@ -103,7 +124,8 @@ class Run:
                 "gives now, so --only cannot keep them. Run without --only, or give another --out."
             )
         if dropped or ledger.drops_sweeps(folder.found):
-            folder.keep_earlier()
+            if dropped - folder.found.from_suite or ledger.drops_sweeps(folder.found):
+                folder.keep_earlier()
             folder.save(ledger.results())  # before any new row, so that none stands under the old config
         return ledger
 
@@ -173,6 +195,7 @@ def run_experiment(
     *,
     out: str | os.PathLike[str] | None = None,
     only: Sequence[str] = (),
+    refit: bool = False,
     jobs: int | None = None,
     memory: str | int | None = None,
     scheduler: str | None = None,
@@ -191,7 +214,10 @@ def run_experiment(
     out : str or path, optional
         The results folder; by default ``results/NAME``.
     only : sequence of str, default=()
-        Renew the rows of these data sets or methods, and keep the rest.
+        Renew the rows of these data sets or methods, and keep the rest. Of a suite's data sets and
+        baselines, only those that it names take part.
+    refit : bool, default=False
+        Fit the baselines of the config's suite, in place of taking their stored scores.
     jobs : int, optional
         Worker processes; by default all cores. 0 fits in this process.
     memory : str or int, optional
@@ -228,11 +254,12 @@ def run_experiment(
     resources = Resources(jobs, memory, scheduler)
     names = [only] if isinstance(only, str) else only
     run = Run(
-        load_experiment(config),
+        load_experiment(config, names),
         Path(out) if out else None,
         names,
         Path(data_dir) if data_dir else None,
         quiet,
+        refit,
     )
     with run.locked() as folder:
         results = run.execute(folder, resources)

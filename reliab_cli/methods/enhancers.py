@@ -1,13 +1,13 @@
-"""The built-in label enhancers: name, title in tables, and class within `importance/`."""
+"""The built-in label enhancers: name, title in tables, class within `importance/`, and revision."""
 
 ENHANCERS = {
-    "lp": ("LP", "lp:PropagatedDegrees"),
-    "reliab-degrees": ("RELIAB-degrees", "lp:ReliabDegrees"),
-    "km": ("KM", "km:KernelDegrees"),
-    "ml": ("ML", "ml:ManifoldDegrees"),
-    "glle": ("GLLE", "glle:GLLE"),
-    "fcm": ("FCM", "fcm:FuzzyDegrees"),
-    "non-lp": ("nonLP", "yardsticks:EqualShares"),
-    "uniform": ("Uniform", "yardsticks:UniformDegrees"),
-    "soft-labels": ("Soft labels", "yardsticks:SoftLabels"),
+    "lp": ("LP", "lp:PropagatedDegrees", 1),
+    "reliab-degrees": ("RELIAB-degrees", "lp:ReliabDegrees", 1),
+    "km": ("KM", "km:KernelDegrees", 1),
+    "ml": ("ML", "ml:ManifoldDegrees", 1),
+    "glle": ("GLLE", "glle:GLLE", 1),
+    "fcm": ("FCM", "fcm:FuzzyDegrees", 1),
+    "non-lp": ("nonLP", "yardsticks:EqualShares", 1),
+    "uniform": ("Uniform", "yardsticks:UniformDegrees", 1),
+    "soft-labels": ("Soft labels", "yardsticks:SoftLabels", 1),
 }

@@ -13,12 +13,18 @@ class Method(NamedTuple):
     title: str  # as printed in tables
     module: str
     attribute: str
+    revision: int  # raise it when the results at its defaults change: the suites' stored scores carry it
+
+
+def _method(task: str, title: str, target: str, revision: int) -> Method:
+    module, attribute = target.split(":")
+    return Method(task, title, f"reliab_cli.{task}.{module}", attribute, revision)
 
 
 METHODS = {
-    name: Method(task, title, *f"reliab_cli.{task}.{target}".split(":"))
+    name: _method(task, *line)
     for task, lines in {"multilabel": CLASSIFIERS, "multiview": SELECTORS, "importance": ENHANCERS}.items()
-    for name, (title, target) in lines.items()
+    for name, line in lines.items()
 }
 
 

@@ -18,6 +18,7 @@ def compare(
     methods: Any,
     *,
     out: str | os.PathLike[str] | None = None,
+    refit: bool = False,
     jobs: int | None = None,
     memory: str | int | None = None,
     scheduler: str | None = None,
@@ -40,6 +41,8 @@ def compare(
         the split's seed unless its ``random_state`` is set to other than its default.
     out : str or path, optional
         A results folder, which then also keeps the fits for later sessions.
+    refit : bool, default=False
+        Fit the baselines of a ``suite``, in place of taking their stored scores.
     jobs : int, optional
         Worker processes; by default all cores. 0 fits in this process.
     memory : str or int, optional
@@ -51,8 +54,8 @@ def compare(
     quiet : bool, default=False
         Hide the progress.
     **config_keys
-        Any other key of a config, such as ``protocol``, ``metrics``, ``noise``, ``tests`` or ``tables``. A
-        metric of your own is ``{"function": f, "higher_is_better": True}``.
+        Any other key of a config, such as ``suite``, ``protocol``, ``metrics``, ``noise``, ``tests`` or
+        ``tables``. A metric of your own is ``{"function": f, "higher_is_better": True}``.
 
     Returns
     -------
@@ -79,7 +82,7 @@ def compare(
     """
     resources, benchmarks = Resources(jobs, memory, scheduler), Path(data_dir) if data_dir else None
     experiment = describe(datasets, methods, config_keys, benchmarks)
-    run = Run(experiment, Path(out or _session_folder().name), data_dir=benchmarks, quiet=quiet)
+    run = Run(experiment, Path(out or _session_folder().name), data_dir=benchmarks, quiet=quiet, refit=refit)
     # Without `out`, only the cache outlasts the call: no earlier results are there to be kept.
     with run.cache.locked(), TemporaryDirectory() as scratch:
         result = ComparisonResult(

@@ -13,7 +13,7 @@ from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.datasets.loading import dataset_name
 from reliab_cli.datasets.objects import as_dataset
 from reliab_cli.errors import InputError
-from reliab_cli.experiment.config.file import Experiment, parse_config
+from reliab_cli.experiment.config.file import Experiment, read_config
 from reliab_cli.methods.registry import METHODS, canonical_name
 
 ORIGIN = "compare"
@@ -26,7 +26,8 @@ def describe(datasets: Any, methods: Any, keys: Mapping[str, Any], data_dir: Pat
     sources = _by_name(datasets, _dataset_name, "data set")
     estimators = _by_name(methods, _method_name, "method")
     table = {key: namer.plain(value) for key, value in keys.items()}
-    table["task"] = task = str(keys.get("task") or _task(sources.values(), estimators.values())).lower()
+    if keys.get("suite") is None:
+        table["task"] = str(keys.get("task") or _task(sources.values(), estimators.values())).lower()
     table["methods"] = [namer.method_entry(name, method) for name, method in estimators.items()]
     if "metrics" in keys:
         metrics = [keys["metrics"]] if isinstance(keys["metrics"], str) else keys["metrics"]
@@ -34,10 +35,10 @@ def describe(datasets: Any, methods: Any, keys: Mapping[str, Any], data_dir: Pat
     groups = table["groups"].values() if isinstance(table.get("groups"), dict) else ()
     grouped = [name for group in groups if isinstance(group, dict) for name in group.get("datasets", ())]
     table["datasets"] = [{"name": name} for name in sources if name not in grouped]
-    config = parse_config(table, ORIGIN)
+    config = read_config(table, ORIGIN)
     # A benchmark under its own name is left to the run, which can show it as not available.
     loaded = {
-        name: as_dataset(source, name, task, data_dir=data_dir)
+        name: as_dataset(source, name, config.task, data_dir=data_dir)
         for name, source in sources.items()
         if not (isinstance(source, str) and source == name and find_entry(name))
     }

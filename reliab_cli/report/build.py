@@ -22,6 +22,7 @@ from reliab_cli.report.tables.notes import Wording, plain_wording, protocol_phra
 from reliab_cli.report.tables.record import chosen_tables, failure_tables, timing_tables
 from reliab_cli.report.tables.scores import score_tables
 from reliab_cli.report.tables.setup import setup_tables
+from reliab_cli.report.tables.suite import leaderboard_tables
 from reliab_cli.report.tables.table import TextTable, metric_heading
 from reliab_cli.report.tables.verdicts import verdict_frame, verdict_tables
 
@@ -76,12 +77,16 @@ class Report:
 
     @property
     def tables(self) -> list[TextTable]:
-        """The main tables: the scores, then the tests."""
-        return self._scores + self._verdicts
+        """The main tables: a suite's leaderboard, the scores, then the tests."""
+        return self._leaderboard + self._scores + self._verdicts
 
     @property
     def markdown(self) -> str:
-        return to_markdown(self.tables)
+        """What a run prints. A suite's other tables are too wide for a terminal."""
+        if not self._leaderboard:
+            return to_markdown(self.tables)
+        duels = (table for table in self._verdicts if table.name == "wilcoxon" and len(table.header) > 2)
+        return to_markdown([*self._leaderboard, *(table.transposed() for table in duels)])
 
     @property
     def latex(self) -> str:
@@ -143,7 +148,7 @@ class Report:
 
         diagrams = (self._diagram(name, level) for level in config.levels for name in config.metric_names)
         return [
-            Chapter("Scores", self._scores),
+            Chapter("Scores", self._leaderboard + self._scores),
             Chapter("Significance", self._verdicts, pictures(diagrams)),
             Chapter("Curves", pictures=pictures(curve_pictures(findings))),
             Chapter("Noise", pictures=pictures(noise_pictures(findings))),
@@ -154,6 +159,10 @@ class Report:
             Chapter("Timings", tables(timing_tables(findings))),
             Chapter("Failures", failure_tables(findings), in_paper=False),
         ]
+
+    @cached_property
+    def _leaderboard(self) -> list[TextTable]:
+        return leaderboard_tables(self._findings, self._basis) if self._config.suite else []
 
     @cached_property
     def _scores(self) -> list[TextTable]:
@@ -178,7 +187,8 @@ class Report:
 
     @cached_property
     def _basis(self) -> str:
-        return f"On each data set's score from {protocol_phrase(self._config)}."
+        basis = f"On each data set's score from {protocol_phrase(self._config)}."
+        return basis + " A method ranks last where it is not finished." * bool(self._findings.unfinished)
 
     def _diagram(self, metric: str, level: float | None) -> "Picture | None":
         from reliab_cli.report.figures.diagrams import cd_diagram

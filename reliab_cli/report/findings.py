@@ -1,32 +1,48 @@
 """The means and the tests that follow from some results. Every table and figure is made from these."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from reliab_cli.evaluation.inference.comparison import Comparison, compare
 from reliab_cli.evaluation.inference.paired import PairedResult, paired_test
+from reliab_cli.experiment.config.schema import MetricLabel
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.report.summary import CELL, spread_out, summarise
 from reliab_cli.report.titles import method_titles
 
 Place: TypeAlias = tuple[str, str, str]  # data set, method, metric
+NOT_FINISHED = "not finished"
 
 
 class Findings:
-    """Stale cells, and those that lack some of their splits, are in `results` but in nothing else."""
+    """Stale cells, and those that lack some of their splits, are in `results` but in nothing else.
+
+    A suite's unfinished cells have no scores either, but take part in the tests with the worst there can be.
+    """
 
     def __init__(self, results: Results) -> None:
         self.results, self.config = results, results.config
         self.fresh = results.fresh()
+        self.unfinished = results.unfinished
         self.titles = method_titles(self.config)
         self.metrics = [self.config.metric(name) for name in self.config.metric_names]
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         return summarise(self.fresh)
+
+    def means(self, metric: MetricLabel, datasets: Sequence[str], methods: Sequence[str]) -> pd.DataFrame:
+        """What is ranked and tested: a row a data set, and a column a method."""
+        means = spread_out(self.summary, metric.name, datasets, methods)
+        for dataset, method in self.unfinished:
+            if dataset in datasets and method in methods:
+                means.at[dataset, method] = _worst(metric)
+        return means
 
     @cached_property
     def comparisons(self) -> dict[float | None, dict[str, Comparison]]:
@@ -35,7 +51,7 @@ class Findings:
         return {
             level: {
                 metric.name: compare(
-                    spread_out(self.summary, metric.name, config.datasets_at(level), config.method_names),
+                    self.means(metric, config.datasets_at(level), config.method_names),
                     higher_is_better=metric.higher_is_better,
                     control=config.control,
                     ranked=config.ranked,
@@ -60,6 +76,8 @@ class Findings:
             place: rows.to_numpy()
             for place, rows in self.fresh.scores.sort_values(["repeat", "fold"]).groupby(CELL)["value"]
         }
+        for cell, metric in product(self.unfinished, self.metrics):
+            scores[*cell, metric.name] = np.full(config.protocol.n_splits, _worst(metric))
         for group in config.resolved_groups():
             others = [method.name for method in group.methods if method.name != config.control]
             for dataset, other, metric in product(group.datasets, others, self.metrics):
@@ -96,4 +114,9 @@ class Findings:
             **dict.fromkeys(self.summary[CELL].itertuples(index=False, name=None), "undefined"),
             **{place: f"missing ({found} of {due})" for place, (found, due) in results.incomplete.items()},
             **{(*cell, name): "stale" for cell in results.stale for name in metrics},
+            **{(*cell, name): NOT_FINISHED for cell in self.unfinished for name in metrics},
         }
+
+
+def _worst(metric: MetricLabel) -> float:
+    return -np.inf if metric.higher_is_better else np.inf

@@ -1,5 +1,6 @@
 """`reliab run`: an experiment, from its data to its tables."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,19 @@ from reliab_cli.experiment.config.kinds import TASK_KINDS
 from reliab_cli.experiment.execution.progress import duration
 from reliab_cli.experiment.execution.resources import Resources
 from reliab_cli.experiment.runner import Run
+from reliab_cli.experiment.store.results import Results
+from reliab_cli.words import counted
 
 
 @click.command("run")
 @click.argument("data", nargs=-1)
 @click.option("--config", metavar="FILE", help="A TOML file, or a shipped config such as quickstart.")
+@click.option(
+    "--suite",
+    metavar="NAME",
+    help="standard or multiview: fixed data sets and splits, with the stored scores of our methods.",
+)
+@click.option("--refit", is_flag=True, help="Fit the suite's baselines here, and report the differences.")
 @click.option(
     "-m", "--method", "methods", multiple=True, metavar="METHOD", help="A method to run on DATA; repeatable."
 )
@@ -40,7 +49,8 @@ from reliab_cli.experiment.runner import Run
     "--only",
     multiple=True,
     metavar="NAME",
-    help="Renew the rows of this data set or method, and keep the rest; repeatable.",
+    help="Renew the rows of this data set or method, and keep the rest; with a suite, pick its data "
+    "sets or baselines. Repeatable.",
 )
 @click.option(
     "--jobs", type=int, metavar="N", help="Worker processes; 0 fits in this process.  [default: all cores]"
@@ -56,6 +66,8 @@ from reliab_cli.experiment.runner import Run
 def command(
     data: tuple[str, ...],
     config: str | None,
+    suite: str | None,
+    refit: bool,
     methods: tuple[str, ...],
     out: Path | None,
     only: tuple[str, ...],
@@ -68,26 +80,27 @@ def command(
 ) -> None:
     """Run an experiment to its finished tables.
 
-    Give --config FILE, or DATA (catalogue names or files) with -m METHOD. A second call fits only what is
-    new or unfinished.
+    Give --config FILE, or DATA (catalogue names or files) with -m METHOD. With --suite, only your methods
+    are fitted; without any, it prints the leaderboard. A second call fits only what is new or unfinished.
     """
     if config is None:
-        if not (data and methods):
+        if suite is None and not (data and methods):
             raise click.UsageError(
-                "Give --config FILE, or data and methods, as in 'reliab run emotions -m reliab -m br'."
+                "Give --config FILE, --suite NAME, or data and methods, as in "
+                "'reliab run emotions -m reliab -m br'."
             )
-        experiment = ad_hoc_experiment(data, methods, **settings)
+        experiment = ad_hoc_experiment(data, methods, suite=suite, only=only, **settings)
     else:
         reading = {key: settings.pop(key) for key in OPTION_NAMES}
         if data or methods or any(value is not None for value in settings.values()):
             raise click.UsageError(
                 "With --config, DATA, -m, --folds, --seed and --task belong in it. --only runs a part."
             )
-        experiment = load_experiment(config).with_reading_defaults(**reading)
+        experiment = load_experiment(config, only, suite).with_reading_defaults(**reading)
     resources = Resources(jobs, memory, scheduler)
-    run = Run(experiment, out, only, data_dir)
+    run = Run(experiment, out, only, data_dir, refit=refit)
     if dry_run:
-        click.echo(_preview_text(run.preview()))
+        click.echo(_preview_text(run.preview(), run.stored_phrase()))
         return
     with run.locked() as folder:
         try:
@@ -96,6 +109,8 @@ def command(
             interrupt.add_note("Finished tasks are kept: run the same command to resume.")
             raise
         click.echo(write_report(results, folder))
+    if refit:
+        click.echo(_differences_text(results, run.suite_results()))
     click.echo(f"Results are in {run.folder}.", err=True)
     if run.failures:
         raise click.ClickException(
@@ -104,7 +119,20 @@ def command(
         )
 
 
-def _preview_text(cells: pd.DataFrame) -> str:
+def _differences_text(refitted: Results, stored: Results) -> str:
+    from reliab_cli.report.drift import find_drift
+    from reliab_cli.report.render.markdown import escape, to_markdown
+
+    drift = find_drift(refitted, stored)
+    if not drift.n_rows:
+        return "### Refitted: the suite stores none of these scores"
+    table = replace(drift.table, title="Differences from the stored scores")
+    verdict = f"{counted(drift.n_rows, 'row')} compared, {counted(len(drift.faults), 'drifted result')}"
+    faults = "".join(f"\n- {escape(fault)}" for fault in drift.faults)
+    return f"{to_markdown([table])}\n### Refitted: {verdict}\n{faults}".rstrip()
+
+
+def _preview_text(cells: pd.DataFrame, stored: str) -> str:
     from tabulate import tabulate
 
     rows = [
@@ -115,6 +143,6 @@ def _preview_text(cells: pd.DataFrame) -> str:
     tasks, cached = cells["tasks"].sum(), cells["cached"].sum()
     return (
         f"{tabulate([(*row, '', '')[:6] for row in rows], headers, disable_numparse=True)}\n\n"
-        f"{tasks} tasks, {cached} cached, {tasks - cached} to fit in roughly "
+        f"{stored}{tasks} tasks, {cached} cached, {tasks - cached} to fit in roughly "
         f"{duration(cells['seconds'].sum())} of CPU time."
     )

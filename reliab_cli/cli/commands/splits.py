@@ -9,9 +9,10 @@ import pandas as pd
 from reliab_cli.cli.options import data_options
 from reliab_cli.datasets.writing import csv_text
 from reliab_cli.errors import InputError
+from reliab_cli.experiment.config.ad_hoc import ad_hoc_experiment
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.execution.progress import Messages
-from reliab_cli.experiment.plan import Plan
+from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.protocols.noise import TrainingLabels
 from reliab_cli.experiment.store.folder import SharedFolder
 from reliab_cli.experiment.tasks.multilabel import ClassifierPlanner, training_labels
@@ -19,23 +20,38 @@ from reliab_cli.experiment.tasks.outside import data_files, split_files
 
 
 @click.command("splits")
-@click.option("--config", required=True, metavar="FILE", help="The experiment, as for 'reliab run'.")
+@click.option("--config", metavar="FILE", help="The experiment, as for 'reliab run'.")
+@click.option("--suite", metavar="NAME", help="A suite, such as standard.")
+@click.option("--only", multiple=True, metavar="NAME", help="Only this data set; repeatable.")
 @click.option(
     "-o", "--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The folder to write."
 )
 @click.option("--with-data", is_flag=True, help="Also write each data set's features.csv and labels.csv.")
 @data_options
-def command(config: str, out: Path, with_data: bool, data_dir: Path | None, **reading: Any) -> None:
+def command(
+    config: str | None,
+    suite: str | None,
+    only: tuple[str, ...],
+    out: Path,
+    with_data: bool,
+    data_dir: Path | None,
+    **reading: Any,
+) -> None:
     """Write every split's row numbers, counted from 1, for methods run elsewhere.
 
     DIR/splits.csv lists each split's files, and the name to give its score file. A config takes the scores
     back with the method { name = "mine", scores = "DIR" }.
     """
-    experiment = load_experiment(config).with_reading_defaults(**reading)
+    if config is not None:
+        experiment = load_experiment(config, only, suite).with_reading_defaults(**reading)
+    elif suite is not None:
+        experiment = ad_hoc_experiment((), (), suite=suite, only=only)
+    else:
+        raise click.UsageError("Give --config FILE or --suite NAME.")
     messages = Messages()
-    plan = Plan(experiment, experiment.config.resolved_groups(), data_dir, messages.warn)
+    plan = Plan(experiment, select(experiment.config, only), data_dir, messages.warn)
     if not isinstance(plan.planner, ClassifierPlanner):
-        raise InputError(f"{config}: only the multilabel task has splits.")
+        raise InputError(f"{config or suite}: only the multilabel task has splits.")
     files: dict[str, bytes] = {}
     indexes = []
     for group, data in plan.loaded():

@@ -7,7 +7,9 @@ from typing import Any
 from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.datasets.loading import dataset_name
 from reliab_cli.datasets.writing import safe_filename
-from reliab_cli.experiment.config.file import Experiment, parse_config
+from reliab_cli.errors import InputError
+from reliab_cli.experiment.config.file import Experiment, read_config
+from reliab_cli.experiment.config.suites import find_suite
 from reliab_cli.methods.registry import METHODS
 
 ORIGIN = "The command line"
@@ -19,20 +21,28 @@ def ad_hoc_experiment(
     folds: int | None = None,
     seed: int | None = None,
     task: str | None = None,
+    suite: str | None = None,
+    only: Sequence[str] = (),
     **reading: Any,
 ) -> Experiment:
-    """Unless given, the task is the first built-in method's or catalogue set's, or else multi-label."""
+    """Unless given, the task is that of the suite, or of the first built-in method or catalogue set."""
     tasks = [METHODS[method].task for method in map(str.lower, methods) if method in METHODS]
     tasks += [entry.task for source in data if (entry := find_entry(source))]
     table = {
-        "task": task or (tasks[0] if tasks else "multilabel"),
+        "suite": suite,
+        "task": task or (tasks[0] if tasks and suite is None else None),
         "datasets": [_dataset(source) for source in data],
         "methods": list(methods),
-        "seed": seed or 0,
-        "protocol": {} if folds is None else {"folds": folds},
+        "seed": seed,
+        "protocol": None if folds is None else {"folds": folds},
     }
-    config = parse_config(table, ORIGIN)
-    name = safe_filename("-".join(config.dataset_names).lower())
+    config = read_config({key: value for key, value in table.items() if value is not None}, ORIGIN, only)
+    for source in map(str.lower, data if config.suite else ()):
+        if source in find_suite(suite).datasets:
+            raise InputError(
+                f"DATA is added to the suite, which has {source} already. Pick it with --only {source}."
+            )
+    name = config.suite or safe_filename("-".join(config.dataset_names).lower())
     return Experiment(config, name, Path(), ORIGIN).with_reading_defaults(**reading)
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from reliab_cli.errors import InputError, suggestion
 from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.config.suites import with_suite
 from reliab_cli.methods.recipes import Recipe
 from reliab_cli.resources import CONFIG_DIR
 
@@ -52,12 +53,30 @@ class Experiment:
         return replace(self, config=config)
 
 
-def load_experiment(source: str | os.PathLike[str] | Mapping[str, Any]) -> Experiment:
-    """`source` is a file, the name of a shipped config, or a mapping with paths relative to here."""
+def load_experiment(
+    source: str | os.PathLike[str] | Mapping[str, Any], only: Sequence[str] = (), suite: str | None = None
+) -> Experiment:
+    """`source` is a file, the name of a shipped config, or a mapping with paths relative to here.
+
+    only: the names that pick among a suite's data sets and baselines. suite: in place of the config's.
+    """
+    override = {} if suite is None else {"suite": suite}
     if isinstance(source, Mapping):
-        return Experiment(parse_config(source, "The config"), "experiment", Path(), "The config")
+        return Experiment(
+            read_config({**source, **override}, "The config", only), "experiment", Path(), "The config"
+        )
     path = find_config(Path(source))
-    return Experiment(parse_config(read_toml(path), str(path)), path.stem, path.parent, str(path), path)
+    config = read_config(read_toml(path) | override, str(path), only)
+    return Experiment(config, path.stem, path.parent, str(path), path)
+
+
+def read_config(table: Mapping[str, Any], origin: str, only: Sequence[str] = ()) -> Config:
+    """A config as the user wrote it. A stored one holds its suite's entries, and is only parsed."""
+    try:
+        table = table if table.get("suite") is None else with_suite(table, only)
+    except InputError as error:
+        raise InputError(f"{origin}: {error}") from error
+    return parse_config(table, origin)
 
 
 def parse_config(table: Mapping[str, Any], origin: str) -> Config:

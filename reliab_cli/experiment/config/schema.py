@@ -73,6 +73,7 @@ class Config(Section):
 
     task: Annotated[Literal[tuple(TASK_KINDS)], ANY_CASE] = "multilabel"  # type: ignore[valid-type]
     title: str | None = None
+    suite: str | None = None  # its data sets and baselines are already among those below
     datasets: list[DatasetSpec] = []
     methods: list[MethodSpec] = Field(min_length=1)
     control: str = ""

@@ -9,6 +9,7 @@ from typing import Any
 
 from reliab_cli.experiment.config.entries import MethodSpec
 from reliab_cli.experiment.config.schema import Config, Group
+from reliab_cli.experiment.store.baselines import StoredCell
 from reliab_cli.experiment.store.cache import CacheEntry
 from reliab_cli.experiment.store.records import (
     DatasetRecord,
@@ -130,6 +131,23 @@ class Ledger:
             )
             for index, (task, entry) in enumerate(zip(job.tasks, entries, strict=True))
             if job.timed
+        ]
+
+    def take(self, cell: CellName, stored: StoredCell, cpu_minutes: float) -> None:
+        """Record a cell as its suite has it."""
+        (dataset, method), config = cell, self.config
+        rows = stored.rows(config.metric_names, config.convention)
+        self.rows[cell] = {"sweeps": self.rows[cell].get("sweeps", []), **rows}
+        self.origins[cell] = Origin(
+            data=str(self.datasets[dataset].hash)[:12],
+            revision=stored.revision,
+            unfinished_after=None if stored.scores else cpu_minutes,
+        )
+        place = {"dataset": dataset, "method": method, "stored": True}
+        self.tasks[cell] = [
+            (TaskRecord.model_validate(task | place), stored.environment)
+            for task in stored.tasks
+            if stored.environment
         ]
 
     def _learn_of_edit(self, cell: CellName, scores: Rows) -> None:

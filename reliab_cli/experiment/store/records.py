@@ -21,18 +21,23 @@ class DatasetRecord(BaseModel):
     notes: list[str] = []
     cardinality: float | None = None  # labels a row
     groups: int | None = None
+    informed: list[str] | None = None  # a suite's baselines whose design or defaults it informed
 
 
 class Origin(BaseModel):
     """What a cell's scores came from, as short hashes; None where that is not known.
 
     late: files that the method imported only while it was fitted. stale: which has changed since.
+    revision: the method's, where the scores were stored with a suite. unfinished_after: the CPU minutes
+    within which one of its fits did not end there.
     """
 
     code: str | None = None
     late: str | None = None
     data: str | None = None
     stale: Literal["code", "data"] | None = None
+    revision: int | None = None
+    unfinished_after: float | None = None
 
     def judged_by(self, now: "Origin") -> "Origin":
         """With `stale` set. What cannot be compared stays as it was last judged."""
@@ -62,6 +67,7 @@ class TaskRecord(BaseModel):
     environment: int = 0  # position in RunRecord.environments
     chosen: dict[str, JsonValue] = {}
     picked: bool | None = None
+    stored: bool | None = None  # taken from a suite, and so timed on another machine
 
 
 class Failure(BaseModel):

@@ -55,12 +55,21 @@ class Results:
     @property
     def stale(self) -> dict[CellName, str]:
         """The cells whose "code" or "data" has changed since they were fitted."""
-        return {
-            (dataset, method): origin.stale
-            for dataset, origins in (self.run.origins or {}).items()
-            for method, origin in origins.items()
-            if origin.stale
-        }
+        return {cell: origin.stale for cell, origin in self._origins() if origin.stale}
+
+    @property
+    def from_suite(self) -> set[CellName]:
+        """The cells that were stored with a suite, and not fitted by this run."""
+        return {cell for cell, origin in self._origins() if origin.revision is not None}
+
+    @property
+    def unfinished(self) -> dict[CellName, float]:
+        """A suite's cells that went past its limit, with that limit in CPU minutes. They have no rows."""
+        return {cell: origin.unfinished_after for cell, origin in self._origins() if origin.unfinished_after}
+
+    def _origins(self) -> Iterator[tuple[CellName, Origin]]:
+        for dataset, origins in (self.run.origins or {}).items():
+            yield from (((dataset, method), origin) for method, origin in origins.items())
 
     @property
     def incomplete(self) -> dict[tuple[str, str, str], tuple[int, int]]:

@@ -162,6 +162,11 @@ class ClassifierPlanner(Planner):
             for split in group.protocol.splits(data, self.config.seed)
         ]
 
+    def trials(self, group: Group, data: MultiLabelData) -> Any:
+        return [
+            [digest(split.train), digest(split.test), split.seed] for split, _ in self.splits(group, data)
+        ]
+
     def job_maker(self, group: Group, data: MultiLabelData) -> JobMaker:
         source, planned = TaskData(data, data.fingerprint()), self.splits(group, data)
         splits = [split for split, _ in planned]

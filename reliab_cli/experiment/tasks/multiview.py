@@ -123,7 +123,11 @@ class SelectorPlanner(Planner):
     def outside_files(self, method: MethodSpec, dataset: str) -> Iterator[Path]:
         yield ranking_file(self.path(str(method.rankings)), dataset)
 
-    def job_maker(self, group: Group, data: MultiViewData) -> JobMaker:
+    def trials(self, group: Group, data: MultiViewData) -> Any:
+        trial = self._trial(group, data)
+        return [trial.scaling, trial.n_clusters, trial.counts, trial.kmeans_seeds, trial.selector_seed]
+
+    def _trial(self, group: Group, data: MultiViewData) -> SelectorTrial:
         protocol, seed = group.protocol, self.config.seed
         assert isinstance(protocol, Clustering)
         if data.classes is None:
@@ -131,14 +135,18 @@ class SelectorPlanner(Planner):
                 f"{data.name} has no classes to score the clusterings against. Say where they are with "
                 "labels, or use 'reliab select', which needs none."
             )
-        fingerprint, classes = data.fingerprint(), digest(data.classes)
-        trial = SelectorTrial(
+        classes = digest(data.classes)
+        return SelectorTrial(
             protocol.kind,
             len(np.unique(data.classes)),
             protocol.feature_counts(data.X.shape[1]),
             tuple(derive_seed("k-means", seed, classes, run) for run in range(protocol.repeats)),
             derive_seed("method", seed, classes),
         )
+
+    def job_maker(self, group: Group, data: MultiViewData) -> JobMaker:
+        trial, fingerprint = self._trial(group, data), data.fingerprint()
+        assert data.classes is not None
         score = partial(self._score, data.classes)
 
         def make(method: MethodSpec, recipe: Recipe | None) -> Job:

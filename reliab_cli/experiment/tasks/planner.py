@@ -1,6 +1,7 @@
 """What each kind of task must supply to be planned, and what they all get."""
 
 import hashlib
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -70,6 +71,14 @@ class Planner(ABC):
     @abstractmethod
     def job_maker(self, group: Group, data: Any) -> JobMaker:
         """What all methods share on a data set, such as its splits, is worked out here, once."""
+
+    def splits_hash(self, group: Group, data: Any) -> str:
+        """Of the rows and seeds with which every method is tried. Suites pin it, so it must never change."""
+        return hashlib.sha256(json.dumps(self.trials(group, data)).encode()).hexdigest()
+
+    def trials(self, group: Group, data: Any) -> Any:
+        """What `splits_hash` covers, for a task that has suites."""
+        raise NotImplementedError
 
     def outside_files(self, method: MethodSpec, dataset: str) -> Iterator[Path]:
         """Where the answers are that a method made elsewhere on this data set."""

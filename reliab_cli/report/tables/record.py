@@ -16,24 +16,39 @@ from reliab_cli.words import counted
 
 
 def timing_tables(findings: Findings) -> list[TextTable]:
-    run = findings.results.run
+    """A suite's times stand apart, since they were measured on other machines."""
+    run, title = findings.results.run, "Mean CPU seconds a task"
+    own, stored = ([task for task in run.tasks if bool(task.stored) == kind] for kind in (False, True))
 
     def mean_seconds(tasks: list[TaskRecord]) -> str:
         seconds = fmean(task.cpu for task in tasks)
         return f"{seconds:.{2 if seconds < 10 else 1}f}"
 
-    total = sum(task.cpu for task in run.tasks)
-    notes = [
-        f"In all {counted(len(run.tasks), 'task')} and {total:.0f} CPU seconds.",
-        "A task is one fit with its tuning and its predictions. Shared work counts for the first method.",
-        *(
-            f"Run on {machine.cpu}, {counted(machine.cores, 'core')}, {machine.memory_gb:g} GB, "
-            f"{machine.system}; "
-            f"{', '.join(f'{name} {version}' for name, version in machine.versions.items())}."
-            for machine in run.environments
-        ),
+    def notes(tasks: list[TaskRecord]) -> list[str]:
+        used = {task.environment for task in tasks}
+        return [
+            f"In all {counted(len(tasks), 'task')} and {sum(task.cpu for task in tasks):.0f} CPU seconds.",
+            "A task is one fit with its tuning and its predictions. Shared work counts for the first method.",
+            *(
+                f"Run on {machine.cpu}, {counted(machine.cores, 'core')}, {machine.memory_gb:g} GB, "
+                f"{machine.system}; "
+                f"{', '.join(f'{name} {version}' for name, version in machine.versions.items())}."
+                for position, machine in enumerate(run.environments)
+                if position in used
+            ),
+        ]
+
+    elsewhere = [
+        "These times are stored with the suite. Do not compare them with yours: --refit gives those."
     ]
-    return _by_cell("timings", "Mean CPU seconds a task", findings, run.tasks, mean_seconds, notes)
+    return _by_cell("timings", title, findings, own, mean_seconds, notes(own)) + _by_cell(
+        "timings-stored",
+        f"{title}, on other machines",
+        findings,
+        stored,
+        mean_seconds,
+        elsewhere + notes(stored),
+    )
 
 
 def chosen_tables(findings: Findings) -> list[TextTable]:
@@ -42,7 +57,8 @@ def chosen_tables(findings: Findings) -> list[TextTable]:
         setting = abridged(setting, LONGEST_REMARK)
         return f"{setting} ({count} of {len(tasks)})" if len(tasks) > 1 else setting
 
-    reported = [task for task in findings.results.run.tasks if task.chosen and task.picked is not False]
+    fitted = (task for task in findings.results.run.tasks if not task.stored)
+    reported = [task for task in fitted if task.chosen and task.picked is not False]
     fixed = {
         (dataset.name, method.name): _fixed_parameters(method)
         for group in findings.config.resolved_groups()

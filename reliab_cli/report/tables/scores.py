@@ -8,11 +8,12 @@ from reliab_cli.datasets.writing import safe_filename
 from reliab_cli.evaluation.inference.comparison import ranks_of
 from reliab_cli.evaluation.inference.paired import PAIRED_TESTS
 from reliab_cli.experiment.config.schema import MAIN_GROUP, Group, MetricLabel
-from reliab_cli.report.findings import Findings
+from reliab_cli.report.findings import NOT_FINISHED, Findings
 from reliab_cli.report.levels import level_phrase, level_suffix
 from reliab_cli.report.summary import spread_out
 from reliab_cli.report.tables.layouts import LAYOUTS, ScoreGrid, TableLayout
 from reliab_cli.report.tables.notes import Wording, cell_note, plain_wording, setup_notes
+from reliab_cli.report.tables.suite import suite_notes
 from reliab_cli.report.tables.table import NOTHING, TextCell, TextTable, number
 from reliab_cli.words import listed
 
@@ -47,6 +48,7 @@ def _group_tables(findings: Findings, group: Group, wording: Wording) -> Iterato
             f"{PAIRED_TESTS[str(config.tests.per_dataset)].title} at α = {config.tests.alpha:g}."
         )
     notes = [*caption, *setup_notes(findings, group, wording), *_legend(findings, group, layout, len(ranked))]
+    notes += suite_notes(findings, [dataset.name for dataset in group.datasets])
     if unranked:
         notes.append(f"Not ranked (†): {listed(titles[method] for method in unranked)}.")
     header = ["Data set", *(titles[method] + "†" * (method in unranked) for method in methods)]
@@ -90,9 +92,8 @@ def _grid(findings: Findings, group: Group, metric: MetricLabel) -> ScoreGrid:
     config, style = findings.config, findings.config.style
     datasets = [dataset.name for dataset in group.datasets]
     methods = [method.name for method in group.methods]
-    means, spreads = (
-        spread_out(findings.summary, metric.name, datasets, methods, values) for values in ("mean", "std")
-    )
+    means = findings.means(metric, datasets, methods)
+    spreads = spread_out(findings.summary, metric.name, datasets, methods, "std")
     ranked = [method for method in methods if method in config.ranked]
     ranks = ranks_of(means[ranked], metric.higher_is_better) if len(ranked) > 1 else means.iloc[:0, :0]
     ranks_by_dataset, form = ranks.to_dict("index"), f".{style.digits}f"
@@ -106,8 +107,9 @@ def _grid(findings: Findings, group: Group, metric: MetricLabel) -> ScoreGrid:
         if math.isnan(mean):
             return TextCell(findings.why_absent(dataset, method, metric.name))
         places = ranks_by_dataset.get(dataset, {})
+        text = NOT_FINISHED if (dataset, method) in findings.unfinished else number(mean, form)
         return replace(
-            _placed(number(mean, form), method, places, style.second),
+            _placed(text, method, places, style.second),
             spread=number(spread, form) if style.std and math.isfinite(spread) else "",
             rank=f"{places[method]:g}" if style.ranks and method in places else "",
             mark=_MARKS.get(outcome(dataset, method), ""),

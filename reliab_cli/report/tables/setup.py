@@ -71,6 +71,8 @@ def _dataset_tables(findings: Findings) -> list[TextTable]:
 def _settings_table(findings: Findings) -> TextTable:
     config, titles = findings.config, findings.titles
     rows = [["Protocol", protocol_phrase(config)], ["Seed", str(config.seed)]]
+    if config.suite:
+        rows.insert(0, ["Suite", config.suite])
     if config.noise:
         levels = listed(f"{level:g}" for level in config.noise.levels)
         rows.append(["Noise", f"{config.noise.axis}: {levels}; in the training labels only"])

@@ -74,7 +74,7 @@ def _friedman_table(comparisons: Mapping[str, Comparison], alpha: float) -> Text
     notes = ["F is Iman and Davenport's form of the statistic, with no correction for ties."]
     if sources - {"F distribution"}:
         notes.append(f"The verdict follows p, which comes from {' or '.join(sorted(sources))}.")
-    notes += _caveats(rows, [(title, each.left_out) for title, each in comparisons.items()])
+    notes += caveats(rows, [(title, each.left_out) for title, each in comparisons.items()])
     header = ["Metric", "Data sets", "F", "Critical F", "p", "Methods"]
     return TextTable("friedman", f"Friedman test at α = {alpha:g}", header, [Block(rows)], notes)
 
@@ -95,7 +95,7 @@ def _rank_table(
         "Mean ranks" if any(datasets for _, datasets in left_out) else "Mean ranks over all data sets",
         ["Metric", *methods, "CD"],
         [Block(rows)],
-        notes + _caveats([], left_out),
+        notes + caveats([], left_out),
         columns_are="Method",
     )
 
@@ -153,7 +153,7 @@ def _bayes_table(comparisons: Mapping[str, Comparison], titles: Titles) -> TextT
     notes = [
         "The posterior chances that the first method is better, practically equivalent or worse (Benavoli et "
         f"al., 2017). A difference within the rope counts as none. A verdict needs {1 - first.alpha:g}.",
-        *_caveats([[row[-1].text] for block in blocks for row in block.cells], left_out),
+        *caveats([[row[-1].text] for block in blocks for row in block.cells], left_out),
     ]
     title = f"Bayesian signed-rank test with a rope of {first.rope:g}{subject}"
     return TextTable("bayes", title, [corner, "Better", "Equivalent", "Worse", "Verdict"], blocks, notes)
@@ -178,7 +178,7 @@ def _duel_table(
     ]
     if all(duel.outcome == TOO_FEW for row in duels.values() for duel in row):
         header, rows, notes = ["Verdict"], [[TextCell("All"), TextCell(TOO_FEW)]], notes[1:]
-    notes = notes + _caveats([[cell.text for cell in row] for row in rows], left_out)
+    notes = notes + caveats([[cell.text for cell in row] for row in rows], left_out)
     return TextTable(name, title + subject, ["Metric", *header], [Block(rows)], notes, columns_are=corner)
 
 
@@ -191,7 +191,7 @@ def _left_out(duels: Mapping[str, Sequence[Duel | BayesDuel]], titles: Titles) -
     ]
 
 
-def _caveats(rows: list[list[str]], left_out: LeftOut) -> list[str]:
+def caveats(rows: list[list[str]], left_out: LeftOut) -> list[str]:
     """Notes on too few data sets, and on those left out of each test."""
     tests_by_sets: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
     for test, datasets in left_out:

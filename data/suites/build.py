@@ -1,0 +1,110 @@
+"""Fit what a suite lacks, and store it beside the suite's definition, one data set at a time.
+
+    python data/suites/build.py SUITE [DATASET...]
+
+A cell is fitted if it is absent, or if its method's revision has been raised. Finished fits are kept in
+results/suites/cache, so the script may be stopped and started again.
+"""
+
+import signal
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from reliab_cli.errors import InputError
+from reliab_cli.experiment.config.file import load_experiment
+from reliab_cli.experiment.config.kinds import TASK_KINDS
+from reliab_cli.experiment.config.suites import find_suite
+from reliab_cli.experiment.execution.resources import Resources
+from reliab_cli.experiment.runner import Run, describe_failure
+from reliab_cli.experiment.store.baselines import StoredCell, StoredSet, read_stored, write_stored
+from reliab_cli.experiment.store.saving import ResultsFolder
+from reliab_cli.methods.registry import METHODS
+
+OUT_OF_TIME = "past the suite's limit"
+
+
+def run_within(task, seconds, flag):
+    """The first fold to run out of time raises the flag, which spares the cell's other folds."""
+    from reliab_cli.numerics.compiling import COMPILER
+
+    def used():
+        return time.process_time() - COMPILER.cpu
+
+    def check(*_):
+        if used() - start > seconds:
+            flag.touch()
+        if flag.exists():
+            raise TimeoutError(OUT_OF_TIME)
+
+    start, usual = used(), signal.signal(signal.SIGPROF, check)
+    try:
+        check()
+        signal.setitimer(signal.ITIMER_PROF, min(seconds, 5), min(seconds, 5))
+        answer = type(task).run(task)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, usual)
+    check()
+    return answer
+
+
+def fit(suite, dataset, methods, convention, out, data_dir, resources):
+    table = {"task": suite.task, "seed": suite.seed, "protocol": suite.protocol.model_dump(exclude_none=True)}
+    table |= {"datasets": [dataset], "methods": methods, "metrics": suite.metrics, "convention": convention}
+    run = Run(load_experiment(table), out, data_dir=data_dir)
+    ((group, data),) = run.plan.loaded()
+    found = {"data": data.fingerprint(), "splits": run.plan.planner.splits_hash(group, data)}
+    if found != suite.datasets[dataset]:
+        raise InputError(f"{dataset} is not what suite.toml pins. Its hashes are {found}.")
+    for job, tasks in run.uncached.items():
+        flag = run.cache.folder.resolve() / f"{job.tasks[0].key}-{suite.cpu_minutes:g}.unfinished"
+        for task in tasks:
+            task.run = partial(run_within, task, 60 * suite.cpu_minutes, flag)
+    with run.cache.locked(), TemporaryDirectory() as scratch:
+        results = run.execute(ResultsFolder(Path(scratch), run.messages.alert), resources)
+    for failure in run.failures:
+        if OUT_OF_TIME not in failure.error:
+            raise InputError(f"Nothing is stored for {dataset}: {describe_failure(failure)}")
+    return results
+
+
+def build(suite, dataset, out, data_dir=None, resources=Resources()):  # noqa: B008 (it is frozen)
+    """Returns the methods that were fitted."""
+    old = read_stored(suite, dataset)
+    cells = dict(old.cells) if old else {}
+    due = [m for m in suite.baselines if m not in cells or cells[m].revision != METHODS[m].revision]
+    if not due:
+        return due
+    conventions = ["mulan", "scikit-learn"] if TASK_KINDS[suite.task].has_conventions else ["mulan"]
+    runs = [fit(suite, dataset, due, convention, out, data_dir, resources) for convention in conventions]
+    for method in due:
+        revision, finished = METHODS[method].revision, (runs[0].scores["method"] == method).any()
+        cells[method] = StoredCell.of(revision, method, runs) if finished else StoredCell(revision=revision)
+    write_stored(StoredSet(record=runs[0].run.datasets[dataset], cells=cells), suite, dataset)
+    return due
+
+
+@click.command(help=__doc__)
+@click.argument("name")
+@click.argument("datasets", nargs=-1)
+@click.option("--data-dir", envvar="RELIAB_DATA", type=click.Path(path_type=Path))
+@click.option("--jobs", type=int, help="Worker processes.  [default: all cores]")
+def main(name, datasets, data_dir, jobs):
+    try:
+        suite = find_suite(name)
+        if unknown := {*datasets} - suite.datasets.keys():
+            raise InputError(f"The suite has no data set {min(unknown)!r}.")
+        for dataset in datasets or suite.datasets:
+            if fitted := build(suite, dataset, Path("results", "suites"), data_dir, Resources(jobs)):
+                print(f"Stored {dataset}: {', '.join(fitted)}", flush=True)
+    except InputError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

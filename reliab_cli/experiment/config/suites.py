@@ -1,0 +1,122 @@
+"""The suites: fixed data sets and splits with our methods as baselines, and what one adds to a config."""
+
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from reliab_cli.errors import InputError, suggestion
+from reliab_cli.experiment.config.entries import DatasetSpec, MethodSpec
+from reliab_cli.experiment.config.kinds import TASK_KINDS
+from reliab_cli.experiment.protocols.base import Protocol
+from reliab_cli.resources import DATA_DIR
+
+SUITE_DIR = DATA_DIR / "suites"
+
+Spec = TypeVar("Spec", DatasetSpec, MethodSpec)
+
+
+@dataclass(frozen=True, eq=False)
+class Suite:
+    """data/suites/NAME/suite.toml. The README there describes the keys."""
+
+    folder: Path
+    task: str
+    title: str
+    seed: int
+    protocol: Protocol
+    baselines: list[str]
+    metrics: list[str]
+    cpu_minutes: float
+    datasets: dict[str, dict[str, str]]
+    informed: dict[str, list[str]]
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    def is_baseline(self, method: MethodSpec) -> bool:
+        """Whether it is one of the baselines, under its own name and at its defaults."""
+        is_named_so = method.method in self.baselines and method.name.lower() == method.method
+        return is_named_so and not (method.params or method.grid or method.cut)
+
+
+def find_suite(name: Any) -> Suite:
+    known = sorted(path.parent.name for path in SUITE_DIR.glob("*/suite.toml"))
+    if not isinstance(name, str) or name.lower() not in known:
+        raise InputError(f"there is no suite {name!r}. {suggestion(str(name), known)}")
+    return _read(SUITE_DIR / name.lower())
+
+
+@cache
+def _read(folder: Path) -> Suite:
+    table = tomllib.loads((folder / "suite.toml").read_text(encoding="utf-8"))
+    protocol = TASK_KINDS[table["task"]].protocol_kinds()[table["protocol"]["kind"]]
+    table["protocol"] = protocol.model_validate(table["protocol"])
+    return Suite(folder, **table)
+
+
+def with_suite(table: Mapping[str, Any], only: Sequence[str] = ()) -> dict[str, Any]:
+    """A config as written, with its suite's protocol, and the data sets and baselines that `only` picks.
+
+    The user's entries stay first, so that a message about `methods[2]` means theirs.
+    """
+    suite = find_suite(table["suite"])
+    fixed = {"task": suite.task, "seed": suite.seed, "protocol": suite.protocol.model_dump(exclude_none=True)}
+    for key in ("task", "seed", "protocol", "noise"):
+        if key in table and not _agrees(table[key], fixed.get(key)):
+            raise InputError(
+                f"the suite {suite.name!r} is of the {suite.task} task, on {suite.protocol.caption()} with "
+                f"seed {suite.seed} and no noise. Leave out the {key} {table[key]!r:.60}, or the suite."
+            )
+    groups = table.get("groups", {})
+    groups = [each for each in groups.values() if isinstance(each, dict)] if isinstance(groups, dict) else []
+    own = [spec.name for each in (table, *groups) for spec in _entries(DatasetSpec, each.get("datasets"))]
+    picks_sets = any(name in suite.datasets or name in own for name in only)
+    datasets = [name for name in suite.datasets if name in only or not picks_sets]
+    added = {
+        "datasets": [name for name in datasets if name not in map(str.lower, own)],
+        "methods": _baselines(suite, table, groups, only),
+    }
+    lists = {key: given + added[key] for key in added if isinstance(given := table.get(key, []), list)}
+    return {"title": suite.title, **table, **fixed, **lists, "suite": suite.name}
+
+
+def _baselines(suite: Suite, table: Mapping[str, Any], groups: list[Any], only: Sequence[str]) -> list[str]:
+    """Those that the config does not list yet. One that its tests or groups name stays despite `only`."""
+    listed = list(_entries(MethodSpec, table.get("methods")))
+    for method in listed:
+        if method.name in suite.baselines and not suite.is_baseline(method):
+            raise InputError(
+                f"the suite's {method.name!r} is that method at its defaults. Give yours another name."
+            )
+    named = [table.get("control"), table.get("tests"), *([g.get("methods"), g.get("params")] for g in groups)]
+    wanted = {*only, *_words(named)} if set(only) & {*suite.baselines} else suite.baselines
+    present = {method.method for method in listed if suite.is_baseline(method)}
+    return [name for name in suite.baselines if name in wanted and name not in present]
+
+
+def _agrees(given: Any, fixed: Any) -> bool:
+    if isinstance(given, dict) and isinstance(fixed, dict):
+        return all(_agrees(value, fixed.get(key)) for key, value in given.items())
+    return bool((given.lower() if isinstance(given, str) else given) == fixed)
+
+
+def _entries(kind: type[Spec], entries: Any) -> Iterator[Spec]:
+    """Those that are sound. The config's own check reports the others, with their place."""
+    for entry in entries if isinstance(entries, list) else ():
+        with suppress(ValidationError):
+            yield kind.model_validate(entry)
+
+
+def _words(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _words(item)

@@ -1,0 +1,99 @@
+"""The scores that ship with a suite: a JSON file for each data set, with a line for each baseline."""
+
+import json
+import math
+from pathlib import Path
+
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from reliab_cli.datasets.writing import write_text
+from reliab_cli.errors import InputError
+from reliab_cli.experiment.config.suites import Suite
+from reliab_cli.experiment.store.records import DatasetRecord, Environment
+from reliab_cli.experiment.store.results import Results
+from reliab_cli.experiment.tasks.base import Rows
+
+FORMAT = 1
+
+
+class StoredCell(BaseModel):
+    """One baseline on one data set. Without scores, a fit went past the suite's limit of time.
+
+    scores: by convention and metric, a value for each split. Conventions after the first hold only the
+    metrics in which they differ from it. curves: by metric, rows of a count, a mean and a deviation.
+    """
+
+    revision: int
+    environment: Environment | None = None
+    splits: list[tuple[int, int]] = []  # repeat and fold
+    scores: dict[str, dict[str, list[float | None]]] = {}
+    curves: dict[str, list[tuple[int, float, float]]] = {}
+    tasks: list[dict[str, JsonValue]] = []  # fields of `TaskRecord`
+
+    @classmethod
+    def of(cls, revision: int, method: str, by_convention: list[Results]) -> "StoredCell":
+        """From runs on one data set that differ in their convention alone."""
+        first = by_convention[0]
+        scores: dict[str, dict[str, list[float | None]]] = {}
+        for results in by_convention:
+            table = results.scores[results.scores["method"] == method]
+            wide = table.pivot(index=["repeat", "fold"], columns="metric", values="value")
+            values = {name: [None if math.isnan(x) else x for x in wide[name]] for name in wide}
+            usual = next(iter(scores.values()), {})
+            scores[results.config.convention] = {k: v for k, v in values.items() if v != usual.get(k)}
+        tasks = [task for task in first.run.tasks if task.method == method]
+        curves = first.curves[first.curves["method"] == method].groupby("metric")
+        kept = {"repeat", "fold", "wall", "cpu", "peak_mb", "chosen"}
+        return cls(
+            revision=revision,
+            environment=first.run.environments[tasks[0].environment],
+            splits=wide.index.tolist(),
+            scores=scores,
+            curves={
+                metric: rows[["n_features", "mean", "std"]].to_numpy().tolist() for metric, rows in curves
+            },
+            tasks=[task.model_dump(include=kept, exclude_defaults=True) for task in tasks],
+        )
+
+    def rows(self, metrics: list[str], convention: str) -> dict[str, Rows]:
+        """As a job's `score` gives them."""
+        values = next(iter(self.scores.values()), {}) | self.scores.get(convention, {})
+        scores = [
+            (*split, metric, math.nan if value is None else value)
+            for metric in metrics
+            if metric in values
+            for split, value in zip(self.splits, values[metric], strict=True)
+        ]
+        curves = [(n, metric, *figures) for metric in metrics for n, *figures in self.curves.get(metric, ())]
+        return {"scores": scores, "curves": curves}
+
+
+class StoredSet(BaseModel):
+    format: int = FORMAT
+    record: DatasetRecord
+    cells: dict[str, StoredCell] = {}
+
+
+def read_stored(suite: Suite, dataset: str) -> StoredSet | None:
+    if not (path := _path(suite, dataset)).is_file():
+        return None
+    try:
+        stored = StoredSet.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged: {error.errors()[0]['msg']}. Install reliab again.") from error
+    return stored if stored.format == FORMAT else None
+
+
+def write_stored(stored: StoredSet, suite: Suite, dataset: str) -> None:
+    cells = ",\n".join(
+        f"{json.dumps(name)}:{stored.cells[name].model_dump_json(exclude_defaults=True)}"
+        for name in suite.baselines
+        if name in stored.cells
+    )
+    record = stored.record.model_dump_json(exclude_defaults=True)
+    text = f'{{"format":{stored.format},\n"record":{record},\n"cells":{{\n{cells}\n}}}}\n'
+    write_text(text, _path(suite, dataset))
+
+
+def _path(suite: Suite, dataset: str) -> Path:
+    return suite.folder / f"{dataset}.json"

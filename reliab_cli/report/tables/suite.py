@@ -1,0 +1,98 @@
+"""What a suite adds to a report: its leaderboard, and notes on where the scores come from."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from reliab_cli.experiment.store.results import CellName
+from reliab_cli.report.findings import NOT_FINISHED, Findings
+from reliab_cli.report.tables.table import Block, TextCell, TextTable, metric_heading, number
+from reliab_cli.report.tables.verdicts import caveats
+from reliab_cli.words import counted, listed
+
+
+def leaderboard_tables(findings: Findings, basis: str) -> list[TextTable]:
+    """The ranked methods, the best first; no table where they have no data set in common."""
+    config, comparisons = findings.config, findings.comparisons[None]
+    ranks: dict[str, dict[str, float]] = {}
+    columns: list[dict[str, TextCell]] = []
+    for metric in findings.metrics:
+        if ranking := comparisons[metric.name].ranking:
+            ranks[metric_heading(metric.title, metric.higher_is_better)] = ranking.mean_ranks
+            means = findings.means(metric, config.dataset_names, config.ranked).dropna().mean()
+            scores = {
+                name: number(mean, f".{config.style.digits}f")
+                for name, mean in means[np.isfinite(means)].items()
+            }
+            columns.append(_cells(ranking.mean_ranks, scores))
+    if not ranks:
+        return []
+    overall = {method: fmean(each[method] for each in ranks.values()) for method in config.ranked}
+    columns.insert(0, _cells(overall, {}))
+    rows = [
+        [TextCell(findings.titles[method]), *(column[method] for column in columns)]
+        for method in sorted(overall, key=overall.__getitem__)
+    ]
+    used = {
+        name for each in comparisons.values() for name in config.dataset_names if name not in each.left_out
+    }
+    notes = [
+        f"{basis} Mean ranks, where 1 is best, with the mean score in brackets.",
+        "Overall is the mean of a method's ranks; it has no test.",
+        *caveats([], [(metric.title, comparisons[metric.name].left_out) for metric in findings.metrics]),
+        *suite_notes(findings, [name for name in config.dataset_names if name in used]),
+    ]
+    title = findings.captioned(f"Leaderboard on {counted(len(used), 'data set')}")
+    return [
+        TextTable("leaderboard", title, ["Method", "Overall", *ranks], [Block(rows)], notes, in_caption=1)
+    ]
+
+
+def _cells(ranks: dict[str, float], scores: dict[str, str]) -> dict[str, TextCell]:
+    best = min(ranks.values())
+    return {
+        method: TextCell(number(rank, ".2f"), bold=rank == best, rank=scores.get(method, ""))
+        for method, rank in ranks.items()
+    }
+
+
+def suite_notes(findings: Findings, datasets: Sequence[str]) -> Iterator[str]:
+    """For a table of these data sets: which scores were stored, are not finished, or are flattered."""
+    config, results = findings.config, findings.results
+    if not config.suite:
+        return
+    stored = {cell for cell in results.from_suite if cell[0] in datasets}
+    scored = set(findings.summary[["dataset", "method"]].itertuples(index=False, name=None))
+    own = {cell for cell in scored - stored if cell[0] in datasets}
+    suite = f"the suite {config.suite}"
+    if not stored:
+        yield f"All scores come from this run, and none is stored with {suite}."
+    elif own:
+        yield f"From this run: {_in_words(own, findings, datasets)}. The others are stored with {suite}."
+    else:
+        yield f"All scores are stored with {suite}."
+    if unfinished := {cell: limit for cell, limit in findings.unfinished.items() if cell in stored}:
+        yield (
+            f"{NOT_FINISHED.capitalize()} within {max(unfinished.values()):g} CPU minutes a fit: "
+            f"{_in_words(unfinished, findings, ())}. Such a cell stays in the tests, and ranks last."
+        )
+    methods, records = {method.method for method in config.methods}, results.run.datasets
+    if informed := [
+        name for name in datasets if name in records and methods & {*(records[name].informed or ())}
+    ]:
+        yield f"The design or defaults of some built-in methods were informed by {listed(informed)}."
+
+
+def _in_words(cells: Iterable[CellName], findings: Findings, everywhere: Sequence[str]) -> str:
+    """As in "A and B; C on yeast". Where a method has all of `everywhere`, they go unsaid."""
+    cells, config = set(cells), findings.config
+    methods_by_sets = defaultdict(list)
+    for method in config.method_names:
+        if datasets := tuple(name for name in config.dataset_names if (name, method) in cells):
+            methods_by_sets[datasets].append(findings.titles[method])
+    return "; ".join(
+        listed(methods) + ("" if datasets == tuple(everywhere) else f" on {listed(datasets)}")
+        for datasets, methods in methods_by_sets.items()
+    )
