@@ -5,7 +5,7 @@ EXPERIMENTS := importance enhancement multiview-paper multiview-fair multilabel-
 COMMITTED = $(patsubst %/run.json,%,$(wildcard $(EXPERIMENTS:%=results/%/run.json)))
 BENCHMARKS := start_up against_release estimates later_baselines multilabel_peers solvers large_recipe many_rows feature_selectors reading auto_budget
 
-.PHONY: tables printed-tables silent-tables test test-wheel test-floors lint reproduce pages bench lock
+.PHONY: tables printed-tables silent-tables test test-wheel test-floors lint reproduce suites pages bench lock
 
 tables: .venv/has-base
 	@$(MAKE) --no-print-directory --jobs 2 printed-tables silent-tables
@@ -49,6 +49,10 @@ lint: .venv/has-dev
 reproduce: .venv/has-dev
 	for name in $(EXPERIMENTS); do $(RELIAB) run --config configs/$$name.toml || exit; done
 	$(BIN)/python docs/generate.py
+
+suites: .venv/has-base
+	$(BIN)/python data/suites/build.py multiview
+	$(BIN)/python data/suites/build.py standard
 
 pages: .venv/has-dev
 	$(BIN)/python docs/generate.py

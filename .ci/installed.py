@@ -70,6 +70,11 @@ def own_method(folder):
     assert {path for path in read if not path.is_relative_to(PACKAGE)} == {library, folder / "mine.py"}, read
 
 
+def suite():
+    done = reliab("run", "--suite", "standard", "-m", "mine:Mine", "--only", "emotions", "--only", "auto")
+    assert "1 cell stored with the suite; 5 tasks" in done.stderr and "| Auto " in done.stdout, done
+
+
 def fit_and_predict():
     reliab("fit", "emotions", "-m", "br-l2", "-o", "emotions.reliab")
     reliab("predict", "emotions.reliab", "emotions", "-o", "predicted.csv")
@@ -84,5 +89,6 @@ if __name__ == "__main__":
         os.environ["RELIAB_CACHE"] = str(Path(scratch, "cache"))
         quickstart()
         own_method(Path(scratch).resolve())
+        suite()
         fit_and_predict()
     print("The installed package works.")

@@ -13,6 +13,8 @@ from tabulate import tabulate
 
 import reliab_cli
 from reliab_cli.evaluation.inference.comparison import compare
+from reliab_cli.experiment.config.suites import find_suite
+from reliab_cli.experiment.store.baselines import read_stored
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import method_title as title
 from reliab_cli.report.render.markdown import to_markdown
@@ -223,6 +225,21 @@ def totals(*names):
     return markdown(["Experiment", "Data sets", "Tasks", "CPU minutes", "Peak GiB a worker"], rows)
 
 
+def suite_progress():
+    rows = []
+    for suite in map(find_suite, ("standard", "multiview")):
+        stored = {name: found for name in suite.datasets if (found := read_stored(suite, name))}
+        cells = [cell for found in stored.values() for cell in found.cells.values()]
+        minutes = sum(task.get("cpu", 0) for cell in cells for task in cell.tasks) / 60
+        unfinished = sum(not cell.scores for cell in cells)
+        lacking = ", ".join(name for name in suite.datasets if name not in stored)
+        rows.append(
+            [suite.name, f"{len(stored)} of {len(suite.datasets)}", f"{minutes:.0f}", unfinished, lacking]
+        )
+    headers = ["Suite", "Sets stored", "CPU minutes", "Cells not finished", "Not stored yet"]
+    return tabulate(rows, headers, "pipe", disable_numparse=True)
+
+
 def yardsticks():
     """Whether the best selector beats random features on average, and ever reaches all features."""
     table, curves = means("multiview-fair", "acc"), results("multiview-fair").curves
@@ -301,6 +318,7 @@ PARTS = {
         scores,
         stored_table,
         struck_splits,
+        suite_progress,
         totals,
         yardsticks,
     )

@@ -38,6 +38,7 @@ TASK_KINDS = {
             tune_by="average_precision",
             row_tolerance=0.03,  # it moves where a logistic model stops on separable data
             has_conventions=True,
+            own_tolerances={"glocal": 0.1},  # its descent is chaotic: a score on emotions moves by .06
         ),
         TaskKind(
             "multiview",

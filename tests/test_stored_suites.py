@@ -1,0 +1,111 @@
+"""The shipped suites never change, and their stored scores are what today's code gives."""
+
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from reliab_cli.datasets.catalogue.entries import find_entry
+from reliab_cli.evaluation.metrics import metric_names, score_multilabel
+from reliab_cli.experiment.config.file import load_experiment
+from reliab_cli.experiment.config.suites import SUITE_DIR, find_suite
+from reliab_cli.experiment.plan import Plan, select
+from reliab_cli.experiment.store.baselines import read_stored
+from reliab_cli.experiment.store.results import read_results
+from reliab_cli.methods.registry import METHODS
+
+ROOT = Path(__file__).resolve().parents[1]
+SUITES = ["standard", "multiview"]
+REMEDY = "If the change is meant, raise the method's revision in methods/, and run `make suites`."
+
+
+@cache
+def refitting(name, dataset, data_dir=None):
+    experiment = load_experiment({"suite": name, "metrics": find_suite(name).metrics}, [dataset])
+    plan = Plan(experiment, select(experiment.config), data_dir, pytest.fail, refit=True)
+    plan.make_jobs()
+    return plan
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"), [("standard", "03e53cf4b192e1fa"), ("multiview", "386c058366f1f7ae")]
+)
+def test_the_sets_and_splits_are_those_that_papers_cite(name, digest):
+    suite = find_suite(name)
+    fixed = [suite.seed, suite.protocol.model_dump(exclude_none=True), suite.datasets]
+    assert hashlib.sha256(json.dumps(fixed, sort_keys=True).encode()).hexdigest()[:16] == digest
+
+
+@pytest.mark.parametrize(
+    ("name", "dataset"),
+    [("standard", "emotions"), ("standard", "yeast"), ("standard", "medical"), ("multiview", "mfeat")],
+)
+def test_the_bundled_copies_have_the_pinned_arrays_and_splits(name, dataset):
+    experiment = load_experiment({"suite": name}, [dataset])
+    plan = Plan(experiment, select(experiment.config), None, pytest.fail)
+    ((group, data),) = plan.loaded()
+    found = {"data": data.fingerprint(), "splits": plan.planner.splits_hash(group, data)}
+    assert found == find_suite(name).datasets[dataset]
+
+
+@pytest.mark.parametrize("name", SUITES)
+def test_a_stored_set_has_every_baseline_at_its_revision_with_every_metric(name):
+    suite = find_suite(name)
+    assert all(find_entry(dataset).available for dataset in suite.datasets)
+    assert {*metric_names(suite.task)} <= {*suite.metrics}
+    assert all({*sets} <= suite.datasets.keys() for sets in suite.informed.values())
+    for path in suite.folder.glob("*.json"):
+        stored = read_stored(suite, path.stem)
+        assert stored.record.hash == suite.datasets[path.stem]["data"]
+        revisions = {method: cell.revision for method, cell in stored.cells.items()}
+        assert revisions == {method: METHODS[method].revision for method in suite.baselines}, "`make suites`"
+        for cell in (cell for cell in stored.cells.values() if cell.scores):
+            rows = cell.rows(suite.metrics, "mulan")["scores"]
+            assert len(rows) == suite.protocol.n_splits * len(suite.metrics)
+            assert max(task.get("cpu", 0) for task in cell.tasks) <= 60 * suite.cpu_minutes + 1
+
+
+def test_the_scores_take_at_most_five_megabytes():
+    assert sum(path.stat().st_size for path in SUITE_DIR.rglob("*.json")) <= 5_000_000
+
+
+@pytest.mark.parametrize("method", find_suite("standard").baselines)
+def test_a_classifier_still_gives_its_stored_scores(method):
+    plan = refitting("standard", "emotions")
+    (task, *_) = next(job for job in plan.jobs if job.method == method).tasks
+    arrays, _ = task.run()
+    Y, metrics = task.source.data.Y[task.split.test], find_suite("standard").metrics
+    for convention in ("mulan", "scikit-learn"):
+        now = score_multilabel(Y, arrays["scores"], arrays["predictions"], metrics, convention)
+        rows = plan.reuse.cells["emotions", method].rows(metrics, convention)["scores"]
+        gaps = [abs(now[name] - value) / max(value, 1) for _, fold, name, value in rows if fold == task.fold]
+        # Another BLAS kernel moves none of these scores but GLOCAL's, whose descent is chaotic.
+        assert np.mean(gaps) <= (0.05 if method == "glocal" else 0.002), REMEDY
+
+
+@pytest.mark.parametrize("method", find_suite("multiview").baselines)
+def test_a_selector_still_gives_its_stored_scores(method, shared):
+    plan = refitting("multiview", "msrc-v1", shared / "data")
+    job = next(job for job in plan.jobs if job.method == method)
+    now = job.score([task.run()[0] for task in job.tasks]).rows
+    stored = plan.reuse.cells["msrc-v1", method].rows(find_suite("multiview").metrics, "mulan")
+    for table in ("scores", "curves"):
+        first, second = (
+            np.array([row[-1 - (table == "curves")] for row in sorted(each[table])]) for each in (now, stored)
+        )
+        assert np.abs(first - second).mean() <= 0.002, REMEDY
+
+
+def test_the_selectors_stored_scores_are_those_of_the_committed_experiment():
+    suite, scores = find_suite("multiview"), read_results(ROOT / "results" / "multiview-fair").scores
+    means = scores.query("metric == 'acc'").groupby(["dataset", "method"])["value"].mean()
+    stored = {name: found for name in means.index.levels[0] if (found := read_stored(suite, name))}
+    gaps = [
+        abs(np.mean(cell.scores["mulan"]["acc"]) - means[name, method])
+        for name, found in stored.items()
+        for method, cell in found.cells.items()
+    ]
+    assert gaps and max(gaps) <= 0.02
