@@ -87,11 +87,13 @@ def test_a_classifier_still_gives_its_stored_scores(method):
 
 
 @pytest.mark.parametrize("method", find_suite("multiview").baselines)
-def test_a_selector_still_gives_its_stored_scores(method, shared):
-    plan = refitting("multiview", "msrc-v1", shared / "data")
+def test_a_selector_still_gives_its_stored_scores(method):
+    data_dir = ROOT.parent / "shared" / "data"
+    dataset, data_dir = ("msrc-v1", data_dir) if data_dir.is_dir() else ("mfeat", None)  # a tenth of the time
+    plan = refitting("multiview", dataset, data_dir)
     job = next(job for job in plan.jobs if job.method == method)
     now = job.score([task.run()[0] for task in job.tasks]).rows
-    stored = plan.reuse.cells["msrc-v1", method].rows(find_suite("multiview").metrics, "mulan")
+    stored = plan.reuse.cells[dataset, method].rows(find_suite("multiview").metrics, "mulan")
     for table in ("scores", "curves"):
         first, second = (
             np.array([row[-1 - (table == "curves")] for row in sorted(each[table])]) for each in (now, stored)

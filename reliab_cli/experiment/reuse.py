@@ -46,10 +46,10 @@ class Reuse:
             return record
         if ours == {"data": record.hash, "splits": splits_hash}:
             self._match(group, dataset, can_fit=True)
-        elif any(map(self.suite.is_baseline, group.methods)):
-            differing = "arrays" if record.hash != ours["data"] else "splits"
-            self.warn(f"the {differing} of {dataset} are not the suite's, so its baselines are fitted here.")
-        return self._marked(record, dataset)
+            return self._marked(record, dataset)
+        differing = "arrays" if record.hash != ours["data"] else "splits"
+        self.warn(f"the {differing} of {dataset} are not the suite's, so its baselines are fitted here.")
+        return record.model_copy(update={"unlike_suite": differing})
 
     def finish(self) -> None:
         """Say what the suite cannot supply."""

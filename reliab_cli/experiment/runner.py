@@ -123,9 +123,9 @@ class Run:
                 f"{self.folder} holds scores of {method} on {dataset} from other settings than the config "
                 "gives now, so --only cannot keep them. Run without --only, or give another --out."
             )
-        if dropped or ledger.drops_sweeps(folder.found):
-            if dropped - folder.found.from_suite or ledger.drops_sweeps(folder.found):
-                folder.keep_earlier()
+        refitted = folder.found.cells - folder.found.from_suite
+        if dropped or ledger.drops_sweeps(folder.found) or refitted & self.stored.keys():
+            folder.keep_earlier()
             folder.save(ledger.results())  # before any new row, so that none stands under the old config
         return ledger
 

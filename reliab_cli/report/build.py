@@ -85,8 +85,9 @@ class Report:
         """What a run prints. A suite's other tables are too wide for a terminal."""
         if not self._leaderboard:
             return to_markdown(self.tables)
-        duels = (table for table in self._verdicts if table.name == "wilcoxon" and len(table.header) > 2)
-        return to_markdown([*self._leaderboard, *(table.transposed() for table in duels)])
+        duels = (table for table in self._verdicts if table.name == "wilcoxon")
+        turned = (table.transposed() if len(table.header) > 2 else table for table in duels)
+        return to_markdown([*self._leaderboard, *turned])
 
     @property
     def latex(self) -> str:

@@ -1,7 +1,7 @@
 """Two results folders compared row by row, with room for another BLAS but not for another method."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,10 @@ class Drift:
 
 
 def find_drift(ours: Results, reference: Results) -> Drift:
+    """A suite's stored scores among `ours` show nothing about this machine or code, and are left out."""
     ours, reference = ours.fresh(), reference.fresh()
+    is_stored = pd.MultiIndex.from_frame(ours.scores[["dataset", "method"]]).isin(list(ours.from_suite))
+    ours = replace(ours, scores=ours.scores[~is_stored])
     keys = TABLES["scores"][0]
     rows = ours.scores.merge(reference.scores, on=keys, suffixes=("", "_before"))
     now, before = rows["value"], rows["value_before"]
@@ -37,8 +40,7 @@ def find_drift(ours: Results, reference: Results) -> Drift:
     rows["gap"] = gap.fillna(np.inf).round(9)  # a value on one side only
 
     faults = [fault for _, cell in rows.groupby(CELL) if (fault := _fault(cell))]
-    known = set(zip(reference.scores["dataset"], reference.scores["method"], strict=True))
-    failed = {(failure.dataset, failure.method) for failure in ours.run.failures} & known
+    failed = {(failure.dataset, failure.method) for failure in ours.run.failures} & reference.cells
     faults += [f"{method} on {dataset}: a task failed" for dataset, method in sorted(failed)]
 
     lines: list[list[TextCell | str]] = []

@@ -13,6 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from reliab_cli import InputError, compare, load_dataset, run_experiment
 from reliab_cli.experiment.config import suites
+from reliab_cli.experiment.config.ad_hoc import ad_hoc_experiment
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.execution.resources import Resources
 from reliab_cli.experiment.plan import Plan, select
@@ -21,6 +22,7 @@ from reliab_cli.experiment.runner import Run
 from reliab_cli.experiment.store.baselines import StoredCell, read_stored, write_stored
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import METHODS
+from reliab_cli.report.drift import find_drift
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.tables.record import timing_tables
 from reliab_cli.reproduction.reporting import make_report
@@ -185,11 +187,13 @@ def test_other_arrays_under_a_sets_name_get_no_stored_score(toy, capsys):
 
 def test_other_splits_get_no_stored_score(toy, capsys):
     results = run(groups={"g": {"datasets": ["emotions"], "protocol": {"stratify": True}}})
+    assert results.run.datasets["emotions"].unlike_suite == "splits"
     assert fitted(results) == {("emotions", method) for method in BASELINES}
     assert "the splits of emotions are not the suite's" in capsys.readouterr().err
 
 
 def test_scores_of_an_earlier_revision_are_never_shown(toy, monkeypatch, capsys, built):
+    run()
     monkeypatch.setitem(METHODS, "llsf", METHODS["llsf"]._replace(revision=2))
     assert set(run().scores["method"]) == {"mlknn"}
     assert "no current scores of llsf on emotions and yeast. Add --refit" in capsys.readouterr().err
@@ -202,7 +206,10 @@ def test_an_unfinished_cell_stays_in_the_tests_and_ranks_last(toy):
     for method in BASELINES:
         unfinish(toy, "yeast", method)
     unfinish(toy, "emotions", "llsf")
-    keys = {"tests": {"per_dataset": "paired-t", "rope": 0.01}, "tables": {"marks": True, "ranks": True}}
+    keys = {
+        "tests": {"per_dataset": "paired-t", "rope": 0.01},
+        "tables": {"marks": True, "ranks": True, "second": True},
+    }
     report = make_report(run(methods=[MINE], **keys))
     assert np.isfinite(report.summary["mean"]).all() and len(report.summary) == 3 * len(METRICS)
     tests = report.tests
@@ -235,12 +242,20 @@ def test_a_refit_shows_its_own_scores_and_reports_a_stored_one_that_differs(toy,
     edit(toy, "emotions", "llsf", scores=scores)
     unfinish(toy, "yeast", "mlknn")
     run(out="results/toy")
-    done = reliab("run", "--suite", "toy", "--refit", "--jobs", 0)
+    done = reliab("run", "--suite", "toy", "--refit", "--jobs", 0, "--out", "results/toy")
     assert done.exit_code == 0 and "36 rows compared, 1 drifted result" in done.stdout
     assert f"{right:.4f} against {right + 0.2:.4f} in repeat 0, fold 1" in done.stdout
     results = read_results(Path("results/toy"))
     assert results.from_suite == set(results.unfinished) == {("yeast", "mlknn")}
     assert len(fitted(results)) == 3 and right in results.scores["value"].tolist()
+    stored = run(out="results/toy")
+    assert not fitted(stored) and fitted(read_results(Path("results/toy/earlier/1"))) == fitted(results)
+    assert find_drift(stored, stored).n_rows == 0
+
+
+def test_a_look_at_the_leaderboard_has_a_folder_of_its_own(toy):
+    names = [ad_hoc_experiment((), methods, suite="toy").name for methods in ((), ["br"])]
+    assert names == ["toy-baselines", "toy"]
 
 
 def test_a_metric_that_is_not_stored_takes_a_refit(toy):
@@ -263,7 +278,8 @@ def test_scores_from_elsewhere_join_through_the_exported_splits(toy, reliab):
 def test_a_picked_run_can_be_restyled_by_its_config(toy):
     Path("study.toml").write_text(f'suite = "toy"\nmetrics = {json.dumps(METRICS)}\n[tables]\ndigits = 2\n')
     config = restyled(run(["yeast", "llsf"]), Path("study.toml")).config
-    assert (config.style.digits, config.title, config.method_names) == (2, "Toy", ["llsf"])
+    title = "Toy (1 of its 2 data sets, 1 of its 2 baselines)"
+    assert (config.style.digits, config.title, config.method_names) == (2, title, ["llsf"])
 
 
 @pytest.mark.parametrize(
@@ -276,6 +292,7 @@ def test_a_picked_run_can_be_restyled_by_its_config(toy):
         ({"noise": {"kind": "add", "levels": [1]}}, "Leave out the noise"),
         ({"task": "multiview"}, "Leave out the task"),
         ({"methods": [{"name": "llsf", "method": "mine:Mine"}]}, "Give yours another name"),
+        ({"methods": [{"name": "ML-kNN", "method": "mlknn", "cut": "micro_f1"}]}, "Give yours another name"),
         ({"methods": ["br", {"name": "x", "parms": {}}]}, "methods[2]: unknown key"),
         ({"methods": "br"}, "methods: should be a valid list"),
         ({"groups": {"g": 1}}, "groups.g: expected a table"),
@@ -289,14 +306,26 @@ def test_a_config_that_contradicts_its_suite_is_refused(toy, keys, said):
 
 def test_a_config_may_repeat_what_its_suite_says(toy):
     same = {"task": "Multilabel", "seed": 0, "protocol": {"folds": 2}, "datasets": ["Emotions"]}
-    assert len(Run(load_experiment({"suite": "toy", **same})).stored) == 4
+    assert {*Run(load_experiment({"suite": "toy", **same})).stored} == {("Emotions", m) for m in BASELINES}
+
+
+def test_a_file_under_a_sets_name_picks_nothing_and_does_not_pass_for_that_set(toy, project):
+    text = make_report(run(datasets=[project.dataset("a") | {"name": "yeast"}])).markdown
+    assert "on 2 data sets" in text and "The arrays of yeast are not those of the suite's" in text
+    assert "informed" not in text
+
+
+def test_stored_rows_outside_a_renewed_part_are_kept(toy):
+    unfinish(toy, "yeast", "llsf")
+    whole = run(datasets=SETS, methods=[MINE])
+    part = run(["emotions"], datasets=SETS, methods=[MINE])
+    assert part.scores.equals(whole.scores) and part.unfinished == whole.unfinished == {("yeast", "llsf"): 10}
 
 
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
         ("--suite toy --only emotions --only yaest", "Did you mean 'yeast'?"),
-        ("--suite toy Emotions", "--only emotions"),
         ("--suite toy --folds 10", "Leave out the protocol"),
         ("--suite toy -m ndfs", "a method of the multiview task"),
         ("emotions -m br --refit", "Give --suite"),

@@ -57,11 +57,15 @@ def command(folder: Path, against: Path | None) -> None:
 
 
 def _read(folder: Path) -> Results:
-    """Says which cells will not be compared."""
+    """Says which cells will not be compared, or were not fitted."""
     results = read_results(folder)
     lines = list(stale_warnings(results))
     if partial := dict.fromkeys(f"{method} on {dataset}" for dataset, method, _ in results.incomplete):
         lines.append(f"some splits are missing for {listed(partial)}, which the check leaves out.")
+    if stored := results.from_suite:
+        lines.append(
+            f"the suite's stored scores fill {counted(len(stored), 'cell')}. --refit fits them here."
+        )
     for line in lines:
         click.echo(f"Warning: {folder}: {line}", err=True)
     return results

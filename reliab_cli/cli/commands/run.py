@@ -141,8 +141,8 @@ def _preview_text(cells: pd.DataFrame, stored: str) -> str:
     ]
     headers = ["data set", "method", "tasks", "cached", "CPU time", "memory"]
     tasks, cached = cells["tasks"].sum(), cells["cached"].sum()
-    return (
-        f"{tabulate([(*row, '', '')[:6] for row in rows], headers, disable_numparse=True)}\n\n"
+    table = tabulate([(*row, "", "")[:6] for row in rows], headers, disable_numparse=True)
+    return f"{table}\n\n" * bool(rows) + (
         f"{stored}{tasks} tasks, {cached} cached, {tasks - cached} to fit in roughly "
         f"{duration(cells['seconds'].sum())} of CPU time."
     )

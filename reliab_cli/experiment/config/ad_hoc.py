@@ -7,9 +7,7 @@ from typing import Any
 from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.datasets.loading import dataset_name
 from reliab_cli.datasets.writing import safe_filename
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.file import Experiment, read_config
-from reliab_cli.experiment.config.suites import find_suite
 from reliab_cli.methods.registry import METHODS
 
 ORIGIN = "The command line"
@@ -37,12 +35,9 @@ def ad_hoc_experiment(
         "protocol": None if folds is None else {"folds": folds},
     }
     config = read_config({key: value for key, value in table.items() if value is not None}, ORIGIN, only)
-    for source in map(str.lower, data if config.suite else ()):
-        if source in find_suite(suite).datasets:
-            raise InputError(
-                f"DATA is added to the suite, which has {source} already. Pick it with --only {source}."
-            )
     name = config.suite or safe_filename("-".join(config.dataset_names).lower())
+    if config.suite and not methods:  # a look at the leaderboard must not displace a study's report
+        name += "-baselines"
     return Experiment(config, name, Path(), ORIGIN).with_reading_defaults(**reading)
 
 

@@ -14,6 +14,7 @@ from reliab_cli.errors import InputError, suggestion
 from reliab_cli.experiment.config.entries import DatasetSpec, MethodSpec
 from reliab_cli.experiment.config.kinds import TASK_KINDS
 from reliab_cli.experiment.protocols.base import Protocol
+from reliab_cli.methods.registry import method_title
 from reliab_cli.resources import DATA_DIR
 
 SUITE_DIR = DATA_DIR / "suites"
@@ -42,7 +43,8 @@ class Suite:
 
     def is_baseline(self, method: MethodSpec) -> bool:
         """Whether it is one of the baselines, under its own name and at its defaults."""
-        is_named_so = method.method in self.baselines and method.name.lower() == method.method
+        name = str(method.method)
+        is_named_so = name in self.baselines and method.name.lower() in (name, method_title(name).lower())
         return is_named_so and not (method.params or method.grid or method.cut)
 
 
@@ -62,9 +64,10 @@ def _read(folder: Path) -> Suite:
 
 
 def with_suite(table: Mapping[str, Any], only: Sequence[str] = ()) -> dict[str, Any]:
-    """A config as written, with its suite's protocol, and the data sets and baselines that `only` picks.
+    """A config as written, with its suite's protocol, and its data sets and baselines.
 
-    The user's entries stay first, so that a message about `methods[2]` means theirs.
+    `only` picks among them, and so does listing some of the sets. The user's entries stay first, so that a
+    message about `methods[2]` means theirs.
     """
     suite = find_suite(table["suite"])
     fixed = {"task": suite.task, "seed": suite.seed, "protocol": suite.protocol.model_dump(exclude_none=True)}
@@ -76,22 +79,33 @@ def with_suite(table: Mapping[str, Any], only: Sequence[str] = ()) -> dict[str, 
             )
     groups = table.get("groups", {})
     groups = [each for each in groups.values() if isinstance(each, dict)] if isinstance(groups, dict) else []
-    own = [spec.name for each in (table, *groups) for spec in _entries(DatasetSpec, each.get("datasets"))]
-    picks_sets = any(name in suite.datasets or name in own for name in only)
-    datasets = [name for name in suite.datasets if name in only or not picks_sets]
+    listed = [spec for each in (table, *groups) for spec in _entries(DatasetSpec, each.get("datasets"))]
+    names = {spec.name.lower() for spec in listed}
+    picks = {name for name in only if name in suite.datasets or name.lower() in names}
+    picks = picks or {spec.name.lower() for spec in listed if not spec.path} & suite.datasets.keys()
     added = {
-        "datasets": [name for name in datasets if name not in map(str.lower, own)],
+        "datasets": [name for name in suite.datasets if name not in names and (name in picks or not picks)],
         "methods": _baselines(suite, table, groups, only),
     }
     lists = {key: given + added[key] for key in added if isinstance(given := table.get(key, []), list)}
-    return {"title": suite.title, **table, **fixed, **lists, "suite": suite.name}
+    n_sets = len(added["datasets"]) + len(names & suite.datasets.keys())
+    n_baselines = sum(map(suite.is_baseline, _entries(MethodSpec, lists.get("methods"))))
+    return {"title": _title(suite, n_sets, n_baselines), **table, **fixed, **lists, "suite": suite.name}
+
+
+def _title(suite: Suite, n_sets: int, n_baselines: int) -> str:
+    """A part must not pass for the suite that papers cite."""
+    counts = (n_sets, len(suite.datasets), "data sets"), (n_baselines, len(suite.baselines), "baselines")
+    parts = [f"{picked} of its {size} {what}" for picked, size, what in counts if picked < size]
+    return f"{suite.title} ({', '.join(parts)})" if parts else suite.title
 
 
 def _baselines(suite: Suite, table: Mapping[str, Any], groups: list[Any], only: Sequence[str]) -> list[str]:
     """Those that the config does not list yet. One that its tests or groups name stays despite `only`."""
     listed = list(_entries(MethodSpec, table.get("methods")))
     for method in listed:
-        if method.name in suite.baselines and not suite.is_baseline(method):
+        poses = method.method in suite.baselines and method.name == method_title(method.method)
+        if (poses or method.name in suite.baselines) and not suite.is_baseline(method):
             raise InputError(
                 f"the suite's {method.name!r} is that method at its defaults. Give yours another name."
             )

@@ -64,9 +64,12 @@ class Ledger:
         """Take over what still holds, and mark what is stale. Returns the stored cells that were not kept."""
         self._renewed = renewed
         old_settings, old_sweeps = _cell_settings(old.config), _sweeps(old.config)
-        stored = set(zip(old.scores["dataset"], old.scores["method"], strict=True))
+        stored = old.cells
         valid = {cell for cell, settings in self.settings.items() if old_settings.get(cell) == settings}
-        for cell in sorted(valid & stored):
+        for cell in valid & old.from_suite:
+            if old.origin(cell).revision != METHODS[str(self._places[cell][2].method)].revision:
+                valid.remove(cell)
+        for cell in sorted(valid & (stored | old.from_suite)):
             self.origins[cell] = origin = old.origin(cell).judged_by(self._origin_now(*self._places[cell]))
             if origin.stale == "data" and cell in renewed:
                 valid.remove(cell)
@@ -92,7 +95,7 @@ class Ledger:
             loaded = name in self.datasets and self.datasets[name].available
             if not loaded and any(dataset == name for dataset, _ in valid):
                 self.datasets[name] = record
-        return stored - valid
+        return stored - valid - old.from_suite  # the suite still has those
 
     def drops_sweeps(self, old: Results) -> bool:
         """Whether a stored point of a sweep is no longer in the config, or will not be renewed."""

@@ -22,6 +22,7 @@ class DatasetRecord(BaseModel):
     cardinality: float | None = None  # labels a row
     groups: int | None = None
     informed: list[str] | None = None  # a suite's baselines whose design or defaults it informed
+    unlike_suite: str | None = None  # "arrays" or "splits", where the suite has another set of this name
 
 
 class Origin(BaseModel):

@@ -53,6 +53,11 @@ class Results:
         return [name for name, dataset in self.run.datasets.items() if not dataset.available]
 
     @property
+    def cells(self) -> set[CellName]:
+        """Those that have scores."""
+        return set(zip(self.scores["dataset"], self.scores["method"], strict=True))
+
+    @property
     def stale(self) -> dict[CellName, str]:
         """The cells whose "code" or "data" has changed since they were fitted."""
         return {cell: origin.stale for cell, origin in self._origins() if origin.stale}

@@ -107,9 +107,11 @@ def _grid(findings: Findings, group: Group, metric: MetricLabel) -> ScoreGrid:
         if math.isnan(mean):
             return TextCell(findings.why_absent(dataset, method, metric.name))
         places = ranks_by_dataset.get(dataset, {})
-        text = NOT_FINISHED if (dataset, method) in findings.unfinished else number(mean, form)
+        is_finished = (dataset, method) not in findings.unfinished
         return replace(
-            _placed(text, method, places, style.second),
+            _placed(number(mean, form), method, places, style.second)
+            if is_finished
+            else TextCell(NOT_FINISHED),
             spread=number(spread, form) if style.std and math.isfinite(spread) else "",
             rank=f"{places[method]:g}" if style.ranks and method in places else "",
             mark=_MARKS.get(outcome(dataset, method), ""),

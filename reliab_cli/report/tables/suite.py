@@ -8,6 +8,7 @@ import numpy as np
 
 from reliab_cli.experiment.store.results import CellName
 from reliab_cli.report.findings import NOT_FINISHED, Findings
+from reliab_cli.report.tables.notes import plain_wording, setup_notes
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, metric_heading, number
 from reliab_cli.report.tables.verdicts import caveats
 from reliab_cli.words import counted, listed
@@ -15,7 +16,11 @@ from reliab_cli.words import counted, listed
 
 def leaderboard_tables(findings: Findings, basis: str) -> list[TextTable]:
     """The ranked methods, the best first; no table where they have no data set in common."""
-    config, comparisons = findings.config, findings.comparisons[None]
+    config, comparisons, groups = (
+        findings.config,
+        findings.comparisons[None],
+        findings.config.resolved_groups(),
+    )
     ranks: dict[str, dict[str, float]] = {}
     columns: list[dict[str, TextCell]] = []
     for metric in findings.metrics:
@@ -39,8 +44,11 @@ def leaderboard_tables(findings: Findings, basis: str) -> list[TextTable]:
         name for each in comparisons.values() for name in config.dataset_names if name not in each.left_out
     }
     notes = [
-        f"{basis} Mean ranks, where 1 is best, with the mean score in brackets.",
+        f"{basis} Mean ranks, where 1 is best, with the mean score in brackets"
+        + " where every cell is finished" * bool(findings.unfinished)
+        + ".",
         "Overall is the mean of a method's ranks; it has no test.",
+        *dict.fromkeys(note for group in groups for note in setup_notes(findings, group, plain_wording)),
         *caveats([], [(metric.title, comparisons[metric.name].left_out) for metric in findings.metrics]),
         *suite_notes(findings, [name for name in config.dataset_names if name in used]),
     ]
@@ -64,8 +72,7 @@ def suite_notes(findings: Findings, datasets: Sequence[str]) -> Iterator[str]:
     if not config.suite:
         return
     stored = {cell for cell in results.from_suite if cell[0] in datasets}
-    scored = set(findings.summary[["dataset", "method"]].itertuples(index=False, name=None))
-    own = {cell for cell in scored - stored if cell[0] in datasets}
+    own = {cell for cell in findings.fresh.cells - stored if cell[0] in datasets}
     suite = f"the suite {config.suite}"
     if not stored:
         yield f"All scores come from this run, and none is stored with {suite}."
@@ -79,6 +86,8 @@ def suite_notes(findings: Findings, datasets: Sequence[str]) -> Iterator[str]:
             f"{_in_words(unfinished, findings, ())}. Such a cell stays in the tests, and ranks last."
         )
     methods, records = {method.method for method in config.methods}, results.run.datasets
+    for name in (name for name in datasets if name in records and records[name].unlike_suite):
+        yield f"The {records[name].unlike_suite} of {name} are not those of the suite's set of that name."
     if informed := [
         name for name in datasets if name in records and methods & {*(records[name].informed or ())}
     ]:
