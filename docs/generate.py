@@ -211,18 +211,19 @@ def leaderboard_duels():
 
 
 def totals(*names):
-    rows = []
-    for name in names:
-        tasks = results(name).timings()
+    def figures(tasks):
+        return len(tasks), f"{tasks['cpu'].sum() / 60:.1f}", f"{tasks['peak_mb'].max() / 1024:.1f}"
+
+    rows, timings = [], {name: results(name).timings() for name in names}
+    for name, tasks in timings.items():
+        if not name.startswith("multilabel"):
+            rows.append([name, *figures(tasks)])
+            continue
         for group in results(name).config.resolved_groups():
             own = tasks[tasks["dataset"].isin([dataset.name for dataset in group.datasets])]
-            wanted = [d for d in group.datasets if d.name not in results(name).unavailable]
-            done = own["dataset"].nunique()
-            if done:
-                label = name if group.name == "main" else f"{name}, {group.name}"
-                figures = f"{own['cpu'].sum() / 60:.1f}", f"{own['peak_mb'].max() / 1024:.1f}"
-                rows.append([label, f"{done} of {len(wanted)}", len(own), *figures])
-    return markdown(["Experiment", "Data sets", "Tasks", "CPU minutes", "Peak GiB a worker"], rows)
+            rows.append([f"{name}, {group.name}", *figures(own)])
+    rows.append(["all", *figures(pd.concat(timings.values()))])
+    return markdown(["Experiment", "Tasks", "CPU minutes", "Peak GiB a worker"], rows)
 
 
 def suite_progress():

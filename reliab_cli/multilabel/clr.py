@@ -102,7 +102,7 @@ class CalibratedLabelRanking(BinaryRelevance):
 
     def _cost(self, size: Workload) -> Cost:
         n_pairs, density = size.n_labels * (size.n_labels - 1) / 2, size.label_density
-        pairs = self._cost_of_models(size, n_pairs, min(1.0, 2 * density), min(1.0, 5.5 * density))
+        pairs = self._cost_of_models(size, n_pairs, min(1.0, 2 * density), min(1.0, 4.5 * density))
         return pairs._replace(seconds=super()._cost(size).seconds + pairs.seconds)
 
     def _fit(self, X: Matrix, Y: Bools) -> None:

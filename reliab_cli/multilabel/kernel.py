@@ -154,8 +154,8 @@ class KernelReliab(SoftmaxClassifier):
     def _cost(self, size: Workload) -> Cost:
         linear, n_columns = super()._cost(size), min(size.n_rows, self.n_landmarks)
         on_landmarks = size._replace(n_features=n_columns, n_entries=size.n_rows * n_columns)
-        # Its ridges converge in about a third of the steps allowed.
-        seconds = on_landmarks.softmax_seconds(len(self._settings()), self.max_iter // 3, self.inner_folds)
+        # Its ridges converge in about half of the steps allowed.
+        seconds = on_landmarks.softmax_seconds(len(self._settings()), self.max_iter // 2, self.inner_folds)
         return linear._replace(seconds=linear.seconds + seconds, bytes=linear.bytes + on_landmarks.data_bytes)
 
     def _kinds(self) -> list[str]:

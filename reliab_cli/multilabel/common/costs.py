@@ -11,7 +11,7 @@ from reliab_cli.numerics.design import DENSE_FROM
 # Seconds in float64 on one core: per non-zero of X in a product, and per multiplication within BLAS.
 ENTRY_SECONDS, BLAS_SECONDS = 1.3e-10, 5e-11
 _LOGIT_SECONDS, _HISTORY_SECONDS = 1e-8, 1e-9
-USUAL_ITERATIONS, _LONGEST_SOFTMAX_RUN = 100, 800
+_USUAL_ITERATIONS, _LONGEST_SOFTMAX_RUN = 100, 500
 
 
 class Workload(NamedTuple):
@@ -43,17 +43,17 @@ class Workload(NamedTuple):
         """
         iterations = min(max_iter, 5 * min(rows * self.n_rows, 2000) ** 0.54)
         live_features = -self.n_features * np.expm1(-0.23 * rows * self.n_entries / self.n_features)
-        products = passed * (n_models + 4) * self.n_entries * 1.5e-10
-        return iterations * (products + n_models * (passed * self.n_rows * 4e-9 + live_features * 4.5e-8))
+        products = passed * (n_models + 4) * self.n_entries * 2e-10
+        return iterations * (products + n_models * (passed * self.n_rows * 5e-9 + live_features * 4.5e-8))
 
     def softmax_seconds(self, n_settings: int, max_iter: int, n_folds: int) -> float:
         """Every setting on each of so many inner folds, and the best on all rows."""
         is_dense = self.n_entries >= DENSE_FROM * self.n_rows * self.n_features
-        a_pass = self.n_entries * (8e-11 if is_dense else 2.4e-10)
+        a_pass = self.n_entries * (9e-11 if is_dense else 2.8e-10)
 
         def step(n_outputs: int, rows: float) -> float:
-            products = rows * ((n_outputs + 80) * a_pass + n_outputs * self.n_rows * 7e-9)
-            return products + n_outputs * self.n_features * 4e-9
+            products = rows * ((n_outputs + 80) * a_pass + n_outputs * self.n_rows * 8e-9)
+            return products + n_outputs * self.n_features * 7e-9
 
         trials = n_folds and n_folds * step(n_settings * (self.n_labels + 1), 1 - 1 / n_folds)
         return min(max_iter, _LONGEST_SOFTMAX_RUN) * (trials + step(self.n_labels + 1, 1))
@@ -64,7 +64,7 @@ class Workload(NamedTuple):
         """Linear models that each see the share `rows`, and whose optimiser recalls `history` steps."""
         products = rows * (self.n_entries * ENTRY_SECONDS + self.n_rows * _LOGIT_SECONDS)
         step = products + history * self.n_features * _HISTORY_SECONDS
-        return n_models * min(max_iter, USUAL_ITERATIONS) * step * np.dtype(dtype).itemsize / 8
+        return n_models * min(max_iter, _USUAL_ITERATIONS) * step * np.dtype(dtype).itemsize / 8
 
 
 def estimate_cost(estimator: Any, X: Matrix, Y: Bools) -> Cost:
@@ -91,5 +91,5 @@ class DeclaresCost:
 
 
 def _usual_cost(size: Workload) -> Cost:
-    seconds = size.linear_seconds(size.n_labels, USUAL_ITERATIONS, history=50)
+    seconds = size.linear_seconds(size.n_labels, _USUAL_ITERATIONS, history=50)
     return Cost(seconds, size.data_bytes + 2**27 + 16.0 * size.n_labels * size.n_features)
