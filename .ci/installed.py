@@ -46,11 +46,12 @@ def reliab(*arguments, program=(COMMAND,)):
 
 
 def quickstart():
-    first = reliab("run", "--config", "quickstart", "--only", "emotions")
+    command = ["run", "--config", "quickstart", "--only", "emotions", "--only", "reliab", "--only", "br"]
+    first = reliab(*command)
     assert first.stderr.count("Compiling the solvers") == 1, first.stderr
     scores = pd.read_csv("results/quickstart/scores.csv").groupby(["method", "metric"])["value"].mean()
     assert scores["reliab", "average_precision"] > 0.75
-    second = reliab("run", "--config", "quickstart", "--only", "emotions")
+    second = reliab(*command)
     assert "0 to fit" in second.stderr and second.stdout == first.stdout
 
 

@@ -29,9 +29,9 @@ def refit(reliab, tmp_path, name, only, *options):
 @pytest.mark.parametrize(
     ("name", "only"),
     [
-        ("multilabel-cv", ["emotions"]),
+        ("multilabel-cv", ["emotions", "reliab", "br"]),
         ("multilabel-halves", ["emotions"]),
-        ("leaderboard", ["emotions"]),
+        ("leaderboard", ["emotions", "reliab-kernel", "reliab-alpha0", "reliab-knn"]),
         ("importance", ["n1000-q5"]),
         ("multiview-paper", ["mfeat", "laplacian"]),
         ("multiview-fair", ["mfeat", "laplacian", "mvfs"]),

@@ -2,14 +2,18 @@ import os
 import subprocess
 import sys
 
+# On this clock, waiting for the lock takes 1 second, compiling 10, and all else nothing.
 SCRIPT = """
-import sys, time
-from reliab_cli.numerics.compiling import COMPILER
-COMPILER.announce = print
+import filelock, time
+from reliab_cli.numerics import compiling
+now = [0]
+compiling.time = type("Clock", (), {"perf_counter": lambda: sum(now), "process_time": time.process_time})
+enter = filelock.FileLock.__enter__
+filelock.FileLock.__enter__ = lambda lock: now.append(1) or enter(lock)
+compiling.COMPILER.announce = lambda text: now.append(10) or print(text)
 import doubling
-start = time.perf_counter()
 assert doubling.twice(21) == 42
-assert COMPILER.wall > 0.9 * (time.perf_counter() - start)
+assert compiling.COMPILER.wall == sum(now) >= 1
 """
 KERNEL = "from reliab_cli.numerics.kernels import kernel\n@kernel\ndef twice(x): return 2 * x\n"
 

@@ -67,7 +67,7 @@ def test_a_refit_passes_but_a_wrong_method_or_metric_does_not(reliab, tmp_path, 
             f'datasets = ["emotions"]\nmethods = [{{ name = "br", method = "{method}" }}]\n'
             '[protocol]\nkind = "holdout"\nrepeats = 2\n'
         )
-        assert reliab("run", "--config", config, "--out", tmp_path / name, "--jobs", 1).exit_code == 0
+        assert reliab("run", "--config", config, "--out", tmp_path / name, "--jobs", 0).exit_code == 0
         return reliab("check", tmp_path / name, "--against", tmp_path / "reference")
 
     refit("reference")
