@@ -3,6 +3,7 @@
 Give results folders, or none for the committed ones. Each must be named after its config in configs/.
 """
 
+import heapq
 from pathlib import Path
 
 import click
@@ -11,6 +12,7 @@ from measuring import show
 
 from reliab_cli.cli.options import data_dir_option
 from reliab_cli.experiment.config.file import load_experiment
+from reliab_cli.experiment.execution.forecast import Forecast
 from reliab_cli.experiment.execution.schedule import make_bundles
 from reliab_cli.experiment.runner import Run
 from reliab_cli.experiment.store.results import read_results
@@ -18,10 +20,31 @@ from reliab_cli.experiment.store.results import read_results
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def estimated_and_measured(folder, data_dir):
+def time_left_ratios(run, records, workers=2):
+    """Forecast over truth after each quarter of the run, which is replayed with its recorded times."""
+    recorded = records.groupby(["dataset", "method"])["cpu"].agg(list)
+    seconds = {
+        task.key: cpu
+        for job in run.plan.jobs
+        for task, cpu in zip(job.tasks, recorded[job.dataset, job.method], strict=True)
+    }
+    bundles = make_bundles((job, task) for job in run.plan.jobs for task in job.tasks)
+    free, ends = [0.0] * workers, []
+    for bundle in bundles:
+        times = [seconds[task.key] for task in bundle.tasks]
+        ends.append((heapq.heappop(free) + sum(times), bundle, times))
+        heapq.heappush(free, ends[-1][0])
+    forecast, total, ratios = Forecast(bundles, workers), max(free), []
+    for now, bundle, times in sorted(ends, key=lambda end: end[0]):
+        forecast.finish(bundle, times)
+        left = forecast.seconds_left(now)
+        while len(ratios) < 3 and (len(ratios) + 1) * total / 4 <= now < total:
+            ratios.append(left / (total - now))
+    return " ".join(f"{ratio:.2f}" for ratio in ratios)
+
+
+def estimated_and_measured(run, records):
     """A row a cell: its tasks, their mean seconds, and the most memory of any."""
-    run = Run(load_experiment(ROOT / "configs" / f"{folder.name}.toml"), folder, (), data_dir, quiet=True)
-    records = pd.DataFrame([task.model_dump() for task in read_results(folder).run.tasks])
     cells = records.groupby(["dataset", "method"]).agg(
         tasks=("cpu", "size"), cpu=("cpu", "mean"), peak_mb=("peak_mb", "max")
     )
@@ -46,10 +69,15 @@ def summary(name, cells):
 @data_dir_option
 def main(folders, data_dir):
     committed = [path.parent for path in sorted(ROOT.glob("results/*/run.json"))]
-    tables = {folder.name: estimated_and_measured(folder, data_dir) for folder in folders or committed}
-    rows = [summary(*each) for each in (*tables.items(), ("all", pd.concat(tables.values())))]
+    tables, rows = {}, []
+    for folder in folders or committed:
+        run = Run(load_experiment(ROOT / "configs" / f"{folder.name}.toml"), folder, (), data_dir, quiet=True)
+        records = read_results(folder).timings()
+        tables[folder.name] = estimated_and_measured(run, records)
+        rows.append([*summary(folder.name, tables[folder.name]), time_left_ratios(run, records)])
+    rows.append([*summary("all", pd.concat(tables.values())), ""])
     headers = ["experiment", "tasks", "time within 2×", "median ratio", "memory within 2×", "median ratio"]
-    show("Estimates over measurements", headers, rows)
+    show("Estimates over measurements", [*headers, "time left at ¼, ½ and ¾"], rows)
 
 
 if __name__ == "__main__":
