@@ -7,13 +7,16 @@ from functools import cache
 from itertools import product
 from math import nan
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 from tabulate import tabulate
 
 import reliab_cli
 from reliab_cli.evaluation.inference.comparison import compare
+from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.config.suites import find_suite
+from reliab_cli.experiment.runner import Run
 from reliab_cli.experiment.store.baselines import read_stored
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import method_title as title
@@ -21,6 +24,7 @@ from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.summary import CELL, spread_out, summarise
 from reliab_cli.report.tables.table import Block, metric_title, number
 from reliab_cli.reproduction.check import check_published
+from reliab_cli.reproduction.reporting import make_report
 
 ROOT = Path(__file__).resolve().parents[1]
 MARKED = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -241,6 +245,23 @@ def suite_progress():
     return tabulate(rows, headers, "pipe", disable_numparse=True)
 
 
+def suite_sets(name):
+    suite = find_suite(name)
+    informed = {dataset for datasets in suite.informed.values() for dataset in datasets}
+    return ", ".join(dataset + "†" * (dataset in informed) for dataset in suite.datasets) + "."
+
+
+def suite_leaderboard(name):
+    with TemporaryDirectory() as scratch:
+        stored = Run(load_experiment({"suite": name}), Path(scratch)).suite_results()
+    board = make_report(stored).tables[0]
+    return untitled(
+        to_markdown(
+            [replace(board, notes=[n for n in board.notes if "finished" in n or n == board.notes[0]])]
+        )
+    )
+
+
 def yardsticks():
     """Whether the best selector beats random features on average, and ever reaches all features."""
     table, curves = means("multiview-fair", "acc"), results("multiview-fair").curves
@@ -319,7 +340,9 @@ PARTS = {
         scores,
         stored_table,
         struck_splits,
+        suite_leaderboard,
         suite_progress,
+        suite_sets,
         totals,
         yardsticks,
     )

@@ -68,6 +68,11 @@ def test_a_stored_set_has_every_baseline_at_its_revision_with_every_metric(name)
             assert max(task.get("cpu", 0) for task in cell.tasks) <= 60 * suite.cpu_minutes + 1
 
 
+def test_the_multiview_suite_is_stored_whole():
+    suite = find_suite("multiview")
+    assert {path.stem for path in suite.folder.glob("*.json")} == suite.datasets.keys()
+
+
 def test_the_scores_take_at_most_five_megabytes():
     assert sum(path.stat().st_size for path in SUITE_DIR.rglob("*.json")) <= 5_000_000
 
