@@ -7,7 +7,6 @@ from functools import cache
 from itertools import product
 from math import nan
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 from tabulate import tabulate
@@ -252,8 +251,7 @@ def suite_sets(name):
 
 
 def suite_leaderboard(name):
-    with TemporaryDirectory() as scratch:
-        stored = Run(load_experiment({"suite": name}), Path(scratch)).suite_results()
+    stored = Run(load_experiment({"suite": name})).suite_results()
     board = make_report(stored).tables[0]
     return untitled(
         to_markdown(

@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from reliab_cli.cli.options import data_dir_option
 from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.config.kinds import TASK_KINDS
@@ -54,9 +55,8 @@ def run_within(task, seconds, flag):
 
 
 def fit(suite, dataset, methods, convention, out, data_dir, resources):
-    table = {"task": suite.task, "seed": suite.seed, "protocol": suite.protocol.model_dump(exclude_none=True)}
-    table |= {"datasets": [dataset], "methods": methods, "metrics": suite.metrics, "convention": convention}
-    run = Run(load_experiment(table), out, data_dir=data_dir)
+    table = {"datasets": [dataset], "methods": methods, "metrics": suite.metrics, "convention": convention}
+    run = Run(load_experiment(suite.fixed_keys | table), out, data_dir=data_dir)
     ((group, data),) = run.plan.loaded()
     found = {"data": data.fingerprint(), "splits": run.plan.planner.splits_hash(group, data)}
     if found != suite.datasets[dataset]:
@@ -77,7 +77,7 @@ def build(suite, dataset, out, data_dir=None, resources=Resources()):  # noqa: B
     """Returns the methods that were fitted."""
     old = read_stored(suite, dataset)
     cells = dict(old.cells) if old else {}
-    due = [m for m in suite.baselines if m not in cells or cells[m].revision != METHODS[m].revision]
+    due = [method for method in suite.baselines if not (old and old.current(method))]
     if not due:
         return due
     conventions = ["mulan", "scikit-learn"] if TASK_KINDS[suite.task].has_conventions else ["mulan"]
@@ -92,7 +92,7 @@ def build(suite, dataset, out, data_dir=None, resources=Resources()):  # noqa: B
 @click.command(help=__doc__)
 @click.argument("name")
 @click.argument("datasets", nargs=-1)
-@click.option("--data-dir", envvar="RELIAB_DATA", type=click.Path(path_type=Path))
+@data_dir_option
 @click.option("--jobs", type=int, help="Worker processes.  [default: all cores]")
 def main(name, datasets, data_dir, jobs):
     try:

@@ -11,7 +11,6 @@ from reliab_cli.experiment.config.suites import find_suite
 from reliab_cli.experiment.store.baselines import StoredCell, read_stored
 from reliab_cli.experiment.store.records import DatasetRecord
 from reliab_cli.experiment.store.results import CellName
-from reliab_cli.methods.registry import METHODS
 from reliab_cli.words import listed
 
 
@@ -75,8 +74,7 @@ class Reuse:
         baselines: list[MethodSpec] = list(filter(self.suite.is_baseline, group.methods))
         lacking = []
         for method in baselines:
-            cell = stored.cells.get(str(method.method)) if stored else None
-            if cell and cell.revision == METHODS[str(method.method)].revision:
+            if stored and (cell := stored.current(str(method.method))):
                 self.cells[dataset, method.name] = cell
             else:
                 lacking.append(method.name)

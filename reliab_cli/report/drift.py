@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from reliab_cli.experiment.store.results import TABLES, Results
+from reliab_cli.experiment.store.results import TABLES, Results, without
 from reliab_cli.report.summary import CELL
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, number
 from reliab_cli.words import counted, listed
@@ -26,8 +26,7 @@ class Drift:
 def find_drift(ours: Results, reference: Results) -> Drift:
     """A suite's stored scores among `ours` show nothing about this machine or code, and are left out."""
     ours, reference = ours.fresh(), reference.fresh()
-    is_stored = pd.MultiIndex.from_frame(ours.scores[["dataset", "method"]]).isin(list(ours.from_suite))
-    ours = replace(ours, scores=ours.scores[~is_stored])
+    ours = replace(ours, scores=without(ours.scores, ["dataset", "method"], ours.from_suite))
     keys = TABLES["scores"][0]
     rows = ours.scores.merge(reference.scores, on=keys, suffixes=("", "_before"))
     now, before = rows["value"], rows["value_before"]

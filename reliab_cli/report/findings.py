@@ -16,7 +16,6 @@ from reliab_cli.report.summary import CELL, spread_out, summarise
 from reliab_cli.report.titles import method_titles
 
 Place: TypeAlias = tuple[str, str, str]  # data set, method, metric
-NOT_FINISHED = "not finished"
 
 
 class Findings:
@@ -114,7 +113,6 @@ class Findings:
             **dict.fromkeys(self.summary[CELL].itertuples(index=False, name=None), "undefined"),
             **{place: f"missing ({found} of {due})" for place, (found, due) in results.incomplete.items()},
             **{(*cell, name): "stale" for cell in results.stale for name in metrics},
-            **{(*cell, name): NOT_FINISHED for cell in self.unfinished for name in metrics},
         }
 
 

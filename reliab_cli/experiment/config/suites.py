@@ -41,6 +41,11 @@ class Suite:
     def name(self) -> str:
         return self.folder.name
 
+    @property
+    def fixed_keys(self) -> dict[str, Any]:
+        """The keys of a config that it settles."""
+        return {"task": self.task, "seed": self.seed, "protocol": self.protocol.model_dump(exclude_none=True)}
+
     def is_baseline(self, method: MethodSpec) -> bool:
         """Whether it is one of the baselines, under its own name and at its defaults."""
         name = str(method.method)
@@ -70,7 +75,7 @@ def with_suite(table: Mapping[str, Any], only: Sequence[str] = ()) -> dict[str, 
     message about `methods[2]` means theirs.
     """
     suite = find_suite(table["suite"])
-    fixed = {"task": suite.task, "seed": suite.seed, "protocol": suite.protocol.model_dump(exclude_none=True)}
+    fixed = suite.fixed_keys
     for key in ("task", "seed", "protocol", "noise"):
         if key in table and not _agrees(table[key], fixed.get(key)):
             raise InputError(

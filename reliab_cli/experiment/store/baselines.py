@@ -12,6 +12,7 @@ from reliab_cli.experiment.config.suites import Suite
 from reliab_cli.experiment.store.records import DatasetRecord, Environment
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.experiment.tasks.base import Rows
+from reliab_cli.methods.registry import METHODS
 
 FORMAT = 1
 
@@ -72,6 +73,11 @@ class StoredSet(BaseModel):
     format: int = FORMAT
     record: DatasetRecord
     cells: dict[str, StoredCell] = {}
+
+    def current(self, method: str) -> StoredCell | None:
+        """The method's cell, if it is of today's revision."""
+        cell = self.cells.get(method)
+        return cell if cell and cell.revision == METHODS[method].revision else None
 
 
 def read_stored(suite: Suite, dataset: str) -> StoredSet | None:

@@ -89,10 +89,6 @@ class Results:
 
     def fresh(self) -> "Results":
         """Without the rows of stale cells, and without scores that lack some splits."""
-
-        def without(table: pd.DataFrame, columns: list[str], places: Iterable[Any]) -> pd.DataFrame:
-            return table[~pd.MultiIndex.from_frame(table[columns]).isin(list(places))].reset_index(drop=True)
-
         tables = {name: getattr(self, name) for name in TABLES}
         if stale := self.stale:
             tables = {name: without(table, ["dataset", "method"], stale) for name, table in tables.items()}
@@ -111,6 +107,11 @@ class Results:
         """A row a task, with the fields of `TaskRecord`."""
         rows = [task.model_dump() for task in self.run.tasks]
         return pd.DataFrame(rows, columns=list(TaskRecord.model_fields))
+
+
+def without(table: pd.DataFrame, columns: list[str], places: Iterable[Any]) -> pd.DataFrame:
+    """The rows whose values in `columns` are none of `places`."""
+    return table[~pd.MultiIndex.from_frame(table[columns]).isin(list(places))].reset_index(drop=True)
 
 
 def stale_warnings(results: Results) -> Iterator[str]:

@@ -8,12 +8,12 @@ from reliab_cli.datasets.writing import safe_filename
 from reliab_cli.evaluation.inference.comparison import ranks_of
 from reliab_cli.evaluation.inference.paired import PAIRED_TESTS
 from reliab_cli.experiment.config.schema import MAIN_GROUP, Group, MetricLabel
-from reliab_cli.report.findings import NOT_FINISHED, Findings
+from reliab_cli.report.findings import Findings
 from reliab_cli.report.levels import level_phrase, level_suffix
 from reliab_cli.report.summary import spread_out
 from reliab_cli.report.tables.layouts import LAYOUTS, ScoreGrid, TableLayout
 from reliab_cli.report.tables.notes import Wording, cell_note, plain_wording, setup_notes
-from reliab_cli.report.tables.suite import suite_notes
+from reliab_cli.report.tables.suite import NOT_FINISHED, suite_notes
 from reliab_cli.report.tables.table import NOTHING, TextCell, TextTable, number
 from reliab_cli.words import listed
 

@@ -7,11 +7,13 @@ from statistics import fmean
 import numpy as np
 
 from reliab_cli.experiment.store.results import CellName
-from reliab_cli.report.findings import NOT_FINISHED, Findings
+from reliab_cli.report.findings import Findings
 from reliab_cli.report.tables.notes import plain_wording, setup_notes
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, metric_heading, number
 from reliab_cli.report.tables.verdicts import caveats
 from reliab_cli.words import counted, listed
+
+NOT_FINISHED = "not finished"
 
 
 def leaderboard_tables(findings: Findings, basis: str) -> list[TextTable]:
