@@ -1,4 +1,4 @@
-"""Rewrite the parts of the README and the manual that stand between `generated` marks, from results/."""
+"""Rewrite the parts of the README and the manual that stand between `generated` marks, from stored scores."""
 
 import re
 import runpy
@@ -8,6 +8,7 @@ from itertools import product
 from math import nan
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
@@ -16,9 +17,10 @@ from reliab_cli.evaluation.inference.comparison import compare
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.config.suites import find_suite
 from reliab_cli.experiment.runner import Run
-from reliab_cli.experiment.store.baselines import read_stored
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import method_title as title
+from reliab_cli.report.figures.diagrams import cd_diagram
+from reliab_cli.report.findings import Findings
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.summary import CELL, spread_out, summarise
 from reliab_cli.report.tables.table import Block, metric_title, number
@@ -27,7 +29,7 @@ from reliab_cli.reproduction.reporting import make_report
 
 ROOT = Path(__file__).resolve().parents[1]
 MARKED = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
-INFORMED_THE_DESIGN = ("emotions", "yeast", "scene", "bibtex")
+HEADLINE = ("average_precision", "micro_f1")
 
 
 @cache
@@ -182,35 +184,43 @@ def scores(name, metric, *methods):
     return markdown([metric_title(metric), *map(title, table)], rows)
 
 
-def leaderboard_comparisons():
-    config = results("leaderboard").config
-    for metric in ("average_precision", "micro_f1"):
-        table = means("leaderboard", metric)
-        for part in (table, table.drop(list(INFORMED_THE_DESIGN))):
-            tests = compare(part, higher_is_better=True, ranked=config.ranked, pairs=config.pairs)
-            yield f"{metric_title(metric)}, {len(part)} sets", part, tests
+def duels(columns, pairs):
+    """`columns` maps a title to means by data set and method."""
+    rows = [[f"{title(first)} against {title(second)}"] for first, second in pairs]
+    for table in columns.values():
+        for row, duel in zip(rows, compare(table, higher_is_better=True, pairs=pairs).wilcoxon, strict=True):
+            leads = table[duel.method] - table[duel.other]
+            lead = leads[np.isfinite(leads)].mean()
+            row.append(f"{lead:+.3f}, {duel.outcome} ({p_value(duel)})")
+    return markdown(["Mean lead, Wilcoxon (p)", *columns], rows)
 
 
-def leaderboard_ranks():
-    rows = [
-        [heading, *(f"{rank:.2f}" for rank in tests.ranking.mean_ranks.values())]
-        for heading, _, tests in leaderboard_comparisons()
-    ]
-    return markdown(["Mean rank", *map(title, results("leaderboard").config.ranked)], rows)
+def p_value(duel):
+    return "<0.001" if duel.p_value < 0.001 else f"{duel.p_value:.3f}"
 
 
-def leaderboard_duels():
-    columns = {
-        heading: [
-            f"{(part[d.method] - part[d.other]).mean():+.3f}, {d.outcome} ({d.p_value:.3f})"
-            for d in tests.wilcoxon
+def standings(tables, seconds):
+    """For each method and metric, the mean, the mean rank and Wilcoxon's p against `auto`."""
+    headers, columns, ranks = [f"Means over {len(tables[HEADLINE[0]])} sets"], [], 0
+    for metric, table in tables.items():
+        tests = compare(table, higher_is_better=True, control="auto")
+        rank, mean = pd.Series(tests.ranking.mean_ranks), table.mean()
+        ranks += rank
+        headers += [metric_title(metric), "Rank", "p"]
+        columns += [
+            mean[np.isfinite(mean)].map(number),
+            rank.map("{:.1f}".format),
+            {duel.other: p_value(duel) for duel in tests.wilcoxon},
         ]
-        for heading, part, tests in leaderboard_comparisons()
-    }
-    pairs = [
-        f"{title(first)} against {title(second)}" for first, second in results("leaderboard").config.pairs
-    ]
-    return markdown(["Mean lead, Wilcoxon (p)", *columns], zip(pairs, *columns.values(), strict=True))
+    columns.append(seconds.dropna().map("{:.1f}".format))
+    order = ranks.sort_values(kind="stable").index
+    rows = [[auto_title(method), *(column.get(method, "") for column in columns)] for method in order]
+    return markdown([*headers, "CPU seconds"], rows)
+
+
+def graph_ablations():
+    columns = {metric_title(metric): means("leaderboard", metric) for metric in HEADLINE}
+    return duels(columns, [("reliab", "reliab-alpha0"), ("reliab", "reliab-knn")])
 
 
 def totals(*names):
@@ -229,35 +239,69 @@ def totals(*names):
     return markdown(["Experiment", "Tasks", "CPU minutes", "Peak GiB a worker"], rows)
 
 
-def suite_progress():
-    rows = []
-    for suite in map(find_suite, ("standard", "multiview")):
-        stored = {name: found for name in suite.datasets if (found := read_stored(suite, name))}
-        cells = [cell for found in stored.values() for cell in found.cells.values()]
-        minutes = sum(task.get("cpu", 0) for cell in cells for task in cell.tasks) / 60
-        unfinished = sum(not cell.scores for cell in cells)
-        lacking = ", ".join(name for name in suite.datasets if name not in stored)
-        rows.append(
-            [suite.name, f"{len(stored)} of {len(suite.datasets)}", f"{minutes:.0f}", unfinished, lacking]
-        )
-    headers = ["Suite", "Sets stored", "CPU minutes", "Cells not finished", "Not stored yet"]
-    return tabulate(rows, headers, "pipe", disable_numparse=True)
+@cache
+def stored(name):
+    return Findings(Run(load_experiment({"suite": name})).suite_results())
+
+
+def informed(name):
+    return {dataset for datasets in find_suite(name).informed.values() for dataset in datasets}
+
+
+def suite_means(metric, fresh_only):
+    """On the standard suite; a cell that is not finished has the worst score there is."""
+    findings, config = stored("standard"), stored("standard").config
+    names = [name for name in config.dataset_names if not (fresh_only and name in informed("standard"))]
+    return findings.means(config.metric(metric), names, config.ranked).dropna()
+
+
+def suite_standings():
+    tables = {metric: suite_means(metric, fresh_only=True) for metric in HEADLINE}
+    tasks = stored("standard").results.timings()
+    seconds = tasks.pivot_table("cpu", "dataset", "method").loc[tables[HEADLINE[0]].index]
+    return standings(tables, seconds.mean(skipna=False))
+
+
+def suite_duels(*pairs):
+    tables = (
+        (metric, suite_means(metric, fresh_only)) for metric in HEADLINE for fresh_only in (False, True)
+    )
+    columns = {f"{metric_title(metric)}, {len(table)} sets": table for metric, table in tables}
+    return duels(columns, [pair.split(":") for pair in pairs])
+
+
+def suite_costs():
+    rows = [
+        [name, f"{stored(name).results.timings()['cpu'].sum() / 60:.0f}", len(stored(name).unfinished)]
+        for name in ("standard", "multiview")
+    ]
+    return markdown(["Suite", "CPU minutes stored", "Cells not finished"], rows)
 
 
 def suite_sets(name):
-    suite = find_suite(name)
-    informed = {dataset for datasets in suite.informed.values() for dataset in datasets}
-    return ", ".join(dataset + "†" * (dataset in informed) for dataset in suite.datasets) + "."
+    names, present = find_suite(name).datasets, {dataset for dataset, _ in stored(name).results.from_suite}
+    marked = {dataset: dataset + "†" * (dataset in informed(name)) for dataset in names}
+    text = ", ".join(marked[dataset] for dataset in names if dataset in present) + "."
+    if lacking := [marked[dataset] for dataset in names if dataset not in present]:
+        text += (
+            f"\n\n**Not stored yet:** {', '.join(lacking)}. The leaderboard leaves these out. A run with "
+            "your method fits the baselines there, for hours, unless `--only` picks other sets."
+        )
+    return text
 
 
 def suite_leaderboard(name):
-    stored = Run(load_experiment({"suite": name})).suite_results()
-    board = make_report(stored).tables[0]
-    return untitled(
-        to_markdown(
-            [replace(board, notes=[n for n in board.notes if "finished" in n or n == board.notes[0]])]
-        )
-    )
+    board = make_report(stored(name).results).tables[0]
+    notes = [note for note in board.notes if "finished" in note or note == board.notes[0]]
+    return untitled(to_markdown([replace(board, notes=notes)]))
+
+
+def suite_diagram():
+    findings, metric = stored("standard"), HEADLINE[0]
+    comparison, post_hoc = findings.comparisons[None][metric], findings.config.tests.post_hoc
+    return cd_diagram(
+        "standard", metric_title(metric), comparison, comparison.ranking, post_hoc, findings.titles
+    ).svg
 
 
 def yardsticks():
@@ -304,22 +348,9 @@ def auto_scores(metric, *methods):
     return markdown([metric_title(metric), *map(auto_title, table)], rows)
 
 
-def auto_ranks():
-    """Every method on the sets that all have, with Wilcoxon's test against `auto`."""
-    columns = []
-    for metric in ("average_precision", "micro_f1"):
-        table = auto_table(metric).dropna()
-        tests = compare(table, higher_is_better=True, control="auto")
-        columns += [
-            table.mean().map(number),
-            {method: f"{rank:.1f}" for method, rank in tests.ranking.mean_ranks.items()},
-            {duel.other: f"{duel.p_value:.4f}".replace("0.0000", "<0.0001") for duel in tests.wilcoxon},
-        ]
-    columns.append(auto_table("seconds").loc[table.index].mean().dropna().map("{:.1f}".format))
-    order = sorted(table, key=lambda method: float(columns[1][method]) + float(columns[4][method]))
-    rows = [[auto_title(method), *(column.get(method, "") for column in columns)] for method in order]
-    headers = [f"Means over {len(table)} sets", "Average precision", "Rank", "p", "Micro-F1", "Rank", "p"]
-    return markdown([*headers, "CPU seconds"], rows)
+def auto_ranks(*methods):
+    tables = {metric: auto_table(metric)[list(methods)].dropna() for metric in HEADLINE}
+    return standings(tables, auto_table("seconds").loc[tables[HEADLINE[0]].index].mean())
 
 
 PARTS = {
@@ -332,15 +363,16 @@ PARTS = {
         causes,
         checked,
         failed_claims,
-        leaderboard_duels,
-        leaderboard_ranks,
+        graph_ablations,
         mean_leads,
         scores,
         stored_table,
         struck_splits,
+        suite_costs,
+        suite_duels,
         suite_leaderboard,
-        suite_progress,
         suite_sets,
+        suite_standings,
         totals,
         yardsticks,
     )
@@ -366,6 +398,7 @@ def pages():
     ]:
         yield path, MARKED.sub(fill, path.read_text(encoding="utf-8"))
     yield ROOT / "docs" / "reference.md", runpy.run_path(str(ROOT / "docs" / "reference.py"))["page"]()
+    yield ROOT / "docs" / "standard-suite.svg", suite_diagram()
     yield ROOT / "reliab_cli" / "__init__.pyi", public_stub()
 
 

@@ -82,4 +82,5 @@ def test_every_deviation_from_the_papers_is_known(reliab, name):
 
 def test_the_pages_show_what_the_scores_give():
     for path, text in runpy.run_path(str(ROOT / "docs" / "generate.py"))["pages"]():
-        assert path.read_text(encoding="utf-8") == text, f"{path.name} is out of date: run `make pages`"
+        if DRAWS_AS_COMMITTED or path.suffix != ".svg":
+            assert path.read_text(encoding="utf-8") == text, f"{path.name} is out of date: run `make pages`"
