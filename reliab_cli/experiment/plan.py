@@ -210,8 +210,9 @@ def select(config: Config, only: Sequence[str] = ()) -> list[Group]:
     known = [*all_datasets, *config.method_names, *([*suite.datasets, *suite.baselines] if suite else ())]
     for name in only:
         if name not in known:
+            holder = "suite" if suite else "config"
             raise InputError(
-                f"--only {name}: the config has no such data set or method. {suggestion(name, known)}"
+                f"--only {name}: the {holder} has no such data set or method. {suggestion(name, known)}"
             )
     datasets = set(only).intersection(all_datasets) or set(all_datasets)
     methods = baselines.union(set(only).intersection(config.method_names) - baselines or config.method_names)

@@ -115,7 +115,8 @@ class Report:
     @cached_property
     def files(self) -> dict[str, bytes]:
         """By their paths within the results folder."""
-        reproduced = self._literature.tables(self._findings)
+        # A suite's splits and sets are not the papers', so its report does not judge their claims.
+        reproduced = [] if self._config.suite else self._literature.tables(self._findings)
         chapters, title = self._chapters(reproduced), self._config.title or self._findings.results.run.name
         texts = {
             "report.html": to_html(title, chapters),

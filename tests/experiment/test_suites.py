@@ -168,6 +168,20 @@ def test_the_baselines_are_fitted_on_the_users_own_sets(toy, project):
     assert "From this run: ML-kNN and LLSF on a." in make_report(results).markdown
 
 
+def test_renewing_the_users_own_set_keeps_the_suite(toy, project):
+    keys = {"datasets": [project.dataset("a")], "methods": [MINE]}
+    whole, renewed = run(**keys), run(["a"], **keys)
+    assert renewed.scores.equals(whole.scores) and {*renewed.scores["dataset"]} == {"a", *SETS}
+    assert renewed.config.title == "Toy" and not Path("out/earlier").exists()
+
+
+def test_a_suites_report_does_not_judge_the_papers(toy):
+    config = {"datasets": ["emotions"], "methods": ["br"], "metrics": METRICS, "protocol": {"folds": 2}}
+    run_experiment(config, out="plain", jobs=0)
+    assert "tables/published.md" in make_report(read_results(Path("plain"))).files
+    assert "tables/published.md" not in make_report(run(["emotions"], methods=["br"])).files
+
+
 def test_a_listed_baseline_stays_stored_and_a_variant_is_fitted(toy):
     variant = {"name": "knn-3", "method": "mlknn", "params": {"n_neighbors": 3}}
     results = run(["emotions"], methods=["LLSF", variant, {"name": "mlknn", "sweep": {"n_neighbors": [3]}}])
@@ -326,6 +340,8 @@ def test_stored_rows_outside_a_renewed_part_are_kept(toy):
     ("arguments", "said"),
     [
         ("--suite toy --only emotions --only yaest", "Did you mean 'yeast'?"),
+        ("--suite toy --only emotions yeast", "would leave out yeast"),
+        ("--suite toy --only flags", "the suite has no such data set"),
         ("--suite toy --folds 10", "Leave out the protocol"),
         ("--suite toy -m ndfs", "a method of the multiview task"),
         ("emotions -m br --refit", "Give --suite"),

@@ -86,8 +86,7 @@ def with_suite(table: Mapping[str, Any], only: Sequence[str] = ()) -> dict[str, 
     groups = [each for each in groups.values() if isinstance(each, dict)] if isinstance(groups, dict) else []
     listed = [spec for each in (table, *groups) for spec in _entries(DatasetSpec, each.get("datasets"))]
     names = {spec.name.lower() for spec in listed}
-    picks = {name for name in only if name in suite.datasets or name.lower() in names}
-    picks = picks or {spec.name.lower() for spec in listed if not spec.path} & suite.datasets.keys()
+    picks = _picked_sets(suite, listed, only)
     added = {
         "datasets": [name for name in suite.datasets if name not in names and (name in picks or not picks)],
         "methods": _baselines(suite, table, groups, only),
@@ -96,6 +95,18 @@ def with_suite(table: Mapping[str, Any], only: Sequence[str] = ()) -> dict[str, 
     n_sets = len(added["datasets"]) + len(names & suite.datasets.keys())
     n_baselines = sum(map(suite.is_baseline, _entries(MethodSpec, lists.get("methods"))))
     return {"title": _title(suite, n_sets, n_baselines), **table, **fixed, **lists, "suite": suite.name}
+
+
+def _picked_sets(suite: Suite, listed: list[DatasetSpec], only: Sequence[str]) -> set[str]:
+    """Empty for all. A set of the user's own picks nothing, so that renewing it keeps the rest."""
+    by_list = {spec.name.lower() for spec in listed if not spec.path} & suite.datasets.keys()
+    by_only = {name.lower() for name in only} & suite.datasets.keys()
+    if by_list and (outside := by_only - {spec.name.lower() for spec in listed}):
+        raise InputError(
+            f"--only {min(outside)} would leave out {min(by_list)}, which is listed as a data set. "
+            "List them all, or repeat --only for each."
+        )
+    return by_only or by_list
 
 
 def _title(suite: Suite, n_sets: int, n_baselines: int) -> str:
