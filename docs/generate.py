@@ -279,15 +279,9 @@ def suite_costs():
 
 
 def suite_sets(name):
-    names, present = find_suite(name).datasets, {dataset for dataset, _ in stored(name).results.from_suite}
-    marked = {dataset: dataset + "†" * (dataset in informed(name)) for dataset in names}
-    text = ", ".join(marked[dataset] for dataset in names if dataset in present) + "."
-    if lacking := [marked[dataset] for dataset in names if dataset not in present]:
-        text += (
-            f"\n\n**Not stored yet:** {', '.join(lacking)}. The leaderboard leaves these out. A run with "
-            "your method fits the baselines there, for hours, unless `--only` picks other sets."
-        )
-    return text
+    return (
+        ", ".join(dataset + "†" * (dataset in informed(name)) for dataset in find_suite(name).datasets) + "."
+    )
 
 
 def suite_leaderboard(name):

@@ -68,8 +68,9 @@ def test_a_stored_set_has_every_baseline_at_its_revision_with_every_metric(name)
             assert max(task.get("cpu", 0) for task in cell.tasks) <= 60 * suite.cpu_minutes + 1
 
 
-def test_the_multiview_suite_is_stored_whole():
-    suite = find_suite("multiview")
+@pytest.mark.parametrize("name", SUITES)
+def test_every_set_of_a_suite_is_stored(name):
+    suite = find_suite(name)
     assert {path.stem for path in suite.folder.glob("*.json")} == suite.datasets.keys()
 
 
