@@ -34,6 +34,13 @@ def install(folder):
     return folder
 
 
+def with_wheel(measure):
+    """Call `measure` with an environment that has the wheel, and with a scratch folder."""
+    with tempfile.TemporaryDirectory() as scratch:
+        given = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else install(Path(scratch, "environment"))
+        measure(given, Path(scratch))
+
+
 def measure(environment, folder):
     reliab = environment / "bin/reliab"
     first = cpu_seconds([reliab, *RUN], folder)
@@ -55,6 +62,4 @@ def measure(environment, folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        given = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else install(Path(scratch, "environment"))
-        measure(given, Path(scratch))
+    with_wheel(measure)

@@ -4,9 +4,6 @@ Without arguments this builds the wheel and installs it into a fresh environment
 folder. The loop has one thread, and neither reads files nor scores anything in its time.
 """
 
-import sys
-import tempfile
-from pathlib import Path
 from time import perf_counter
 
 import numpy as np
@@ -14,7 +11,7 @@ from measuring import show, timed
 from scipy import sparse
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
-from start_up import cpu_seconds, install
+from start_up import cpu_seconds, with_wheel
 from threadpoolctl import threadpool_limits
 
 from reliab_cli import load_dataset
@@ -46,6 +43,4 @@ def measure(environment, folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        given = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else install(Path(scratch, "environment"))
-        measure(given, Path(scratch))
+    with_wheel(measure)

@@ -252,7 +252,7 @@ def suite_means(metric, fresh_only):
     """On the standard suite; a cell that is not finished has the worst score there is."""
     findings, config = stored("standard"), stored("standard").config
     names = [name for name in config.dataset_names if not (fresh_only and name in informed("standard"))]
-    return findings.means(config.metric(metric), names, config.ranked).dropna()
+    return findings.means(config.metric(metric), names, config.ranked)
 
 
 def suite_standings():
@@ -279,9 +279,8 @@ def suite_costs():
 
 
 def suite_sets(name):
-    return (
-        ", ".join(dataset + "†" * (dataset in informed(name)) for dataset in find_suite(name).datasets) + "."
-    )
+    marked = informed(name)
+    return ", ".join(dataset + "†" * (dataset in marked) for dataset in find_suite(name).datasets) + "."
 
 
 def suite_leaderboard(name):
