@@ -16,12 +16,12 @@ from measuring import timed
 from threadpoolctl import threadpool_limits
 
 from reliab_cli import evaluate, load_dataset
-from reliab_cli.experiment.protocols.splitting import Holdout
-from reliab_cli.methods.recipes import build_estimator
 from reliab_cli.methods.registry import method_names
-from reliab_cli.models.classifying import fit_and_predict
-from reliab_cli.models.cutting import held_out_thresholds
+from reliab_cli.methods.spec import build_estimator
+from reliab_cli.model_selection.protocols.splitting import Holdout
 from reliab_cli.numerics.compiling import COMPILER
+from reliab_cli.pipeline.classifying import fit_and_predict
+from reliab_cli.pipeline.cutting import held_out_thresholds
 
 SCORES = Path(__file__).with_suffix(".csv")
 METRICS = ["average_precision", "micro_f1", "macro_f1"]

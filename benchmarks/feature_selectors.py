@@ -30,11 +30,11 @@ from threadpoolctl import threadpool_limits
 
 from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.estimators.feature_selection.common.protocol import scale
+from reliab_cli.estimators.feature_selection.common.reweighting import settle
+from reliab_cli.estimators.feature_selection.ndfs import NDFS
+from reliab_cli.estimators.feature_selection.udfs import LOCAL_RIDGE, local_discriminant, udfs_rounds
 from reliab_cli.methods.registry import load_method, method_names, method_title
-from reliab_cli.multiview.common.protocol import scale
-from reliab_cli.multiview.common.reweighting import settle
-from reliab_cli.multiview.ndfs import NDFS
-from reliab_cli.multiview.udfs import LOCAL_RIDGE, local_discriminant, udfs_rounds
 from reliab_cli.numerics.kmeans import kmeans_runs
 
 N_SELECTED = 150

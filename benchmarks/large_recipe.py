@@ -8,9 +8,9 @@ from threadpoolctl import threadpool_limits
 
 from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.evaluation.metrics import default_metrics, score_multilabel
 from reliab_cli.methods.registry import load_method
-from reliab_cli.resources import CONFIG_DIR
+from reliab_cli.metrics.registry import default_metrics, score_multilabel
+from reliab_cli.utils.resources import CONFIG_DIR
 
 
 def run(name, params, data):

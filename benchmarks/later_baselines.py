@@ -20,8 +20,8 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from reliab_cli import LIFT, LLSF, load_dataset
-from reliab_cli.multilabel.common.base import draw_seed
-from reliab_cli.multilabel.llsf import AUTHORS_GRID, TUNING_TOLERANCE, authors_merit
+from reliab_cli.estimators.multilabel.common.base import draw_seed
+from reliab_cli.estimators.multilabel.llsf import AUTHORS_GRID, TUNING_TOLERANCE, authors_merit
 from reliab_cli.numerics.design import with_short_indices
 
 SEEDS = range(3)

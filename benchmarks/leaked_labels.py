@@ -8,11 +8,11 @@ from threadpoolctl import threadpool_limits
 from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.experiment.config.file import load_experiment
-from reliab_cli.experiment.protocols.splits import make_splits
 from reliab_cli.methods.registry import load_method
+from reliab_cli.model_selection.protocols.splits import make_splits
 from reliab_cli.report.summary import CELL
 from reliab_cli.reproduction.published import read_published
-from reliab_cli.resources import CONFIG_DIR
+from reliab_cli.utils.resources import CONFIG_DIR
 
 # CLR is left out, as its empty-pair fault moves it further than any column does.
 METHODS = ("reliab", "br", "ecc", "rakel")

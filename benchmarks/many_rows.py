@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.multilabel.reliab import Reliab
+from reliab_cli.estimators.multilabel.reliab import Reliab
 from reliab_cli.numerics.graphs.near_graph import near_rows
 
 NEIGHBOURS = 10

@@ -6,9 +6,9 @@ import click
 import numpy as np
 from tabulate import tabulate
 
-from reliab_cli.evaluation import merit
-from reliab_cli.evaluation.outcome import Outcome
 from reliab_cli.methods.registry import load_method
+from reliab_cli.metrics import merit
+from reliab_cli.metrics.outcome import Outcome
 
 
 def timed(function):

@@ -25,15 +25,15 @@ from threadpoolctl import threadpool_limits
 
 from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.multilabel.br import BinaryRelevance
-from reliab_cli.multilabel.common.base import linear_logits
-from reliab_cli.multilabel.common.chains import draw_chains
-from reliab_cli.multilabel.common.scaling import unit_range
-from reliab_cli.multilabel.common.spreading import spread_labels
-from reliab_cli.multilabel.common.virtual_label import ranking_costs, read_logits
-from reliab_cli.multilabel.ecc import EnsembleOfClassifierChains
-from reliab_cli.multilabel.reliab import Reliab
-from reliab_cli.multilabel.tuned import RIDGES, TunedBinaryRelevance, TunedClassifierChains
+from reliab_cli.estimators.multilabel.br import BinaryRelevance
+from reliab_cli.estimators.multilabel.common.base import linear_logits
+from reliab_cli.estimators.multilabel.common.chains import draw_chains
+from reliab_cli.estimators.multilabel.common.scaling import unit_range
+from reliab_cli.estimators.multilabel.common.spreading import spread_labels
+from reliab_cli.estimators.multilabel.common.virtual_label import ranking_costs, read_logits
+from reliab_cli.estimators.multilabel.ecc import EnsembleOfClassifierChains
+from reliab_cli.estimators.multilabel.reliab import Reliab
+from reliab_cli.estimators.multilabel.tuned import RIDGES, TunedBinaryRelevance, TunedClassifierChains
 from reliab_cli.numerics.design import Design, as_csr, as_dense
 from reliab_cli.numerics.softmax import SoftmaxObjective, fit_softmax
 

@@ -13,7 +13,6 @@ import pandas as pd
 from tabulate import tabulate
 
 import reliab_cli
-from reliab_cli.evaluation.inference.comparison import compare
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.config.suites import find_suite
 from reliab_cli.experiment.runner import Run
@@ -26,6 +25,7 @@ from reliab_cli.report.summary import CELL, spread_out, summarise
 from reliab_cli.report.tables.table import Block, metric_title, number
 from reliab_cli.reproduction.check import check_published
 from reliab_cli.reproduction.reporting import make_report
+from reliab_cli.stats.comparison import compare
 
 ROOT = Path(__file__).resolve().parents[1]
 MARKED = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -9,12 +9,12 @@ from reliab_cli.methods.registry import METHODS as _METHODS
 
 # Each is imported on first use, so that the command starts quickly.
 _MODULES = {
-    "InputError": "reliab_cli.errors",
-    "compare": "reliab_cli.notebook.comparing",
-    "evaluate": "reliab_cli.evaluation.evaluating",
-    "fit_model": "reliab_cli.models.fitting",
+    "InputError": "reliab_cli.utils.errors",
+    "compare": "reliab_cli.api.comparing",
+    "evaluate": "reliab_cli.api.evaluating",
+    "fit_model": "reliab_cli.api.fitting",
     "load_dataset": "reliab_cli.datasets.loading",
-    "load_model": "reliab_cli.models.file",
+    "load_model": "reliab_cli.pipeline.model_file",
     "run_experiment": "reliab_cli.experiment.runner",
     **{method.attribute: method.module for method in _METHODS.values() if method.task != "importance"},
 }

@@ -31,6 +31,7 @@ def isolated(tmp_path_factory):
     """Keep the user's own caches and settings out of the tests, and test workers off each other's cores."""
     with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
         patch.setenv("RELIAB_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("RELIAB_OFFLINE", "1")
         patch.delenv("RELIAB_DATA", raising=False)
         # Which test is the first to need a kernel is chance, and must not show in what it prints.
         patch.setattr("reliab_cli.numerics.compiling._announce", lambda: None)

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 from reliab_cli.datasets.catalogue.entries import find_entry
-from reliab_cli.evaluation.metrics import metric_names, score_multilabel
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.config.suites import SUITE_DIR, find_suite
 from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.store.baselines import read_stored
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import METHODS
+from reliab_cli.metrics.registry import metric_names, score_multilabel
 
 ROOT = Path(__file__).resolve().parents[1]
 SUITES = ["standard", "multiview"]

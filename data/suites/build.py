@@ -16,7 +16,6 @@ from tempfile import TemporaryDirectory
 import click
 
 from reliab_cli.cli.options import data_dir_option
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.config.kinds import TASK_KINDS
 from reliab_cli.experiment.config.suites import find_suite
@@ -25,6 +24,7 @@ from reliab_cli.experiment.runner import Run, describe_failure
 from reliab_cli.experiment.store.baselines import StoredCell, StoredSet, read_stored, write_stored
 from reliab_cli.experiment.store.saving import ResultsFolder
 from reliab_cli.methods.registry import METHODS
+from reliab_cli.utils.errors import InputError
 
 OUT_OF_TIME = "past the suite's limit"
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import click
 
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 
 @contextmanager

@@ -6,9 +6,9 @@ from typing import Any
 
 from tabulate import tabulate
 
-from reliab_cli.evaluation.metrics import METRICS
-from reliab_cli.models.model import Model
-from reliab_cli.words import counted
+from reliab_cli.metrics.registry import METRICS
+from reliab_cli.pipeline.model import Model
+from reliab_cli.utils.wording import counted
 
 
 def held_out_lines(model: Model, n_rows: int) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from reliab_cli.cli.terminal import any_terminal
-from reliab_cli.errors import InputError, suggestion
+from reliab_cli.utils.errors import InputError, suggestion
 
 # Each is a module of `commands`, imported only when it is called: so its line for --help stands here.
 COMMANDS = {

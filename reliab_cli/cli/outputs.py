@@ -8,7 +8,7 @@ import click
 
 from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.datasets.files import format_of, user_path
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 

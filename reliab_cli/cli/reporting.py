@@ -6,14 +6,14 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from reliab_cli.datasets.writing import write_text
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.store.results import Results, source_files
 from reliab_cli.experiment.store.saving import ResultsFolder
-from reliab_cli.resources import DATA_DIR
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.resources import DATA_DIR
+from reliab_cli.utils.writing import write_text
 
 _PACKAGE = Path(__file__).parents[1]
-_SHAPING = ("report", "reproduction", "evaluation", "experiment", "methods")
+_SHAPING = ("report", "reproduction", "metrics", "stats", "experiment", "tasks", "model_selection", "methods")
 
 
 def write_report(results: Results, folder: ResultsFolder) -> str:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from reliab_cli.numerics.compiling import COMPILER
-from reliab_cli.resources import private_temp_folder
+from reliab_cli.utils.resources import private_temp_folder
 
 # One character for one where that can be, so that the columns of a table stay in line.
 _STAND_INS = {

@@ -18,7 +18,7 @@ from scipy import sparse
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.files import sha256, user_path
 from reliab_cli.datasets.model import Column, Dataset, MultiLabelData, MultiViewData
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 SMALLEST_CACHED = 100_000  # bytes of input; less is parsed as fast as it is looked up
 _SLOW_SECONDS_PER_BYTE = 6e-8  # several times what pandas takes for regular CSV
@@ -75,7 +75,7 @@ def _code_version() -> str:
 
 
 def _write(entry: Path, stamp: object, data: Dataset) -> None:
-    from reliab_cli.datasets.writing import atomic_path  # brings pandas, which reading does without
+    from reliab_cli.utils.writing import atomic_path  # brings pandas, which reading does without
 
     plain: dict[str, Any] = {field.name: getattr(data, field.name) for field in fields(data)}
     arrays = {name: plain.pop(name) for name in list(plain) if isinstance(plain[name], np.ndarray)}

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from reliab_cli.arrays import Bools, Floats
 from reliab_cli.datasets.assembly.label_columns import label_columns, xml_beside
 from reliab_cli.datasets.assembly.pairing import paired
 from reliab_cli.datasets.assembly.roles import check_roles, without_roles
@@ -22,7 +21,8 @@ from reliab_cli.datasets.options import OPTION_NAMES, Labels, ReadOptions
 from reliab_cli.datasets.readers.formats import TableFormat, find_format
 from reliab_cli.datasets.table import Table, find_names
 from reliab_cli.datasets.user_files import read_beside
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Bools, Floats
+from reliab_cli.utils.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

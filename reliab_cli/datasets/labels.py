@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Bools, Floats, Ints
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.assembly.doubts import looks_like_tags, spelling_doubts, typed
 from reliab_cli.datasets.assembly.label_columns import label_columns
@@ -28,7 +27,8 @@ from reliab_cli.datasets.table import (
     require_columns,
     stack,
 )
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.utils.errors import InputError
 
 
 @dataclass(frozen=True)

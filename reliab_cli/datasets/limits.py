@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 
 @dataclass(frozen=True)

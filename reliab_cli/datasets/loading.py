@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 import numpy as np
 
-from reliab_cli.arrays import Matrix
 from reliab_cli.datasets.assembly.new_rows import NewRows, RowEncoder
 from reliab_cli.datasets.catalogue.benchmarks import load_benchmark
 from reliab_cli.datasets.catalogue.entries import Entry, NotAvailable, catalogue, find_entry
@@ -21,7 +20,8 @@ from reliab_cli.datasets.options import ReadOptions, parse_names
 from reliab_cli.datasets.readers.formats import ArrayFormat, find_format
 from reliab_cli.datasets.table import stack
 from reliab_cli.datasets.user_files import load_files, parse_labels
-from reliab_cli.errors import InputError, suggestion
+from reliab_cli.utils.arrays import Matrix
+from reliab_cli.utils.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     import pandas as pd

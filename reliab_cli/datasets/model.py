@@ -9,7 +9,7 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Bools, Ints, Matrix
+from reliab_cli.utils.arrays import Bools, Ints, Matrix
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,9 @@ class MultiLabelData:
     train_Y: (n, q) labels to train on in place of Y, which test rows are still scored against.
     texts: for each of `text_names`, a column of free text. X lacks them: their features depend on the split.
     ids: each row's cell in the column `id_name`.
+    observed, train_observed: (n, q), which entries of Y and train_Y are known; the others are False there.
+        None if all are known.
+    copies: (n,) numbers from 0; rows with the same number are copies of one another. None if there are none.
     """
 
     task: ClassVar[str] = "multilabel"
@@ -60,6 +63,9 @@ class MultiLabelData:
     text_names: tuple[str, ...] = ()
     ids: tuple[str, ...] | None = None
     id_name: str | None = None
+    observed: Bools | None = None
+    train_observed: Bools | None = None
+    copies: Ints | None = None
 
     def fingerprint(self) -> str:
         """A hash of all that a method can see. Names and the file format play no part."""
@@ -69,6 +75,9 @@ class MultiLabelData:
             layout.append(("texts", hashlib.sha256(json.dumps(self.texts).encode()).hexdigest()))
         if self.train_Y is not None:
             layout.append(("train_Y", hashlib.sha256(self.train_Y.astype("u1").tobytes()).hexdigest()))
+        for name in ("groups", "copies", "observed", "train_observed"):
+            if (array := getattr(self, name)) is not None:
+                layout.append((name, hashlib.sha256(array.astype("<i8").tobytes()).hexdigest()))
         return _digest(self.X, self.Y.astype("u1"), layout)
 
 

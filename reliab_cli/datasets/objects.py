@@ -11,7 +11,7 @@ import pandas as pd
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.options import OPTION_NAMES
-from reliab_cli.errors import InputError, suggestion
+from reliab_cli.utils.errors import InputError, suggestion
 
 _KEYS = ("task", "name", "test", "data_dir", *OPTION_NAMES)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from reliab_cli.datasets.cells import folded
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 # A file, a count as in MEKA's -C, or names of columns or variables.
 Labels: TypeAlias = Path | int | tuple[str, ...]

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.datasets.assembly.doubts import FEWEST_ROWS, IDENTIFIER_NAME, typed
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.model import Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.statistics import label_set_codes, stored_values
+from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
 
 def find_pitfalls(data: Dataset) -> list[str]:

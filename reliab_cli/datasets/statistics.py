@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from reliab_cli.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.datasets.model import Dataset, MultiLabelData
-from reliab_cli.resources import DATA_DIR
+from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.utils.resources import DATA_DIR
 
 # The columns of Table III that can be measured, with their headings.
 PAPER_COLUMNS = {

@@ -10,13 +10,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Floats, Ints, Matrix
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.assembly.doubts import better_role
 from reliab_cli.datasets.cells import as_number, folded
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.model import Column
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Floats, Ints, Matrix
+from reliab_cli.utils.errors import InputError
 
 
 class Gap(NamedTuple):

@@ -23,7 +23,7 @@ from reliab_cli.datasets.readers.formats import (
 )
 from reliab_cli.datasets.table import Table
 from reliab_cli.datasets.views import views_data
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 CLASS_FILES = {"classes", "labels"}
 

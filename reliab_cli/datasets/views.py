@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from reliab_cli.arrays import Ints
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.assembly.label_columns import counted_columns
 from reliab_cli.datasets.assembly.pairing import paired
@@ -15,7 +14,8 @@ from reliab_cli.datasets.files import shown
 from reliab_cli.datasets.model import MultiViewData
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.table import Table, encode, find_names, stack
-from reliab_cli.errors import InputError, suggestion
+from reliab_cli.utils.arrays import Ints
+from reliab_cli.utils.errors import InputError, suggestion
 
 MULTILABEL_OPTIONS = ("text", "train_labels", "tag_separator", "min_label_count")
 

@@ -9,18 +9,18 @@ from pkgutil import resolve_name
 from typing import Any
 
 from reliab_cli.datasets.catalogue.entries import NotAvailable, catalogue, find_entry
-from reliab_cli.errors import InputError, suggestion
-from reliab_cli.experiment.config.entries import DatasetSpec, MethodSpec
+from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry
 from reliab_cli.experiment.config.file import Experiment
 from reliab_cli.experiment.config.schema import Config, Group
 from reliab_cli.experiment.config.suites import find_suite
 from reliab_cli.experiment.reuse import Reuse
 from reliab_cli.experiment.store.records import DatasetRecord, Origin
-from reliab_cli.experiment.tasks.base import Job
-from reliab_cli.experiment.tasks.own_metric import metric_version
-from reliab_cli.experiment.tasks.planner import Planner
-from reliab_cli.experiment.tasks.sweep import sweep_job
-from reliab_cli.methods.recipes import Recipe
+from reliab_cli.methods.spec import MethodSpec
+from reliab_cli.tasks.base import Job
+from reliab_cli.tasks.own_metric import metric_version
+from reliab_cli.tasks.planner import Planner
+from reliab_cli.tasks.sweep import sweep_job
+from reliab_cli.utils.errors import InputError, suggestion
 
 _SHORT = 12  # characters of a hash that run.json keeps
 
@@ -48,7 +48,7 @@ class Plan:
         self.datasets: dict[str, DatasetRecord] = {}
         self._specs = {spec.name: spec for spec in experiment.config.dataset_specs}
         self._loaded: dict[str, Any] = {}
-        self._recipes: dict[str, Recipe] = {}
+        self._recipes: dict[str, MethodSpec] = {}
 
     def make_jobs(self) -> None:
         # Names first, since loading can take a download.
@@ -118,13 +118,13 @@ class Plan:
                             for setting in recipe.settings:
                                 self.planner.check(recipe, setting)
 
-    def origin(self, group: Group, dataset: str, method: MethodSpec) -> Origin:
+    def origin(self, group: Group, dataset: str, method: MethodEntry) -> Origin:
         """What a cell's scores would come from now, also outside the selection, as far as can be told."""
         code = data = None
         with suppress(InputError, OSError):
             if recipe := self._recipe(method):
                 tuning = repr(metric_version(self.planner.tuning_metric)) if method.grid else ""
-                cutting = ["reliab_cli.models.cutting"] if method.cut else []
+                cutting = ["reliab_cli.pipeline.cutting"] if method.cut else []
                 code = hashlib.sha256((recipe.version(*cutting) + tuning).encode()).hexdigest()
             elif files := sorted(self.planner.outside_files(method, dataset)):
                 code = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
@@ -135,7 +135,7 @@ class Plan:
             data = self.datasets[dataset].hash
         return Origin(code=code and code[:_SHORT], data=data and data[:_SHORT])
 
-    def _fingerprint(self, spec: DatasetSpec) -> Any:
+    def _fingerprint(self, spec: DatasetEntry) -> Any:
         if (key := f"\0{spec.name}") not in self._loaded:
             self._loaded[key] = None
             given = self.experiment.datasets.get(spec.name)
@@ -154,7 +154,7 @@ class Plan:
             self._loaded[name] = data
         return self._loaded[name]
 
-    def _recipe(self, method: MethodSpec) -> Recipe | None:
+    def _recipe(self, method: MethodEntry) -> MethodSpec | None:
         with self._blaming(method):
             # Stored configs are not held to these two, so the schema cannot check them.
             if both := method.params.keys() & method.grid.keys():
@@ -168,14 +168,14 @@ class Plan:
                 self._recipes[entry] = self.experiment.recipe(method.method, method.params, method.grid, task)
             return self._recipes[entry]
 
-    def _at(self, method: MethodSpec, point: dict[str, Any]) -> tuple[MethodSpec, Recipe | None]:
+    def _at(self, method: MethodEntry, point: dict[str, Any]) -> tuple[MethodEntry, MethodSpec | None]:
         """The method at a point of its sweep, which settles those parameters even if its grid has them."""
         grid = {name: values for name, values in method.grid.items() if name not in point}
         there = method.model_copy(update={"params": method.params | point, "grid": grid})
         return there, self._recipe(there)
 
     @contextmanager
-    def _blaming(self, method: MethodSpec) -> Iterator[None]:
+    def _blaming(self, method: MethodEntry) -> Iterator[None]:
         try:
             yield
         except InputError as error:
@@ -193,7 +193,7 @@ class Plan:
                 )
 
 
-def _may_change(spec: DatasetSpec) -> bool:
+def _may_change(spec: DatasetEntry) -> bool:
     """Whether it is the user's own. The catalogue's files are pinned by their checksums."""
     entry = find_entry(spec.name)
     return bool(spec.path) or entry is None or not entry.available

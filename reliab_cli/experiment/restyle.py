@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.file import (
     Experiment,
     find_config,
@@ -17,6 +16,7 @@ from reliab_cli.experiment.store.cache import Cache
 from reliab_cli.experiment.store.folder import write_if_changed
 from reliab_cli.experiment.store.ledger import portable
 from reliab_cli.experiment.store.results import Results
+from reliab_cli.utils.errors import InputError
 
 # The keys that say what is made of the scores, and not what they are.
 PRESENTATION = ("tables", "tests", "control", "title")

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from reliab_cli.errors import InputError
-from reliab_cli.experiment.config.entries import DatasetSpec, MethodSpec
+from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry
 from reliab_cli.experiment.config.file import Experiment
 from reliab_cli.experiment.config.schema import Group
 from reliab_cli.experiment.config.suites import find_suite
 from reliab_cli.experiment.store.baselines import StoredCell, read_stored
 from reliab_cli.experiment.store.records import DatasetRecord
 from reliab_cli.experiment.store.results import CellName
-from reliab_cli.words import listed
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.wording import listed
 
 
 class Reuse:
@@ -28,9 +28,9 @@ class Reuse:
         """The cells that are not fitted. Even a refit leaves those that did not finish."""
         return {place: cell for place, cell in self.cells.items() if not (self.refit and cell.scores)}
 
-    def needs_data(self, group: Group, spec: DatasetSpec) -> bool:
+    def needs_data(self, group: Group, spec: DatasetEntry) -> bool:
         """Baselines alone, on a set of the suite, are shown without loading or downloading it."""
-        is_ours = spec.name.lower() in self.suite.datasets and spec == DatasetSpec(name=spec.name)
+        is_ours = spec.name.lower() in self.suite.datasets and spec == DatasetEntry(name=spec.name)
         is_given = spec.name in self.experiment.datasets
         only_baselines = all(self.suite.is_baseline(each) and not each.sweep for each in group.methods)
         as_stored = is_ours and not is_given and only_baselines and group.protocol == self.suite.protocol
@@ -71,7 +71,7 @@ class Reuse:
 
     def _match(self, group: Group, dataset: str, can_fit: bool) -> DatasetRecord | None:
         stored = read_stored(self.suite, dataset.lower())
-        baselines: list[MethodSpec] = list(filter(self.suite.is_baseline, group.methods))
+        baselines: list[MethodEntry] = list(filter(self.suite.is_baseline, group.methods))
         lacking = []
         for method in baselines:
             if stored and (cell := stored.current(str(method.method))):

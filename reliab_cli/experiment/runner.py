@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.file import Experiment, load_experiment
 from reliab_cli.experiment.execution.progress import Messages
 from reliab_cli.experiment.execution.resources import Resources
@@ -22,8 +21,9 @@ from reliab_cli.experiment.store.ledger import Ledger
 from reliab_cli.experiment.store.records import Failure
 from reliab_cli.experiment.store.results import CellName, Results, stale_warnings
 from reliab_cli.experiment.store.saving import ResultsFolder
-from reliab_cli.experiment.tasks.base import Bundle, Job, Task
-from reliab_cli.words import counted
+from reliab_cli.tasks.base import Bundle, Job, Task
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.wording import counted
 
 if TYPE_CHECKING:
     from reliab_cli.experiment.execution.worker import Attempt

@@ -16,10 +16,18 @@ from pathlib import Path
 PACKAGE = "reliab_cli"
 PACKAGE_PARENT = Path(__file__).parents[2]
 # Imported by nearly everything, and without effect on any figure.
-_NEUTRAL = {PACKAGE, *(f"{PACKAGE}.{name}" for name in ("errors", "arrays", "numerics.compiling"))}
+_NEUTRAL = {
+    PACKAGE,
+    *(f"{PACKAGE}.{name}" for name in ("utils.errors", "utils.arrays", "numerics.compiling")),
+}
 _COST_MODULES = {
     f"{PACKAGE}.{name}"
-    for name in ("cost", "multilabel.common.costs", "multilabel.common.graph_costs", "multiview.common.costs")
+    for name in (
+        "utils.cost",
+        "estimators.multilabel.common.costs",
+        "estimators.multilabel.common.graph_costs",
+        "estimators.feature_selection.common.costs",
+    )
 }
 _COST_METHODS = {"_cost", "_cost_of_models", "_fit_cost"}
 _IMPORT_BY_NAME = re.compile(rb"""(?:import_module|__import__)\(\s*["'](\w[\w.]*)["']""")

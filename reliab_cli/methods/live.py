@@ -14,8 +14,8 @@ from functools import cached_property
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from reliab_cli.errors import InputError
 from reliab_cli.methods.ownership import compiled_files, is_users_module
+from reliab_cli.utils.errors import InputError
 
 # What Python and libraries put on a class or a module, as it is made or as it is used.
 _INCIDENTAL = {

@@ -7,6 +7,8 @@ from reliab_cli.methods.classifiers import CLASSIFIERS
 from reliab_cli.methods.enhancers import ENHANCERS
 from reliab_cli.methods.selectors import SELECTORS
 
+_PACKAGES = {"multilabel": "multilabel", "multiview": "feature_selection", "importance": "label_enhancement"}
+
 
 class Method(NamedTuple):
     task: str
@@ -18,7 +20,7 @@ class Method(NamedTuple):
 
 def _method(task: str, title: str, target: str, revision: int) -> Method:
     module, attribute = target.split(":")
-    return Method(task, title, f"reliab_cli.{task}.{module}", attribute, revision)
+    return Method(task, title, f"reliab_cli.estimators.{_PACKAGES[task]}.{module}", attribute, revision)
 
 
 METHODS = {

@@ -18,7 +18,6 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from reliab_cli.errors import InputError
 from reliab_cli.methods.code_version import (
     PACKAGE,
     PACKAGE_PARENT,
@@ -37,6 +36,7 @@ from reliab_cli.methods.ownership import (
     users_source,
 )
 from reliab_cli.methods.session import executed_files, is_as_loaded, settings_of
+from reliab_cli.utils.errors import InputError
 
 
 @dataclass(frozen=True)

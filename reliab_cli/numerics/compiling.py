@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reliab_cli.resources import private_temp_folder
+from reliab_cli.utils.resources import private_temp_folder
 
 NOTICE = "Compiling the solvers for this machine, each only once. That takes up to a minute."
 

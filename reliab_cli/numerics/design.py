@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from reliab_cli.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.numerics.kernels import lean_kernel
 from reliab_cli.numerics.simd import SQUARE, TILE_BYTES, aligned_zeros, sum_tiles, transpose_square
+from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
 # From this share of non-zeros on, BLAS is faster than skipping the zeros.
 DENSE_FROM = 0.25

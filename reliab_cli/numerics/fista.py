@@ -12,9 +12,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
 from reliab_cli.numerics.vectors import add_scaled
+from reliab_cli.utils.arrays import Floats, Ints
 
 _DENSE_FROM = 0.25  # the share of pairs of labels that occur together, from which BLAS is faster
 

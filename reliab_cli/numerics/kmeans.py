@@ -13,8 +13,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reliab_cli.arrays import Bools, Floats, Ints
 from reliab_cli.numerics.kernels import kernel
+from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 MAX_ITERATIONS = 300
 TOLERANCE = 1e-4  # on the centres' squared shift, as a share of the mean variance of the columns

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from reliab_cli.arrays import Floats, Ints
+from reliab_cli.utils.arrays import Floats, Ints
 
 _NEGLIGIBLE = 1e-10
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dsyevr
 
-from reliab_cli.arrays import Bools, Floats, Ints
 from reliab_cli.numerics.least_squares import LinearMap
+from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 # point -> its cost, and a function for its gradient, which a rejected trial is spared
 Block = Callable[[Floats], tuple[float, Callable[[], Floats]]]

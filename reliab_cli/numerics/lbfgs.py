@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.kernels import kernel, lean_kernel
 from reliab_cli.numerics.recall import PLACES, ROWS, find_direction, gradient_row
 from reliab_cli.numerics.simd import TILE_BYTES, aligned_empty, multiply_add
 from reliab_cli.numerics.vectors import dot, set_scaled
+from reliab_cli.utils.arrays import Floats, Ints
 
 _ENOUGH_FALL, _ENOUGH_FLATTENING, _MOST_TRIALS = 1e-3, 0.9, 20
 _START, _LOW, _HIGH, _TRIAL = range(4)

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from reliab_cli.arrays import Bools, Floats
 from reliab_cli.numerics.design import Design
+from reliab_cli.utils.arrays import Bools, Floats
 
 _BLOCK_CELLS = 2**22
 _TOLERANCE, _MOST_STEPS = 1e-10, 5000

@@ -4,9 +4,9 @@ A problem keeps its latest gradients and directions in a ring, and the products 
 recursion runs on those numbers alone, so the long vectors are only read: once to multiply, once to combine.
 """
 
-from reliab_cli.arrays import Floats
 from reliab_cli.numerics.kernels import lean_kernel
 from reliab_cli.numerics.simd import sweep_four
+from reliab_cli.utils.arrays import Floats
 
 MEMORY = 10
 PLACES = MEMORY + 1  # iteration k has its gradient in row 2·(k % PLACES), and its direction in the next

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from reliab_cli.arrays import Bools, Floats, Ints
 from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
 from reliab_cli.numerics.lbfgs import minimise
 from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative, use_widest_registers
 from reliab_cli.numerics.softmax import add_ridge
+from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 _BATCH, _BLOCK, _TOLERANCE = 64, 512, 1e-6
 

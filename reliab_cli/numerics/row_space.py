@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import linalg, sparse
 
-from reliab_cli.arrays import Floats
 from reliab_cli.numerics.design import as_dense, for_distances
 from reliab_cli.numerics.simd import TILE_BYTES
+from reliab_cli.utils.arrays import Floats
 
 MOST_ROWS = 4000
 

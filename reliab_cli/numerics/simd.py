@@ -16,8 +16,8 @@ from numba.core import cgutils
 from numba.extending import overload
 from numpy.typing import DTypeLike
 
-from reliab_cli.arrays import Floats
 from reliab_cli.numerics.kernels import EXACT, intrinsic
+from reliab_cli.utils.arrays import Floats
 
 TILE_BYTES = 128  # four AVX2 registers
 SQUARE = 8

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.kernels import summing_kernel
 from reliab_cli.numerics.lbfgs import minimise
 from reliab_cli.numerics.row_space import RowSpace
 from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative, use_widest_registers
+from reliab_cli.utils.arrays import Floats, Ints
 
 _BLOCK = 512
 _BATCH_LOGITS, _BATCH_BYTES = 80, 8 * 2**20

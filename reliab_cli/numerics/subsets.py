@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.design import DENSE_FROM, Design
 from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
 from reliab_cli.numerics.vectors import add_scaled, dot
+from reliab_cli.utils.arrays import Floats, Ints
 
 _SUBSET_CACHE_BYTES = 2**21
 

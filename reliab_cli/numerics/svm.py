@@ -4,9 +4,9 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 from scipy.special import expit
 
-from reliab_cli.arrays import Bools, Floats
 from reliab_cli.numerics.kernels import kernel, lean_kernel
 from reliab_cli.numerics.vectors import add_scaled, dot
+from reliab_cli.utils.arrays import Bools, Floats
 
 _TOLERANCE, _MOST_STEPS, _JITTER = 1e-5, 100, 1e-12
 # A row's multiplier α, its room C − α, and how far its margin lies above and below 1. All stay positive.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from reliab_cli.arrays import Floats
 from reliab_cli.numerics.kernels import lean_kernel
 from reliab_cli.numerics.simd import multiply_add, sum_products
+from reliab_cli.utils.arrays import Floats
 
 
 @lean_kernel

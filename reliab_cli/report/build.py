@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from reliab_cli.datasets.writing import csv_text, safe_filename
-from reliab_cli.errors import InputError, suggestion
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.levels import level_phrase, level_suffix
@@ -25,6 +23,8 @@ from reliab_cli.report.tables.setup import setup_tables
 from reliab_cli.report.tables.suite import leaderboard_tables
 from reliab_cli.report.tables.table import TextTable, metric_heading
 from reliab_cli.report.tables.verdicts import verdict_frame, verdict_tables
+from reliab_cli.utils.errors import InputError, suggestion
+from reliab_cli.utils.writing import csv_text, safe_filename
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

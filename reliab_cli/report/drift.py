@@ -9,7 +9,7 @@ import pandas as pd
 from reliab_cli.experiment.store.results import TABLES, Results, without
 from reliab_cli.report.summary import CELL
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, number
-from reliab_cli.words import counted, listed
+from reliab_cli.utils.wording import counted, listed
 
 RETUNED = 2  # times as much where the two runs chose different parameters
 # Such noise averages out over n rows, and a fault does not: their mean gets 1/√n of it, or this share.

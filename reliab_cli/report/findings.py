@@ -8,12 +8,12 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from reliab_cli.evaluation.inference.comparison import Comparison, compare
-from reliab_cli.evaluation.inference.paired import PairedResult, paired_test
 from reliab_cli.experiment.config.schema import MetricLabel
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.report.summary import CELL, spread_out, summarise
 from reliab_cli.report.titles import method_titles
+from reliab_cli.stats.comparison import Comparison, compare
+from reliab_cli.stats.paired import PairedResult, paired_test
 
 Place: TypeAlias = tuple[str, str, str]  # data set, method, metric
 

@@ -19,7 +19,7 @@ from reliab_cli.report.tables.table import (
 from reliab_cli.reproduction.deviations import Deviation, cause_number, read_deviations
 from reliab_cli.reproduction.published import FAR_OFF, PUBLISHED_DIR, Study
 from reliab_cli.reproduction.studies import study_of
-from reliab_cli.words import counted, listed
+from reliab_cli.utils.wording import counted, listed
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from reliab_cli.evaluation.inference.comparison import ranks_of
-from reliab_cli.evaluation.inference.significance import bonferroni_dunn_cd
-from reliab_cli.evaluation.metrics import METRICS, default_metrics
+from reliab_cli.metrics.registry import METRICS, default_metrics
 from reliab_cli.report.summary import spread_out
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, number
 from reliab_cli.reproduction.deviations import Deviation, cause_number
+from reliab_cli.stats.comparison import ranks_of
+from reliab_cli.stats.significance import bonferroni_dunn_cd
 
 ALPHA = 0.05
 METHODS = ["reliab", "br", "clr", "ecc", "rakel"]

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 Patterns = str | list[str] | None
 

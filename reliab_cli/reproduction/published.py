@@ -7,11 +7,11 @@ from typing import ClassVar, NamedTuple
 import pandas as pd
 
 from reliab_cli.experiment.config.schema import Config
-from reliab_cli.experiment.protocols.base import Protocol
+from reliab_cli.model_selection.protocols.base import Protocol
 from reliab_cli.report.summary import CELL
 from reliab_cli.report.tables.table import TextTable
 from reliab_cli.reproduction.deviations import Deviation
-from reliab_cli.resources import DATA_DIR
+from reliab_cli.utils.resources import DATA_DIR
 
 PUBLISHED_DIR = DATA_DIR / "published"
 FAR_OFF = 0.05  # a method's mean absolute gap on one data set that calls for an explanation

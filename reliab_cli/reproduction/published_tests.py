@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from reliab_cli.evaluation.inference.comparison import Comparison, compare
-from reliab_cli.evaluation.metrics import METRICS
+from reliab_cli.metrics.registry import METRICS
 from reliab_cli.report.summary import spread_out
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, metric_title, number, p_text
 from reliab_cli.report.tables.verdicts import duel_cell
 from reliab_cli.reproduction.claims import ALPHA, METHODS
 from reliab_cli.reproduction.published import read_published
+from reliab_cli.stats.comparison import Comparison, compare
 
 
 def friedman_beside(

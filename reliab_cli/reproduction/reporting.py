@@ -1,6 +1,6 @@
 """The report of some results, with the papers' figures beside ours where they apply."""
 
-from reliab_cli.experiment.config.entries import MethodSpec, Params
+from reliab_cli.experiment.config.entries import MethodEntry, Params
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.report import build
 from reliab_cli.report.findings import Findings
@@ -20,7 +20,7 @@ def _published_tables(findings: Findings) -> list[TextTable]:
     return check_published(findings.results, genuine).tables
 
 
-def recipe_wording(method: MethodSpec) -> tuple[list[str], Params]:
+def recipe_wording(method: MethodEntry) -> tuple[list[str], Params]:
     """Words for the settings that exist to reproduce the RELIAB paper, and the other settings."""
     remarks, params = [], dict(method.params)
     if method.method == "clr" and params.pop("empty_pair_fault", False):

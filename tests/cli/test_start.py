@@ -10,7 +10,7 @@ import pytest
 from reliab_cli.cli.main import COMMANDS
 from reliab_cli.experiment.execution.machine import cgroup_limits
 from reliab_cli.methods.registry import METHODS
-from reliab_cli.resources import private_temp_folder
+from reliab_cli.utils.resources import private_temp_folder
 
 OLD_RESULTS = Path(__file__).parents[1] / "fixtures" / "format1" / "results"
 LOADED = """

@@ -1,7 +1,7 @@
 import pytest
 
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 
 @pytest.fixture

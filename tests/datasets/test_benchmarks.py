@@ -16,7 +16,7 @@ from reliab_cli.datasets.distributions import load_distributions
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.statistics import beside_paper, describe, paper_rows
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 
 @pytest.mark.parametrize("name", ["emotions", "yeast", "medical"])

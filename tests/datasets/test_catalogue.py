@@ -14,7 +14,7 @@ from scipy.io import savemat
 from reliab_cli.datasets.catalogue.entries import DOMAINS, catalogue
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.statistics import describe
-from reliab_cli.resources import DATA_DIR
+from reliab_cli.utils.resources import DATA_DIR
 
 # The sets of which no copy is at hand, by the layout that their sources state.
 ARFF_LAYOUTS = {

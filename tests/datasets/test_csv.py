@@ -11,7 +11,7 @@ from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers import spreadsheet
 from reliab_cli.datasets.readers.delimited import read_delimited
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 CLEAN = "size,kind,mass,y,z\n1.5,oak,10,1,0\n,elm,-2.25,0,1\n3,ash,0.5,1,1\n"
 X = [[1.5, 0, 0, 1, 10], [np.nan, 0, 1, 0, -2.25], [3, 1, 0, 0, 0.5]]

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
 from reliab_cli.datasets.loading import load_dataset, load_features
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 ROWS = "1,3 1:0.5 3:2\n 2:1\n2 1:4\n"
 X, Y = [[0.5, 0, 2], [0, 1, 0], [4, 0, 0]], [[1, 0, 1], [0, 0, 0], [0, 1, 0]]

@@ -7,7 +7,7 @@ from scipy.io import savemat
 
 from reliab_cli.datasets.loading import load_dataset, load_features
 from reliab_cli.datasets.model import Column
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 COLUMNS = (Column("size"), Column("grade", ("3", "1", "2")), Column("wet", ("no", "yes")))
 EXPECTED = [[1.5, 0, 0, 1, 1], [np.nan, 1, 0, 0, 0]]

@@ -15,7 +15,7 @@ from scipy import sparse
 from reliab_cli.datasets.loading import load_dataset, load_features
 from reliab_cli.datasets.objects import as_dataset
 from reliab_cli.datasets.readers.spreadsheet import read_sheet
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 PONDS = pd.DataFrame(
     {

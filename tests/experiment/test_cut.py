@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 
 def test_a_cut_changes_only_the_decisions_and_is_cached_apart(project):
@@ -23,7 +23,7 @@ def test_a_cut_changes_only_the_decisions_and_is_cached_apart(project):
 
 def test_the_labels_of_test_rows_play_no_part(project, monkeypatch):
     monkeypatch.setattr(
-        "reliab_cli.experiment.protocols.splitting.digest", lambda Y: ""
+        "reliab_cli.model_selection.protocols.splitting.digest", lambda Y: ""
     )  # they seed the split
     table, predicted = pd.read_csv("b.csv"), []
     for flipped in (False, True):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from reliab_cli.experiment.execution.forecast import Forecast
-from reliab_cli.experiment.tasks.base import Bundle
+from reliab_cli.tasks.base import Bundle
 
 
 def simulate(tasks, workers, told, start_up=0.0, overhead=0.0):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reliab_cli.experiment.protocols.noise import Noise
+from reliab_cli.model_selection.label_noise import Noise
 
 SPY = """
 import numpy as np

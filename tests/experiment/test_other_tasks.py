@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 
 @pytest.fixture

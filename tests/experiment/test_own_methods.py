@@ -10,12 +10,12 @@ from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 
-from reliab_cli.errors import InputError
-from reliab_cli.evaluation.metrics import METRICS
 from reliab_cli.experiment.runner import run_experiment
-from reliab_cli.experiment.tasks.tuning import best_setting
-from reliab_cli.models.classifying import fit_and_predict
-from reliab_cli.models.imputation import fill_values, impute
+from reliab_cli.metrics.registry import METRICS
+from reliab_cli.pipeline.classifying import fit_and_predict
+from reliab_cli.preprocessing.imputation import fill_values, impute
+from reliab_cli.tasks.tuning import best_setting
+from reliab_cli.utils.errors import InputError
 
 LOGISTIC = {"method": "sklearn.linear_model:LogisticRegression", "params": {"C": 0.5}}
 

@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score, hamming_loss, label_ranking_loss
 
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.execution.resources import Resources
 from reliab_cli.experiment.execution.schedule import make_bundles, next_bundle
 from reliab_cli.experiment.runner import Run, run_experiment
 from reliab_cli.experiment.store import cache
-from reliab_cli.experiment.tasks.base import Bundle
 from reliab_cli.methods import code_version
+from reliab_cli.tasks.base import Bundle
+from reliab_cli.utils.errors import InputError
 
 
 def stored(project):
@@ -252,9 +252,7 @@ def test_an_edit_renews_only_the_methods_that_rest_on_it(project, monkeypatch, t
         ignore=shutil.ignore_patterns("__pycache__"),
     )
     monkeypatch.setattr(code_version, "PACKAGE_PARENT", tmp_path)
-    monkeypatch.setattr(
-        "reliab_cli.methods.recipes.package_version", code_version.package_version.__wrapped__
-    )
+    monkeypatch.setattr("reliab_cli.methods.spec.package_version", code_version.package_version.__wrapped__)
     config = project.config(methods=["br", "reliab"], datasets=[project.dataset("a")])
 
     def keys():

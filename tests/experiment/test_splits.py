@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.kinds import TASK_KINDS
+from reliab_cli.utils.errors import InputError
 
 
 def splits_of(Y, seed=0, n_train=None, groups=None, kind="cv", **keys):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 METRICS = """
 def wrong(Y, scores, predictions):
@@ -41,7 +41,7 @@ def test_a_sweep_shows_each_point_and_never_chooses(project):
 
 
 def test_the_points_of_a_sweep_share_their_graphs(project, monkeypatch):
-    from reliab_cli.multilabel.common import spreading
+    from reliab_cli.estimators.multilabel.common import spreading
 
     graphs, propagate = [], spreading.propagate
     monkeypatch.setattr(spreading, "propagate", lambda *given: graphs.append(1) or propagate(*given))

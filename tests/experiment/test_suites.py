@@ -131,7 +131,7 @@ def test_stored_times_stand_apart_from_the_users(toy):
 
 
 def test_the_leaderboard_loads_no_data(toy, monkeypatch):
-    monkeypatch.setattr("reliab_cli.experiment.tasks.planner.load_dataset", pytest.fail)
+    monkeypatch.setattr("reliab_cli.tasks.planner.load_dataset", pytest.fail)
     results = run()
     assert len(results.scores) == 2 * 2 * 2 * len(METRICS) and not fitted(results)
     assert results.run.datasets["yeast"].instances == 2417

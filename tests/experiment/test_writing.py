@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reliab_cli.datasets.writing import atomic_path, read_csv, safe_filename, write_csv
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.writing import atomic_path, read_csv, safe_filename, write_csv
 
 NAMES = st.text(st.sampled_from("=+-@' \t\r\n\",;aN1é"), min_size=1, max_size=6) | st.sampled_from(
     ["NA", "007"]

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reliab_cli.errors import InputError
 from reliab_cli.report.sheets.score_sheet import read_score_sheet
 from reliab_cli.report.sheets.sheet_tests import compare_sheet
-from reliab_cli.resources import DATA_DIR
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.resources import DATA_DIR
 
 PUBLISHED = DATA_DIR / "published/multilabel.csv"
 

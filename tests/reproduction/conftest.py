@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from reliab_cli.resources import DATA_DIR
+from reliab_cli.utils.resources import DATA_DIR
 
 PAPER_METHODS = ["reliab", "br", "clr", "ecc", "rakel"]
 

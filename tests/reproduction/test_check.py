@@ -3,7 +3,6 @@ import math
 import pytest
 
 from reliab_cli.datasets.catalogue.entries import find_entry
-from reliab_cli.errors import InputError
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.summary import summarise
 from reliab_cli.reproduction.check import check_published
@@ -12,6 +11,7 @@ from reliab_cli.reproduction.deviations import Deviation, read_deviations
 from reliab_cli.reproduction.published import PUBLISHED_DIR
 from reliab_cli.reproduction.reporting import make_report
 from reliab_cli.reproduction.studies import ClassifierStudy
+from reliab_cli.utils.errors import InputError
 
 
 def check(results, *deviations):

@@ -9,7 +9,7 @@ from reliab_cli.report.drift import find_drift
 from reliab_cli.report.render.markdown import escape, to_markdown
 from reliab_cli.report.summary import summarise
 from reliab_cli.reproduction.check import check_published, namesakes
-from reliab_cli.words import counted, listed
+from reliab_cli.utils.wording import counted, listed
 
 
 @click.command()

@@ -28,8 +28,8 @@ from reliab_cli.datasets.loading import data_folder, load_dataset
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.pitfalls import find_pitfalls
 from reliab_cli.datasets.statistics import PAPER_COLUMNS, beside_paper, describe, paper_rows
-from reliab_cli.errors import InputError
-from reliab_cli.resources import DATA_DIR
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.resources import DATA_DIR
 
 _TASKS = {"multilabel": "labels", "multiview": "classes", "importance": "labels"}
 
@@ -99,7 +99,7 @@ def fetch_command(names: tuple[str, ...], data_dir: Path | None) -> None:
 @click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path), metavar="[DIR]")
 def examples_command(folder: Path) -> None:
     """Copy the manual's example files into DIR, by default the current folder."""
-    from reliab_cli.datasets.writing import write_bytes
+    from reliab_cli.utils.writing import write_bytes
 
     sources = sorted((DATA_DIR / "examples").iterdir())
     contents = {user_path(folder) / source.name: source.read_bytes() for source in sources}

@@ -12,13 +12,13 @@ from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
 from reliab_cli.cli.params import param_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.methods.recipes import Recipe
 from reliab_cli.methods.registry import canonical_name
-from reliab_cli.models.classifying import check_classifier
-from reliab_cli.models.cutting import holds_out_rows
-from reliab_cli.models.file import check_storable
-from reliab_cli.models.model import train_model
-from reliab_cli.models.values import trust_options
+from reliab_cli.methods.spec import MethodSpec
+from reliab_cli.pipeline.classifying import check_classifier
+from reliab_cli.pipeline.cutting import holds_out_rows
+from reliab_cli.pipeline.model import train_model
+from reliab_cli.pipeline.model_file import check_storable
+from reliab_cli.pipeline.values import trust_options
 
 
 @click.command("fit")
@@ -55,7 +55,7 @@ def command(
     data, and says how good the model is; --param budget=SECONDS limits its time.
     """
     check_output(out, [source, reading["labels"], reading["train_labels"]])
-    recipe = Recipe.of(method, params, "multilabel", Path.cwd())
+    recipe = MethodSpec.of(method, params, "multilabel", Path.cwd())
     data = load_dataset(source, task="multilabel", **reading)
     assert isinstance(data, MultiLabelData)
     show_notes(data.name, data.notes)

@@ -8,22 +8,22 @@ from typing import Any
 import click
 import pandas as pd
 
-from reliab_cli.arrays import Floats
 from reliab_cli.cli.failures import reporting_failure
 from reliab_cli.cli.options import data_options, show_notes
 from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
 from reliab_cli.cli.params import param_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.datasets.writing import write_bytes, write_csv
-from reliab_cli.errors import InputError
-from reliab_cli.methods.recipes import Recipe, build_estimator
+from reliab_cli.estimators.multilabel.common.spreading import importance_degrees
 from reliab_cli.methods.registry import canonical_name, method_title
-from reliab_cli.models.decisions import distinct_headings
-from reliab_cli.models.enhancing import check_enhancer, recover_degrees
-from reliab_cli.models.features import all_features
-from reliab_cli.models.imputation import fill_values, impute
-from reliab_cli.multilabel.common.spreading import importance_degrees
+from reliab_cli.methods.spec import MethodSpec, build_estimator
+from reliab_cli.pipeline.decisions import distinct_headings
+from reliab_cli.pipeline.enhancing import check_enhancer, recover_degrees
+from reliab_cli.preprocessing.imputation import fill_values, impute
+from reliab_cli.preprocessing.text import all_features
+from reliab_cli.utils.arrays import Floats
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.writing import write_bytes, write_csv
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def command(
     else:
         if method == "reliab":
             raise InputError("For RELIAB leave out -m, or use -m reliab-degrees, which has no virtual label.")
-        recipe = Recipe.of(method, params, "importance", Path.cwd())
+        recipe = MethodSpec.of(method, params, "importance", Path.cwd())
         with recipe.code.importable():
             check_enhancer(enhancer := recipe.build({"random_state": seed}))
             data, headings = _load(source, reading, [])

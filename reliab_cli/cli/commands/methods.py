@@ -5,9 +5,9 @@ import re
 
 import click
 
-from reliab_cli.errors import InputError, suggestion
 from reliab_cli.experiment.config.kinds import TASK_KINDS
 from reliab_cli.methods.registry import METHODS, canonical_name, load_method, method_names
+from reliab_cli.utils.errors import InputError, suggestion
 
 
 @click.command("methods")

@@ -10,12 +10,12 @@ import pandas as pd
 from reliab_cli.cli.options import data_options
 from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
 from reliab_cli.datasets.loading import read_options
-from reliab_cli.datasets.writing import write_csv_blocks
-from reliab_cli.errors import InputError
 from reliab_cli.methods.user_code import UserCode
-from reliab_cli.models.decisions import DecisionRule
-from reliab_cli.models.file import load_model
-from reliab_cli.models.model import predict_file
+from reliab_cli.pipeline.decisions import DecisionRule
+from reliab_cli.pipeline.model import predict_file
+from reliab_cli.pipeline.model_file import load_model
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.writing import write_csv_blocks
 
 
 @click.command("predict")

@@ -17,7 +17,7 @@ from reliab_cli.experiment.execution.progress import duration
 from reliab_cli.experiment.execution.resources import Resources
 from reliab_cli.experiment.runner import Run
 from reliab_cli.experiment.store.results import Results
-from reliab_cli.words import counted
+from reliab_cli.utils.wording import counted
 
 
 @click.command("run")

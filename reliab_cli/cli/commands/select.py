@@ -7,21 +7,21 @@ import click
 import numpy as np
 import pandas as pd
 
-from reliab_cli.arrays import Floats, Ints
 from reliab_cli.cli.failures import reporting_failure
 from reliab_cli.cli.options import data_options, show_notes
 from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
 from reliab_cli.cli.params import param_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiViewData
-from reliab_cli.datasets.writing import write_csv
-from reliab_cli.errors import InputError
-from reliab_cli.experiment.tasks.multiview import COUNT_PARAMETERS
-from reliab_cli.methods.recipes import Recipe
+from reliab_cli.estimators.feature_selection.common.choosing import choose_with_scores
+from reliab_cli.estimators.feature_selection.common.protocol import scale
 from reliab_cli.methods.registry import canonical_name
-from reliab_cli.models import imputation
-from reliab_cli.multiview.common.choosing import choose_with_scores
-from reliab_cli.multiview.common.protocol import scale
+from reliab_cli.methods.spec import MethodSpec
+from reliab_cli.preprocessing import imputation
+from reliab_cli.tasks.multiview import COUNT_PARAMETERS
+from reliab_cli.utils.arrays import Floats, Ints
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.writing import write_csv
 
 
 @click.command("select")
@@ -70,7 +70,7 @@ def command(
     if clusters and "n_clusters" in params:
         raise InputError("The number of clusters is given twice. Keep --clusters.")
     check_output(out, [*sources, reading["labels"]])
-    recipe = Recipe.of(method, params, "multiview", Path.cwd())
+    recipe = MethodSpec.of(method, params, "multiview", Path.cwd())
     data = load_dataset(sources[0] if len(sources) == 1 else sources, task="multiview", **reading)
     assert isinstance(data, MultiViewData)
     show_notes(data.name, data.notes)

@@ -7,16 +7,16 @@ import click
 import pandas as pd
 
 from reliab_cli.cli.options import data_options
-from reliab_cli.datasets.writing import csv_text
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.ad_hoc import ad_hoc_experiment
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.execution.progress import Messages
 from reliab_cli.experiment.plan import Plan, select
-from reliab_cli.experiment.protocols.noise import TrainingLabels
 from reliab_cli.experiment.store.folder import SharedFolder
-from reliab_cli.experiment.tasks.multilabel import ClassifierPlanner, training_labels
-from reliab_cli.experiment.tasks.outside import data_files, split_files
+from reliab_cli.model_selection.label_noise import TrainingLabels
+from reliab_cli.tasks.multilabel import ClassifierPlanner, training_labels
+from reliab_cli.tasks.outside import data_files, split_files
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.writing import csv_text
 
 
 @click.command("splits")

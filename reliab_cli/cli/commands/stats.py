@@ -6,10 +6,6 @@ from pathlib import Path
 
 import click
 
-from reliab_cli.datasets.writing import safe_filename
-from reliab_cli.errors import InputError
-from reliab_cli.evaluation.inference.comparison import POST_HOC_TESTS
-from reliab_cli.evaluation.inference.differences import ZERO_RULES, Zeros
 from reliab_cli.report.figures.diagrams import cd_diagram
 from reliab_cli.report.render.markdown import escape, to_markdown
 from reliab_cli.report.sheets.layout import AXES
@@ -17,6 +13,10 @@ from reliab_cli.report.sheets.saving import save_diagram
 from reliab_cli.report.sheets.score_sheet import read_score_sheet
 from reliab_cli.report.sheets.sheet_tests import TestedMetric, compare_sheet
 from reliab_cli.report.tables.verdicts import verdict_json, verdict_tables
+from reliab_cli.stats.comparison import POST_HOC_TESTS
+from reliab_cli.stats.differences import ZERO_RULES, Zeros
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.writing import safe_filename
 
 
 @click.command()

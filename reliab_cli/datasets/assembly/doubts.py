@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from reliab_cli.arrays import Floats
 from reliab_cli.datasets.cells import folded, parse_number
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.model import Column
+from reliab_cli.utils.arrays import Floats
 
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|no|nr|number|row))$|[a-z]I[dD]$")
 FEWEST_ROWS = 5  # in fewer, any column may be all different

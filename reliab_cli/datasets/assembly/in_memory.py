@@ -17,7 +17,7 @@ from reliab_cli.datasets.readers.sheets.frames import frame_table
 from reliab_cli.datasets.table import Table, numbered_columns
 from reliab_cli.datasets.user_files import parse_labels, read_beside, read_table
 from reliab_cli.datasets.views import views_data
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 
 def memory_dataset(source: Any, options: ReadOptions, labels: Any, train_labels: Any, test: Any) -> Dataset:

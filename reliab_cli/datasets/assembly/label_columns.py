@@ -10,7 +10,7 @@ from reliab_cli.datasets.assembly.doubts import looks_like_tags, typed
 from reliab_cli.datasets.files import check_file, format_of, listed, reading, set_name, unpacked_name
 from reliab_cli.datasets.options import Labels
 from reliab_cli.datasets.table import Table, find_names
-from reliab_cli.errors import InputError, suggestion
+from reliab_cli.utils.errors import InputError, suggestion
 
 
 def xml_beside(path: Path) -> Path | None:

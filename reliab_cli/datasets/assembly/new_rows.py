@@ -6,13 +6,13 @@ from pathlib import Path
 
 from scipy import sparse
 
-from reliab_cli.arrays import Matrix
 from reliab_cli.datasets.assembly.roles import find_column
 from reliab_cli.datasets.files import shown
 from reliab_cli.datasets.model import Column, MultiLabelData
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.table import Gap, Table, align, encode, require_columns, stack
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Matrix
+from reliab_cli.utils.errors import InputError
 
 _LINES_NAMED = 10
 

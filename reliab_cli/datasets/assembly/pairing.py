@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from reliab_cli.arrays import Bools, Ints
 from reliab_cli.datasets.assembly.roles import find_column
 from reliab_cli.datasets.files import shown
 from reliab_cli.datasets.table import Table
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Bools, Ints
+from reliab_cli.utils.errors import InputError
 
 
 def empty_lines(table: Table) -> Ints:

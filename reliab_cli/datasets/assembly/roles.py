@@ -6,12 +6,12 @@ from itertools import combinations
 
 import numpy as np
 
-from reliab_cli.arrays import Ints
 from reliab_cli.datasets.cells import MISSING, folded
 from reliab_cli.datasets.files import shown
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.table import Table, find_names
-from reliab_cli.errors import InputError, suggestion
+from reliab_cli.utils.arrays import Ints
+from reliab_cli.utils.errors import InputError, suggestion
 
 # An id may be the group, or be read as text, too.
 _COMPATIBLE = [{"--id", "--group"}, {"--id", "--text"}, {"--id", "--ignore"}, {"--group", "--ignore"}]

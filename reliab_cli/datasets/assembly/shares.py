@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reliab_cli.arrays import Bools, Floats, Matrix
 from reliab_cli.datasets.cells import as_number
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.table import Table
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Bools, Floats, Matrix
+from reliab_cli.utils.errors import InputError
 
 _EXACT = 1e-12  # what float64 loses in a sum
 _LEAST_SLACK, _MOST_SLACK = 0.005, 0.05

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from reliab_cli.datasets.cells import MISSING, as_labels
 from reliab_cli.datasets.files import listed, shown
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 _SEPARATORS = ";|,\n"
 _NAMED_SEPARATORS = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n"}

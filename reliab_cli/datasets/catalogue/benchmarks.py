@@ -8,7 +8,6 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from reliab_cli.arrays import Floats
 from reliab_cli.datasets.cache import cached
 from reliab_cli.datasets.catalogue import rcv1
 from reliab_cli.datasets.catalogue.download import download, download_folder
@@ -21,8 +20,9 @@ from reliab_cli.datasets.readers.formats import ArrayFormat, TableFormat, find_f
 from reliab_cli.datasets.table import Table
 from reliab_cli.datasets.user_files import load_files
 from reliab_cli.datasets.views import keep_views
-from reliab_cli.errors import InputError
-from reliab_cli.resources import DATA_DIR
+from reliab_cli.utils.arrays import Floats
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.resources import DATA_DIR
 
 
 def locate(entry: Entry, data_dir: Path | None) -> tuple[str, list[Path]]:

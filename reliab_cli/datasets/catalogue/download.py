@@ -11,7 +11,7 @@ from pathlib import Path
 from reliab_cli.datasets.cache import cache_folder
 from reliab_cli.datasets.catalogue.entries import Entry, RemoteFile
 from reliab_cli.datasets.files import impostor, sha256
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 RETRY_PAUSES = (1.0, 3.0)  # seconds before the second and the third attempt
 LONGEST_PAUSE = 60  # seconds that a server may ask us to wait

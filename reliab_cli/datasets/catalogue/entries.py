@@ -5,8 +5,8 @@ import tomllib
 from dataclasses import dataclass
 from functools import cache
 
-from reliab_cli.errors import InputError, suggestion
-from reliab_cli.resources import DATA_DIR
+from reliab_cli.utils.errors import InputError, suggestion
+from reliab_cli.utils.resources import DATA_DIR
 
 DOMAINS = ("audio", "biology", "images", "text", "video", "other")
 SIZES = {"small": 1000, "medium": 5000, "large": math.inf}  # each has fewer rows than this

@@ -10,7 +10,7 @@ import numpy as np
 
 from reliab_cli.datasets.files import reading
 from reliab_cli.datasets.table import Table, numbered_columns
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 
 class _ArrayUnpickler(pickle.Unpickler):

@@ -17,7 +17,6 @@ import arff
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Floats, Matrix
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.files import listed, open_lines, shown
 from reliab_cli.datasets.model import Column
@@ -25,7 +24,8 @@ from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.arff_hierarchy import Hierarchy
 from reliab_cli.datasets.readers.arff_words import Fault, quote, split_words, unquote
 from reliab_cli.datasets.table import Table, find_names, stack, text_column
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Floats, Matrix
+from reliab_cli.utils.errors import InputError
 
 _PLAIN = r"[0-9A-Za-z.+?-]++"
 _PLAIN_DENSE = re.compile(rf"{_PLAIN}(?:, ?{_PLAIN})*+", re.ASCII)

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.files import BLOCK, UNPACKERS, impostor, open_unpacked
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 # What a parser spends on an object, however little it holds. Counted against the limit on bytes.
 OBJECT_BYTES = 200

@@ -12,7 +12,7 @@ from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import folded, parse_number
 from reliab_cli.datasets.files import TextFile, open_text
 from reliab_cli.datasets.readers.sheets.rows import SAMPLE, Heading, Record, Sheet, find_heading
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 __all__ = ["Sheet", "open_delimited", "parse_number", "read_delimited", "records", "remembering"]
 

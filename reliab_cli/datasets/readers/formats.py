@@ -8,12 +8,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from reliab_cli.arrays import Matrix
 from reliab_cli.datasets.files import check_file, format_of, open_unpacked, reading
 from reliab_cli.datasets.model import Column, Dataset
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.table import Table
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Matrix
+from reliab_cli.utils.errors import InputError
 
 _START_BYTES = 1 << 16
 # Comments and lines of bare numbers, and then labels that are followed by index:value.

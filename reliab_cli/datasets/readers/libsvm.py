@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.files import open_lines, set_name, shown
 from reliab_cli.datasets.model import Column, Dataset, MultiLabelData
@@ -22,7 +21,8 @@ from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.formats import find_format
 from reliab_cli.datasets.table import Table, stack
 from reliab_cli.datasets.views import classes_of, multiview_data
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.utils.errors import InputError
 
 _HEADER = re.compile(r"(\d{1,18})\s+(\d{1,18})(?:\s+(\d{1,18}))?", re.ASCII)
 _SPACED_COMMA = re.compile(r",\s+")

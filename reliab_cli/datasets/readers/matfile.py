@@ -16,7 +16,7 @@ from reliab_cli.datasets import limits
 from reliab_cli.datasets.files import BLOCK, reading
 from reliab_cli.datasets.readers.binary import OBJECT_BYTES, open_seekable
 from reliab_cli.datasets.readers.variables.values import Texts, Unreadable, Value, cell, is_array, numbers
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 # A matrix, dense or sparse, or a cell of them.
 Variable: TypeAlias = Any | list[Any]

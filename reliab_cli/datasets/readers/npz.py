@@ -14,7 +14,7 @@ from reliab_cli.datasets.files import reading
 from reliab_cli.datasets.readers.binary import OBJECT_BYTES, open_seekable
 from reliab_cli.datasets.readers.variables.assembly import VariableReader
 from reliab_cli.datasets.readers.variables.values import Texts, Unreadable, Value, numbers
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 _PICKLED = Unreadable(
     "pickled Python objects, which could run code and are not opened. Save plain arrays of numbers or "

@@ -12,7 +12,7 @@ from reliab_cli.datasets.readers.sheets.frames import cell_text, frame_table
 from reliab_cli.datasets.readers.sheets.packed import open_binary
 from reliab_cli.datasets.readers.sheets.rows import Sheet
 from reliab_cli.datasets.table import Table
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 _BLOCK_CELLS = 2_000_000
 

@@ -10,7 +10,6 @@ from rdata.parser import DEFAULT_ALTREP_MAP, CharFlags, RObjectType
 from rdata.parser._xdr import ParserXDR
 from scipy import sparse
 
-from reliab_cli.arrays import Floats, Matrix
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import parse_number
 from reliab_cli.datasets.files import UNPACKERS, listed, reading, shown
@@ -18,7 +17,8 @@ from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.binary import OBJECT_BYTES, check_unpacked
 from reliab_cli.datasets.table import Table
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Floats, Matrix
+from reliab_cli.utils.errors import InputError
 
 _PACKINGS = {b"\x1f\x8b": ".gz", b"BZ": ".bz2", b"\xfd7": ".xz"}  # R's own, which the name does not show
 _MLDR_STATISTICS = {".labelcount", ".SCUMBLE"}

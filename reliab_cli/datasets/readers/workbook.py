@@ -22,7 +22,7 @@ from reliab_cli.datasets.readers.sheets.kinds import typed_table
 from reliab_cli.datasets.readers.sheets.packed import open_binary
 from reliab_cli.datasets.readers.sheets.rows import SAMPLE, Heading, Record, Sheet, find_heading, in_blocks
 from reliab_cli.datasets.table import Table
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 _BLOCK_CELLS = 1_000_000
 _RETURN = re.compile(r"_x000[Dd]_\n?")

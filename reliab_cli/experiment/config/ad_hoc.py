@@ -6,9 +6,9 @@ from typing import Any
 
 from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.datasets.loading import dataset_name
-from reliab_cli.datasets.writing import safe_filename
 from reliab_cli.experiment.config.file import Experiment, read_config
 from reliab_cli.methods.registry import METHODS
+from reliab_cli.utils.writing import safe_filename
 
 ORIGIN = "The command line"
 

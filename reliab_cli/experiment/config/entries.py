@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from reliab_cli.experiment.section import ANY_CASE, Line, Name, Section
 from reliab_cli.methods.registry import canonical_name
+from reliab_cli.utils.config_section import ANY_CASE, Line, Name, Section
 
 MAX_SETTINGS = 10_000
 
@@ -17,7 +17,7 @@ Params = dict[str, JsonValue]
 ValueLists = dict[str, Annotated[list[JsonValue], Field(min_length=1)]]
 
 
-class DatasetSpec(Section):
+class DatasetEntry(Section):
     """A catalogue name, a user's files or, in the importance task, a cell of `instances` and `labels`."""
 
     name: Name
@@ -50,7 +50,7 @@ class DatasetSpec(Section):
         return value
 
 
-class MethodSpec(Section):
+class MethodEntry(Section):
     """A column of the tables: a `method` (built in, or module:Class), or answers made elsewhere."""
 
     name: Name
@@ -103,7 +103,7 @@ class MethodSpec(Section):
                 yield dict(zip(self.sweep, values, strict=True))
 
 
-class MetricSpec(Section):
+class OwnMetricEntry(Section):
     """A user's own metric."""
 
     name: Name

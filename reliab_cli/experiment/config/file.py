@@ -10,11 +10,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from reliab_cli.errors import InputError, suggestion
 from reliab_cli.experiment.config.schema import Config
 from reliab_cli.experiment.config.suites import with_suite
-from reliab_cli.methods.recipes import Recipe
-from reliab_cli.resources import CONFIG_DIR
+from reliab_cli.methods.spec import MethodSpec
+from reliab_cli.utils.errors import InputError, suggestion
+from reliab_cli.utils.resources import CONFIG_DIR
 
 MAX_CONFIG_BYTES = 1_000_000
 
@@ -37,8 +37,8 @@ class Experiment:
         params: dict[str, Any] | None = None,
         grid: dict[str, list[Any]] | None = None,
         task: str | None = None,
-    ) -> Recipe:
-        return Recipe.of(method, params or {}, task, self.folder, grid, self.objects)
+    ) -> MethodSpec:
+        return MethodSpec.of(method, params or {}, task, self.folder, grid, self.objects)
 
     def with_reading_defaults(self, **options: Any) -> "Experiment":
         """Apply --labels and the like to the data files for which the config is silent."""

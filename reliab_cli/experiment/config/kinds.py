@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from reliab_cli.experiment.protocols.base import Protocol
-from reliab_cli.experiment.protocols.clustering import FairClustering, PaperClustering
-from reliab_cli.experiment.protocols.degrees import Draws, Whole
-from reliab_cli.experiment.protocols.splitting import CrossValidation, GivenSplit, Holdout
+from reliab_cli.model_selection.protocols.base import Protocol
+from reliab_cli.model_selection.protocols.clustering import FairClustering, PaperClustering
+from reliab_cli.model_selection.protocols.degrees import Draws, Whole
+from reliab_cli.model_selection.protocols.splitting import CrossValidation, GivenSplit, Holdout
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ TASK_KINDS = {
         TaskKind(
             "multilabel",
             "Multi-label classifiers",
-            "reliab_cli.experiment.tasks.multilabel:ClassifierPlanner",
+            "reliab_cli.tasks.multilabel:ClassifierPlanner",
             (CrossValidation, Holdout, GivenSplit),
             frozenset({"per_label", "noise", "scores", "train_labels", "text", "min_label_count", "cut"}),
             tune_by="average_precision",
@@ -43,7 +43,7 @@ TASK_KINDS = {
         TaskKind(
             "multiview",
             "Multi-view feature selectors",
-            "reliab_cli.experiment.tasks.multiview:SelectorPlanner",
+            "reliab_cli.tasks.multiview:SelectorPlanner",
             (FairClustering, PaperClustering),
             frozenset({"rankings"}),
             tune_by="acc",
@@ -52,7 +52,7 @@ TASK_KINDS = {
         TaskKind(
             "importance",
             "Label enhancers, which recover degrees of importance",
-            "reliab_cli.experiment.tasks.importance:EnhancerPlanner",
+            "reliab_cli.tasks.importance:EnhancerPlanner",
             (Draws, Whole),
             frozenset({"instances"}),
             tune_by="kl",

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, StringConstraints
 
-from reliab_cli.experiment.section import ANY_CASE, Section
+from reliab_cli.utils.config_section import ANY_CASE, Section
 
 
 class Tests(Section):

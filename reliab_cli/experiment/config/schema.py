@@ -16,19 +16,19 @@ from pydantic import (
     model_validator,
 )
 
-from reliab_cli.errors import suggestion
-from reliab_cli.evaluation.metrics import FAMILIES, default_metrics, find_metric, metric_names
-from reliab_cli.experiment.config.entries import DatasetSpec, MethodSpec, MetricSpec, Params
+from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry, OwnMetricEntry, Params
 from reliab_cli.experiment.config.kinds import TASK_KINDS, TaskKind
 from reliab_cli.experiment.config.presentation import TableStyle, Tests
-from reliab_cli.experiment.protocols.base import Protocol
-from reliab_cli.experiment.protocols.noise import Noise, at_level
-from reliab_cli.experiment.section import ANY_CASE, Name, Section, require_distinct, require_known
+from reliab_cli.metrics.registry import FAMILIES, default_metrics, find_metric, metric_names
+from reliab_cli.model_selection.label_noise import Noise, at_level
+from reliab_cli.model_selection.protocols.base import Protocol
+from reliab_cli.utils.config_section import ANY_CASE, Name, Section, require_distinct, require_known
+from reliab_cli.utils.errors import suggestion
 
 MAIN_GROUP = "main"  # the data sets listed outside any [groups.NAME]
 
 MetricEntry = Annotated[
-    Annotated[str, Tag("built-in")] | Annotated[MetricSpec, Tag("own")],
+    Annotated[str, Tag("built-in")] | Annotated[OwnMetricEntry, Tag("own")],
     Discriminator(lambda entry: "built-in" if isinstance(entry, str) else "own"),
     BeforeValidator(lambda entry: entry.lower() if isinstance(entry, str) else entry),
 ]
@@ -42,7 +42,7 @@ class MetricLabel(NamedTuple):
 
 class GroupSpec(Section):
     title: str | None = None
-    datasets: list[DatasetSpec] = Field(min_length=1)
+    datasets: list[DatasetEntry] = Field(min_length=1)
     methods: Annotated[list[str], Field(min_length=1)] | None = None
     protocol: dict[str, JsonValue] = {}  # keys that override the top level's
     params: dict[str, Params] = {}
@@ -57,8 +57,8 @@ class Group:
 
     name: str
     title: str | None
-    datasets: list[DatasetSpec]
-    methods: list[MethodSpec]
+    datasets: list[DatasetEntry]
+    methods: list[MethodEntry]
     protocol: Protocol
     level: float | None = None
 
@@ -74,8 +74,8 @@ class Config(Section):
     task: Annotated[Literal[tuple(TASK_KINDS)], ANY_CASE] = "multilabel"  # type: ignore[valid-type]
     title: str | None = None
     suite: str | None = None  # its data sets and baselines are already among those below
-    datasets: list[DatasetSpec] = []
-    methods: list[MethodSpec] = Field(min_length=1)
+    datasets: list[DatasetEntry] = []
+    methods: list[MethodEntry] = Field(min_length=1)
     control: str = ""
     seed: int = Field(default=0, ge=0)
     metrics: list[MetricEntry] = []
@@ -101,7 +101,7 @@ class Config(Section):
         return [method.name for method in self.methods]
 
     @property
-    def dataset_specs(self) -> list[DatasetSpec]:
+    def dataset_specs(self) -> list[DatasetEntry]:
         """The entries as they are written, once each whatever the levels of noise."""
         return [*self.datasets, *(dataset for group in self.groups.values() for dataset in group.datasets)]
 
@@ -122,8 +122,8 @@ class Config(Section):
         return [entry if isinstance(entry, str) else entry.name for entry in self.metrics]
 
     @property
-    def own_metrics(self) -> dict[str, MetricSpec]:
-        return {entry.name: entry for entry in self.metrics if isinstance(entry, MetricSpec)}
+    def own_metrics(self) -> dict[str, OwnMetricEntry]:
+        return {entry.name: entry for entry in self.metrics if isinstance(entry, OwnMetricEntry)}
 
     def metric(self, name: str) -> MetricLabel:
         """The title and direction of one of `metric_names`, or of `tune_by`."""
@@ -188,7 +188,7 @@ class Config(Section):
         self.control = self.control or next(iter(self.ranked or self.method_names))
         if not groups[0].protocol.draws_its_data:
             listed = {*self.method_names, *(method.method for method in self.methods)}
-            self.methods += [MethodSpec(name=name) for name in self.kind.yardsticks if name not in listed]
+            self.methods += [MethodEntry(name=name) for name in self.kind.yardsticks if name not in listed]
         self._check_names()
         self._check_keys_of_other_tasks()
         for group in groups:
@@ -237,7 +237,7 @@ class Config(Section):
 
 
 def _protocol(
-    task: TaskKind, keys: dict[str, Any], datasets: list[DatasetSpec], inherited: Protocol | None = None
+    task: TaskKind, keys: dict[str, Any], datasets: list[DatasetEntry], inherited: Protocol | None = None
 ) -> Protocol:
     """Without a `kind`, it is the inherited one or the task's first, as far as these suit the data sets."""
     drawn = any(dataset.instances is not None for dataset in datasets)

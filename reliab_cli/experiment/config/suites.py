@@ -10,16 +10,16 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from reliab_cli.errors import InputError, suggestion
-from reliab_cli.experiment.config.entries import DatasetSpec, MethodSpec
+from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry
 from reliab_cli.experiment.config.kinds import TASK_KINDS
-from reliab_cli.experiment.protocols.base import Protocol
 from reliab_cli.methods.registry import method_title
-from reliab_cli.resources import DATA_DIR
+from reliab_cli.model_selection.protocols.base import Protocol
+from reliab_cli.utils.errors import InputError, suggestion
+from reliab_cli.utils.resources import DATA_DIR
 
 SUITE_DIR = DATA_DIR / "suites"
 
-Spec = TypeVar("Spec", DatasetSpec, MethodSpec)
+Spec = TypeVar("Spec", DatasetEntry, MethodEntry)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Suite:
         """The keys of a config that it settles."""
         return {"task": self.task, "seed": self.seed, "protocol": self.protocol.model_dump(exclude_none=True)}
 
-    def is_baseline(self, method: MethodSpec) -> bool:
+    def is_baseline(self, method: MethodEntry) -> bool:
         """Whether it is one of the baselines, under its own name and at its defaults."""
         name = str(method.method)
         is_named_so = name in self.baselines and method.name.lower() in (name, method_title(name).lower())
@@ -84,7 +84,7 @@ def with_suite(table: Mapping[str, Any], only: Sequence[str] = ()) -> dict[str, 
             )
     groups = table.get("groups", {})
     groups = [each for each in groups.values() if isinstance(each, dict)] if isinstance(groups, dict) else []
-    listed = [spec for each in (table, *groups) for spec in _entries(DatasetSpec, each.get("datasets"))]
+    listed = [spec for each in (table, *groups) for spec in _entries(DatasetEntry, each.get("datasets"))]
     names = {spec.name.lower() for spec in listed}
     picks = _picked_sets(suite, listed, only)
     added = {
@@ -93,11 +93,11 @@ def with_suite(table: Mapping[str, Any], only: Sequence[str] = ()) -> dict[str, 
     }
     lists = {key: given + added[key] for key in added if isinstance(given := table.get(key, []), list)}
     n_sets = len(added["datasets"]) + len(names & suite.datasets.keys())
-    n_baselines = sum(map(suite.is_baseline, _entries(MethodSpec, lists.get("methods"))))
+    n_baselines = sum(map(suite.is_baseline, _entries(MethodEntry, lists.get("methods"))))
     return {"title": _title(suite, n_sets, n_baselines), **table, **fixed, **lists, "suite": suite.name}
 
 
-def _picked_sets(suite: Suite, listed: list[DatasetSpec], only: Sequence[str]) -> set[str]:
+def _picked_sets(suite: Suite, listed: list[DatasetEntry], only: Sequence[str]) -> set[str]:
     """Empty for all. A set of the user's own picks nothing, so that renewing it keeps the rest."""
     by_list = {spec.name.lower() for spec in listed if not spec.path} & suite.datasets.keys()
     by_only = {name.lower() for name in only} & suite.datasets.keys()
@@ -118,7 +118,7 @@ def _title(suite: Suite, n_sets: int, n_baselines: int) -> str:
 
 def _baselines(suite: Suite, table: Mapping[str, Any], groups: list[Any], only: Sequence[str]) -> list[str]:
     """Those that the config does not list yet. One that its tests or groups name stays despite `only`."""
-    listed = list(_entries(MethodSpec, table.get("methods")))
+    listed = list(_entries(MethodEntry, table.get("methods")))
     for method in listed:
         poses = method.method in suite.baselines and method.name == method_title(method.method)
         if (poses or method.name in suite.baselines) and not suite.is_baseline(method):

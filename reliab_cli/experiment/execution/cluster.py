@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.execution.local import Finished
 from reliab_cli.experiment.execution.worker import Attempt, run_bundle
-from reliab_cli.experiment.tasks.base import Bundle
+from reliab_cli.tasks.base import Bundle
+from reliab_cli.utils.errors import InputError
 
 CONNECT_SECONDS = 10
 # Bundles carry their data, so the scheduler is given only a few more than the workers can take.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reliab_cli.experiment.tasks.base import Bundle
+from reliab_cli.tasks.base import Bundle
 
 
 class Forecast:

@@ -13,7 +13,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from reliab_cli.experiment.execution import worker_start
 from reliab_cli.experiment.execution.schedule import next_bundle
 from reliab_cli.experiment.execution.worker import Attempt, run_bundle
-from reliab_cli.experiment.tasks.base import Bundle
+from reliab_cli.tasks.base import Bundle
 
 Finished: TypeAlias = Generator[tuple[Bundle, list[Attempt]], None, None]
 

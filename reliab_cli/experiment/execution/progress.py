@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from reliab_cli.experiment.execution.forecast import Forecast
-from reliab_cli.experiment.tasks.base import Bundle
+from reliab_cli.tasks.base import Bundle
 
 
 def duration(seconds: float) -> str:

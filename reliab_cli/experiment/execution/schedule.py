@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
-from reliab_cli.cost import Cost
-from reliab_cli.experiment.tasks.base import Bundle, Job, Task
+from reliab_cli.tasks.base import Bundle, Job, Task
+from reliab_cli.utils.cost import Cost
 
 WORKER_BYTES = 380 * 2**20  # Python, its libraries, the compiled solvers, and what earlier tasks leave behind
 _TASK_SECONDS = 0.005  # to check the input and build the method, however little it does

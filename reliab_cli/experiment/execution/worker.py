@@ -14,12 +14,12 @@ from typing import Any
 import joblib
 from threadpoolctl import threadpool_limits
 
-from reliab_cli.errors import InputError
+from reliab_cli.estimators.multilabel.common.sharing import shared_work
 from reliab_cli.experiment.execution import machine
 from reliab_cli.experiment.store.cache import CacheEntry, Facts
-from reliab_cli.experiment.tasks.base import Task
-from reliab_cli.multilabel.common.sharing import shared_work
 from reliab_cli.numerics.compiling import COMPILER
+from reliab_cli.tasks.base import Task
+from reliab_cli.utils.errors import InputError
 
 # Thread limits, CPU time, warnings and users' modules all belong to the whole process.
 _ONE_AT_A_TIME = threading.Lock()

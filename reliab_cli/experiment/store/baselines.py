@@ -6,13 +6,13 @@ from pathlib import Path
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from reliab_cli.datasets.writing import write_text
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.suites import Suite
 from reliab_cli.experiment.store.records import DatasetRecord, Environment
 from reliab_cli.experiment.store.results import Results
-from reliab_cli.experiment.tasks.base import Rows
 from reliab_cli.methods.registry import METHODS
+from reliab_cli.tasks.base import Rows
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.writing import write_text
 
 FORMAT = 1
 

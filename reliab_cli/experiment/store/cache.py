@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, JsonValue
 
-from reliab_cli.datasets.writing import PARTIAL_SUFFIX, write_bytes
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.store.records import Environment
-from reliab_cli.experiment.tasks.base import Task
+from reliab_cli.tasks.base import Task
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.writing import PARTIAL_SUFFIX, write_bytes
 
 FORMAT = 1
 

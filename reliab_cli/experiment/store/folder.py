@@ -12,9 +12,9 @@ from itertools import count
 from os.path import lexists
 from pathlib import Path, PurePosixPath
 
-from reliab_cli.datasets.writing import write_bytes
-from reliab_cli.errors import InputError
-from reliab_cli.words import listed
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.wording import listed
+from reliab_cli.utils.writing import write_bytes
 
 RECORD = "written.json"
 FORMAT = 1

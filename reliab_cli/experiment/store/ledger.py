@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from reliab_cli.experiment.config.entries import MethodSpec
+from reliab_cli.experiment.config.entries import MethodEntry
 from reliab_cli.experiment.config.schema import Config, Group
 from reliab_cli.experiment.store.baselines import StoredCell
 from reliab_cli.experiment.store.cache import CacheEntry
@@ -20,8 +20,8 @@ from reliab_cli.experiment.store.records import (
     TaskRecord,
 )
 from reliab_cli.experiment.store.results import TABLES, CellName, Results, make_table
-from reliab_cli.experiment.tasks.base import Job, Rows, Task
 from reliab_cli.methods.registry import METHODS
+from reliab_cli.tasks.base import Job, Rows, Task
 
 _ABSOLUTE_FOLDERS = re.compile(r"(?<![\w./:}>])(?:/|[A-Za-z]:\\)(?:[^/\\\s'\"]+[/\\])+")
 
@@ -37,7 +37,7 @@ class Ledger:
         name: str,
         config: Config,
         datasets: dict[str, DatasetRecord],
-        origin_now: Callable[[Group, str, MethodSpec], Origin],
+        origin_now: Callable[[Group, str, MethodEntry], Origin],
         metric_code: dict[str, str],
     ) -> None:
         self.name, self.config, self.metric_code = name, portable(config), metric_code

@@ -14,11 +14,11 @@ from typing import Any, TypeAlias
 import pandas as pd
 from pydantic import ValidationError
 
-from reliab_cli.datasets.writing import csv_text, read_csv, write_bytes
-from reliab_cli.errors import InputError
 from reliab_cli.experiment.config.schema import Config
 from reliab_cli.experiment.store.records import FORMAT, Origin, RunRecord, TaskRecord
-from reliab_cli.words import counted, listed
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.wording import counted, listed
+from reliab_cli.utils.writing import csv_text, read_csv, write_bytes
 
 # For each table NAME.csv, the columns that identify and sort its rows, then those that hold figures.
 TABLES = {

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from reliab_cli.datasets.writing import safe_filename, write_bytes
 from reliab_cli.experiment.store.folder import SharedFolder, holds, write_if_changed
 from reliab_cli.experiment.store.results import (
     TABLES,
@@ -13,6 +12,7 @@ from reliab_cli.experiment.store.results import (
     read_table,
     source_files,
 )
+from reliab_cli.utils.writing import safe_filename, write_bytes
 
 
 class ResultsFolder(SharedFolder):

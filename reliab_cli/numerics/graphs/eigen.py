@@ -5,8 +5,8 @@ from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import aslinearoperator, lobpcg
 
-from reliab_cli.arrays import Floats, Matrix
 from reliab_cli.numerics.graphs.neighbours import normalised_laplacian
+from reliab_cli.utils.arrays import Floats, Matrix
 
 DENSE_LIMIT = 3000  # rows; above it the solver is iterative, and needs no n × n array
 _ABOVE_SPECTRUM = 3.0  # a normalised Laplacian's eigenvalues are at most 2

@@ -5,8 +5,8 @@ from scipy import sparse
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.neighbors import NearestNeighbors
 
-from reliab_cli.arrays import Floats, Ints, Matrix
 from reliab_cli.numerics.design import for_distances
+from reliab_cli.utils.arrays import Floats, Ints, Matrix
 
 EXACT_UP_TO = 16_000
 _CELL_ROWS, _CELLS_SEARCHED = 250, 32

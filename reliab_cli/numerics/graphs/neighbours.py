@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.metrics import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 
-from reliab_cli.arrays import Floats, Ints, Matrix
+from reliab_cli.utils.arrays import Floats, Ints, Matrix
 
 # Without a floor an outlier's weights underflow, and its degree of zero is divided by.
 _LEAST_WEIGHT = 1e-12

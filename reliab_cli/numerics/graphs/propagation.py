@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from reliab_cli.arrays import Floats, Matrix
 from reliab_cli.numerics.design import as_dense, for_distances
 from reliab_cli.numerics.kernels import kernel, summing_kernel
 from reliab_cli.numerics.simd import exp_nonpositive
+from reliab_cli.utils.arrays import Floats, Matrix
 
 GRAPH_BYTES = 3 * 2**30
 _BLOCK, _MOST_STEPS = 1024, 2000

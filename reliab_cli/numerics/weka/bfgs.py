@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.kernels import finite_kernel, lean_kernel
 from reliab_cli.numerics.simd import TILE_BYTES, aligned_zeros, multiply_add, use_widest_registers
@@ -19,6 +18,7 @@ from reliab_cli.numerics.vectors import add_scaled, dot, set_scaled
 from reliab_cli.numerics.weka.curvature import NOTES, SPARE_NOTES, descend, update
 from reliab_cli.numerics.weka.line_search import BLOCK, EPSILON, Line, evaluate, search
 from reliab_cli.numerics.weka.standardise import Scaling
+from reliab_cli.utils.arrays import Floats, Ints
 
 RIDGE = 1e-8
 RESTART_EVERY = 200

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Bools, Floats, Ints
 from reliab_cli.numerics.design import DENSE_FROM, Design
 from reliab_cli.numerics.subsets import BaggedDesign
 from reliab_cli.numerics.weka.bfgs import Targets, minimise
 from reliab_cli.numerics.weka.logistic import SolverOptions, fit_binary
 from reliab_cli.numerics.weka.standardise import Nominals, Scaling, scale_subsets
+from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 _FEW_LINKS = 24  # a dense product for fewer models spends most of its time reading the rows
 

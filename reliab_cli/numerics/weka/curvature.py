@@ -5,10 +5,10 @@ So H = I + Dᵀ T D, where the rows of D are the directions and T is tridiagonal
 once, where the two-loop recursion reads twice as many vectors twice.
 """
 
-from reliab_cli.arrays import Floats
 from reliab_cli.numerics.kernels import lean_kernel
 from reliab_cli.numerics.simd import multiply_add, sweep_four
 from reliab_cli.numerics.vectors import dot, set_scaled
+from reliab_cli.utils.arrays import Floats
 
 # The rows of `notes`. Direction j has column j + 1, so that each has two neighbours.
 _DIAGONAL, _BESIDE, _PRODUCT = range(3)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.kernels import lean_kernel
 from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative, multiply_add, use_widest_registers
 from reliab_cli.numerics.vectors import dot
+from reliab_cli.utils.arrays import Floats, Ints
 
 # Weka's loss is infinite where exp overflows, and that shapes its path on separable data.
 WALL = -709.782712893384

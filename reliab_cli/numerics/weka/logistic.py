@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Bools, Floats, Ints
 from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.subsets import SubsetDesign
 from reliab_cli.numerics.weka.bfgs import Targets, minimise
 from reliab_cli.numerics.weka.standardise import Nominals, scale_subsets
+from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 _PAIR_BATCH_ROWS, _PAIR_BATCH_CELLS = 2**19, 2**21
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Floats, Ints
 from reliab_cli.numerics.kernels import kernel
+from reliab_cli.utils.arrays import Floats, Ints
 
 _MOST_DISTINCT = 0.99  # a nominal feature with more values than this share of the rows is an identifier
 

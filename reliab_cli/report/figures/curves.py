@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from reliab_cli.datasets.writing import safe_filename
-from reliab_cli.experiment.protocols.noise import at_level
+from reliab_cli.model_selection.label_noise import at_level
 from reliab_cli.report.figures.drawing import Picture
 from reliab_cli.report.figures.looks import method_looks
 from reliab_cli.report.figures.panels import panel_grid
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.tables.table import metric_heading, one_line
+from reliab_cli.utils.writing import safe_filename
 
 _MOST_MARKERS, _MOST_TICKS = 8, 5
 

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reliab_cli.arrays import Bools, Floats
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.report.figures.drawing import Picture
 from reliab_cli.report.figures.lettering import in_pdf
 from reliab_cli.report.tables.table import one_line
+from reliab_cli.utils.arrays import Bools, Floats
 
 _MOST_LABELS, _MOST_ROWS, _LONGEST_NAME = 30, 20, 32
 _RELEVANT, _IRRELEVANT, _VIRTUAL = "#d95f02", "#1f77b4", "#555555"

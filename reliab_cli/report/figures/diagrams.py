@@ -5,12 +5,12 @@ import math
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from reliab_cli.evaluation.inference.comparison import POST_HOC_TESTS, Comparison, Ranking
 from reliab_cli.report.figures.drawing import COLUMN_WIDTH, PaperFigure, Picture
 from reliab_cli.report.figures.lettering import SMALL, text_width
 from reliab_cli.report.tables.table import one_line
 from reliab_cli.report.titles import Titles
-from reliab_cli.words import counted
+from reliab_cli.stats.comparison import POST_HOC_TESTS, Comparison, Ranking
+from reliab_cli.utils.wording import counted
 
 # The drawing's units are points. The axis is at y = 0, and runs from x = 0, the worst rank, to rank 1.
 _SHORTEST_AXIS, _ROW, _BAR, _ARM = 90, 10, 5, 5

@@ -10,9 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reliab_cli.arrays import Floats
-from reliab_cli.datasets.writing import safe_filename
-from reliab_cli.experiment.config.entries import MethodSpec
+from reliab_cli.experiment.config.entries import MethodEntry
 from reliab_cli.report.figures.drawing import Picture
 from reliab_cli.report.figures.lettering import SMALL, shortened, text_width
 from reliab_cli.report.figures.looks import method_looks
@@ -20,7 +18,9 @@ from reliab_cli.report.figures.panels import panel_grid
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.levels import level_suffix
 from reliab_cli.report.tables.table import metric_heading, number, one_line
-from reliab_cli.words import listed
+from reliab_cli.utils.arrays import Floats
+from reliab_cli.utils.wording import listed
+from reliab_cli.utils.writing import safe_filename
 
 _MOST_TICKS, _LONGEST_TICK, _PANEL_WIDTH = 7, 29, 72
 
@@ -48,7 +48,7 @@ def sweep_pictures(findings: Findings) -> Iterator[Picture]:
                 )
 
 
-def _values(method: MethodSpec, rows: pd.DataFrame, metric: str, column: str = "mean") -> Floats:
+def _values(method: MethodEntry, rows: pd.DataFrame, metric: str, column: str = "mean") -> Floats:
     """An axis for each parameter, in the order of the config. NaN where a value is absent or infinite."""
     chosen = rows[rows["metric"] == metric]
     found = dict(zip(map(_key, map(json.loads, chosen["params"])), chosen[column], strict=True))
@@ -93,7 +93,7 @@ def _grid(
     return figure, panels
 
 
-def _draw_lines(findings: Findings, title: str, method: MethodSpec, rows: pd.DataFrame) -> Figure:
+def _draw_lines(findings: Findings, title: str, method: MethodEntry, rows: pd.DataFrame) -> Figure:
     ((name, values),) = (method.sweep or {}).items()
     headings = [one_line(metric_heading(each.title, each.higher_is_better)) for each in findings.metrics]
     figure, panels = _grid(title, headings, name, values)
@@ -106,7 +106,7 @@ def _draw_lines(findings: Findings, title: str, method: MethodSpec, rows: pd.Dat
     return figure
 
 
-def _draw_maps(findings: Findings, title: str, method: MethodSpec, rows: pd.DataFrame) -> Figure:
+def _draw_maps(findings: Findings, title: str, method: MethodEntry, rows: pd.DataFrame) -> Figure:
     (y_name, y_values), (x_name, x_values) = (method.sweep or {}).items()
     order, form = np.ix_(_order(y_values), _order(x_values)), f".{findings.config.style.digits}f"
     maps = [_values(method, rows, metric.name)[order] for metric in findings.metrics]

@@ -9,10 +9,10 @@ from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.datasets.cells import parse_number
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.readers.delimited import Sheet
-from reliab_cli.errors import InputError
 from reliab_cli.methods.registry import METHODS
 from reliab_cli.report.sheets import words
 from reliab_cli.report.sheets.words import Role
+from reliab_cli.utils.errors import InputError
 
 AXES = {"rows": True, "columns": False}  # whether the methods are in the rows
 

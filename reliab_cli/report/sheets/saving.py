@@ -10,8 +10,8 @@ import re
 from itertools import count
 from pathlib import Path
 
-from reliab_cli.datasets.writing import write_bytes
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.writing import write_bytes
 
 # By suffix: the comment, and the last word of a file, before which it moves no offset.
 _SEALS = {".pdf": (b"%% reliab %s\n", b"startxref"), ".svg": (b"<!-- reliab %s -->\n", b"</svg>")}

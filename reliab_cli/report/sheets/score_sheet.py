@@ -9,12 +9,12 @@ import pandas as pd
 
 from reliab_cli.datasets.files import format_of, listed, shown
 from reliab_cli.datasets.readers.spreadsheet import read_sheet
-from reliab_cli.datasets.writing import from_text
-from reliab_cli.errors import InputError
 from reliab_cli.report.sheets import words
 from reliab_cli.report.sheets.layout import SheetLayout, find_layout
 from reliab_cli.report.sheets.typeset import read_typeset
 from reliab_cli.report.sheets.words import Role
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.writing import from_text
 
 MOST_METHODS = 100
 UNNAMED = "score"  # the metric of a table that names none

@@ -6,14 +6,14 @@ from functools import partial
 
 import pandas as pd
 
-from reliab_cli.errors import InputError, suggestion
-from reliab_cli.evaluation.inference.comparison import Comparison, compare, ranks_of
-from reliab_cli.evaluation.inference.differences import Zeros
-from reliab_cli.evaluation.metrics import find_metric
+from reliab_cli.metrics.registry import find_metric
 from reliab_cli.report.sheets.score_sheet import UNNAMED, ScoreSheet
 from reliab_cli.report.sheets.words import directions_in, known_metric
 from reliab_cli.report.tables.table import metric_heading, metric_title
-from reliab_cli.words import listed
+from reliab_cli.stats.comparison import Comparison, compare, ranks_of
+from reliab_cli.stats.differences import Zeros
+from reliab_cli.utils.errors import InputError, suggestion
+from reliab_cli.utils.wording import listed
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from reliab_cli.datasets.cells import parse_number
 from reliab_cli.datasets.files import open_lines
 from reliab_cli.datasets.readers.delimited import Sheet
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 Rows: TypeAlias = list[tuple[int, list[str]]]  # each with its line
 

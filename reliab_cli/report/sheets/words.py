@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum
 
-from reliab_cli.evaluation.metrics import FAMILIES, METRICS, find_metric
+from reliab_cli.metrics.registry import FAMILIES, METRICS, find_metric
 
 
 class Role(Enum):

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from reliab_cli.datasets.writing import safe_filename
 from reliab_cli.experiment.config.schema import Group, MetricLabel
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, metric_heading
+from reliab_cli.utils.writing import safe_filename
 
 
 @dataclass(frozen=True)

@@ -5,21 +5,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
-from reliab_cli.evaluation.metrics import METRICS
-from reliab_cli.experiment.config.entries import MethodSpec, Params
+from reliab_cli.experiment.config.entries import MethodEntry, Params
 from reliab_cli.experiment.config.schema import Config, Group
 from reliab_cli.methods.registry import method_title
+from reliab_cli.metrics.registry import METRICS
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.tables.table import abridged
-from reliab_cli.words import listed
+from reliab_cli.utils.wording import listed
 
 LONGEST_REMARK = 200  # characters; the table of settings has room for more
 
 # Gives remarks in place of some of a method's settings, and the settings that are left.
-Wording: TypeAlias = Callable[[MethodSpec], tuple[list[str], Params]]
+Wording: TypeAlias = Callable[[MethodEntry], tuple[list[str], Params]]
 
 
-def plain_wording(method: MethodSpec) -> tuple[list[str], Params]:
+def plain_wording(method: MethodEntry) -> tuple[list[str], Params]:
     return [], method.params
 
 
@@ -74,7 +74,7 @@ def _convention(config: Config) -> str:
     return f"Ties and empty labels follow scikit-learn's conventions{coverage}."
 
 
-def _remarks(method: MethodSpec, how_tuned: str, wording: Wording) -> Iterator[str]:
+def _remarks(method: MethodEntry, how_tuned: str, wording: Wording) -> Iterator[str]:
     if method.scores is not None:
         yield "scores computed elsewhere, on the same splits"
     elif method.rankings is not None:

@@ -6,13 +6,13 @@ from inspect import signature
 from statistics import fmean
 from typing import Any
 
-from reliab_cli.experiment.config.entries import MethodSpec
+from reliab_cli.experiment.config.entries import MethodEntry
 from reliab_cli.experiment.store.records import TaskRecord
 from reliab_cli.methods.registry import METHODS, load_method
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.tables.notes import LONGEST_REMARK, settings_text
 from reliab_cli.report.tables.table import NOTHING, Block, TextTable, abridged
-from reliab_cli.words import counted
+from reliab_cli.utils.wording import counted
 
 
 def timing_tables(findings: Findings) -> list[TextTable]:
@@ -74,7 +74,7 @@ def chosen_tables(findings: Findings) -> list[TextTable]:
     return _by_cell("chosen", "Parameters chosen most often", findings, tuned, commonest, [])
 
 
-def _fixed_parameters(method: MethodSpec) -> dict[str, Any]:
+def _fixed_parameters(method: MethodEntry) -> dict[str, Any]:
     """What the config or a built-in method's defaults give. A method may report these among its choices."""
     known = signature(load_method(method.method)).parameters if method.method in METHODS else {}
     given = {name: parameter.default for name, parameter in known.items()} | method.params

@@ -4,9 +4,6 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from reliab_cli.datasets.writing import safe_filename
-from reliab_cli.evaluation.inference.comparison import ranks_of
-from reliab_cli.evaluation.inference.paired import PAIRED_TESTS
 from reliab_cli.experiment.config.schema import MAIN_GROUP, Group, MetricLabel
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.levels import level_phrase, level_suffix
@@ -15,7 +12,10 @@ from reliab_cli.report.tables.layouts import LAYOUTS, ScoreGrid, TableLayout
 from reliab_cli.report.tables.notes import Wording, cell_note, plain_wording, setup_notes
 from reliab_cli.report.tables.suite import NOT_FINISHED, suite_notes
 from reliab_cli.report.tables.table import NOTHING, TextCell, TextTable, number
-from reliab_cli.words import listed
+from reliab_cli.stats.comparison import ranks_of
+from reliab_cli.stats.paired import PAIRED_TESTS
+from reliab_cli.utils.wording import listed
+from reliab_cli.utils.writing import safe_filename
 
 _MARKS = {"win": "●", "loss": "○"}  # by the control's outcome
 _EXPLANATIONS = {

@@ -4,17 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from reliab_cli.evaluation.inference.comparison import POST_HOC_TESTS
-from reliab_cli.evaluation.inference.paired import PAIRED_TESTS
-from reliab_cli.experiment.config.entries import MethodSpec
+from reliab_cli.experiment.config.entries import MethodEntry
 from reliab_cli.experiment.config.schema import Config
-from reliab_cli.experiment.protocols.noise import at_level
 from reliab_cli.experiment.store.records import DatasetRecord
 from reliab_cli.methods.registry import METHODS
+from reliab_cli.model_selection.label_noise import at_level
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.tables.notes import protocol_phrase, settings_text
 from reliab_cli.report.tables.table import NOTHING, Block, TextTable, abridged, metric_heading
-from reliab_cli.words import listed
+from reliab_cli.stats.comparison import POST_HOC_TESTS
+from reliab_cli.stats.paired import PAIRED_TESTS
+from reliab_cli.utils.wording import listed
 
 _LONGEST_SETTINGS = 800  # characters; a row cannot be broken across pages
 _COLUMNS: dict[str, tuple[Callable[[DatasetRecord], float | None], str]] = {
@@ -97,7 +97,7 @@ def _tests(config: Config) -> Iterator[str]:
     yield f"α = {tests.alpha:g}"
 
 
-def _settings(method: MethodSpec, config: Config) -> Iterator[str]:
+def _settings(method: MethodEntry, config: Config) -> Iterator[str]:
     if method.outside is not None:
         yield "computed elsewhere"
         return

@@ -11,7 +11,7 @@ from reliab_cli.report.findings import Findings
 from reliab_cli.report.tables.notes import plain_wording, setup_notes
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, metric_heading, number
 from reliab_cli.report.tables.verdicts import caveats
-from reliab_cli.words import counted, listed
+from reliab_cli.utils.wording import counted, listed
 
 NOT_FINISHED = "not finished"
 

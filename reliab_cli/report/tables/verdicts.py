@@ -8,7 +8,9 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from reliab_cli.evaluation.inference.comparison import (
+from reliab_cli.report.tables.table import Block, TextCell, TextTable, number, p_text
+from reliab_cli.report.titles import Titles
+from reliab_cli.stats.comparison import (
     POST_HOC_TESTS,
     TOO_FEW,
     BayesDuel,
@@ -16,10 +18,8 @@ from reliab_cli.evaluation.inference.comparison import (
     Duel,
     Ranking,
 )
-from reliab_cli.evaluation.inference.differences import ZERO_RULES
-from reliab_cli.report.tables.table import Block, TextCell, TextTable, number, p_text
-from reliab_cli.report.titles import Titles
-from reliab_cli.words import listed
+from reliab_cli.stats.differences import ZERO_RULES
+from reliab_cli.utils.wording import listed
 
 LeftOut: TypeAlias = list[tuple[str, tuple[str, ...]]]  # a test, and the data sets that it lacked
 

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from reliab_cli.evaluation.inference.comparison import compare
 from reliab_cli.report.figures.diagrams import joined_ranks
+from reliab_cli.stats.comparison import compare
 
 
 @pytest.mark.parametrize(

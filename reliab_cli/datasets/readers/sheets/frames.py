@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reliab_cli.arrays import Floats
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import Notation
 from reliab_cli.datasets.model import Column
@@ -17,7 +16,8 @@ from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.sheets.grid import Grid, Words
 from reliab_cli.datasets.readers.sheets.kinds import typed_table
 from reliab_cli.datasets.table import Table
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Floats
+from reliab_cli.utils.errors import InputError
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reliab_cli.arrays import Floats, Ints
 from reliab_cli.datasets.cells import AMBIGUOUS, Notation, parse_number
 from reliab_cli.datasets.files import shown
 from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.table import Gap
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Floats, Ints
+from reliab_cli.utils.errors import InputError
 
 
 @dataclass(frozen=True)

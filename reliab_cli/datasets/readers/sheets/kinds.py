@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reliab_cli.arrays import Floats
 from reliab_cli.datasets.assembly.doubts import column_doubts, ends_in_totals
 from reliab_cli.datasets.cells import MISSING, TRUTH, as_number, parse_number
 from reliab_cli.datasets.files import listed
@@ -15,7 +14,8 @@ from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.sheets.grid import Grid, Words
 from reliab_cli.datasets.table import Table, find_names, require_columns
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Floats
+from reliab_cli.utils.errors import InputError
 
 # 12 kg, 1.5m, $3, 45% and 1,234 567; not a code such as 3B or a range such as 18-25.
 _DRESSED_NUMBER = re.compile(

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from reliab_cli.datasets.files import check_file, reading
 from reliab_cli.datasets.readers.binary import open_seekable
-from reliab_cli.errors import InputError
+from reliab_cli.utils.errors import InputError
 
 
 @contextmanager

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reliab_cli.arrays import Bools, Floats
 from reliab_cli.datasets.cells import MISSING, Notation
 from reliab_cli.datasets.files import count_bytes
 from reliab_cli.datasets.readers.sheets.grid import Grid, Words
 from reliab_cli.datasets.readers.sheets.rows import Heading
+from reliab_cli.utils.arrays import Bools, Floats
 
 _MISSING = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
 _JUDGED_ROWS = 25  # a column that is text further down costs another attempt

@@ -11,11 +11,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from reliab_cli.arrays import Floats
 from reliab_cli.datasets.cells import Notation, as_number, parse_number
 from reliab_cli.datasets.readers.sheets.grid import Grid, Words
 from reliab_cli.datasets.table import Gap
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Floats
+from reliab_cli.utils.errors import InputError
 
 # The line on which a row starts, and its cells, stripped. A blank line has none.
 Record: TypeAlias = tuple[int, list[str]]

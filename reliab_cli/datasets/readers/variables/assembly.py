@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Matrix
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.files import set_name
 from reliab_cli.datasets.labels import label_matrix
@@ -22,7 +21,8 @@ from reliab_cli.datasets.readers.variables.targets import Target, as_labels, rea
 from reliab_cli.datasets.readers.variables.values import Value, dense
 from reliab_cli.datasets.table import Table, numbered_columns, stack
 from reliab_cli.datasets.views import classes_of, multiview_data
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Matrix
+from reliab_cli.utils.errors import InputError
 
 # A feature from a variable that --features names. By this name `predict` finds the variable again.
 _CHOSEN_FEATURE = re.compile(r"(.+)\[\d+\]")

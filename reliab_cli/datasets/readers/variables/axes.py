@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Floats
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.readers.variables.values import dense
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Floats
+from reliab_cli.utils.errors import InputError
 
 _AXES = {"rows": 0, "columns": 1}
 

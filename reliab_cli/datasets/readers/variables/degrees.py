@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from reliab_cli.arrays import Floats
 from reliab_cli.datasets.assembly.shares import sum_to_one
 from reliab_cli.datasets.files import listed
 from reliab_cli.datasets.model import Column
@@ -20,7 +19,8 @@ from reliab_cli.datasets.readers.variables.targets import as_labels, read_target
 from reliab_cli.datasets.readers.variables.values import dense, is_array
 from reliab_cli.datasets.table import Table, numbered_columns, stack
 from reliab_cli.datasets.user_files import read_beside
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Floats
+from reliab_cli.utils.errors import InputError
 
 _DEGREES = re.compile(r"distribution|degree|^(?:t|d|ld|dists?)$")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.readers.variables.names import NamedValue, key_and_part, named_values, split_pair
 from reliab_cli.datasets.readers.variables.values import Texts, Unreadable, Value, is_array
-from reliab_cli.errors import InputError, suggestion
+from reliab_cli.utils.errors import InputError, suggestion
 
 # In the order in which they are preferred.
 FEATURE_NAMES = ("x", "data", "fea", "features", "feature", "views", "feat", "feats")

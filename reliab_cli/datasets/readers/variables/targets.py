@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from reliab_cli.arrays import Bools, Floats
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.labels import label_matrix
 from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.readers.variables.axes import shapes
 from reliab_cli.datasets.readers.variables.values import Texts, Value, dense, is_array
 from reliab_cli.datasets.table import Table, numbered_columns
-from reliab_cli.errors import InputError
+from reliab_cli.utils.arrays import Bools, Floats
+from reliab_cli.utils.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.arrays import Floats
 from reliab_cli.datasets import limits
+from reliab_cli.utils.arrays import Floats
 
 # A numeric array of two or more axes or a sparse matrix, Texts, Unreadable, a list for a cell, or a dict
 # for a struct.

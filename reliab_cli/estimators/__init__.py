@@ -1,0 +1,1 @@
+"""The built-in methods, as scikit-learn estimators."""

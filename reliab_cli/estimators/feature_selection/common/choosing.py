@@ -1,0 +1,112 @@
+"""Ask anybody's selector for its best columns."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from reliab_cli.estimators.feature_selection.common.base import RankingSelector
+from reliab_cli.utils.arrays import Floats, Ints
+from reliab_cli.utils.errors import InputError
+
+# Ours, and scikit-learn's.
+_COUNT_PARAMETERS = ("n_selected", "n_features_to_select")
+
+
+class ColumnChoices(NamedTuple):
+    """What a selector answers when it is asked for several counts."""
+
+    columns: list[Ints]  # for each count, best first
+    history: Floats | None  # the `objective_history_` of the fit for the largest count
+
+
+def choose_columns(selector: Any, X: Floats, counts: Sequence[int]) -> ColumnChoices:
+    """The selector's choice for each count. The selector itself stays unfitted.
+
+    One with a parameter for the count may choose differently for each, so it is fitted for each. Ours
+    answer every count from one fit.
+    """
+    if _count_parameter(selector) and not isinstance(selector, RankingSelector):
+        columns, histories = [], {}
+        for count in counts:
+            fitted = _fit_for_count(selector, X, count)
+            columns.append(_columns_of(fitted, X.shape[1], count))
+            histories[count] = _history_of(fitted)
+        return ColumnChoices(columns, histories[max(counts)])
+    fitted = _fit_for_count(selector, X, max(counts))
+    if isinstance(fitted, RankingSelector):
+        return ColumnChoices([fitted.best_columns(count) for count in counts], _history_of(fitted))
+    return ColumnChoices([_columns_of(fitted, X.shape[1], count) for count in counts], _history_of(fitted))
+
+
+def choose_with_scores(selector: Any, X: Floats, count: int) -> tuple[Ints, Floats]:
+    """The selector's choice, best first, and those columns' `scores_` (NaN if it gives none)."""
+    fitted = _fit_for_count(selector, X, count)
+    columns = _columns_of(fitted, X.shape[1], count)
+    scores = getattr(fitted, "scores_", np.full(X.shape[1], np.nan))
+    return columns, _one_per_column(scores, X.shape[1], f"{type(fitted).__name__}.scores_")[columns]
+
+
+def _fit_for_count(selector: Any, X: Floats, count: int) -> Any:
+    """A copy of the selector, told the count if it has a parameter for that, and fitted."""
+    fitted = deepcopy(selector)
+    if parameter := _count_parameter(selector):
+        setattr(fitted, parameter, count)
+    try:
+        fitted.fit(X.copy())  # it may work in place
+    except InputError:
+        raise
+    except (AttributeError, TypeError, ValueError) as error:
+        if isinstance(selector, RankingSelector):
+            raise
+        raise InputError(
+            f"{type(selector).__name__}.fit(X) failed: {type(error).__name__}: {error}"
+        ) from error
+    return fitted
+
+
+def _columns_of(fitted: Any, n_features: int, count: int) -> Ints:
+    """The best columns by `ranking_`, else by `scores_` (larger is better), else all of `get_support()`."""
+    name = type(fitted).__name__
+    if hasattr(fitted, "ranking_"):
+        ranking = np.asarray(fitted.ranking_)
+        distinct_columns = np.intersect1d(ranking, np.arange(n_features))
+        if ranking.dtype == bool or ranking.shape != distinct_columns.shape or not ranking.size:
+            raise InputError(
+                f"{name}.ranking_ must list different column numbers from 0 to {n_features - 1}, best first."
+            )
+        if len(ranking) < count:
+            raise InputError(f"{name}.ranking_ lists {len(ranking)} columns, but {count} are wanted.")
+        return ranking[:count].astype(np.intp)
+    if hasattr(fitted, "scores_"):
+        scores = _one_per_column(fitted.scores_, n_features, f"{name}.scores_")
+        return np.argsort(-scores, kind="stable")[:count]  # NaN sorts last
+    if hasattr(fitted, "get_support"):
+        columns = np.flatnonzero(_one_per_column(fitted.get_support(), n_features, f"{name}.get_support()"))
+        if not columns.size:
+            raise InputError(f"{name} selected no column. Loosen its settings.")
+        return columns
+    raise InputError(f"{name} is no selector: after fit(X) it needs ranking_, scores_ or get_support().")
+
+
+def _history_of(fitted: Any) -> Floats | None:
+    """`objective_history_`, if that is one number an iteration. No score rests on it, so none is refused."""
+    try:
+        history = np.asarray(getattr(fitted, "objective_history_", ()), dtype=np.float64)
+    except (TypeError, ValueError):
+        return None
+    return history if history.ndim == 1 and history.size else None
+
+
+def _count_parameter(selector: Any) -> str | None:
+    return next((name for name in _COUNT_PARAMETERS if hasattr(selector, name)), None)
+
+
+def _one_per_column(values: Any, n_features: int, source: str) -> Floats:
+    array = np.asarray(values, dtype=np.float64)
+    if array.shape != (n_features,):
+        raise InputError(
+            f"{source} has shape {array.shape}, but needs one value for each of {n_features} columns."
+        )
+    return array

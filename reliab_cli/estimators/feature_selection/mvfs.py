@@ -1,0 +1,91 @@
+"""MVFS: unsupervised feature selection for multi-view data."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reliab_cli.estimators.feature_selection.common.projections import roughness
+from reliab_cli.estimators.feature_selection.common.pseudolabels import (
+    PseudoLabelSelector,
+    update_labels,
+    weighted_ridge,
+)
+from reliab_cli.estimators.feature_selection.common.reweighting import Round, row_norms
+from reliab_cli.utils.arrays import Floats, Matrix
+
+
+def zeroing_penalty(X: Floats, F: Floats) -> float:
+    """The smallest β at which W = 0 minimises ‖XW + b - F‖² + β‖W‖₂,₁, for a centred X."""
+    return float(2 * row_norms(X.T @ F).max())
+
+
+class MVFS(PseudoLabelSelector):
+    """Keep the features with which each view, alone, predicts the shared clusters.
+
+    Minimises the mean over the views of Tr(FᵀN_vF) + α(‖X_vW_v + b_v - F‖² + β‖W_v‖₂,₁) with FᵀF = I and
+    F ≥ 0, where N_v is the normalised Laplacian of view v's neighbour graph.
+
+    Parameters
+    ----------
+    n_selected : int, default=10
+        Features to keep.
+    n_clusters : int, default=5
+        Clusters expected among the samples.
+    view_sizes : sequence of int, default=None
+        The widths of the views, which stand side by side in X. None means one view.
+    alpha : float, default=1.0
+        Weight of the regression. It has next to no effect, because F stays near its start.
+    beta : float, default=0.3
+        The ℓ2,1 penalty, as a share of the smallest β that drops every feature.
+    n_neighbors : int, default=5
+        Neighbours of each sample in each view's graph.
+    max_iter : int, default=20
+        The most rounds.
+    tol : float, default=1e-4
+        Stop once the objective changes by no more than this share of its value.
+    random_state : int, RandomState instance or None, default=0
+        Seeds the spectral clustering from which F starts.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        The norm of each feature's row of W. Larger is better.
+    ranking_ : ndarray of shape (n_features,)
+        Column numbers, best first. Constant columns come last.
+    view_weights_ : ndarray of shape (n_views,)
+        Equal for all views that are not constant. They sum to 1.
+    objective_history_ : ndarray of shape (n_iter_,)
+        The objective after each round, without the penalty that holds FᵀF = I.
+    n_iter_ : int
+        Rounds run.
+    n_features_in_ : int
+        Columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X was a DataFrame with names that are all strings.
+
+    References
+    ----------
+    .. [1] Tang et al., 2013.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from reliab_cli import MVFS
+    >>> X = np.random.default_rng(0).normal(size=(60, 6))
+    >>> X[:30, [1, 4]] += 8  # two clusters, which show in two columns
+    >>> MVFS(n_selected=2, n_clusters=2, view_sizes=(3, 3)).fit(X).get_support(indices=True)
+    array([1, 4])
+    """
+
+    def _rounds(self, X: Floats, views: list[slice], laplacians: list[Matrix], F: Floats) -> Iterator[Round]:
+        beta = self.beta * zeroing_penalty(X, F)
+        weights = np.full(len(views), 1 / len(views))
+        equal, diagonal = np.ones(len(X)), np.ones(X.shape[1])
+        while True:
+            fits = [weighted_ridge(X[:, view], F, equal, beta * diagonal[view]) for view in views]
+            W, fitted = np.vstack([W_v for W_v, _ in fits]), np.stack([values for _, values in fits])
+            F = update_labels(F, laplacians, weights, fitted.mean(axis=0), self.alpha * equal)
+            rows = row_norms(W)
+            diagonal = 1 / (2 * rows)
+            regression = np.sum((fitted - F) ** 2) + beta * rows.sum()
+            yield Round(W, weights, (roughness(F, laplacians).sum() + self.alpha * regression) / len(views))

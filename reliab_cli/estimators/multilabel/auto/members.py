@@ -1,0 +1,106 @@
+"""The methods that `auto` may blend, and their stored form."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from reliab_cli.estimators.multilabel.auto.blending import margin_terms, probability_terms, vote_terms
+from reliab_cli.estimators.multilabel.auto.ridge import PlainKernelRidge, WeightedKernelRidge
+from reliab_cli.estimators.multilabel.auto.trees import ScreenedBoosting, SketchedForest
+from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
+from reliab_cli.estimators.multilabel.common.costs import Workload
+from reliab_cli.estimators.multilabel.tuned import TunedBinaryRelevance
+from reliab_cli.utils.arrays import Floats, Matrix
+
+Params = dict[str, Any]
+
+MANY_ROWS = 15_000
+_FITTED = re.compile(r"[a-z]\w*_")
+_KERNEL_RIDGES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+
+
+class Member(NamedTuple):
+    factory: type[MultiLabelClassifier]
+    terms: Callable[[Floats], list[Floats]]  # of its scores, for their calibration
+    efforts: Callable[[Workload], list[Params]]  # from the best to the cheapest
+    ridges: tuple[float, ...] = ()  # to choose from, ascending
+    first_ridge: int = 0  # where the search starts
+    is_optional: bool = False  # without a budget, it joins only as far as it is cheap
+
+
+def _linear_efforts(size: Workload) -> list[Params]:
+    return [{"dtype": "float32", "max_iter": steps} for steps in (100, 30)]
+
+
+def _kernel_efforts(size: Workload) -> list[Params]:
+    return [{"n_landmarks": count} for count in (3000, 1500, 750, 300)]
+
+
+def _forest_efforts(size: Workload) -> list[Params]:
+    return [{"n_trees": count} for count in (150, 100, 60, 30)]
+
+
+def _boosting_efforts(size: Workload) -> list[Params]:
+    """More rows support more features and more trees."""
+    scales = [scale for scale in (4, 2, 1) if scale == 1 or size.n_rows >= 1000 * scale**2]
+    return [
+        *({"n_kept": 64 * scale**2, "n_trees": 40 * scale, "max_leaves": 4 + 4 * scale} for scale in scales),
+        {"n_trees": 20, "learning_rate": 0.35},
+    ]
+
+
+# In the order in which a budget is spent on them. Stored models name them.
+MEMBERS = {
+    "weighted-kernel": Member(WeightedKernelRidge, margin_terms, _kernel_efforts, _KERNEL_RIDGES, 2),
+    "linear": Member(
+        TunedBinaryRelevance,
+        probability_terms,
+        _linear_efforts,
+        (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0),
+        4,
+    ),
+    "forest": Member(SketchedForest, vote_terms, _forest_efforts, is_optional=True),
+    "boosted": Member(ScreenedBoosting, probability_terms, _boosting_efforts, is_optional=True),
+    "plain-kernel": Member(PlainKernelRidge, margin_terms, _kernel_efforts),
+}
+
+
+def suited_members(size: Workload) -> list[str]:
+    """With many rows the linear model comes first. If they are words too, two members are left out."""
+    if size.n_rows < MANY_ROWS:
+        return list(MEMBERS)
+    if size.n_entries < 0.01 * size.n_rows * size.n_features:
+        return ["linear", "boosted", "weighted-kernel"]
+    return ["linear", "weighted-kernel", "boosted", "forest", "plain-kernel"]
+
+
+def scores_of(model: Any, X: Matrix) -> Floats:
+    """A fitted member's margins if it has any, or else its probabilities."""
+    return model.decision_function(X) if hasattr(model, "decision_function") else model.predict_proba(X)
+
+
+def as_record(model: MultiLabelClassifier) -> Params:
+    """A fitted member as plain values, which a model file can hold without code."""
+    state = {key: value for key, value in vars(model).items() if _FITTED.fullmatch(key)}
+    return {"params": model.get_params(), "state": state}
+
+
+def from_record(name: str, record: Params) -> Any:
+    model: Any = MEMBERS[name].factory(**record["params"])
+    vars(model).update(record["state"])
+    return model
+
+
+def check_record(name: str, record: Params, n_features: int, n_labels: int) -> None:
+    """Raise ValueError unless the record, as read from a file, is that of a member of these sizes."""
+    if name not in MEMBERS or not all(map(_FITTED.fullmatch, record["state"])):
+        raise ValueError(f"the member {name!r} is unknown, or holds what is no fitted attribute")
+    model = from_record(name, record)
+    if model.n_features_in_ != n_features or len(model.classes_) != n_labels:
+        raise ValueError(f"the member {name!r} has other features or labels")
+    if record["calibration"].shape != (3,) or not np.isfinite(record["calibration"]).all():
+        raise ValueError(f"the member {name!r} has a wrong calibration")
+    model._validate_params()
+    model._check_stored()

@@ -1,0 +1,184 @@
+"""What `auto` can afford: by a fixed rule on the data's sizes or, with a budget, by the clock."""
+
+import math
+from collections.abc import Callable
+from time import perf_counter
+from typing import TypeVar
+
+import numpy as np
+
+from reliab_cli.estimators.multilabel.auto.members import MANY_ROWS, MEMBERS, Params
+from reliab_cli.estimators.multilabel.common.costs import Workload
+from reliab_cli.numerics.compiling import COMPILER
+
+Result = TypeVar("Result")
+Probe = Callable[[str, Params, int], object]  # fits a member to so many rows, and predicts half as many
+
+N_FOLDS = 3
+TUNING_ROWS = 600  # so many held-out rows settle a ridge
+_USUAL_RIDGES = 3
+_AIM = 0.95  # of the budget
+_SHORTEST_LOADING, _LONGEST_LOADING = 0.3, 3.0  # seconds; more is the compiling that a machine does only once
+_FEWEST_ROWS = 64
+_CELL_SECONDS = 4e-7  # to blend, cut and score a held-out label
+
+
+def n_held_out_folds(n_rows: int) -> int:
+    return N_FOLDS if n_rows < MANY_ROWS else 1
+
+
+def with_rows(size: Workload, n_rows: float) -> Workload:
+    """The sizes of a sample of the rows."""
+    share = max(1, n_rows) / size.n_rows
+    return size._replace(
+        n_rows=max(1, round(n_rows)),
+        n_entries=round(size.n_entries * share),
+        positives=tuple(round(count * share) for count in size.positives),
+    )
+
+
+def declared_seconds(name: str, effort: Params, size: Workload) -> float:
+    ridge = {"ridge": 1.0} if MEMBERS[name].ridges else {}
+    return MEMBERS[name].factory(**effort, **ridge)._cost(size).seconds
+
+
+def whole_seconds(name: str, effort: Params, size: Workload) -> float:
+    """As declared, for the member's folds, its search for a ridge, and its final fit."""
+    n_fits = n_held_out_folds(size.n_rows)
+    if MEMBERS[name].ridges:
+        n_fits += (_USUAL_RIDGES - 1) * min(n_fits, math.ceil(TUNING_ROWS * N_FOLDS / size.n_rows))
+    fold = with_rows(size, size.n_rows * (1 - 1 / N_FOLDS))
+    return n_fits * declared_seconds(name, effort, fold) + declared_seconds(name, effort, size)
+
+
+class FixedPlan:
+    """Without a budget. It never reads a clock, so that the model depends on the data and the seed alone."""
+
+    def __init__(self, size: Workload, names: list[str]) -> None:
+        self.size, self._n_waiting = size, sum(MEMBERS[name].is_optional for name in names)
+        # The optional members share about three times what RELIAB-kernel took at commit d8da68b.
+        pairs = size.n_rows * min(size.n_rows, 1500)
+        self._allowance = (
+            0.1 + pairs * (3.3e-6 + 1.4e-7 * size.n_labels) + 4e-5 * size.n_labels * size.n_features
+        )
+
+    def n_rows(self, name: str) -> int:
+        """How many of the rows to use, given the first member."""
+        return self.size.n_rows
+
+    def effort(self, name: str, is_needed: bool) -> Params | None:
+        """The member's parameters, or None to leave it out."""
+        efforts = MEMBERS[name].efforts(self.size)
+        if not MEMBERS[name].is_optional:
+            return efforts[0]
+        costs = [whole_seconds(name, effort, self.size) for effort in efforts]
+        fair = max(self._allowance / self._n_waiting, costs[-1])
+        self._n_waiting -= 1
+        if costs[-1] > self._allowance and not is_needed:
+            return None
+        best = next(position for position, cost in enumerate(costs) if cost <= fair)
+        self._allowance -= costs[best]
+        return efforts[best]
+
+    def timed(self, name: str, effort: Params, n_rows: int, work: Callable[[], Result]) -> Result:
+        """Do the work of one fit to so many rows."""
+        return work()
+
+    def affords(self, name: str, effort: Params, *fits: int) -> bool:
+        """Whether there is time for fits to these numbers of rows."""
+        return True
+
+    def reserve(self, name: str, effort: Params) -> None:
+        """Set the time of the member's final fit aside."""
+
+    def release(self) -> None:
+        """The final fits begin."""
+
+
+class Stopwatch:
+    """Seconds on the wall since its start, but for those of compiling."""
+
+    def __init__(self) -> None:
+        self._start, self._compiler = perf_counter(), COMPILER.wall
+
+    @property
+    def loading(self) -> float:
+        return min(COMPILER.wall - self._compiler, _LONGEST_LOADING)
+
+    def __call__(self) -> float:
+        compiling = COMPILER.wall - self._compiler
+        return perf_counter() - self._start - (compiling if compiling > _LONGEST_LOADING else 0)
+
+
+class TimedPlan(FixedPlan):
+    """A member's pace is its time over its declared cost: on growing samples, and then in its latest fit."""
+
+    def __init__(self, size: Workload, budget: float, elapsed: Stopwatch, probe: Probe) -> None:
+        self.size, self._budget, self._elapsed, self._probe = size, budget, elapsed, probe
+        self._paces: dict[str, float] = {}
+        self._reserved, self._blending = 0.0, True
+        # A member's code may take as long to load as what has been loaded so far.
+        self._loading = max(_SHORTEST_LOADING, elapsed.loading)
+
+    def _left(self) -> float:
+        n_held_out = self.size.n_rows * n_held_out_folds(self.size.n_rows) / N_FOLDS
+        blending = self._blending * min(n_held_out * self.size.n_labels * _CELL_SECONDS, self._budget / 5)
+        return _AIM * self._budget - self._elapsed() - self._reserved - blending
+
+    def _seconds(self, name: str, effort: Params, n_rows: float) -> float:
+        return self._paces[name] * declared_seconds(name, effort, with_rows(self.size, n_rows))
+
+    def _fits_in(self, name: str, effort: Params, share: float = 1.0) -> bool:
+        return self._paces[name] * whole_seconds(name, effort, self.size) <= share * self._left()
+
+    def _measure(self, name: str) -> None:
+        """Small samples overstate the pace, so they grow while it matters and costs little."""
+        best, *_, cheapest = MEMBERS[name].efforts(self.size)
+        n_rows = min(_FEWEST_ROWS, self.size.n_rows)
+        self._probe(name, cheapest, min(8, n_rows))  # libraries load
+        while True:
+            self.timed(name, cheapest, n_rows, lambda: self._probe(name, cheapest, n_rows))  # noqa: B023
+            is_ample = self._fits_in(name, best, 1 / 5)
+            n_rows = min(3 * n_rows, max(n_rows + 1, self.size.n_rows // 3))
+            is_dear = self._seconds(name, cheapest, n_rows) > self._left() / 6
+            if is_ample or is_dear or n_rows > self.size.n_rows // 3:
+                return
+
+    def n_rows(self, name: str) -> int:
+        self._measure(name)
+        n_rows, cheapest = self.size.n_rows, MEMBERS[name].efforts(self.size)[-1]
+        # It can do with one fold and its final fit, and with the fold alone should the pace prove wrong.
+        while n_rows > _FEWEST_ROWS and 2 * self._seconds(name, cheapest, n_rows) > self._left():
+            n_rows = max(_FEWEST_ROWS, int(0.8 * n_rows))
+        self.size = with_rows(self.size, n_rows)
+        return n_rows
+
+    def effort(self, name: str, is_needed: bool) -> Params | None:
+        efforts = MEMBERS[name].efforts(self.size)
+        if name not in self._paces:
+            # Even the smallest sample takes a while with many labels, so first go by the others' pace.
+            self._paces[name] = float(np.clip(min(self._paces.values()), 0.5, 1))
+            if self._left() < self._loading or not self._fits_in(name, efforts[-1]):
+                return None
+            self._measure(name)
+        # The better efforts must leave some time to the other members.
+        for effort in efforts[:-1]:
+            if self._fits_in(name, effort, 0.7):
+                return effort
+        return efforts[-1] if is_needed or self._fits_in(name, efforts[-1]) else None
+
+    def timed(self, name: str, effort: Params, n_rows: int, work: Callable[[], Result]) -> Result:
+        start = perf_counter() - COMPILER.wall
+        result = work()
+        declared = declared_seconds(name, effort, with_rows(self.size, n_rows))
+        self._paces[name] = (perf_counter() - COMPILER.wall - start) / declared
+        return result
+
+    def affords(self, name: str, effort: Params, *fits: int) -> bool:
+        return sum(self._seconds(name, effort, n_rows) for n_rows in fits) <= self._left()
+
+    def reserve(self, name: str, effort: Params) -> None:
+        self._reserved += self._seconds(name, effort, self.size.n_rows)
+
+    def release(self) -> None:
+        self._reserved, self._blending = 0.0, False

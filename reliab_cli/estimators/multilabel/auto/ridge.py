@@ -1,0 +1,199 @@
+"""Kernel ridge regression on the 0/1 labels. One factorisation serves all labels."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn.metrics import euclidean_distances
+from sklearn.preprocessing import normalize
+from sklearn.utils import check_random_state
+
+from reliab_cli.estimators.constraints import COUNT, POSITIVE, Rules
+from reliab_cli.estimators.multilabel.auto.relevance import label_covariances
+from reliab_cli.estimators.multilabel.common.costs import Workload
+from reliab_cli.estimators.multilabel.common.kernel_features import Space, fit_space, place
+from reliab_cli.estimators.multilabel.common.margins import MarginClassifier, constant_labels
+from reliab_cli.estimators.multilabel.common.stored import Layout
+from reliab_cli.numerics.design import DENSE_FROM, as_csr, for_distances
+from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.utils.cost import Cost
+
+_CHUNK_CELLS = 2**24
+_JITTER = 1e-6
+_MEDIAN_ROWS = 300
+_QUANTILES = 256
+_FEWEST_WORDS = 100
+_RELEVANCE_POWER = 0.75
+# Seconds for an entry of X, for a pair of rows, and for a multiplication within BLAS.
+_ENTRY_SECONDS, _PAIR_SECONDS, _PRODUCT_SECONDS = 5e-7, 3e-8, 5e-11
+
+
+class KernelRidgeBase(MarginClassifier):
+    """Subclasses supply a space for the rows, and a kernel of squared distances within it.
+
+    It is exact up to twice `n_landmarks` rows, from where Nyström's approximation is cheaper.
+    """
+
+    _targets = (0, 1)
+    _parameter_constraints: ClassVar[Rules] = {
+        "ridge": [POSITIVE],
+        "n_landmarks": [COUNT],
+        "random_state": ["random_state"],
+    }
+    _layout: ClassVar[dict[str, Layout]] = {
+        "constant_labels_": Layout("q"),
+        "means_": Layout("q"),
+        "landmarks_": Layout("landmarks d"),
+        "coefficients_": Layout("landmarks q"),
+    }
+
+    def __init__(self, *, ridge: float = 0.2, n_landmarks: int = 3000, random_state: Any = None) -> None:
+        self.ridge = ridge
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+
+    def _learn_space(self, X: sparse.csr_array, Y: Bools) -> None:
+        raise NotImplementedError
+
+    def _place(self, X: sparse.csr_array) -> sparse.csr_array:
+        raise NotImplementedError
+
+    def _kernel(self, squares: Floats) -> Floats:
+        """It may overwrite the squared distances."""
+        raise NotImplementedError
+
+    def _is_exact(self, n_rows: int) -> bool:
+        return n_rows <= 2 * self.n_landmarks
+
+    def _cost(self, size: Workload) -> Cost:
+        n, is_exact = size.n_rows, self._is_exact(size.n_rows)
+        m = n if is_exact else self.n_landmarks
+        width = min(size.n_features, 50 * size.n_entries / n) + 2 * size.n_labels
+        products = n * m * width + (m**3 / 5 if is_exact else n * m**2 / 2 + m**3 / 5)
+        seconds = size.n_entries * _ENTRY_SECONDS + n * m * _PAIR_SECONDS + products * _PRODUCT_SECONDS
+        memory = 16.0 * m**2 + 24.0 * min(n * m, _CHUNK_CELLS) + 24.0 * size.n_labels * size.n_features
+        return Cost(7e-3 + seconds, 3 * size.data_bytes + memory)
+
+    def _fit(self, X: Matrix, Y: Bools) -> None:
+        rows = as_csr(X)
+        self._learn_space(rows, Y)
+        self.means_, self.constant_labels_ = Y.mean(axis=0), constant_labels(Y, ~Y)
+        points, targets = self._place(rows), Y - self.means_
+        drawn = np.sort(check_random_state(self.random_state).permutation(len(Y))[: self.n_landmarks])
+        self.landmarks_ = points if self._is_exact(len(Y)) else points[drawn]
+        system = np.empty((self.landmarks_.shape[0],) * 2)
+        for part, kernel in self._kernel_rows(self.landmarks_):
+            system[part] = kernel
+        if self._is_exact(len(Y)):
+            system.flat[:: len(system) + 1] += self.ridge
+            right = targets
+        else:
+            system *= self.ridge
+            system.flat[:: len(system) + 1] += _JITTER * len(Y)  # equal landmarks would make it singular
+            right = np.zeros((len(system), Y.shape[1]))
+            for part, kernel in self._kernel_rows(points):
+                system += kernel.T @ kernel
+                right += kernel.T @ targets[part]
+        factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
+        self.coefficients_ = linalg.cho_solve(factor, right, check_finite=False)
+
+    def _kernel_rows(self, points: sparse.csr_array) -> Iterator[tuple[slice, Floats]]:
+        step = max(1, _CHUNK_CELLS // max(self.landmarks_.shape[0], min(points.shape[1], 10_000)))
+        for part in (slice(low, low + step) for low in range(0, points.shape[0], step)):
+            landmarks, chunk = for_distances(self.landmarks_, points[part])
+            yield part, self._kernel(euclidean_distances(chunk, landmarks, squared=True))
+
+    def _scores(self, X: Matrix) -> Floats:
+        chunks = self._kernel_rows(self._place(as_csr(X)))
+        return np.vstack([kernel @ self.coefficients_ for _, kernel in chunks]) + self.means_
+
+
+class PlainKernelRidge(KernelRidgeBase):
+    """exp(−distance / median distance) in RELIAB-kernel's space, where all features count alike."""
+
+    _layout: ClassVar[dict[str, Layout]] = {
+        **KernelRidgeBase._layout,
+        "factors_": Layout("d"),
+        "shift_": Layout("d"),
+    }
+
+    def _learn_space(self, X: sparse.csr_array, Y: Bools) -> None:
+        space, _ = fit_space(X, _MEDIAN_ROWS, self.random_state)
+        self.factors_, self.shift_, self.unit_rows_, _, self.median_ = space
+
+    def _place(self, X: sparse.csr_array) -> sparse.csr_array:
+        return place(Space(self.factors_, self.shift_, self.unit_rows_, X[:0], self.median_), X)
+
+    def _kernel(self, squares: Floats) -> Floats:
+        squares /= self.median_
+        squares += 1e-6  # at 0 the root would magnify rounding errors
+        return np.exp(np.negative(np.sqrt(squares, out=squares), out=squares), out=squares)
+
+
+class WeightedKernelRidge(KernelRidgeBase):
+    """exp(−distance²) in a space where a feature counts by its correlation with the labels.
+
+    Measurements are replaced by their ranks. Words, which are many and sparse, get roots, inverse document
+    frequencies and rows of unit length. The two kinds share the distance as they share the correlation.
+    """
+
+    _layout: ClassVar[dict[str, Layout]] = {
+        **KernelRidgeBase._layout,
+        "ranked_": Layout("ranked", "d"),
+        "quantiles_": Layout("ranked quantiles"),
+        "rank_weights_": Layout("ranked"),
+        "word_weights_": Layout("d"),
+    }
+
+    def _learn_space(self, X: sparse.csr_array, Y: Bools) -> None:
+        counts = np.bincount(X.indices, minlength=X.shape[1])
+        self.ranked_ = _measurements(X, counts)
+        ascending = np.sort(X[:, self.ranked_].toarray(), axis=0)
+        self.quantiles_ = ascending[np.linspace(0, len(Y) - 1, min(len(Y), _QUANTILES)).astype(int)].T.copy()
+        ranks = self._ranks(X)
+        self.word_weights_ = (np.log((1 + len(Y)) / (1 + counts)) + 1) * (counts > 0)
+        self.word_weights_[self.ranked_] = 0
+        word_relevance, word_signal = _relevance(self._words(X), Y)
+        rank_relevance, rank_signal = _relevance(ranks, Y)
+        self.word_weights_ *= word_relevance
+        share = word_signal / (word_signal + rank_signal) if word_signal else 0.0
+        # Two rows then lie at a squared distance of about 1 if all is words, and of 2 if nothing is.
+        self.word_length_ = float(np.sqrt(share / 2))
+        variance = ranks.var(axis=0) @ rank_relevance**2
+        self.rank_weights_ = rank_relevance * np.sqrt((1 - share) / variance if variance else 0)
+
+    def _ranks(self, X: sparse.csr_array) -> Floats:
+        ranks = X[:, self.ranked_].toarray(order="F")
+        for column, quantiles in zip(ranks.T, self.quantiles_, strict=True):
+            column[:] = quantiles.searchsorted(column, "left") + quantiles.searchsorted(column, "right")
+        return ranks
+
+    def _words(self, X: sparse.csr_array) -> sparse.csr_array:
+        values = np.sign(X.data) * np.sqrt(np.abs(X.data)) * self.word_weights_[X.indices]
+        return as_csr(normalize(sparse.csr_array((values, X.indices, X.indptr), X.shape), copy=False))
+
+    def _place(self, X: sparse.csr_array) -> sparse.csr_array:
+        ranks = self._ranks(X) * self.rank_weights_
+        starts = np.arange(X.shape[0] + 1) * len(self.ranked_)
+        points = sparse.csr_array((ranks.ravel(), np.tile(self.ranked_, X.shape[0]), starts), X.shape)
+        return points + self._words(X) * self.word_length_ if self.word_length_ else points
+
+    def _kernel(self, squares: Floats) -> Floats:
+        return np.exp(np.negative(squares, out=squares), out=squares)
+
+
+def _measurements(X: sparse.csr_array, counts: Ints) -> Ints:
+    """The columns to rank: all that are used or, among many sparse ones, the filled ones of many values."""
+    used, filled = np.flatnonzero(counts), np.flatnonzero(counts > X.shape[0] / 2)
+    if X.nnz >= DENSE_FROM * X.shape[0] * len(used) or len(used) - len(filled) < _FEWEST_WORDS:
+        return used
+    values = X[:, filled].toarray()
+    return filled[((values > values.min(axis=0)) & (values < values.max(axis=0))).any(axis=0)]
+
+
+def _relevance(X: Matrix, Y: Bools) -> tuple[Floats, float]:
+    """Each column's weight, and how much of the labels' variance all columns explain beyond chance."""
+    explained = (label_covariances(X, Y) ** 2).sum(axis=1)
+    chance = np.count_nonzero(explained) * Y.var(axis=0).sum() / len(Y)
+    return explained ** (_RELEVANCE_POWER / 2), float(max(explained.sum() - chance, 0.01 * chance))

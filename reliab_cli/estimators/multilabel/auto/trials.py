@@ -1,0 +1,90 @@
+"""One member on the inner folds: the choice of its ridge, and its calibrated held-out scores."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.estimators.multilabel.auto.blending import calibrated, fit_calibration
+from reliab_cli.estimators.multilabel.auto.members import MEMBERS, Params, scores_of
+from reliab_cli.estimators.multilabel.auto.planning import TUNING_ROWS, FixedPlan
+from reliab_cli.utils.arrays import Bools, Floats, Ints
+
+
+class MemberTrial(NamedTuple):
+    effort: Params
+    model: Any  # of the last fold
+    calibration: Floats
+    probabilities: Floats  # of the held-out rows, fold after fold
+
+
+class _Attempt(NamedTuple):
+    model: Any
+    scores: list[Floats]  # of the first folds
+
+
+@dataclass
+class InnerFolds:
+    X: sparse.csr_array
+    Y: Bools
+    folds: list[tuple[Ints, Ints]]
+    plan: FixedPlan
+    seed: int
+
+    def held_out_labels(self, n_folds: int | None = None) -> Bools:
+        return self.Y[np.concatenate([held for _, held in self.folds[:n_folds]])]
+
+    def try_member(self, name: str, effort: Params, is_needed: bool) -> MemberTrial | None:
+        """None if the time runs out. A member that is needed gives up folds instead, for all members."""
+        member = MEMBERS[name]
+        params = {**effort, "random_state": self.seed}
+        params |= {"ridge": member.ridges[member.first_ridge]} if member.ridges else {}
+        attempt = self._extended(name, effort, _Attempt(member.factory(**params), []), 1)
+        if member.ridges and self.plan.affords(name, effort, *self._sizes(1), len(self.Y)):
+            attempt = self._with_best_ridge(name, effort, attempt)
+        while (done := len(attempt.scores)) < len(self.folds):
+            if self.plan.affords(name, effort, *self._sizes(done), *[len(self.Y)] * is_needed):
+                attempt = self._extended(name, effort, attempt, done + 1)
+            elif is_needed:
+                self.folds = self.folds[:done]
+            else:
+                return None
+        terms = member.terms(np.vstack(attempt.scores))
+        calibration, _ = fit_calibration(terms, self.held_out_labels())
+        return MemberTrial(effort, attempt.model, calibration, calibrated(terms, calibration))
+
+    def _sizes(self, first: int) -> list[int]:
+        return [len(train) for train, _ in self.folds[first:]]
+
+    def _extended(self, name: str, effort: Params, attempt: _Attempt, n_folds: int) -> _Attempt:
+        for train, held in self.folds[len(attempt.scores) : n_folds]:
+
+            def work(train: Ints = train, held: Ints = held) -> Floats:
+                return scores_of(attempt.model.fit(self.X[train], self.Y[train]), self.X[held])
+
+            attempt.scores.append(self.plan.timed(name, effort, len(train), work))
+        return attempt
+
+    def _with_best_ridge(self, name: str, effort: Params, attempt: _Attempt) -> _Attempt:
+        """Walk along the ridges while the log loss of the calibrated scores falls."""
+        member, n_held_out = MEMBERS[name], np.cumsum([len(held) for _, held in self.folds])
+        n_folds = min(int(np.searchsorted(n_held_out, TUNING_ROWS)) + 1, len(self.folds))
+        another_and_the_rest = [*self._sizes(0), len(self.Y)]
+
+        def loss_of(attempt: _Attempt) -> float:
+            scores = np.vstack(self._extended(name, effort, attempt, n_folds).scores)
+            return fit_calibration(member.terms(scores), self.held_out_labels(n_folds))[1]
+
+        best, least = attempt, loss_of(attempt)
+        for ridges in (member.ridges[member.first_ridge + 1 :], member.ridges[: member.first_ridge][::-1]):
+            for ridge in ridges:
+                if not self.plan.affords(name, effort, *another_and_the_rest):
+                    return best
+                rival = _Attempt(member.factory(**attempt.model.get_params() | {"ridge": ridge}), [])
+                if (loss := loss_of(rival)) >= least:
+                    break
+                best, least = rival, loss
+            if best is not attempt:
+                break
+        return best

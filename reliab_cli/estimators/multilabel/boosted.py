@@ -1,0 +1,201 @@
+"""Gradient-boosted trees for each label, grown by LightGBM."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, SHARE, TWO_OR_MORE, Rules
+from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, draw_seed
+from reliab_cli.estimators.multilabel.common.costs import Workload
+from reliab_cli.estimators.multilabel.common.stored import Layout
+from reliab_cli.estimators.multilabel.common.trees import TREE_LAYOUT, Trees
+from reliab_cli.numerics.design import as_csr, with_short_indices
+from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.utils.cost import Cost
+from reliab_cli.utils.errors import InputError
+
+_CERTAIN = 30.0  # the logit of a constant label
+_ENTRY_SECONDS, _BIN_SECONDS = 2e-8, 2e-8  # for a tree: per non-zero of X, and per bin and leaf
+_MOST_BINS = 63
+_MOST_LEAVES = 2**17  # LightGBM's limit
+
+
+class BoostedTrees(MultiLabelClassifier):
+    """Gradient-boosted trees for each label, grown by LightGBM.
+
+    The trees are kept as plain arrays, so a stored model predicts without LightGBM.
+
+    Parameters
+    ----------
+    n_trees : int, default=100
+        Trees for each label.
+    learning_rate : float, default=0.1
+        The factor of each tree's values.
+    max_leaves : int, default=31
+        The most leaves of a tree, up to 131,072.
+    min_samples_leaf : int, default=5
+        The fewest training rows in a leaf. LightGBM's 20 would leave rare words unused.
+    max_features : float, default=0.5
+        The share of the features that is drawn for each tree.
+    ridge : float, default=1.0
+        The L2 penalty on the leaves' values, which steadies rare labels.
+    random_state : int, RandomState or None, default=None
+        Draws the features.
+
+    Attributes
+    ----------
+    roots_ : ndarray of shape (n_all_trees,)
+        Each tree's first node. Nodes are numbered through all labels' trees.
+    children_ : ndarray of shape (n_nodes, 2)
+        Each node's children; -1 for a leaf.
+    features_, thresholds_ : ndarray of shape (n_nodes,)
+        A row goes to the second child if this feature exceeds this threshold.
+    leaf_logits_ : sparse array of shape (n_nodes, n_labels)
+        What each leaf adds to its label's logit.
+    classes_ : ndarray of shape (n_labels, 2)
+        0 and 1, for each label.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    References
+    ----------
+    .. [1] LightGBM, the library that grows the trees.
+
+    Examples
+    --------
+    >>> from reliab_cli import BoostedTrees, load_dataset
+    >>> data = load_dataset("emotions")
+    >>> model = BoostedTrees(n_trees=10, random_state=0).fit(data.X[:200], data.Y[:200])
+    >>> model.predict(data.X[200:]).shape
+    (393, 6)
+    """
+
+    _parameter_constraints: ClassVar[Rules] = {
+        "n_trees": [COUNT],
+        "learning_rate": [POSITIVE],
+        "max_leaves": [TWO_OR_MORE],
+        "min_samples_leaf": [COUNT],
+        "max_features": [SHARE],
+        "ridge": [NON_NEGATIVE],
+        "random_state": ["random_state"],
+    }
+    _layout: ClassVar[dict[str, Layout]] = {**TREE_LAYOUT, "leaf_logits_": Layout("nodes q")}
+
+    def __init__(
+        self,
+        *,
+        n_trees: int = 100,
+        learning_rate: float = 0.1,
+        max_leaves: int = 31,
+        min_samples_leaf: int = 5,
+        max_features: float = 0.5,
+        ridge: float = 1.0,
+        random_state: Any = None,
+    ) -> None:
+        self.n_trees = n_trees
+        self.learning_rate = learning_rate
+        self.max_leaves = max_leaves
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.ridge = ridge
+        self.random_state = random_state
+
+    def _validate_params(self) -> None:
+        super()._validate_params()
+        if self.max_leaves > _MOST_LEAVES:
+            raise ValueError(
+                f"The 'max_leaves' parameter must be at most {_MOST_LEAVES}. Got {self.max_leaves}."
+            )
+
+    def _cost(self, size: Workload) -> Cost:
+        n_trees, n_bins = self.n_trees * size.n_labels, min(_MOST_BINS * size.n_features, size.n_entries / 3)
+        tree = self.max_features * (size.n_entries * _ENTRY_SECONDS + n_bins * self.max_leaves * _BIN_SECONDS)
+        memory = self.max_leaves * (200.0 * n_trees + 16.0 * n_bins) + 500.0 * size.n_features
+        return Cost(n_trees * (tree + 3e-4), size.data_bytes + memory + 2**27)
+
+    def _lightgbm_params(self) -> dict[str, Any]:
+        return {
+            "objective": "binary",
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.max_leaves,
+            "min_data_in_leaf": self.min_samples_leaf,
+            "feature_fraction": self.max_features,
+            "lambda_l2": self.ridge,
+            "max_bin": _MOST_BINS,
+            "seed": draw_seed(self.random_state),
+            "use_missing": False,  # so that a split is one comparison
+            "deterministic": True,
+            "force_row_wise": True,  # left open, it is chosen by a timing
+            "num_threads": 1,
+            "verbosity": -1,
+        }
+
+    def _datasets(
+        self, lightgbm: Any, params: Any, X: sparse.csr_array, Y: Bools
+    ) -> Iterator[tuple[Any, Ints]]:
+        """For each label, LightGBM's rows, and the columns of X that they hold."""
+        used = np.unique(X.indices) if X.nnz else np.zeros(1, np.int64)
+        points = sparse.csr_matrix(with_short_indices(X[:, used]))
+        binned = lightgbm.Dataset(points, Y[:, 0].astype(np.float32), params=params).construct()
+        for y in Y.T:
+            yield binned.set_label(y.astype(np.float32)), used
+
+    def _fit(self, X: Matrix, Y: Bools) -> None:
+        lightgbm, params, forests = _import_lightgbm(), self._lightgbm_params(), []
+        for y, (dataset, used) in zip(Y.T, self._datasets(lightgbm, params, as_csr(X), Y), strict=True):
+            if y.all() or not y.any():
+                trees = [{"leaf_value": _CERTAIN if y[0] else -_CERTAIN}]
+            else:
+                booster = lightgbm.train(
+                    params | dataset.params, dataset, self.n_trees, keep_training_booster=True
+                )
+                trees = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
+            flat, logits = _flatten(trees)
+            forests.append((flat._replace(features=used[flat.features]), logits))
+        sizes = [len(logits) for _, logits in forests]
+        parts = list(zip((trees for trees, _ in forests), np.cumsum([0, *sizes[:-1]]), strict=True))
+        self.roots_ = np.concatenate([trees.roots + first for trees, first in parts])
+        self.children_ = np.vstack([_renumbered(trees.children, first) for trees, first in parts])
+        self.features_ = np.concatenate([trees.features for trees, _ in parts]).astype(np.int32)
+        self.thresholds_ = np.concatenate([trees.thresholds for trees, _ in parts])
+        self.leaf_logits_ = sparse.block_diag(
+            [sparse.csr_array(logits[:, None]) for _, logits in forests], "csr"
+        )
+
+    def _confidences(self, X: Matrix) -> Floats:
+        trees = Trees(self.roots_, self.children_, self.features_, self.thresholds_)
+        return expit(trees.sum_leaves(X, self.leaf_logits_))
+
+
+def _import_lightgbm() -> Any:
+    try:
+        import lightgbm
+    except (ImportError, OSError) as error:
+        raise InputError(
+            f"boosted needs LightGBM, which does not load ({str(error).splitlines()[0]}). Install it with "
+            "'pip install lightgbm'; it needs OpenMP, which is libomp on macOS and libgomp1 on Debian."
+        ) from error
+    return lightgbm
+
+
+def _flatten(trees: list[dict[str, Any]]) -> tuple[Trees, Floats]:
+    """LightGBM's nested nodes, level by level, and each node's logit."""
+    nodes, children = list(trees), []
+    for node in nodes:  # the list grows as it is read
+        if "left_child" in node:
+            children.append((len(nodes), len(nodes) + 1))
+            nodes += [node["left_child"], node["right_child"]]
+        else:
+            children.append((-1, -1))
+    features = np.array([node.get("split_feature", 0) for node in nodes])
+    thresholds, logits = (
+        np.array([node.get(key, 0) for node in nodes], np.float64) for key in ("threshold", "leaf_value")
+    )
+    return Trees(np.arange(len(trees)), np.array(children), features, thresholds), logits
+
+
+def _renumbered(children: Ints, first: int) -> Ints:
+    return np.where(children < 0, -1, children + first).astype(np.int32)

@@ -1,0 +1,98 @@
+"""Binary relevance (Boutell, Luo, Shen and Brown, 2004)."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import expit
+
+from reliab_cli.estimators.multilabel.common.base import linear_logits
+from reliab_cli.estimators.multilabel.common.base_learner import (
+    NominalGroups,
+    Transformation,
+    fit_clone,
+    probability_of_true,
+)
+from reliab_cli.estimators.multilabel.common.costs import Workload
+from reliab_cli.estimators.multilabel.common.sharing import once
+from reliab_cli.estimators.multilabel.common.stored import Layout
+from reliab_cli.numerics.design import as_csr
+from reliab_cli.numerics.weka.logistic import fit_binary
+from reliab_cli.utils.arrays import Bools, Floats, Matrix
+from reliab_cli.utils.cost import Cost
+
+
+class BinaryRelevance(Transformation):
+    """One binary model for each label.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier, default=None
+        The base learner. By default it is Weka's logistic model, with almost no penalty.
+    max_iter : int, default=1000
+        The most iterations of the default base learner.
+    dtype : {"float64", "float32"}, default="float64"
+        Precision of the default base learner. "float32" is faster on large data.
+    nominal_groups : list of lists of int, default=None
+        The column numbers of each nominal feature, so that identifiers can be dropped as Weka drops them.
+    random_state : int, RandomState or None, default=None
+        Seeds a base learner that has no seed of its own.
+
+    Attributes
+    ----------
+    coefficients_ : ndarray of shape (n_labels, n_features + 1)
+        Each label's weights, with the intercept last.
+    estimators_ : list
+        Each label's fitted model, in place of `coefficients_` if `estimator` is given.
+    n_iter_ : ndarray of int
+        Each model's iterations, with the default base learner.
+    classes_ : ndarray of shape (n_labels, 2)
+        0 and 1, for each label.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    References
+    ----------
+    .. [1] Boutell, Luo, Shen and Brown, 2004.
+
+    Examples
+    --------
+    >>> from reliab_cli import BinaryRelevance, load_dataset
+    >>> data = load_dataset("emotions")
+    >>> model = BinaryRelevance().fit(data.X[:200], data.Y[:200])
+    >>> model.predict(data.X[200:]).shape
+    (393, 6)
+    """
+
+    _family = "br"
+    _layout: ClassVar[dict[str, Layout]] = {"coefficients_": Layout("q d+1")}
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        max_iter: int = 1000,
+        dtype: str = "float64",
+        nominal_groups: NominalGroups = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.max_iter = max_iter
+        self.dtype = dtype
+        self.nominal_groups = nominal_groups
+        self.random_state = random_state
+
+    def _cost(self, size: Workload) -> Cost:
+        return self._cost_of_models(size, size.n_labels)
+
+    def _fit(self, X: Matrix, Y: Bools) -> None:
+        if self.estimator is None:
+            self.coefficients_, self.n_iter_ = once(
+                fit_binary, as_csr(X), Y, self._nominals(), self._solver_options()
+            )
+        else:
+            self.estimators_ = [fit_clone(self.estimator, X, label, self.random_state) for label in Y.T]
+
+    def _confidences(self, X: Matrix) -> Floats:
+        if self.estimator is None:
+            return expit(linear_logits(X, self.coefficients_))
+        return np.column_stack([probability_of_true(model, X) for model in self.estimators_])

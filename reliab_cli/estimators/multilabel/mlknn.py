@@ -1,0 +1,122 @@
+"""ML-kNN (Zhang and Zhou, 2007)."""
+
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import pairwise_distances_chunked
+
+from reliab_cli.estimators.constraints import COUNT, POSITIVE, Rules
+from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
+from reliab_cli.estimators.multilabel.common.costs import ENTRY_SECONDS, Workload
+from reliab_cli.estimators.multilabel.common.scaling import unit_range
+from reliab_cli.estimators.multilabel.common.sharing import once
+from reliab_cli.estimators.multilabel.common.stored import Layout
+from reliab_cli.numerics.design import as_csr, for_distances
+from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.utils.cost import Cost
+
+
+class MLkNN(MultiLabelClassifier):
+    """A label's posterior, given how many of the nearest training rows have it.
+
+    Distances are Euclidean, on features scaled to [0, 1]; of equally near rows the earlier ones count.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=10
+        The rows that count.
+    smoothing : float, default=1.0
+        Added to every count from which a probability is estimated.
+
+    Attributes
+    ----------
+    factors_ : ndarray of shape (n_features,)
+        One over each feature's range; 0 for a constant one.
+    points_ : sparse array of shape (n_rows, n_features)
+        The scaled training rows.
+    labels_ : ndarray of shape (n_rows, n_labels)
+        Their labels.
+    posteriors_ : ndarray of shape (n_labels, n_neighbors + 1)
+        Each label's probability for each count among the neighbours.
+    classes_ : ndarray of shape (n_labels, 2)
+        0 and 1, for each label.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    References
+    ----------
+    .. [1] Zhang and Zhou, 2007.
+
+    Examples
+    --------
+    >>> from reliab_cli import MLkNN, load_dataset
+    >>> data = load_dataset("emotions")
+    >>> model = MLkNN().fit(data.X[:200], data.Y[:200])
+    >>> model.predict(data.X[200:]).shape
+    (393, 6)
+    """
+
+    _parameter_constraints: ClassVar[Rules] = {
+        "n_neighbors": [COUNT],
+        "smoothing": [POSITIVE],
+    }
+    _layout: ClassVar[dict[str, Layout]] = {
+        "factors_": Layout("d"),
+        "points_": Layout("rows d"),
+        "labels_": Layout("rows q"),
+        "posteriors_": Layout("q counts"),
+    }
+
+    def __init__(self, *, n_neighbors: int = 10, smoothing: float = 1.0) -> None:
+        self.n_neighbors = n_neighbors
+        self.smoothing = smoothing
+
+    def _cost(self, size: Workload) -> Cost:
+        return Cost(
+            size.n_rows**2 * (1e-7 + size.n_features * ENTRY_SECONDS),
+            size.data_bytes + min(2**29, 40.0 * size.n_rows**2),
+        )
+
+    def _fit(self, X: Matrix, Y: Bools) -> None:
+        scaling = unit_range(as_csr(X))
+        self.factors_ = np.zeros(X.shape[1])
+        self.factors_[scaling.columns] = scaling.factors
+        self.points_, self.labels_ = self._scale(X), Y
+        k, s = min(self.n_neighbors, len(Y) - 1), self.smoothing
+        counts = once(_count_neighbours, self.points_, Y, None, k)
+        joint = []
+        for has in (Y, ~Y):
+            seen = np.array([np.bincount(counts[has[:, j], j], minlength=k + 1) for j in range(Y.shape[1])])
+            n_rows = has.sum(axis=0)[:, None]
+            joint.append((s + n_rows) * (s + seen) / (s * (k + 1) + n_rows))
+        self.posteriors_ = joint[0] / (joint[0] + joint[1])
+
+    def _scale(self, X: Matrix) -> sparse.csr_array:
+        return as_csr(as_csr(X) @ sparse.diags_array(self.factors_))
+
+    def _confidences(self, X: Matrix) -> Floats:
+        k = self.posteriors_.shape[1] - 1
+        counts = once(_count_neighbours, self.points_, self.labels_, self._scale(X), k)
+        return self.posteriors_[np.arange(len(self.posteriors_)), counts]
+
+
+def _count_neighbours(points: sparse.csr_array, Y: Bools, queries: sparse.csr_array | None, k: int) -> Ints:
+    """How many of each query's k nearest points have each label. Without queries, each point's others."""
+    labels, leave_self_out = sparse.csr_array(Y, dtype=np.int64), queries is None
+    asked = points if queries is None else queries
+
+    def count(distances: Floats, first: int) -> Ints:
+        distances = distances.round(9)  # so that rounding errors do not decide among equal distances
+        if leave_self_out:
+            np.fill_diagonal(distances[:, first:], np.inf)
+        kth = np.partition(distances, k - 1, axis=1)[:, k - 1 : k]
+        nearer, tied = distances < kth, distances == kth
+        chosen = nearer | (tied & (tied.cumsum(axis=1) <= k - nearer.sum(axis=1, keepdims=True)))
+        return (sparse.csr_array(chosen) @ labels).toarray()
+
+    if k == 0:
+        return np.zeros((asked.shape[0], labels.shape[1]), np.int64)
+    known, unknown = for_distances(points, asked)
+    chunks = pairwise_distances_chunked(unknown, known, reduce_func=count, working_memory=64, squared=True)
+    return np.vstack(list(chunks))

@@ -1,0 +1,240 @@
+"""From a method's entry in a config to an estimator."""
+
+import inspect
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import reduce
+from importlib import import_module
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from reliab_cli.methods import registry
+from reliab_cli.methods.code_version import PACKAGE, package_version
+from reliab_cli.methods.instances import copy_with, seed_parts
+from reliab_cli.methods.live import LiveObject
+from reliab_cli.methods.ownership import file_of
+from reliab_cli.methods.user_code import UserCode
+from reliab_cli.utils.errors import InputError, suggestion
+
+_IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*:[^\W\d]\w*(\.[^\W\d]\w*)*")
+
+
+@dataclass(frozen=True)
+class MethodSpec:
+    """All that a worker needs to build a method. Its display name is no part of it."""
+
+    method: str
+    params: dict[str, Any]
+    grid: dict[str, list[Any]]
+    code: UserCode
+    own_modules: tuple[str, ...]  # those of this package that it uses
+    live: dict[str, LiveObject]  # the classes and estimators, by their names in the config, that have no file
+
+    @classmethod
+    def of(
+        cls,
+        method: str,
+        params: dict[str, Any],
+        task: str | None,
+        folder: Path,
+        grid: dict[str, list[Any]] | None = None,
+        objects: Mapping[str, Any] | None = None,
+    ) -> "MethodSpec":
+        """Find the code of the method and of the estimators among its parameters.
+
+        task: the one whose built-in methods it may name. objects: what stands behind some of the names.
+        """
+        grid, objects = grid or {}, objects or {}
+        named = [method, *_nested_methods([params, grid])]
+        for name in (name for name in named if name not in objects):
+            _check_name(
+                name, registry.method_names(task) if task and name == method else list(registry.METHODS)
+            )
+        mentioned = [*named, *_texts([params, grid])]
+        live = {name: LiveObject(objects[name]) for name in mentioned if name in objects}
+        live |= {name: LiveObject(find_class(name)) for name in {*named} - {*live} if _has_no_file(name)}
+        modules = {_module_of(name) for name in named if name not in live}
+        code = UserCode.read(modules.union(*(each.modules for each in live.values())), folder, bool(live))
+        used = modules.union(code.imported, *(each.modules for each in live.values()))
+        return cls(method, params, grid, code, tuple(sorted(_ours_among(used, code))), live)
+
+    @property
+    def settings(self) -> list[dict[str, Any]]:
+        """Every point of the grid; one empty setting if there is no grid."""
+        names = sorted(self.grid)
+        return [
+            dict(zip(names, values, strict=True)) for values in product(*(self.grid[name] for name in names))
+        ]
+
+    def version(self, *modules: str) -> str:
+        """The version of the method's code together with these modules of ours."""
+        ours = package_version(tuple(sorted({*self.own_modules, *modules})))
+        return " ".join([ours, self.code.version, *(each.version for _, each in sorted(self.live.items()))])
+
+    def import_code(self) -> None:
+        for method in {self.method, *_nested_methods([self.params, self.grid])} - self.live.keys():
+            find_class(method)
+
+    def factory(self) -> Any:
+        """The class or function. Call this, and use the result, inside `code.importable()`."""
+        return self.live[self.method].value if self.method in self.live else find_class(self.method)
+
+    def build(self, offered: dict[str, Any], setting: dict[str, Any] | None = None) -> Any:
+        """A new estimator. Call it, and use the estimator, inside `code.importable()`."""
+        return build_estimator(self.method, self.params | (setting or {}), offered, self.live)
+
+
+def build_estimator(
+    method: str,
+    params: dict[str, Any],
+    offered: dict[str, Any] | None = None,
+    live: Mapping[str, LiveObject] | None = None,
+) -> Any:
+    """An estimator with `params`, and with those of `offered` that it declares and `params` leaves unset.
+
+    A value { method = ..., params = {...} } becomes an estimator too; `outer__inner` names reach into it.
+    Unknown names are refused, and so are values that break the constraints which a class declares.
+    """
+    offered, live = offered or {}, live or {}
+    found = live[method].value if method in live else find_class(method)
+    is_instance = not inspect.isclass(found) and (hasattr(found, "fit") or not callable(found))
+    declared, takes_any = _parameters(type(found) if is_instance else found)
+    if is_instance and hasattr(found, "get_params"):
+        declared += [name for name in found.get_params() if "__" not in name]  # a pipeline's steps
+    direct = {name: value for name, value in params.items() if "__" not in name}
+    for name in direct:
+        if name not in declared and not takes_any:
+            raise InputError(f"{method} has no parameter {name!r}. {suggestion(name, declared)}")
+    seed = {name: value for name, value in offered.items() if name == "random_state"}
+    arguments = {name: value for name, value in offered.items() if name in declared}
+    given = {name: _build_nested(value, seed, live) for name, value in direct.items()}
+    try:
+        if is_instance:
+            estimator = seed_parts(copy_with(found, arguments, given), seed)
+        else:
+            estimator = found(**arguments | given)
+        if reaching := {
+            name: _build_nested(params[name], seed, live) for name in params.keys() - direct.keys()
+        }:
+            known = estimator.get_params()
+            for name in reaching.keys() - known.keys():
+                raise InputError(f"it has no parameter {name!r}. {suggestion(name, known)}")
+            estimator.set_params(**reaching)
+        _check_values(estimator)
+    except (Exception, SystemExit) as error:  # a user's constructor may raise anything
+        classes = [
+            text for text in _texts([*direct.values()]) if _IMPORT_PATH.fullmatch(text) and text in str(error)
+        ]
+        hint = f' Write an estimator as {{ method = "{classes[0]}" }}.' if classes else ""
+        raise InputError(f"{method} cannot be built: {error}{hint}") from error
+    return estimator
+
+
+def find_class(method: str) -> Any:
+    if method in registry.METHODS:
+        return registry.load_method(method)
+    _check_name(method, list(registry.METHODS))
+    module_name, _, attribute = method.partition(":")
+    try:
+        module = import_module(module_name)
+    except (Exception, SystemExit) as error:  # importing runs the user's code
+        if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(f"{error.name}."):
+            raise InputError(
+                f"there is no module {module_name!r}. Install it, or put "
+                f"{module_name.replace('.', '/')}.py beside the config."
+            ) from error
+        raise InputError(f"importing {module_name} failed: {type(error).__name__}: {error}") from error
+    try:
+        found = reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        found = None
+    if not callable(found):
+        classes = [name for name, value in vars(module).items() if inspect.isclass(value)]
+        raise InputError(f"{module_name} has no class {attribute!r}. {suggestion(attribute, classes)}")
+    return found
+
+
+def _check_name(method: str, built_in: list[str]) -> None:
+    if ".py:" in method:
+        raise InputError(f"leave out the .py: write {method.replace('.py:', ':')!r}.")
+    if method in built_in or _IMPORT_PATH.fullmatch(method):
+        return
+    if method in registry.METHODS:
+        raise InputError(f"{method!r} is a method of the {registry.METHODS[method].task} task.")
+    if ":" in method or "." in method:
+        raise InputError(f"{method!r} must have the form module:Class, as in my_file:MyClassifier.")
+    raise InputError(f"unknown method {method!r}. {suggestion(method, built_in)}")
+
+
+def _parameters(factory: Any) -> tuple[list[str], bool]:
+    """The names that the constructor declares, and whether it takes any others."""
+    parameters = inspect.signature(factory).parameters.values()
+    named = [p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+    return named, any(p.kind is p.VAR_KEYWORD for p in parameters)
+
+
+def _check_values(estimator: Any) -> None:
+    inner = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    for part in (estimator, *inner):
+        if hasattr(part, "_parameter_constraints") and not inspect.isclass(part):
+            part._validate_params()
+
+
+def _is_estimator(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("method"), str)
+
+
+def _nested_methods(value: Any) -> Iterator[str]:
+    """The methods named anywhere in the values of a list of tables."""
+    for table in value:
+        items = table.values() if isinstance(table, dict) else table if isinstance(table, list) else ()
+        yield from (item["method"] for item in items if _is_estimator(item))
+        yield from _nested_methods([i.get("params") if _is_estimator(i) else i for i in items])
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def _build_nested(value: Any, offered: dict[str, Any], live: Mapping[str, LiveObject]) -> Any:
+    if isinstance(value, str) and value in live and not _IMPORT_PATH.fullmatch(value):
+        return deepcopy(live[value].value)  # one that a config cannot spell, such as a tuple or a function
+    if _is_estimator(value):
+        params = value.get("params", {})
+        if value.keys() - {"method", "params"} or not isinstance(params, dict):
+            raise InputError(f'write the estimator as {{ method = "{value["method"]}", params = {{...}} }}.')
+        return build_estimator(value["method"], params, offered, live)
+    if isinstance(value, list):
+        return [_build_nested(item, offered, live) for item in value]
+    if isinstance(value, dict):
+        return {key: _build_nested(item, offered, live) for key, item in value.items()}
+    return value
+
+
+def _module_of(method: str) -> str:
+    return registry.METHODS[method].module if method in registry.METHODS else method.partition(":")[0]
+
+
+def _has_no_file(method: str) -> bool:
+    """Whether it is of a notebook or of the running script, whose code in memory is what counts."""
+    module = _module_of(method)
+    return module == "__main__" or (module in sys.modules and file_of(sys.modules[module]) is None)
+
+
+def _ours_among(used: set[str], code: UserCode) -> set[str]:
+    """Our modules among these imported names. A public class stands for its module."""
+    homes = {f"{PACKAGE}.{method.attribute}": method.module for method in registry.METHODS.values()}
+    ours = {homes.get(name, name) for name in used if name.startswith(f"{PACKAGE}.")}
+    if PACKAGE in used:  # as in `import reliab_cli`, with the class named further down
+        text = b" ".join(source.text for source in code.sources.values()).decode(errors="replace")
+        words = set(re.findall(r"\w+", text))
+        ours |= {method.module for method in registry.METHODS.values() if method.attribute in words}
+    return ours

@@ -1,0 +1,36 @@
+"""A user's own multi-label metric: `f(Y, scores, predictions)`, or one of scikit-learn's kind."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from reliab_cli.metrics.outcome import Outcome
+from reliab_cli.utils.errors import InputError
+
+
+def measure_with(function: Callable[..., Any], outcome: Outcome) -> float:
+    """The function gets copies, which it may change; labels and predictions are integers, 0 or 1."""
+    value = np.asarray(function(outcome.Y.astype(int), *_answers_for(function, outcome)))
+    if value.size != 1 or value.dtype.kind not in "biuf":
+        found = repr(value.item()) if value.size == 1 else f"an array of shape {value.shape}"
+        raise InputError(f"The metric {name_of(function)!r} must return one number, but returned {found}.")
+    return float(value.item())
+
+
+def _answers_for(function: Callable[..., Any], outcome: Outcome) -> list[Any]:
+    """A function of two arguments gets the predictions if the second is named so, else the scores."""
+    parameters = inspect.signature(function).parameters.values()
+    names = [each.name.lower() for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    is_optional = [each.default is not each.empty for each in parameters]
+    # An optional third argument, such as sample_weight, is not meant for the predictions.
+    takes_two = len(names) == 2 or (len(names) > 2 and is_optional[2] and "pred" not in names[2])
+    if takes_two and not any(each.kind is each.VAR_POSITIONAL for each in parameters):
+        return [outcome.predictions.astype(int) if "pred" in names[1] else outcome.scores.copy()]
+    return [outcome.scores.copy(), outcome.predictions.astype(int) if outcome.has_predictions else None]
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    inner = getattr(function, "func", function)  # that of a functools.partial
+    return str(getattr(inner, "__name__", type(inner).__name__))

@@ -1,0 +1,99 @@
+"""Where each row's true labels stand among its scores. All ranking measures follow from that."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from reliab_cli.numerics.kernels import kernel, lean_kernel
+from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.utils.errors import InputError
+
+# MULAN sorts with Weka 3.7.10, which takes values closer than this for equal.
+NEAR_TIE = 1e-6
+# Scores that are all smaller than this are on another scale than the probabilities that MULAN ranks.
+SMALL_SCALE = 1e-3
+
+
+class TrueRanks(NamedTuple):
+    """One entry a true label, in the order of `np.nonzero(Y)`."""
+
+    row: Ints
+    rank: Ints  # 1 is best
+    hits: Ints  # the row's true labels that rank at least as well, this one included
+    tied: Ints  # the labels that share its rank, this one included
+
+
+def true_ranks(Y: Bools, scores: Floats, *, mulan: bool = True) -> TrueRanks:
+    """Rank the true labels of Y (n, q) by scores (n, q).
+
+    MULAN: going upwards, a score opens a group that takes all scores less than `tie_width` above it, and
+    within a group the higher label index ranks better. Otherwise equal scores share the worst of their ranks.
+    """
+    scores = np.ascontiguousarray(scores, dtype=np.float64)
+    ascending = np.sort(scores, axis=1)  # several times faster than sorting indices
+    if np.isnan(ascending[:, -1]).any():
+        raise InputError("Some label scores are NaN, so the labels cannot be ranked.")
+    Y = np.ascontiguousarray(Y, dtype=np.bool_)
+    return TrueRanks(*_rank_rows(Y, scores, ascending, int(np.count_nonzero(Y)), mulan, tie_width(ascending)))
+
+
+def tie_width(ascending: Floats) -> float:
+    """NEAR_TIE. For small scores it shrinks by the power of ten that brings the largest into (0.1, 1]."""
+    largest = np.abs(ascending[:, [0, -1]]).max()
+    if np.isinf(largest):
+        largest = np.abs(ascending[np.isfinite(ascending)]).max(initial=0)
+    if not 0 < largest < SMALL_SCALE:
+        return NEAR_TIE
+    return NEAR_TIE * 10.0 ** math.ceil(math.log10(largest) - 1e-6)  # 1e-8 may have been rounded upwards
+
+
+@kernel
+def _rank_rows(Y: Bools, scores: Floats, ascending: Floats, n_true: int, mulan: bool, width: float) -> Ints:
+    n_rows, n_labels = Y.shape
+    found = np.ones((4, n_true), dtype=np.int64)
+    rows, ranks, hits, tied = found[0], found[1], found[2], found[3]
+    end = 0
+    for row in range(n_rows):
+        start = end
+        for label in range(n_labels):
+            if Y[row, label]:
+                below = np.searchsorted(ascending[row], scores[row, label])
+                if mulan:
+                    below = _below_in_mulan(scores[row], ascending[row], label, below, width)
+                else:
+                    tied[end] = np.searchsorted(ascending[row], scores[row, label], side="right") - below
+                rows[end], ranks[end] = row, n_labels - below
+                end += 1
+        for entry in range(start, end):
+            count = 0
+            for other in range(start, end):
+                count += ranks[other] <= ranks[entry]
+            hits[entry] = count
+    return found
+
+
+@lean_kernel
+def _below_in_mulan(scores: Floats, ascending: Floats, label: int, position: int, width: float) -> int:
+    """How many labels rank worse than `label`, whose score first stands at `ascending[position]`."""
+    # Any gap of `width` opens a group, so the groups need retracing only from the last such gap.
+    first = position
+    while first > 0 and _tied(ascending[first - 1], ascending[first], width):
+        first -= 1
+    for index in range(first + 1, position + 1):
+        if not _tied(ascending[first], ascending[index], width):
+            first = index
+    last = position
+    while last + 1 < len(ascending) and _tied(ascending[first], ascending[last + 1], width):
+        last += 1
+    below = first
+    if last > first:
+        low, high = ascending[first], ascending[last]
+        for other in range(label):
+            below += (scores[other] >= low) & (scores[other] <= high)
+    return below
+
+
+@lean_kernel
+def _tied(lower: float, higher: float, width: float) -> bool:
+    return higher - lower < width or higher == lower  # the difference of two infinities is NaN

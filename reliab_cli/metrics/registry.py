@@ -1,0 +1,104 @@
+"""The list of metrics, and the scoring of one multi-label split.
+
+Every command imports this at its start, so a metric imports a heavy library inside its function.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+from numpy.typing import ArrayLike
+
+from reliab_cli.metrics import contingency, merit, multilabel
+from reliab_cli.metrics.distributions import DISTRIBUTION_METRICS
+from reliab_cli.metrics.metric import Metric
+from reliab_cli.metrics.outcome import Outcome
+from reliab_cli.utils.arrays import Floats
+from reliab_cli.utils.errors import InputError, suggestion
+
+# In the order in which tables show them.
+METRICS: dict[str, Metric] = {
+    metric.name: metric
+    for metric in (
+        Metric("one_error", "One-error", False, "multilabel", multilabel.one_error, default=True),
+        Metric("coverage", "Coverage", False, "multilabel", multilabel.coverage, default=True),
+        Metric("ranking_loss", "Ranking loss", False, "multilabel", multilabel.ranking_loss, default=True),
+        Metric("average_precision", "Average precision", True, "multilabel", merit.average_precision, True),
+        Metric("macro_f1", "Macro-F1", True, "multilabel", multilabel.macro_f1, default=True),
+        Metric("micro_f1", "Micro-F1", True, "multilabel", merit.micro_f1, default=True),
+        Metric("hamming_loss", "Hamming loss", False, "multilabel", multilabel.hamming_loss),
+        Metric("subset_accuracy", "Subset accuracy", True, "multilabel", multilabel.subset_accuracy),
+        Metric("example_f1", "Example F1", True, "multilabel", multilabel.example_f1),
+        Metric("macro_auc", "Macro AUC", True, "multilabel", multilabel.macro_auc),
+        Metric("micro_auc", "Micro AUC", True, "multilabel", multilabel.micro_auc),
+        Metric("acc", "ACC", True, "multiview", contingency.accuracy, default=True),
+        Metric("nmi", "NMI", True, "multiview", contingency.nmi, default=True),
+        Metric("ari", "ARI", True, "multiview", contingency.ari),
+        Metric("purity", "Purity", True, "multiview", contingency.purity),
+        *DISTRIBUTION_METRICS,
+    )
+}
+
+# A family has a member for every K from 1, such as precision_at_3. Its function takes `k`.
+FAMILIES = (
+    Metric("precision_at_K", "Precision@K", True, "multilabel", multilabel.precision_at),
+    Metric("ndcg_at_K", "nDCG@K", True, "multilabel", multilabel.ndcg_at),
+)
+
+
+def find_metric(name: str) -> Metric | None:
+    """A listed metric, or a member of a family."""
+    if name in METRICS:
+        return METRICS[name]
+    for family in FAMILIES:
+        if match := re.fullmatch(family.name.removesuffix("K") + "([1-9][0-9]{0,17})", name):
+            title = family.title.removesuffix("K") + match[1]
+            return replace(family, name=name, title=title, measure=partial(family.measure, k=int(match[1])))
+    return None
+
+
+def require_metric(task: str, name: str) -> Metric:
+    metric = find_metric(name)
+    if metric and metric.task == task:
+        return metric
+    k = next(iter(re.findall("[1-9][0-9]{0,8}", name)), "3")
+    members = [family.name.removesuffix("K") + k for family in FAMILIES if family.task == task]
+    raise InputError(f"Unknown {task} metric {name!r}. {suggestion(name, metric_names(task) + members)}")
+
+
+def metric_names(task: str) -> list[str]:
+    """The task's listed metrics, without the families."""
+    return [metric.name for metric in METRICS.values() if metric.task == task]
+
+
+def default_metrics(task: str) -> list[str]:
+    return [name for name in metric_names(task) if METRICS[name].default]
+
+
+def chosen_metrics(task: str, metrics: Iterable[str | Metric] | None) -> list[Metric]:
+    """Look up those that are given by name. None stands for the task's default metrics."""
+    asked = default_metrics(task) if metrics is None else metrics
+    return [require_metric(task, metric) if isinstance(metric, str) else metric for metric in asked]
+
+
+def score_multilabel(
+    Y: ArrayLike,
+    scores: ArrayLike,
+    predictions: ArrayLike,
+    metrics: Iterable[str | Metric] | None = None,
+    convention: str = "mulan",
+) -> dict[str, float]:
+    """The metrics (default: the paper's six) from true labels, scores and predictions, each (n, q).
+
+    A metric is NaN where it is undefined, as average precision is when no row has a label.
+    """
+    outcome = Outcome(Y, scores, predictions, convention)
+    return {metric.name: metric.measure(outcome) for metric in chosen_metrics("multilabel", metrics)}
+
+
+def score_labels(
+    Y: ArrayLike, scores: ArrayLike, predictions: ArrayLike, convention: str = "mulan"
+) -> dict[str, Floats]:
+    """`support`, `precision`, `recall`, `f1` and `auc`, each with one value a label."""
+    return multilabel.per_label(Outcome(Y, scores, predictions, convention))

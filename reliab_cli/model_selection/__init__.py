@@ -1,0 +1,1 @@
+"""Outer and inner splits, grid search, thresholds and label noise."""

@@ -1,0 +1,113 @@
+"""Noisy, partial and missing training labels."""
+
+from collections.abc import Callable
+from typing import Annotated, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.random import RandomState
+from pydantic import Field, model_validator
+
+from reliab_cli.model_selection.protocols.splits import derive_seed
+from reliab_cli.utils.arrays import Bools, Ints
+from reliab_cli.utils.config_section import ANY_CASE, Section, require_known
+
+_SWEEPS, _LAST_SWEEPS = 50, 11
+
+
+class TrainingLabels(NamedTuple):
+    Y: Bools
+    observed: Bools | None = None  # where the learner is told which entries are unknown; those are 0 in Y
+
+
+def _with_false_labels(Y: Bools, counts: Ints, random: RandomState) -> TrainingLabels:
+    """Row i gains counts[i] of the labels that it lacks, or all of them."""
+    places = np.where(Y, 2.0, random.random_sample(Y.shape)).argsort(axis=1).argsort(axis=1)
+    return TrainingLabels(Y | (places < counts[:, None]))
+
+
+def _add(Y: Bools, level: float, random: RandomState) -> TrainingLabels:
+    return _with_false_labels(Y, np.full(len(Y), int(level)), random)
+
+
+def _fill(Y: Bools, level: float, random: RandomState) -> TrainingLabels:
+    return _with_false_labels(Y, int(level) - Y.sum(axis=1), random)
+
+
+def _flip(Y: Bools, level: float, random: RandomState) -> TrainingLabels:
+    return TrainingLabels(Y | (random.random_sample(Y.shape) < level))
+
+
+def _mask(Y: Bools, level: float, random: RandomState) -> TrainingLabels:
+    """Each label keeps the same share of its positive and of its negative rows, rounded up."""
+    observed, draws = np.zeros_like(Y), random.random_sample(Y.shape)
+    for side in (Y, ~Y):
+        places = np.where(side, draws, 2.0).argsort(axis=0).argsort(axis=0)
+        observed |= places < np.ceil(np.round((1 - level) * side.sum(axis=0), 9))
+    return TrainingLabels(Y & observed, observed)
+
+
+def _erase(Y: Bools, level: float, random: RandomState) -> TrainingLabels:
+    """Rows with several labels lose some, until the next loss would reach the share; at last, any row."""
+    kept, allowance, rows = Y.copy(), round(level * Y.sum(), 9), random.permutation(len(Y))
+    for sweep in range(_SWEEPS + _LAST_SWEEPS):
+        for row in rows[kept.sum(axis=1)[rows] >= (2 if sweep < _SWEEPS else 1)]:
+            labels = np.flatnonzero(kept[row])
+            count = int(1.5 + random.random_sample() * (len(labels) - 1))
+            if count >= allowance:
+                return TrainingLabels(kept)
+            kept[row, random.choice(labels, count, replace=False)] = False
+            allowance -= count
+    return TrainingLabels(kept)
+
+
+class Corruption(NamedTuple):
+    apply: Callable[[Bools, float, RandomState], TrainingLabels]
+    axis: str  # what a level is, as the label of an axis
+    counts_labels: bool = False  # a level is a number of labels, not a share
+
+
+CORRUPTIONS = {
+    "add": Corruption(_add, "False labels added to each row", counts_labels=True),
+    "fill": Corruption(_fill, "Labels that each row is filled up to", counts_labels=True),
+    "flip": Corruption(_flip, "Chance that a 0 becomes 1"),
+    "mask": Corruption(_mask, "Share of entries hidden"),
+    "erase": Corruption(_erase, "Share of true labels erased"),
+}
+
+
+class Noise(Section):
+    place: ClassVar[str] = "in [noise]"
+
+    kind: Annotated[str, ANY_CASE]
+    levels: list[Annotated[float, Field(ge=0, le=1e6)]] = Field(min_length=1, max_length=100)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require_known("kind of noise", [self.kind], list(CORRUPTIONS))
+        counts_labels = CORRUPTIONS[self.kind].counts_labels
+        for level in self.levels:
+            if counts_labels and level % 1:
+                raise ValueError(
+                    f"a level of {self.kind!r} counts labels, so {level:g} must be a whole number."
+                )
+            if not counts_labels and level >= 1:
+                raise ValueError(
+                    f"a level of {self.kind!r} is a share, so {level:g} must be under 1, as 0.3 is."
+                )
+        if len({f"{level:g}" for level in self.levels}) < len(self.levels):
+            raise ValueError("a level is listed twice. Remove one.")
+        return self
+
+    @property
+    def axis(self) -> str:
+        return CORRUPTIONS[self.kind].axis
+
+    def corrupt(self, Y: Bools, level: float, seed: int) -> TrainingLabels:
+        """The same for every method, given the split's seed. Level 0 leaves the labels as they are."""
+        if level == 0:
+            return TrainingLabels(Y)
+        return CORRUPTIONS[self.kind].apply(Y, level, RandomState(derive_seed("noise", seed)))
+
+
+def at_level(name: str, level: float | None) -> str:
+    return name if level is None else f"{name}@{level:g}"

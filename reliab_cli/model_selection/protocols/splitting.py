@@ -1,0 +1,131 @@
+"""The protocols that split a data set's rows into training and test rows."""
+
+import math
+from abc import abstractmethod
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.model_selection.protocols.base import Protocol, Repeats
+from reliab_cli.model_selection.protocols.splits import Split, derive_seed, digest
+from reliab_cli.model_selection.protocols.stratification import grouped_parts, stratified_parts
+from reliab_cli.utils.arrays import Bools, Ints
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.wording import counted
+
+
+class Splitting(Protocol):
+    grid_wording: ClassVar[str] = "tuned on the training rows"
+
+    def splits(self, data: MultiLabelData, seed: int) -> list[Split]:
+        """They follow from the seed, the data set's labels and groups, and the split's own number."""
+        labels, rows = digest(data.Y), np.arange(len(data.Y))
+        splits = []
+        for repeat in range(self._n_repeats()):
+            # RandomState, since NumPy promises that its stream never changes.
+            random = np.random.RandomState(derive_seed("split", seed, labels, repeat))
+            for fold, in_test in enumerate(self._test_masks(data, random)):
+                method_seed = derive_seed("method", seed, labels, repeat, fold)
+                splits.append(Split(repeat, fold, rows[~in_test], rows[in_test], method_seed))
+        return splits
+
+    @property
+    def n_splits(self) -> int:
+        return self._n_repeats()
+
+    def _n_repeats(self) -> int:
+        return int(vars(self)["repeats"])  # each kind declares it, with its own default
+
+    def _times(self) -> str:
+        return f", repeated {self._n_repeats()} times" if self._n_repeats() > 1 else ""
+
+    @abstractmethod
+    def _test_masks(self, data: MultiLabelData, random: np.random.RandomState) -> list[Bools]:
+        """One repeat's test rows, a mask a fold."""
+
+
+class CrossValidation(Splitting):
+    kind: Literal["cv"] = "cv"
+    folds: int = Field(default=10, ge=2, le=10_000)
+    repeats: Repeats = 1
+    stratify: bool = False
+
+    @property
+    def n_splits(self) -> int:
+        return self.folds * self.repeats
+
+    @property
+    def test_to_train(self) -> float:
+        return 1 / (self.folds - 1)
+
+    def caption(self) -> str:
+        return f"{'stratified ' * self.stratify}{self.folds}-fold cross-validation{self._times()}"
+
+    def _test_masks(self, data: MultiLabelData, random: np.random.RandomState) -> list[Bools]:
+        n = len(data.Y)
+        sizes = [n // self.folds + (fold < n % self.folds) for fold in range(self.folds)]
+        parts = _parts(data, sizes, self.stratify, random, f"{self.folds} folds")
+        return [parts == part for part in range(self.folds)]
+
+
+class Holdout(Splitting):
+    kind: Literal["holdout"] = "holdout"
+    repeats: Repeats = 10
+    test_size: float = Field(default=0.5, gt=0, lt=1)
+    stratify: bool = False
+
+    @property
+    def test_to_train(self) -> float:
+        return self.test_size / (1 - self.test_size)
+
+    def caption(self) -> str:
+        shares = f"{100 - 100 * self.test_size:.3g}/{100 * self.test_size:.3g}"
+        return counted(self.repeats, f"{'stratified ' * self.stratify}random {shares} train/test split")
+
+    def _test_masks(self, data: MultiLabelData, random: np.random.RandomState) -> list[Bools]:
+        n_test = math.ceil(round(len(data.Y) * self.test_size, 9))
+        sizes = [n_test, len(data.Y) - n_test]
+        return [_parts(data, sizes, self.stratify, random, f"test_size = {self.test_size}") == 0]
+
+
+class GivenSplit(Splitting):
+    kind: Literal["given"] = "given"
+    repeats: Repeats = 1
+
+    def caption(self) -> str:
+        return f"each data set's own train/test split{self._times()}"
+
+    def _test_masks(self, data: MultiLabelData, random: np.random.RandomState) -> list[Bools]:
+        if data.n_train is None:
+            raise InputError(
+                f'{data.name} has no train/test pair, which kind = "given" needs. '
+                'Add test = "FILE" to the data set, or use kind = "cv".'
+            )
+        if data.groups is not None:
+            divided = np.isin(data.groups[data.n_train :], data.groups[: data.n_train])
+            if divided.any():
+                raise InputError(
+                    f"{data.name}: row {divided.argmax() + 1} of the test part belongs to a group that has "
+                    'training rows too. Use kind = "cv" or "holdout", which keep groups whole.'
+                )
+        return [np.arange(len(data.Y)) >= data.n_train]
+
+
+def _parts(
+    data: MultiLabelData, sizes: list[int], stratify: bool, random: np.random.RandomState, wanted: str
+) -> Ints:
+    """Each row's part."""
+    n = len(data.Y)
+    if min(sizes) < 1 or n - sizes[0] < 2:
+        raise InputError(f"{data.name} has {n} rows, too few for {wanted}. Change the protocol.")
+    if data.groups is not None:
+        if (n_groups := len(np.unique(data.groups))) < len(sizes):
+            raise InputError(
+                f"{data.name} has {counted(n_groups, 'group')}, too few for {wanted}. Change the protocol."
+            )
+        return grouped_parts(data.groups, data.Y if stratify else data.Y[:, :0], sizes, random)
+    if stratify:
+        return stratified_parts(data.Y, sizes, random)
+    return random.permutation(np.repeat(np.arange(len(sizes)), sizes))

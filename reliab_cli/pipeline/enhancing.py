@@ -1,0 +1,86 @@
+"""Fit anybody's label enhancer, and bring what it answers into one form."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from reliab_cli.estimators.label_enhancement.base import Enhancer, normalised
+from reliab_cli.numerics.design import as_dense
+from reliab_cli.pipeline.classifying import accepted_input, label_scores, seed_globally
+from reliab_cli.preprocessing.imputation import fill_values, has_missing, impute
+from reliab_cli.utils.arrays import Bools, Floats, Matrix
+from reliab_cli.utils.cost import Cost
+from reliab_cli.utils.errors import InputError
+
+_FORMS = (
+    "fit(X, Y) that sets degrees_, or fit_transform(X, Y), or fit_predict(X, Y), or fit(X, Y) and then "
+    "predict_proba(X) or transform(X)"
+)
+_FITTING = ("fit_transform", "fit_predict", "fit")  # in the order in which they are tried
+_ROUNDING = 1e-5  # of a row's sum in float32
+
+
+def check_enhancer(enhancer: Any) -> None:
+    if not any(hasattr(enhancer, name) for name in _FITTING):
+        raise InputError(f"{type(enhancer).__name__} is no label enhancer: it needs {_FORMS}.")
+
+
+def enhancement_cost(enhancer: Any, n: int, d: int, q: int) -> Cost:
+    """What it declares or, for a user's, a guess: a few passes over all pairs of rows."""
+    if isinstance(enhancer, Enhancer):
+        return enhancer._fit_cost(n, d, q)
+    return Cost(n * n * (5e-8 + 1e-10 * d), 8 * (4 * n * d + 2 * min(n, 20_000) ** 2))
+
+
+def recover_degrees(
+    enhancer: Any, X: Matrix, Y: Bools, nominal_groups: Sequence[Sequence[int]], seed: int
+) -> Floats:
+    """Degrees (n, q) whose rows sum to 1. The enhancer gets copies, and missing values are filled in."""
+    accepts = accepted_input(enhancer)
+    if has_missing(X) and not accepts.allow_nan:
+        X = impute(X, fill_values(X, nominal_groups))
+    if has_missing(X) or not accepts.sparse:
+        X = as_dense(X)
+    seed_globally(seed)
+    source, answer = _answer(enhancer, X, Y)
+    return _as_degrees(answer, Y.shape, f"{type(enhancer).__name__}.{source}")
+
+
+def _answer(enhancer: Any, X: Matrix, Y: Bools) -> tuple[str, Any]:
+    """Where the degrees were found, and they themselves."""
+    check_enhancer(enhancer)
+    fitting = next(name for name in _FITTING if hasattr(enhancer, name))
+    returned = getattr(enhancer, fitting)(X.copy(), Y.astype(np.int64))
+    if hasattr(enhancer, "degrees_"):
+        return "degrees_", enhancer.degrees_
+    if fitting != "fit":
+        return fitting, returned
+    if hasattr(enhancer, "predict_proba"):
+        return "predict_proba", label_scores(enhancer, X.copy(), Y.shape[1])
+    if hasattr(enhancer, "transform"):
+        return "transform", enhancer.transform(X.copy())
+    raise InputError(f"{type(enhancer).__name__} gave no degrees: it needs {_FORMS}.")
+
+
+def _as_degrees(answer: Any, shape: tuple[int, ...], source: str) -> Floats:
+    try:
+        degrees = np.ascontiguousarray(as_dense(answer), dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{source} gave a {type(answer).__name__}, but must give numbers.") from error
+    if degrees.shape != shape:
+        found = "None" if answer is None else f"the shape {degrees.shape}"
+        raise InputError(
+            f"{source} gave {found}, but must give {shape}: a row an instance, and a column a label."
+        )
+    if (wrong := ~np.isfinite(degrees) | (degrees < 0)).any():
+        row, label = np.argwhere(wrong)[0]
+        raise InputError(
+            f"{source} gave {degrees[row, label]:g} for label {label + 1} of row {row + 1}, but a degree "
+            "must be finite and not negative."
+        )
+    gap = np.abs(degrees.sum(axis=1) - 1).max()
+    if gap > _ROUNDING:
+        warnings.warn(f"the rows of {source} do not sum to 1, so each is divided by its sum.", stacklevel=1)
+    return degrees if gap < 1e-12 else normalised(degrees)

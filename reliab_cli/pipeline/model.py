@@ -1,0 +1,289 @@
+"""A trained classifier, with all that it takes to bring new rows into the form of its training rows."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from reliab_cli.datasets import limits
+from reliab_cli.datasets.assembly.new_rows import NewRows, RowEncoder
+from reliab_cli.datasets.files import shown, user_path
+from reliab_cli.datasets.loading import read_new_rows
+from reliab_cli.datasets.model import Column, MultiLabelData
+from reliab_cli.datasets.options import ReadOptions
+from reliab_cli.datasets.readers.sheets.frames import frame_table
+from reliab_cli.datasets.table import stack
+from reliab_cli.pipeline.classifying import accepted_input, label_scores, predictions, seed_globally
+from reliab_cli.pipeline.decisions import DecisionRule, distinct_headings, joined_tags, prediction_headings
+from reliab_cli.preprocessing.imputation import fill_values, has_missing, impute
+from reliab_cli.preprocessing.text import Vocabulary, learn_vocabularies, with_words
+from reliab_cli.utils.arrays import Bools, Floats, Matrix
+from reliab_cli.utils.errors import InputError
+
+__all__ = ["Model", "distinct_headings", "predict_file", "train_model"]
+
+_SAMPLE_ROWS = 100
+_BLOCK_ROWS = 10_000
+_BLOCK_CELLS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A trained classifier, with all that it takes to read new rows. `fit_model` and `load_model` make one.
+
+    Attributes
+    ----------
+    method : str
+        A built-in name, or ``module:Class``.
+    estimator : object
+        The fitted classifier.
+    label_names : tuple of str
+        In the order of the output's columns.
+    feature_names : tuple of str
+        The estimator's features: the encoded `columns`, then ``column:word`` for each word of a text.
+    columns : tuple of Column
+        The numeric and nominal columns that new rows need, each with its `name` and its nominal `values`.
+    fill : ndarray or None
+        What stands in for a missing value of each feature. None if the estimator takes NaN.
+    is_sparse : bool
+        The form in which the estimator met its training rows, and so meets all others.
+    vocabularies : tuple of Vocabulary
+        For each column of text, its `name`, its `words` and their `idf`.
+    id_name : str or None
+        The column that names the rows.
+    thresholds : ndarray or None
+        With a `cut`, the score that each label must exceed. None if the estimator decides.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from reliab_cli import fit_model
+    >>> notes = pd.DataFrame({"note": ["frog croaks", "newt swims"] * 5, "seen": ["frog", "newt;water"] * 5})
+    >>> model = fit_model((notes, {"labels": "seen", "text": "note"}), "br-l2")
+    >>> model.label_names
+    ('frog', 'newt', 'water')
+    >>> model.predict(["A newt!", "It croaks."], tags=True)["tags"].tolist()
+    ['newt;water', 'frog']
+    """
+
+    method: str
+    estimator: Any = field(repr=False)
+    label_names: tuple[str, ...]
+    columns: tuple[Column, ...] = field(repr=False)
+    fill: Floats | None = field(repr=False)
+    is_sparse: bool = field(repr=False)
+    # A model of format 1 inside a user's own class is restored without the fields that have a default.
+    vocabularies: tuple[Vocabulary, ...] = field(default=(), repr=False)
+    id_name: str | None = None
+    _sample: Matrix | None = field(default=None, repr=False)  # training rows, to try a stored copy on
+    thresholds: Floats | None = field(default=None, repr=False)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        words = (f"{vocabulary.name}:{word}" for vocabulary in self.vocabularies for word in vocabulary.words)
+        return (*(name for column in self.columns for name in column.encoded_names), *words)
+
+    def predict(
+        self,
+        rows: str | os.PathLike[str] | pd.DataFrame | ArrayLike,
+        *,
+        top_k: int | None = None,
+        at_least: int | None = None,
+        threshold: float | None = None,
+        tags: bool = False,
+    ) -> pd.DataFrame:
+        """Labels and scores for new rows, as `reliab predict` writes them.
+
+        A nominal value that training never saw counts as missing, with a warning.
+
+        Parameters
+        ----------
+        rows : path, str, DataFrame, matrix or list of str
+            A file, a catalogue name or a DataFrame, whose columns are matched by name; a dense or sparse
+            matrix with the columns of `feature_names`; or texts, if the model needs only one column.
+        top_k : int, optional
+            Set the K labels of the highest scores. With `threshold`, at most K.
+        at_least : int, optional
+            Where fewer than K labels are set, add those of the highest scores.
+        threshold : float, optional
+            Set the labels whose score is at least this, in place of the method's own decision.
+        tags : bool, default=False
+            Add a column ``tags`` with the labels that are set, joined with ``;``.
+
+        Returns
+        -------
+        DataFrame
+            The id, if the model and the rows have one; a 0/1 column for each label; and a ``<label>_score``
+            column for each. It has the index of `rows`, if that has one.
+        """
+        rule, encoder = DecisionRule(top_k, at_least, threshold), self._encoder(ReadOptions())
+        if isinstance(rows, str | os.PathLike):
+            blocks = read_new_rows(rows if isinstance(rows, str) else Path(rows), encoder)
+        elif (frame := self._as_frame(rows)) is not None:
+            blocks = encoder.from_tables(
+                [frame_table(frame, Path("DataFrame"), encoder.options, encoder.wanted)]
+            )
+        else:
+            blocks = iter([NewRows(self._checked_matrix(rows))])
+        answer = pd.concat(self._answers(blocks, rule, self.id_name, tags), ignore_index=True)
+        for warning in encoder.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return answer.set_axis(rows.index) if isinstance(rows, pd.DataFrame | pd.Series) else answer
+
+    def save(self, path: str | os.PathLike[str]) -> list[str]:
+        """Write the file that `reliab fit` would, for `load_model` and `reliab predict`.
+
+        Parameters
+        ----------
+        path : path
+            A file that exists is replaced, once a stored copy has been seen to predict as this model does.
+
+        Returns
+        -------
+        list of str
+            The types that `load_model` must be told to `trust`. A built-in method needs none.
+        """
+        from reliab_cli.pipeline.model_file import save_model  # which imports this module
+
+        return save_model(self, user_path(path), self._trial_rows())
+
+    def _trial_rows(self) -> Matrix:
+        if self._sample is not None:
+            return self._sample
+        return np.zeros((1, len(self.feature_names))) if self.fill is None else self.fill[None]
+
+    def _encoder(self, options: ReadOptions) -> RowEncoder:
+        """For blocks of rows whose dense arrays are small, however many features and labels there are."""
+        n_words = sum(len(vocabulary.words) for vocabulary in self.vocabularies)
+        width = len(self.feature_names) - self.is_sparse * n_words + 2 * len(self.label_names)
+        text = tuple(vocabulary.name for vocabulary in self.vocabularies)
+        options = replace(options, text=text, id=options.id or self.id_name)
+        return RowEncoder(self.columns, options, min(_BLOCK_ROWS, max(_SAMPLE_ROWS, _BLOCK_CELLS // width)))
+
+    def _answers(
+        self, blocks: Iterable[NewRows], rule: DecisionRule, id_name: str | None, tags: bool
+    ) -> Iterator[pd.DataFrame]:
+        labels = self.label_names
+        for rows in blocks:
+            headings = prediction_headings(labels, None if rows.ids is None else id_name, tags)
+            X = self._prepare(with_words(rows.X, self.vocabularies, rows.texts) if rows.texts else rows.X)
+            scores = label_scores(self.estimator, X, len(labels))
+            decided = rule.apply(scores, self._decisions(X, scores) if rule.asks_method else None)
+            parts: list[Any] = [] if rows.ids is None else [pd.Series(rows.ids)]
+            parts += [pd.DataFrame(decided.astype(np.int64)), pd.DataFrame(scores)]
+            parts += [pd.Series(joined_tags(decided, labels))] if tags else []
+            yield pd.concat(parts, axis=1).set_axis(headings, axis=1)
+
+    def _decisions(self, X: Matrix, scores: Floats) -> Bools:
+        if self.thresholds is None:
+            return predictions(self.estimator, X, len(self.label_names))
+        return scores > self.thresholds
+
+    def _as_frame(self, rows: Any) -> pd.DataFrame | None:
+        if isinstance(rows, pd.DataFrame):
+            return rows
+        is_flat = isinstance(rows, list | tuple) and all(isinstance(row, str) for row in rows)
+        if len(self.vocabularies) == 1 and (is_flat or getattr(rows, "ndim", None) == 1):
+            return pd.DataFrame({self.vocabularies[0].name: list(rows)})
+        return None
+
+    def _checked_matrix(self, rows: Any) -> Matrix:
+        X = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows, dtype=np.float64)
+        if X.shape[1:] != (len(self.feature_names),):
+            text = f", or a DataFrame with {shown(self.vocabularies[0].name)}" if self.vocabularies else ""
+            raise InputError(
+                f"The rows have shape {X.shape}, but the model needs a matrix with its "
+                f"{len(self.feature_names)} `feature_names` as columns{text}."
+            )
+        return X
+
+    def _prepare(self, X: Matrix) -> Matrix:
+        if self.fill is not None and has_missing(X):
+            X = impute(X, self.fill)
+        dense = not self.is_sparse or has_missing(X)
+        if dense and sparse.issparse(X):
+            limits.CELLS.check(X.shape[0] * X.shape[1], f"The rows, which {self.method} needs dense")
+        return stack([X], axis=0, dense=dense)
+
+
+def predict_file(
+    model: Model,
+    source: str,
+    options: ReadOptions,
+    rule: DecisionRule,
+    tags: bool,
+    data_dir: Path | None,
+    warn: Callable[[str], None],
+) -> Iterator[pd.DataFrame]:
+    """`Model.predict`, a block of rows at a time. An id in `options` must be there, unlike the model's."""
+    encoder = model._encoder(options)
+    id_name = encoder.options.id
+
+    def blocks() -> Iterator[NewRows]:
+        for number, rows in enumerate(read_new_rows(source, encoder, data_dir)):
+            if id_name is not None and rows.ids is None and not number:
+                if options.id is not None:
+                    raise InputError(f"--id names {shown(id_name)}, but {source} has no such column.")
+                warn(
+                    f"{source} has no column {shown(id_name)}, so the output has no ids. --id names another."
+                )
+            yield rows
+
+    yield from model._answers(blocks(), rule, id_name, tags)
+    for warning in encoder.warnings:
+        warn(warning)
+
+
+def train_model(
+    method: str,
+    estimator: Any,
+    data: MultiLabelData,
+    seed: int,
+    cut: str | None = None,
+    warn: Callable[[str], object] = warnings.warn,
+) -> Model:
+    """Fit `estimator` on all rows, which are prepared as the training rows of an experiment are."""
+    from reliab_cli.estimators.multilabel.common.costs import advice_before
+    from reliab_cli.pipeline.cutting import held_out_thresholds, holds_out_rows  # predicting is spared this
+
+    prediction_headings(data.label_names, data.id_name)  # a clash is better known before the fit
+    accepts = accepted_input(estimator)
+    vocabularies = learn_vocabularies(data, np.arange(len(data.Y))) if data.texts else ()
+    X, fill = with_words(data.X, vocabularies, data.texts), None
+    if vocabularies or not accepts.allow_nan:  # no word is ever missing
+        fill = np.pad(fill_values(data.X, data.nominal_groups), (0, X.shape[1] - data.X.shape[1]))
+    is_sparse = sparse.issparse(X) and accepts.sparse and not (fill is None and has_missing(X))
+    model = Model(
+        method,
+        estimator,
+        data.label_names,
+        data.columns,
+        fill,
+        bool(is_sparse),
+        vocabularies,
+        data.id_name,
+        X[:_SAMPLE_ROWS].copy(),
+    )
+    X, Y, extras = model._prepare(X), data.Y if data.train_Y is None else data.train_Y, {}
+    if advice := advice_before(estimator, X, Y):
+        warn(f"{method} on {data.name}: {advice}")
+    if holds_out_rows(estimator):
+        extras = {"groups": data.groups}
+        if cut:
+            estimator.set_params(cut=cut)
+    elif cut:
+        build = partial(deepcopy, estimator)
+        thresholds = held_out_thresholds(cut, build, X, Y, data.nominal_groups, seed, groups=data.groups)
+        model = replace(model, thresholds=thresholds)
+    seed_globally(seed)
+    estimator.fit(X, Y.astype(np.int64), **extras)
+    return model

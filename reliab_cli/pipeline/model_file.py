@@ -1,0 +1,246 @@
+"""The stored form of a model: an uncompressed zip archive of model.json and the arrays that it points to.
+
+A built-in method is stored by its registry name, its parameters and its attributes that end in `_`.
+Renaming or reshaping one of those changes the format: raise FORMAT and convert older files in `_read`.
+
+Format 2 adds `texts` and `id_name`, and format 3 `thresholds`. A model is written in the lowest format that
+holds it, so that as many releases as possible read it.
+"""
+
+import json
+import os
+import re
+import zipfile
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from reliab_cli.datasets.files import reading, user_path
+from reliab_cli.datasets.model import Column
+from reliab_cli.methods import registry
+from reliab_cli.pipeline.layout import check_layout, has_layout
+from reliab_cli.pipeline.model import Model
+from reliab_cli.pipeline.values import Packer, Unpacker, Untrusted, is_plain, open_archive
+from reliab_cli.preprocessing.text import Vocabulary
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.writing import atomic_path
+
+FORMAT = 3
+KIND = "reliab model"
+RECORD = "model.json"
+
+_FITTED = re.compile(r"[a-z]\w*_")
+_LATER_FIELDS = {1: {"texts", "id_name", "thresholds"}, 2: {"thresholds"}}  # than each format
+_NAME_OFFSET = 30  # of the first member's name in a zip archive
+
+
+class TextRecord(BaseModel):
+    name: str
+    words: tuple[str, ...]
+    idf: Any
+
+
+class ModelRecord(BaseModel):
+    """model.json. The fields of the type Any hold values as `Packer` writes them."""
+
+    kind: str = KIND
+    format: int = FORMAT
+    versions: dict[str, str]
+    method: str
+    labels: tuple[str, ...] = Field(min_length=1)
+    columns: list[tuple[str, tuple[str, ...] | None]]
+    sparse: bool
+    fill: Any
+    params: dict[str, Any] = {}
+    state: dict[str, Any] = {}
+    estimator: Any = None  # the whole object, if the method is not built in
+    texts: list[TextRecord] = []
+    id_name: str | None = None
+    thresholds: Any = None
+
+
+class NewerFormat(InputError):
+    """The file comes from a later release."""
+
+
+def check_storable(method: str, estimator: Any) -> None:
+    """Refuse what can be seen, before fitting, not to survive storing."""
+    unfitted = estimator.get_params(deep=False) if has_layout(method) else estimator
+    if not is_plain(unfitted):
+        try:
+            packed = (packer := Packer()).pack(unfitted)
+            Unpacker(packer.members, packer.untrusted, Path(method)).unpack(packed)
+        except Exception as error:  # a user's class may raise anything
+            raise _not_storable(method, error) from error
+
+
+def save_model(model: Model, path: Path, sample: Any) -> list[str]:
+    """Write the file, unless its copy of the model would answer the `sample` rows differently.
+
+    Returns the types that loading it needs to be told to trust.
+    """
+    expected, packer = model.predict(sample), Packer()
+    try:
+        record = _record(model, packer)
+        stored = record.model_dump(exclude=_LATER_FIELDS.get(record.format))
+        members = {RECORD: json.dumps(stored).encode(), **packer.members}
+        if not _read(dict(members), sorted(packer.untrusted), path).predict(sample).equals(expected):
+            raise ValueError("a stored copy predicts differently")
+    except Exception as error:
+        raise _not_storable(model.method, error) from error
+    with atomic_path(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)  # undated, so equal models are equal files
+    return sorted(packer.untrusted)
+
+
+def load_model(path: str | os.PathLike[str], *, trust: Sequence[str] = ()) -> Model:
+    """Open a model that `reliab fit` or `Model.save` wrote, in this release or an earlier one.
+
+    Parameters
+    ----------
+    path : path
+        The model's file. Opening it runs no code, except that of the types in `trust`.
+    trust : list of str, optional
+        Types that skops may load although it does not know them, such as ``"my_file.MyClassifier"``. Their
+        modules are imported. A model of a built-in method needs none.
+
+    Returns
+    -------
+    Model
+        It has ``predict(rows)``, ``save(path)``, `label_names`, `feature_names` and the fitted `estimator`.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, foreign, of a newer format, or in need of more trust.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from reliab_cli import fit_model, load_model
+    >>> with TemporaryDirectory() as folder:
+    ...     trust = fit_model("emotions", "mlknn").save(f"{folder}/emotions.reliab")
+    ...     model = load_model(f"{folder}/emotions.reliab", trust=trust)
+    >>> model.method, model.predict("emotions").shape
+    ('mlknn', (593, 12))
+    """
+    path = user_path(path)
+    with reading(path), path.open("rb") as file:
+        start = file.read(_NAME_OFFSET + len(RECORD))
+        if not (start.startswith(b"PK") and RECORD.encode().startswith(start[_NAME_OFFSET:])):
+            raise InputError(f"{path} is not a reliab model. Give a file that 'reliab fit' has written.")
+        content = start + file.read()
+    try:
+        return _read(open_archive(content), [trust] if isinstance(trust, str) else trust, path)
+    except (NewerFormat, Untrusted):
+        raise
+    except Exception as error:  # zipfile, NumPy, skops and the estimators each have errors of their own
+        raise InputError(
+            f"{path} is damaged or cut off ({_cause(error)}). Copy it again, or fit the model anew."
+        ) from error
+
+
+def _record(model: Model, packer: Packer) -> ModelRecord:
+    has_text_or_id = model.vocabularies or model.id_name is not None
+    record = ModelRecord(
+        format=3 if model.thresholds is not None else 2 if has_text_or_id else 1,
+        versions={name: metadata.version(name) for name in ("reliab-cli", "scikit-learn")},
+        method=model.method,
+        labels=model.label_names,
+        columns=[(column.name, column.values) for column in model.columns],
+        sparse=model.is_sparse,
+        fill=packer.pack(model.fill),
+        texts=[
+            TextRecord(name=each.name, words=each.words, idf=packer.pack(each.idf))
+            for each in model.vocabularies
+        ],
+        id_name=model.id_name,
+        thresholds=packer.pack(model.thresholds),
+    )
+    if has_layout(model.method):
+        params, attributes = model.estimator.get_params(deep=False), vars(model.estimator)
+        record.params = {name: packer.pack(value) for name, value in params.items()}
+        record.state = {name: packer.pack(attributes[name]) for name in filter(_FITTED.fullmatch, attributes)}
+    else:
+        record.estimator = packer.pack(model.estimator)
+    return record
+
+
+def _read(members: dict[str, bytes], trust: Sequence[str], path: Path) -> Model:
+    stored = json.loads(members.pop(RECORD))
+    if stored.get("kind") != KIND or type(stored.get("format")) is not int or stored["format"] < 1:
+        raise ValueError(f"its {RECORD} is not that of a reliab model")
+    if stored["format"] > FORMAT:
+        raise NewerFormat(
+            f"{path} has format {stored['format']}, but this reliab reads up to {FORMAT}. Upgrade it."
+        )
+    record, unpacker = ModelRecord.model_validate(stored), Unpacker(members, trust, path)
+    model = Model(
+        record.method,
+        _built_in(record, unpacker, path) if record.estimator is None else unpacker.unpack(record.estimator),
+        record.labels,
+        tuple(Column(*column) for column in record.columns),
+        unpacker.unpack(record.fill),
+        record.sparse,
+        tuple(_vocabulary(text, unpacker) for text in record.texts),
+        record.id_name,
+        thresholds=unpacker.unpack(record.thresholds),
+    )
+    if not (n_features := len(model.feature_names)):
+        raise ValueError("it has no columns")
+    if model.fill is not None and (model.fill.shape != (n_features,) or not np.isfinite(model.fill).all()):
+        raise ValueError("its values for missing cells do not match its columns")
+    cuts = model.thresholds
+    if cuts is not None and (cuts.shape != (len(model.label_names),) or np.isnan(cuts).any()):
+        raise ValueError("its thresholds do not match its labels")
+    if record.estimator is None:
+        check_layout(record.method, model.estimator, n_features, len(model.label_names))
+    with np.errstate(all="ignore"):
+        model.predict(np.zeros((1, n_features)) if model.fill is None else model.fill[None])
+    return model
+
+
+def _vocabulary(text: TextRecord, unpacker: Unpacker) -> Vocabulary:
+    idf = unpacker.unpack(text.idf)
+    if idf.shape != (len(text.words),) or len(set(text.words)) < len(idf) or not np.isfinite(idf).all():
+        raise ValueError("its words do not match their weights")
+    return Vocabulary(text.name, text.words, idf)
+
+
+def _built_in(record: ModelRecord, unpacker: Unpacker, path: Path) -> Any:
+    """The file only picks from the registry; it never names what to import."""
+    factory = registry.load_method(record.method) if has_layout(record.method) else None
+    if factory is None or record.params.keys() - factory().get_params().keys():
+        raise NewerFormat(
+            f"{path} needs a method {record.method[:60]!r}, or a parameter of it, that this reliab lacks. "
+            "Upgrade it."
+        )
+    estimator = factory(**{name: unpacker.unpack(value) for name, value in record.params.items()})
+    estimator._validate_params()
+    for name, value in record.state.items():
+        if not _FITTED.fullmatch(name):
+            raise ValueError(f"{name!r} is no fitted attribute")
+        setattr(estimator, name, unpacker.unpack(value))
+    return estimator
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, zipfile.BadZipFile) and "CRC" not in str(error):
+        return "its list of contents is missing or wrong"
+    if isinstance(error, ValidationError):
+        fault = error.errors()[0]
+        return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+    printable = "".join(char if char.isprintable() else " " for char in str(error))
+    return printable[:200].rstrip(". ") or type(error).__name__
+
+
+def _not_storable(method: str, error: Exception) -> InputError:
+    return InputError(
+        f"{method} cannot be stored without pickle ({_cause(error)}). Nothing was written; "
+        "choose another method, or fit this one in Python."
+    )

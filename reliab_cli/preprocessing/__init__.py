@@ -1,0 +1,1 @@
+"""Imputation and text features, learnt from training rows."""

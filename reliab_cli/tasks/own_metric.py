@@ -1,0 +1,48 @@
+"""A user's function as a metric, and the version of any metric's code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+from reliab_cli.methods.code_version import definition_version
+from reliab_cli.methods.spec import MethodSpec
+from reliab_cli.metrics.metric import Metric
+from reliab_cli.utils.errors import InputError
+
+
+@dataclass(frozen=True)
+class OwnMetric:
+    """Called like a built-in measure. It travels to the workers when a grid is tuned by it."""
+
+    name: str
+    recipe: MethodSpec
+    call: Callable[..., Any]  # the task's way to hand the function its arguments
+
+    def __call__(self, *measured: Any) -> float:
+        with self.recipe.code.importable():
+            try:
+                return float(self.call(self._function, *measured))
+            except InputError:
+                raise
+            except (Exception, SystemExit) as error:  # a user's function may raise anything
+                raise InputError(
+                    f"The metric {self.name!r} failed: {type(error).__name__}: {error}. It must return one "
+                    "number. Correct it and run again; finished fits are kept."
+                ) from error
+
+    @cached_property
+    def _function(self) -> Callable[..., Any]:
+        return self.recipe.factory()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OwnMetric, (self.name, self.recipe, self.call)
+
+
+def metric_version(metric: Metric) -> list[Any]:
+    """What a fit that is tuned by this metric rests on. Other metrics play no part."""
+    measure = metric.measure
+    if isinstance(measure, OwnMetric):
+        return [measure.recipe.method, metric.higher_is_better, measure.recipe.version()]
+    function = measure.func if isinstance(measure, partial) else measure
+    return [metric.name, definition_version(function.__module__, function.__name__)]

@@ -1,0 +1,1 @@
+"""Safe file writing, errors, and the wording of messages."""

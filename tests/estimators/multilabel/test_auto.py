@@ -1,0 +1,143 @@
+"""`auto` as a whole, its blend and its budget. The tests of every method give it only one member."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import optimize, sparse
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+
+from reliab_cli import AutoClassifier, evaluate
+from reliab_cli.estimators.multilabel.auto import blending, planning
+from reliab_cli.estimators.multilabel.auto.members import MEMBERS, suited_members
+from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
+from reliab_cli.estimators.multilabel.common.costs import Workload, estimate_cost
+
+
+def known_chances(n_rows):
+    """Features, labels, and the chances by which those were drawn."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(n_rows, 5))
+    chances = expit(np.column_stack([2 * X[:, 0] - 1, 3 * X[:, 1] * X[:, 2] - 1, 2 * X[:, 3] ** 2 - 4]))
+    return X, random.random(chances.shape) < chances, chances
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    X, Y, chances = known_chances(4600)
+    return AutoClassifier(random_state=0).fit(X[:600], Y[:600]), X[600:], Y[600:], chances[600:]
+
+
+def test_the_probabilities_are_calibrated(fitted):
+    model, X, _, chances = fitted
+    probabilities = model.predict_proba(X)
+    ranges = (probabilities * 5).astype(int)
+    gaps = [(probabilities - chances)[ranges == each].mean() for each in range(5)]
+    assert np.abs(gaps).max() < 0.07
+
+
+def test_it_comes_near_the_best_f1_that_there_can_be(fitted):
+    model, X, Y, chances = fitted
+    best = max(f1_score(Y, chances > cut, average="micro") for cut in (0.3, 0.35, 0.4, 0.45))
+    assert f1_score(Y, model.predict(X), average="micro") > best - 0.05
+    assert model.weights_["linear"] < 0.1  # two of the three labels are not linear
+
+
+def test_the_held_out_figures_foretell_those_of_new_rows(fitted):
+    model, X, Y, _ = fitted
+    for name, value in evaluate(Y, model.predict_proba(X), model.predict(X)).items():
+        assert model.held_out_.get(name, value) == pytest.approx(value, abs=0.04)
+    found = (Y & model.predict(X)).sum(axis=0)
+    np.testing.assert_allclose(model.held_out_["recall"], found / Y.sum(axis=0), atol=0.1)
+    np.testing.assert_allclose(model.held_out_["precision"], found / model.predict(X).sum(axis=0), atol=0.1)
+
+
+def test_copies_of_a_row_do_not_flatter_it_if_they_are_a_group():
+    random = np.random.default_rng(0)
+    groups = np.arange(240) // 4
+    X, Y = random.normal(size=(60, 5))[groups], (random.random((60, 4)) < 0.3)[groups]
+    model = AutoClassifier(members="plain-kernel", random_state=0)
+    assert model.fit(X, Y).held_out_["micro_f1"] > 0.9
+    assert model.fit(X, Y, groups).held_out_["micro_f1"] < 0.55
+
+
+def test_without_a_budget_the_clock_plays_no_part(monkeypatch):
+    X, Y, _ = known_chances(80)
+    first = AutoClassifier(random_state=0).fit(X, Y).predict_proba(X)
+    monkeypatch.setattr(planning, "perf_counter", iter(range(0, 10**9, 1000)).__next__)
+    again = AutoClassifier(random_state=0).fit(sparse.csr_array(X), Y)
+    np.testing.assert_array_equal(again.predict_proba(X), first)
+
+
+@settings(max_examples=6)
+@given(st.integers(1, 9), st.sampled_from([0, 0.3, 1]), st.sampled_from([0, 0.4, 1]), st.booleans())
+def test_every_member_takes_tiny_and_degenerate_data(n, density, share, has_own_cuts):
+    random = np.random.default_rng(n)
+    X, Y = random.integers(3, size=(n, 3)) * (random.random((n, 3)) < density), random.random((n, 2)) < share
+    model = AutoClassifier(budget=1e6, cut="macro_f1" if has_own_cuts else "micro_f1", random_state=0)
+    probabilities = model.fit(X, Y).predict_proba(X + 1)
+    assert list(model.weights_) == list(MEMBERS) and ((probabilities >= 0) & (probabilities <= 1)).all()
+
+
+def test_rare_labels_are_named():
+    X, Y, _ = known_chances(150)
+    rows = np.arange(150)
+    X[:9, 4] = 50
+    Y = np.column_stack([Y[:, 0], rows < 0, rows >= 147, rows < 9])
+    assert AutoClassifier(members="linear", random_state=0).fit(X, Y).rare_labels_.tolist() == [1, 2]
+
+
+def test_members_suit_the_size_and_the_sparsity():
+    def members(n_rows, n_features, per_row):
+        return suited_members(Workload(n_rows, n_features, n_rows * per_row, (9,) * 20, 100))
+
+    assert members(2000, 100, 100)[0] == "weighted-kernel" and members(10**5, 100, 100)[0] == "linear"
+    assert "forest" in members(10**5, 100, 100) and "forest" not in members(10**5, 10**4, 10)
+
+
+@pytest.mark.parametrize(("pace", "n_members"), [(0.1, {5}), (4, {2, 3, 4}), (100, {1})])
+def test_the_budget_is_kept_at_any_pace(monkeypatch, pace, n_members):
+    """On this clock a fit takes what it declares, times the machine's pace and an error of its class."""
+    now, fit, errors = [0.0], MultiLabelClassifier.fit, {"SketchedForest": 2, "WeightedKernelRidge": 0.6}
+
+    def fit_on_the_clock(self, X, Y):
+        now[0] += pace * errors.get(type(self).__name__, 1) * estimate_cost(self, X, Y).seconds
+        return fit(self, X, Y)
+
+    monkeypatch.setattr(MultiLabelClassifier, "fit", fit_on_the_clock)
+    monkeypatch.setattr(planning, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(planning, "COMPILER", type(planning.COMPILER)())
+    X, Y, _ = known_chances(500)
+    model = AutoClassifier(budget=1.5, random_state=0).fit(X, Y)
+    assert now[0] <= 1.25 * 1.5 and len(model.weights_) in n_members
+    assert (model.n_rows_ < 500) == (pace == 100)
+
+
+@given(st.integers(0, 1000))
+def test_the_weights_are_the_best_on_the_simplex(seed):
+    random = np.random.default_rng(seed)
+    Y = random.random((80, 4)) < 0.4
+    members = [expit(random.uniform(0, 3) * (2 * Y - 1) + random.normal(size=Y.shape)) for _ in range(3)]
+    unit = np.mean([((each - Y) ** 2).sum() for each in members]) / Y.sum()
+
+    def loss(w):
+        return ((np.tensordot(w, members, 1) - Y) ** 2).sum() / unit + 10 * w @ w
+
+    on_simplex = optimize.LinearConstraint(np.ones(3), 1, 1)
+    best = optimize.minimize(loss, np.ones(3) / 3, bounds=[(0, 1)] * 3, constraints=on_simplex, tol=1e-10).x
+    best[best < 0.05] = 0
+    np.testing.assert_allclose(blending.fit_weights(members, Y), best / best.sum(), atol=1e-4)
+
+
+def test_calibration_is_logistic_regression_also_on_a_sample(monkeypatch):
+    random = np.random.default_rng(0)
+    terms = random.normal(size=(2, 2000, 10))
+    Y = random.random((2000, 10)) < expit(terms[0] + 2 * terms[1] - 4)
+    peer = LogisticRegression(C=1e6, tol=1e-9).fit(terms.reshape(2, -1).T, Y.ravel())
+    expected = [*peer.coef_[0], *peer.intercept_]
+    np.testing.assert_allclose(blending.fit_calibration(terms, Y)[0], expected, atol=5e-3)
+    monkeypatch.setattr(blending, "_MOST_CELLS", 5000)
+    np.testing.assert_allclose(blending.fit_calibration(terms, Y)[0], expected, atol=0.15)
+    assert blending.fit_calibration([terms[0], -terms[1]], Y)[0][1] == 0  # no curve may fall

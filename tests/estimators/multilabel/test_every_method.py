@@ -1,0 +1,115 @@
+"""What every classifier of the registry must do. A new one is tested without a change here."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from reliab_cli.methods.registry import method_names
+
+EVERY_METHOD = pytest.mark.parametrize("name", method_names("multilabel"))
+
+
+@EVERY_METHOD
+def test_a_constant_label_is_predicted_as_it_was(quick, noisy, name):
+    X, Y, unseen = noisy
+    labels = np.column_stack([np.zeros(len(Y)), Y, np.ones(len(Y))])
+    predictions = quick(name).fit(X, labels).predict(unseen)
+    assert (predictions[:, 0].sum(), predictions[:, -1].sum()) == (0, len(unseen))
+
+
+@EVERY_METHOD
+def test_sparse_and_dense_rows_give_the_same_model(quick, noisy, name):
+    X, Y, unseen = noisy
+    mask = np.random.default_rng(0).random((500, 60)) < 0.1
+    X, unseen = np.tile(X, 15) * mask[:400], np.tile(unseen, 15) * mask[400:]
+    dense = quick(name).fit(X, Y).predict_proba(unseen)
+    from_sparse = (
+        quick(name).fit(sparse.csr_matrix(X), sparse.csr_array(Y)).predict_proba(sparse.csr_array(unseen))
+    )
+    np.testing.assert_allclose(from_sparse, dense, atol=1e-9)
+
+
+@EVERY_METHOD
+@settings(max_examples=15)
+@given(
+    n=st.integers(1, 12),
+    d=st.integers(1, 5),
+    q=st.integers(1, 5),
+    density=st.sampled_from([0, 0.2, 1]),
+    share=st.sampled_from([0, 0.4, 1]),
+    size=st.sampled_from([1e-9, 1, 1e9]),
+)
+def test_tiny_and_degenerate_data_give_confidences(quick, name, n, d, q, density, share, size):
+    random = np.random.default_rng(n)
+    X = size * random.integers(-1, 3, size=(n, d)) * (random.random((n, d)) < density)
+    scores = quick(name).fit(X, random.random((n, q)) < share).predict_proba(np.vstack([X, X + size]))
+    assert scores.shape == (2 * n, q)
+    assert ((scores >= 0) & (scores <= 1 + 1e-12)).all()
+
+
+@pytest.mark.parametrize("name", ["reliab", "reliab-kernel", "br", "br-l2", "mlknn"])
+def test_the_origin_of_a_date_among_sparse_columns_does_not_matter(quick, name):
+    random = np.random.default_rng(0)
+    words, seconds = random.random((600, 60)) < 0.02, random.integers(0, 1000, size=(600, 1))
+    Y = (seconds + random.normal(scale=300, size=(600, 3))) > 500
+    model = quick(name)
+    if "dtype" in model.get_params():
+        model.set_params(dtype="float32", max_iter=5)
+    near, far = (np.hstack([words, seconds + origin]) for origin in (1.0, 1.7e9))
+    np.testing.assert_allclose(
+        model.fit(far, Y).predict_proba(far), model.fit(near, Y).predict_proba(near), atol=5e-3
+    )
+
+
+@EVERY_METHOD
+@pytest.mark.parametrize(("factor", "offset"), [(1e-8, 0), (1, 1e9)])
+@pytest.mark.parametrize("n_words", [0, 60])
+def test_tiny_and_far_features_are_not_lost(quick, noisy, name, factor, offset, n_words):
+    X, Y, unseen = noisy
+    words = np.random.default_rng(0).random((500, n_words)) < 0.02
+    numbers = (np.vstack([X, unseen]) * 1024).round() / 1024 + 8  # 1e9 can be added to these exactly
+
+    def confidences(columns):
+        rows = sparse.csr_array(np.hstack([columns, words])) if n_words else columns
+        return quick(name).fit(rows[:400], Y).predict_proba(rows[400:])
+
+    ordinary = confidences(numbers)
+    assert (
+        np.abs(confidences(numbers * factor + offset) - ordinary).mean() < 0.1 * ordinary.std(axis=0).mean()
+    )
+
+
+@EVERY_METHOD
+def test_a_history_has_a_finite_value_for_each_iteration(quick, noisy, name):
+    model = quick(name).fit(*noisy[:2])
+    if hasattr(model, "objective_history_"):
+        assert model.objective_history_.shape == (model.n_iter_,)
+        assert np.isfinite(model.objective_history_).all()
+
+
+@EVERY_METHOD
+def test_wide_text_is_not_made_dense(quick, name, monkeypatch):
+    monkeypatch.setattr(
+        "reliab_cli.estimators.multilabel.forest._DENSE_CELLS", 0
+    )  # up to there it does, for speed
+    random, n, d = np.random.default_rng(0), 1100, 40_000
+    words = np.minimum(random.zipf(1.3, size=3 * n), d) - 1
+    X = sparse.csr_array((random.random(3 * n), (np.arange(3 * n) // 3, words)), shape=(n, d))
+    tracemalloc.start()
+    quick(name).fit(X[:1000], X[:1000, [8, 9]].toarray() > 0).predict(X[1000:])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1000 * d * 8 / 4
+
+
+@EVERY_METHOD
+def test_scores_and_confidences_rank_alike(quick, noisy, name):
+    X, Y, unseen = noisy
+    if hasattr(model := quick(name), "decision_function"):
+        rows = np.vstack([unseen, 1000 * unseen])  # outliers' labels must not tie either
+        order = model.fit(X, Y).decision_function(rows).argsort(axis=None)
+        assert (np.diff(model.predict_proba(rows).ravel()[order]) > 0).all()
