@@ -78,6 +78,11 @@ def describe(data: Dataset) -> dict[str, Any]:
     }
 
 
+def column_type_lines(data: MultiLabelData) -> list[str]:
+    """Describe the columns of a user's table, one line for each type."""
+    return [f"text: {', '.join(data.text_names)}"] if data.text_names else []
+
+
 def _feature_type(data: MultiLabelData) -> str:
     """As the paper counts them: features that are all 0 or 1 are nominal, however they are declared."""
     if data.text_names:

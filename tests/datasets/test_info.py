@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from reliab_cli.datasets.checks import check_data
 from reliab_cli.datasets.model import MultiLabelData, MultiViewData
-from reliab_cli.datasets.pitfalls import find_pitfalls
 
 N = 40
 
@@ -45,9 +45,9 @@ SPOILERS = {
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("warning", SPOILERS)
 def test_each_pitfall_is_found_and_sound_data_has_none(sound, form, warning):
-    assert find_pitfalls(replace(sound, X=form(sound.X))) == []
+    assert check_data(replace(sound, X=form(sound.X))) == []
     X, Y = SPOILERS[warning](sound.X, sound.Y)
-    assert warning in " ".join(find_pitfalls(replace(sound, X=form(X), Y=Y)))
+    assert warning in " ".join(check_data(replace(sound, X=form(X), Y=Y)))
 
 
 def test_multiview_pitfalls(sound):
@@ -55,9 +55,9 @@ def test_multiview_pitfalls(sound):
     data = MultiViewData(
         "x", sound.X, (3,), ("v",), sound.feature_names, classes, class_names=("1", "2", "3")
     )
-    assert find_pitfalls(data) == []
-    assert "sorted" in find_pitfalls(replace(data, classes=np.sort(classes)))[0]
-    assert "'b' copies the class" in find_pitfalls(replace(data, X=with_column(data.X, 1, classes)))[0]
+    assert check_data(data) == []
+    assert "sorted" in check_data(replace(data, classes=np.sort(classes)))[0]
+    assert "'b' copies the class" in check_data(replace(data, X=with_column(data.X, 1, classes)))[0]
 
 
 def test_a_nominal_identifier_is_found(write, reliab):

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from reliab_cli.datasets import cache
+from reliab_cli.datasets.checks import check_data
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.datasets.pitfalls import find_pitfalls
 
 Y = [[1, 1, 0], [0, 1, 0], [0, 0, 0], [1, 0, 1], [0, 1, 1]]
 TAGS = [["newt", "frog"], ["newt"], [], ["frog", "toad"], ["toad", "newt"]]
@@ -205,7 +205,7 @@ def test_a_count_passes_over_the_id_and_text_may_be_the_only_feature(write):
         write("x.csv", "key,y,z,note\na,1,0,hello\nb,0,1,\n"), labels=2, id="key", text="note"
     )
     assert (data.X.shape, data.label_names) == ((2, 0), ("y", "z"))
-    assert find_pitfalls(data)[-1] == "1 row with no text in 'note'."
+    assert check_data(data)[-1] == "1 row with no text in 'note'."
 
 
 @pytest.mark.parametrize(

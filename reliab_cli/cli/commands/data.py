@@ -22,11 +22,11 @@ from reliab_cli.datasets.catalogue.entries import (
     find_entry,
     require_entry,
 )
+from reliab_cli.datasets.checks import check_data
 from reliab_cli.datasets.distributions import DistributionData, load_distributions
 from reliab_cli.datasets.files import reading, user_path
 from reliab_cli.datasets.loading import data_folder, load_dataset
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.datasets.pitfalls import find_pitfalls
 from reliab_cli.datasets.statistics import PAPER_COLUMNS, beside_paper, describe, paper_rows
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.resources import DATA_DIR
@@ -133,7 +133,7 @@ def info_command(sources: tuple[str, ...], as_json: bool, **options: Any) -> Non
     entry = find_entry(sources[0]) if len(sources) == 1 else None
     task = options["task"] or (entry and entry.task)
     data = (load_distributions if task == DistributionData.task else load_dataset)(sources, **options)
-    figures, warnings = describe(data), find_pitfalls(data)
+    figures, warnings = describe(data), check_data(data)
     if entry and entry.creators:
         figures["creators"] = entry.creators
     if as_json:

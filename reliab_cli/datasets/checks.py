@@ -14,7 +14,7 @@ from reliab_cli.datasets.statistics import label_set_codes, stored_values
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
 
-def find_pitfalls(data: Dataset) -> list[str]:
+def check_data(data: Dataset) -> list[str]:
     """One sentence or two for each, after the warnings that loading gave."""
     found = [*data.notes]
     if isinstance(data, MultiLabelData):
@@ -23,6 +23,13 @@ def find_pitfalls(data: Dataset) -> list[str]:
     elif data.classes is not None:
         found += [*_classes(data, data.classes), *_sorted([data.classes])]
     return [*found, *_features(data), *_repeats(data)]
+
+
+def checks_affecting_scores(data: Dataset) -> list[str]:
+    """Return the findings that bear on held-out scores, without the `notes` of loading."""
+    if not isinstance(data, MultiLabelData):
+        return [] if data.classes is None else list(_classes(data, data.classes))
+    return [*_copies(data)]
 
 
 def _count(number: int | np.integer, noun: str) -> str:
