@@ -79,6 +79,7 @@ def server(monkeypatch, tmp_path):
     enter(GOOD)
     monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0))
     monkeypatch.setenv("RELIAB_CACHE", str(tmp_path))
+    monkeypatch.delenv("RELIAB_OFFLINE")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server
@@ -227,3 +228,25 @@ def test_all_names_are_checked_before_any_download(server, reliab):
     result = reliab("data", "fetch", "pond", "bibtx")
     assert (result.exit_code, server.requests) == (2, 0)
     assert "Did you mean 'bibtex'" in result.stderr
+
+
+def test_offline_nothing_is_requested_and_a_sound_copy_still_serves(server, reliab, monkeypatch, tmp_path):
+    monkeypatch.setenv("RELIAB_OFFLINE", "1")
+    result = reliab("data", "fetch", "pond")
+    assert (result.exit_code, server.requests, len(result.stderr.splitlines())) == (2, 0, 1)
+    assert "RELIAB_OFFLINE" in result.stderr
+    monkeypatch.setenv("RELIAB_OFFLINE", "0")
+    assert reliab("data", "fetch", "pond").exit_code == 0
+    monkeypatch.setenv("RELIAB_OFFLINE", "1")
+    assert reliab("data", "fetch", "pond").exit_code == 0
+    next(tmp_path.rglob("pond.arff")).write_bytes(GOOD[:-4])
+    assert (reliab("data", "fetch", "pond").exit_code, server.requests) == (2, 1)
+
+
+def test_offline_a_run_shows_the_set_as_not_available(server, reliab, monkeypatch, tmp_path):
+    monkeypatch.setenv("RELIAB_OFFLINE", "1")
+    config = tmp_path / "trial.toml"
+    config.write_text('datasets = ["emotions", "pond"]\nmethods = ["mlknn"]\n[protocol]\nfolds = 2\n')
+    result = reliab("run", "--config", config, "--out", tmp_path / "out", "--jobs", 0)
+    assert (result.exit_code, server.requests) == (0, 0)
+    assert "RELIAB_OFFLINE" in result.stderr and "shown as not available" in result.stderr

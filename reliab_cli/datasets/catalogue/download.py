@@ -1,6 +1,7 @@
 """Checked downloads of the catalogue's files into the user's cache."""
 
 import logging
+import os
 import sys
 import tempfile
 import time
@@ -9,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from reliab_cli.datasets.cache import cache_folder
-from reliab_cli.datasets.catalogue.entries import Entry, RemoteFile
+from reliab_cli.datasets.catalogue.entries import Entry, NotAvailable, RemoteFile
 from reliab_cli.datasets.files import impostor, sha256
 from reliab_cli.utils.errors import InputError
 
@@ -38,12 +39,22 @@ def download(entry: Entry) -> list[Path]:
     return [_fetch(entry, file) for file in entry.files]
 
 
+def is_offline() -> bool:
+    """Tell whether RELIAB_OFFLINE forbids downloads."""
+    return os.environ.get("RELIAB_OFFLINE", "").strip().lower() not in {"", "0", "false", "no", "off"}
+
+
 def _fetch(entry: Entry, file: RemoteFile) -> Path:
     target = download_folder(entry) / file.name
     pauses = list(RETRY_PAUSES)
     while True:
         try:
             if not (target.is_file() and sha256(target) == file.sha256):
+                if is_offline():
+                    raise NotAvailable(
+                        f"{entry.name} is not available: {file.name} needs a download, and RELIAB_OFFLINE is "
+                        f"set. Unset it, or put the file in DIR/{entry.subfolder}/ and give --data-dir DIR."
+                    )
                 _retrieve(file, target)
         except _Failure as failure:
             if not (failure.transient and pauses):
