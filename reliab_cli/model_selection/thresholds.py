@@ -1,6 +1,7 @@
 """Thresholds from held-out scores. A label is predicted where its score exceeds its threshold.
 
-Only the order of the scores counts, so probabilities, margins and votes all serve.
+Only the order of the scores counts, so probabilities, margins and votes all serve. Where `observed` (n, q)
+is given, only the entries that it marks as known count.
 """
 
 import numpy as np
@@ -12,46 +13,56 @@ _MOST_CANDIDATES = 1000
 _LARGEST = np.finfo(np.float64).max / 4
 
 
-def learn_thresholds(scores: Floats, Y: Bools, cut: str) -> Floats:
-    """(q,) thresholds for "micro_f1" or "macro_f1", from held-out scores (n, q) and their labels."""
+def learn_thresholds(scores: Floats, Y: Bools, cut: str, observed: Bools | None = None) -> Floats:
+    """Find the (q,) thresholds that maximise `cut`, "micro_f1" or "macro_f1", on held-out scores (n, q)."""
     scores = scores.astype(np.float64).clip(-_LARGEST, _LARGEST)
-    if not Y.any():
+    known = np.ones(Y.shape, bool) if observed is None else observed
+    if not (Y & known).any():
         return np.full(Y.shape[1], np.inf)
-    learn = {"micro_f1": _shared_threshold, "macro_f1": _own_thresholds}[cut]
-    return np.broadcast_to(learn(scores, Y), Y.shape[1]).copy()
+    learn = {"micro_f1": _shared_threshold, "macro_f1": _per_label_thresholds}[cut]
+    return np.broadcast_to(learn(scores, Y, known), Y.shape[1]).copy()
 
 
-def keeping_constants(thresholds: Floats, Y: Bools) -> Floats:
-    """A label that no training row has is never predicted, and one that none lacks always."""
-    return np.where(Y.all(axis=0), -np.inf, np.where(Y.any(axis=0), thresholds, np.inf))
+def keeping_constants(thresholds: Floats, Y: Bools, observed: Bools | None = None) -> Floats:
+    """Never predict a label without a known true row, and always one whose known rows are all true."""
+    has, lacks = (Y, ~Y) if observed is None else (Y & observed, ~Y & observed)
+    return np.where(has.any(axis=0), np.where(lacks.any(axis=0), thresholds, -np.inf), np.inf)
 
 
-def _shared_threshold(scores: Floats, Y: Bools) -> Floats:
-    candidates = _candidates(scores, Y)
-    return candidates[_f1_at(candidates, scores.ravel(), Y.ravel()).argmax()]
+def _shared_threshold(scores: Floats, Y: Bools, known: Bools) -> Floats:
+    """Find the one threshold with the best micro-F1."""
+    scores, truth = scores[known], Y[known]
+    candidates = _candidates(scores, truth)
+    return candidates[_f1_at(candidates, scores, truth).argmax()]
 
 
-def _own_thresholds(scores: Floats, Y: Bools) -> Floats:
-    """Each label maximises its F1 plus a prior, which is the mean F1 of all labels at that threshold.
+def _per_label_thresholds(scores: Floats, Y: Bools, known: Bools) -> Floats:
+    """Maximise each label's F1 plus a prior, which is the mean F1 of all labels at that threshold.
 
     A few true rows put a label's own peak anywhere, so the rarer it is, the more the prior counts.
     """
-    candidates, n_true = _candidates(scores, Y), Y.sum(axis=0)
+    candidates, n_true = _candidates(scores[known], Y[known]), (Y & known).sum(axis=0)
     candidates = candidates[:: -(-len(candidates) // _MOST_CANDIDATES)]
-    curves = np.array([_f1_at(candidates, *label) for label in zip(scores.T, Y.T, strict=True)])
+    labels = zip(scores.T, Y.T, known.T, strict=True)
+    curves = np.array([_f1_at(candidates, column[rows], truth[rows]) for column, truth, rows in labels])
     prior = curves[n_true > 0].mean(axis=0)
     return candidates[(n_true[:, None] * curves + _PRIOR_ROWS * prior).argmax(axis=1)]
 
 
-def _candidates(scores: Floats, Y: Bools) -> Floats:
-    """Halfway from each true label's score to the next lower score, descending. No other cut can be best."""
-    values, true = np.unique(scores), np.unique(scores[Y])
+def _candidates(scores: Floats, truth: Bools) -> Floats:
+    """List, in descending order, the points halfway from each true entry's score to the next lower score.
+
+    No other threshold can have a better F1.
+    """
+    values, true = np.unique(scores), np.unique(scores[truth])
     below = np.append(-np.inf, values)[np.searchsorted(values, true)]
     halfway = (below + true) / 2
     return np.where(halfway < true, halfway, below)[::-1]
 
 
 def _f1_at(thresholds: Floats, scores: Floats, truth: Bools) -> Floats:
+    """Compute the F1 of one vector of scores at each threshold."""
+
     def n_above(values: Floats) -> Ints:
         return len(values) - np.searchsorted(np.sort(values), thresholds, side="right")
 
