@@ -21,7 +21,8 @@ def evaluate(
     predictions: Any = None,
     metrics: Iterable[str | Callable[..., float]] | None = None,
     *,
-    convention: str = "mulan",
+    convention: str = "skip-undefined",
+    observed: Any = None,
 ) -> dict[str, float]:
     """Measure label scores and predictions against the true labels, as an experiment does on a split.
 
@@ -30,7 +31,7 @@ def evaluate(
     Parameters
     ----------
     Y : array-like, sparse matrix or DataFrame of shape (n_rows, n_labels)
-        The true labels: 0 and 1, False and True, or -1 and 1.
+        The true labels: 0 and 1, False and True, or -1 and 1. NaN or None marks a label as unknown.
     scores : array-like, sparse matrix or DataFrame of shape (n_rows, n_labels)
         Higher for a label that is more likely, on any scale.
     predictions : array-like, sparse matrix or DataFrame of shape (n_rows, n_labels), default=None
@@ -41,10 +42,13 @@ def evaluate(
         ``f(Y, scores, predictions)`` that return a number. A function gets dense arrays, with labels as
         0 and 1, and None for predictions that were not given. A function of two arguments, as
         scikit-learn's are, gets `Y` and the predictions if its second is named like ``y_pred``, and else
-        `Y` and the scores. The default is one-error, coverage, ranking loss,
-        average precision, macro-F1 and micro-F1.
-    convention : {"mulan", "scikit-learn"}, default="mulan"
-        Whose rules apply to tied scores and to rows without labels.
+        `Y` and the scores. Where labels are unknown, a function must also take ``observed``. The default is
+        one-error, coverage, ranking loss, average precision, macro-F1 and micro-F1.
+    convention : {"skip-undefined", "mulan", "scikit-learn"}, default="skip-undefined"
+        The rules for tied scores, and for rows and labels with no true entry. The default leaves rows with
+        no label or every label out of the ranking metrics, and labels with no true row out of macro-F1.
+    observed : array-like, sparse matrix or DataFrame of shape (n_rows, n_labels), default=None
+        False or 0 where the true label is unknown. Every metric counts only the known entries.
 
     Returns
     -------
@@ -64,13 +68,18 @@ def evaluate(
     >>> evaluate(Y, scores, scores > 0.5, ["micro_f1", labels_given])
     {'micro_f1': 0.8, 'labels_given': 1.5}
     """
-    outcome = Outcome(
-        _labels("true labels", Y),
-        _table("scores", _in_order_of(Y, scores)),
-        None if predictions is None else _labels("predictions", _in_order_of(Y, predictions)),
-        convention,
-    )
-    if np.isnan(outcome.scores).any():
+    truth = _table("true labels", Y)
+    known = ~np.isnan(truth)
+    if observed is not None:
+        mask = _labels("observed entries", _table("observed entries", _in_order_of(Y, observed)))
+        if mask.shape != truth.shape:
+            raise InputError(f"The observed entries have shape {mask.shape}, but the labels {truth.shape}.")
+        known &= mask
+    if predictions is not None:
+        predictions = _labels("predictions", _table("predictions", _in_order_of(Y, predictions)))
+    scores = _table("scores", _in_order_of(Y, scores))
+    outcome = Outcome(_labels("true labels", truth, known), scores, predictions, convention, known)
+    if (np.isnan(scores) & known).any():
         raise InputError("Some scores are NaN. Fill them in, or leave out their rows.")
     values: dict[str, float] = {}
     if metrics is None:
@@ -92,7 +101,7 @@ def _measure_named(name: str, outcome: Outcome) -> float:
         return require_metric("multilabel", name).measure(outcome)
     except NoPredictionsError:
         raise InputError(
-            f"{name} needs predictions. Pass the model's own, or cut the scores: predictions=scores > 0.5."
+            f"{name} needs predictions. Pass the model's own, or apply a threshold: predictions=scores > 0.5."
         ) from None
 
 
@@ -105,22 +114,25 @@ def _in_order_of(Y: Any, table: Any) -> Any:
 def _table(what: str, given: Any) -> Floats:
     try:
         table = np.asarray(given.toarray() if sparse.issparse(given) else given)
+        if table.dtype.kind == "O" and hasattr(given, "isna"):  # pandas' own missing value is no float
+            table = np.where(given.isna(), np.nan, table)
         table = table if table.dtype.kind in "biuf" else table.astype(np.float64)
+        if np.ma.is_masked(given):
+            table = np.where(given.mask, np.nan, table)
     except (TypeError, ValueError) as error:
-        raise InputError(f"The {what} must be a table of numbers, with none missing: {error}.") from None
+        raise InputError(f"The {what} must be a table of numbers: {error}.") from None
     if table.ndim != 2:
-        remedy = " Of a list with an array a label, stack each array's last column." * (table.ndim == 3)
+        remedy = " Given one array for each label, stack their last columns." if table.ndim == 3 else ""
         raise InputError(
             f"The {what} need a row a sample and a column a label, not shape {table.shape}.{remedy}"
         )
     return table
 
 
-def _labels(what: str, given: Any) -> Bools:
-    table = _table(what, given)
+def _labels(what: str, table: Floats, known: Bools | bool = True) -> Bools:
     present: Bools = table == 1
-    absent = 0 if (table == 0).any() else -1  # beside zeros, −1 would mean "unknown"
-    if (odd := ~present & (table != absent)).any():
+    absent = 0 if ((table == 0) & known).any() else -1  # beside zeros, −1 would mean "unknown"
+    if (odd := known & ~present & (table != absent)).any():
         row, column = np.argwhere(odd)[0]
         raise InputError(
             f"The {what} must be 0 or 1, but row {row}, column {column} (from 0) is {table[row, column]:g}."

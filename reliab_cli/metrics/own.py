@@ -11,8 +11,16 @@ from reliab_cli.utils.errors import InputError
 
 
 def measure_with(function: Callable[..., Any], outcome: Outcome) -> float:
-    """The function gets copies, which it may change; labels and predictions are integers, 0 or 1."""
-    value = np.asarray(function(outcome.Y.astype(int), *_answers_for(function, outcome)))
+    """Call a user's metric with copies, which it may change. Labels and predictions are integers, 0 or 1."""
+    mask = {}
+    if "observed" in inspect.signature(function).parameters:
+        mask["observed"] = np.ones_like(outcome.Y) if outcome.observed is None else outcome.observed.copy()
+    elif outcome.observed is not None:
+        raise InputError(
+            f"Some true labels are unknown, and the metric {name_of(function)!r} would count them as 0. Give "
+            "it a last argument `observed`, which is True for the known entries, or use a built-in metric."
+        )
+    value = np.asarray(function(outcome.Y.astype(int), *_answers_for(function, outcome), **mask))
     if value.size != 1 or value.dtype.kind not in "biuf":
         found = repr(value.item()) if value.size == 1 else f"an array of shape {value.shape}"
         raise InputError(f"The metric {name_of(function)!r} must return one number, but returned {found}.")
@@ -20,8 +28,8 @@ def measure_with(function: Callable[..., Any], outcome: Outcome) -> float:
 
 
 def _answers_for(function: Callable[..., Any], outcome: Outcome) -> list[Any]:
-    """A function of two arguments gets the predictions if the second is named so, else the scores."""
-    parameters = inspect.signature(function).parameters.values()
+    """Pick the arguments after Y. One of two is the predictions if it is named so, else the scores."""
+    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "observed"]
     names = [each.name.lower() for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
     is_optional = [each.default is not each.empty for each in parameters]
     # An optional third argument, such as sample_weight, is not meant for the predictions.

@@ -24,23 +24,28 @@ class TrueRanks(NamedTuple):
     tied: Ints  # the labels that share its rank, this one included
 
 
-def true_ranks(Y: Bools, scores: Floats, *, mulan: bool = True) -> TrueRanks:
-    """Rank the true labels of Y (n, q) by scores (n, q).
+def true_ranks(Y: Bools, scores: Floats, observed: Bools | None = None, *, mulan: bool = True) -> TrueRanks:
+    """Rank the true labels of Y (n, q) by scores (n, q), among the labels that are `observed` in each row.
 
-    MULAN: going upwards, a score opens a group that takes all scores less than `tie_width` above it, and
+    MULAN: going upwards, a score opens a group that takes all scores less than NEAR_TIE above it, and
     within a group the higher label index ranks better. Otherwise equal scores share the worst of their ranks.
     """
     scores = np.ascontiguousarray(scores, dtype=np.float64)
+    n_known = np.full(len(Y), Y.shape[1])
+    if observed is not None:  # NaN sorts last, and compares as neither above nor below a score
+        scores, n_known = np.ascontiguousarray(np.where(observed, scores, np.nan)), observed.sum(axis=1)
     ascending = np.sort(scores, axis=1)  # several times faster than sorting indices
-    if np.isnan(ascending[:, -1]).any():
+    rows = np.flatnonzero(n_known)
+    highest = ascending[rows, n_known[rows] - 1]
+    if np.isnan(highest).any():
         raise InputError("Some label scores are NaN, so the labels cannot be ranked.")
-    Y = np.ascontiguousarray(Y, dtype=np.bool_)
-    return TrueRanks(*_rank_rows(Y, scores, ascending, int(np.count_nonzero(Y)), mulan, tie_width(ascending)))
+    Y, width = np.ascontiguousarray(Y, dtype=np.bool_), _tie_width(ascending, ascending[rows, 0], highest)
+    return TrueRanks(*_rank_rows(Y, scores, ascending, n_known, int(np.count_nonzero(Y)), mulan, width))
 
 
-def tie_width(ascending: Floats) -> float:
-    """NEAR_TIE. For small scores it shrinks by the power of ten that brings the largest into (0.1, 1]."""
-    largest = np.abs(ascending[:, [0, -1]]).max()
+def _tie_width(ascending: Floats, lowest: Floats, highest: Floats) -> float:
+    """Give NEAR_TIE, shrunk for small scores by the power of ten that brings the largest into (0.1, 1]."""
+    largest = max(np.abs(lowest).max(initial=0), np.abs(highest).max(initial=0))
     if np.isinf(largest):
         largest = np.abs(ascending[np.isfinite(ascending)]).max(initial=0)
     if not 0 < largest < SMALL_SCALE:
@@ -49,21 +54,23 @@ def tie_width(ascending: Floats) -> float:
 
 
 @kernel
-def _rank_rows(Y: Bools, scores: Floats, ascending: Floats, n_true: int, mulan: bool, width: float) -> Ints:
+def _rank_rows(
+    Y: Bools, scores: Floats, ascending: Floats, n_known: Ints, n_true: int, mulan: bool, width: float
+) -> Ints:
     n_rows, n_labels = Y.shape
     found = np.ones((4, n_true), dtype=np.int64)
     rows, ranks, hits, tied = found[0], found[1], found[2], found[3]
     end = 0
     for row in range(n_rows):
-        start = end
+        start, known = end, ascending[row, : n_known[row]]
         for label in range(n_labels):
             if Y[row, label]:
-                below = np.searchsorted(ascending[row], scores[row, label])
+                below = np.searchsorted(known, scores[row, label])
                 if mulan:
-                    below = _below_in_mulan(scores[row], ascending[row], label, below, width)
+                    below = _below_in_mulan(scores[row], known, label, below, width)
                 else:
-                    tied[end] = np.searchsorted(ascending[row], scores[row, label], side="right") - below
-                rows[end], ranks[end] = row, n_labels - below
+                    tied[end] = np.searchsorted(known, scores[row, label], side="right") - below
+                rows[end], ranks[end] = row, len(known) - below
                 end += 1
         for entry in range(start, end):
             count = 0
@@ -75,7 +82,7 @@ def _rank_rows(Y: Bools, scores: Floats, ascending: Floats, n_true: int, mulan: 
 
 @lean_kernel
 def _below_in_mulan(scores: Floats, ascending: Floats, label: int, position: int, width: float) -> int:
-    """How many labels rank worse than `label`, whose score first stands at `ascending[position]`."""
+    """Count the labels that rank worse than `label`, whose score first stands at `ascending[position]`."""
     # Any gap of `width` opens a group, so the groups need retracing only from the last such gap.
     first = position
     while first > 0 and _tied(ascending[first - 1], ascending[first], width):

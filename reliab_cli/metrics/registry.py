@@ -10,10 +10,10 @@ from functools import partial
 
 from numpy.typing import ArrayLike
 
-from reliab_cli.metrics import contingency, merit, multilabel
+from reliab_cli.metrics import contingency, multilabel
 from reliab_cli.metrics.distributions import DISTRIBUTION_METRICS
 from reliab_cli.metrics.metric import Metric
-from reliab_cli.metrics.outcome import Outcome
+from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome
 from reliab_cli.utils.arrays import Floats
 from reliab_cli.utils.errors import InputError, suggestion
 
@@ -24,9 +24,11 @@ METRICS: dict[str, Metric] = {
         Metric("one_error", "One-error", False, "multilabel", multilabel.one_error, default=True),
         Metric("coverage", "Coverage", False, "multilabel", multilabel.coverage, default=True),
         Metric("ranking_loss", "Ranking loss", False, "multilabel", multilabel.ranking_loss, default=True),
-        Metric("average_precision", "Average precision", True, "multilabel", merit.average_precision, True),
+        Metric(
+            "average_precision", "Average precision", True, "multilabel", multilabel.average_precision, True
+        ),
         Metric("macro_f1", "Macro-F1", True, "multilabel", multilabel.macro_f1, default=True),
-        Metric("micro_f1", "Micro-F1", True, "multilabel", merit.micro_f1, default=True),
+        Metric("micro_f1", "Micro-F1", True, "multilabel", multilabel.micro_f1, default=True),
         Metric("hamming_loss", "Hamming loss", False, "multilabel", multilabel.hamming_loss),
         Metric("subset_accuracy", "Subset accuracy", True, "multilabel", multilabel.subset_accuracy),
         Metric("example_f1", "Example F1", True, "multilabel", multilabel.example_f1),
@@ -87,18 +89,23 @@ def score_multilabel(
     scores: ArrayLike,
     predictions: ArrayLike,
     metrics: Iterable[str | Metric] | None = None,
-    convention: str = "mulan",
+    convention: str = DEFAULT_CONVENTION,
+    observed: ArrayLike | None = None,
 ) -> dict[str, float]:
-    """The metrics (default: the paper's six) from true labels, scores and predictions, each (n, q).
+    """Compute the metrics (by default the usual six) from true labels, scores and predictions, each (n, q).
 
     A metric is NaN where it is undefined, as average precision is when no row has a label.
     """
-    outcome = Outcome(Y, scores, predictions, convention)
+    outcome = Outcome(Y, scores, predictions, convention, observed)
     return {metric.name: metric.measure(outcome) for metric in chosen_metrics("multilabel", metrics)}
 
 
 def score_labels(
-    Y: ArrayLike, scores: ArrayLike, predictions: ArrayLike, convention: str = "mulan"
+    Y: ArrayLike,
+    scores: ArrayLike,
+    predictions: ArrayLike,
+    convention: str = DEFAULT_CONVENTION,
+    observed: ArrayLike | None = None,
 ) -> dict[str, Floats]:
-    """`support`, `precision`, `recall`, `f1` and `auc`, each with one value a label."""
-    return multilabel.per_label(Outcome(Y, scores, predictions, convention))
+    """Compute each label's `support`, `precision`, `recall`, `f1` and `auc`."""
+    return multilabel.per_label(Outcome(Y, scores, predictions, convention, observed))

@@ -27,7 +27,8 @@ PREDICTIONS = (SCORES > 0.5).astype(int)
 def test_every_form_gives_scikit_learns_values(form):
     values = evaluate(form(Y), form(SCORES), form(PREDICTIONS))
     assert len(values) == 6
-    assert values["ranking_loss"] == pytest.approx(peer.label_ranking_loss(Y, SCORES))
+    mixed = Y.any(axis=1) & ~Y.all(axis=1)
+    assert values["ranking_loss"] == pytest.approx(peer.label_ranking_loss(Y[mixed], SCORES[mixed]))
     assert values["macro_f1"] == pytest.approx(peer.f1_score(Y, PREDICTIONS, average="macro"))
 
 
@@ -71,7 +72,7 @@ def test_scikit_learns_functions_get_what_they_ask_for():
         ({"metrics": [lambda Y, *_: Y.sum(axis=0)]}, r"one number.*shape \(2,\)"),
         ({"metrics": [lambda *_: None]}, "one number, but returned None"),
         ({"predictions": [[0.6, 0.4]]}, "predictions must be 0 or 1.*0.6"),
-        ({"Y": [[1, np.nan]]}, "column 1"),
+        ({"predictions": [[1, np.nan]]}, "column 1"),
         ({"Y": [[0, -1]]}, "is -1"),
         ({"Y": [["cat", "dog"]]}, "table of numbers"),
         ({"Y": [1, 0]}, "a column a label"),
@@ -82,3 +83,22 @@ def test_scikit_learns_functions_get_what_they_ask_for():
 def test_bad_arguments_are_named(change, message):
     with pytest.raises(InputError, match=message):
         evaluate(**{"Y": [[1, 0]], "scores": [[0.6, 0.4]], **change})
+
+
+def test_unknown_labels_are_left_out_however_they_are_written():
+    truth, known = np.array([[1, 0, 0], [0, 1, 0]]), np.array([[1, 1, 0], [0, 1, 1]], bool)
+    scores = np.array([[0.6, 0.1, 0.9], [0.9, 0.6, 0.1]])  # wrong only where the label is unknown
+    gaps = np.where(known, truth, np.nan)
+    names = ["one_error", "micro_f1"]
+    for given in (gaps, pd.DataFrame(gaps).astype("Int64"), np.ma.array(truth, mask=~known)):
+        assert evaluate(given, scores, scores > 0.5, names) == {"one_error": 0, "micro_f1": 1}
+    marked = np.where(known, truth, -1)
+    assert evaluate(marked, scores, scores > 0.5, names, observed=known) == {"one_error": 0, "micro_f1": 1}
+
+    def errors(y_true, y_pred, observed):
+        return (y_true != y_pred)[observed].sum()
+
+    assert evaluate(gaps, scores, scores > 0.5, errors) == {"errors": 0}
+    assert evaluate(truth, scores, scores > 0.5, errors) == {"errors": 2}
+    with pytest.raises(InputError, match="would count them as 0"):
+        evaluate(gaps, scores, scores > 0.5, lambda y_true, y_pred: 0)

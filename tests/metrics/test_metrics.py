@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as peer
 
 from reliab_cli.metrics.clustering import score_clusterings
+from reliab_cli.metrics.outcome import CONVENTIONS
 from reliab_cli.metrics.ranks import true_ranks
 from reliab_cli.metrics.registry import default_metrics, metric_names, score_labels, score_multilabel
 from reliab_cli.utils.errors import InputError
@@ -37,7 +38,7 @@ def test_every_reference_output_gives_mulans_ranks_and_measures(shared):
     for _, expected in pd.read_csv(folder / "measures.csv").iterrows():
         Y, scores, predictions, ranks = read_output(folder / expected["file"])
         np.testing.assert_array_equal(all_ranks(scores), ranks)
-        ours = score_multilabel(Y, scores, predictions, IN_MULAN)
+        ours = score_multilabel(Y, scores, predictions, IN_MULAN, "mulan")
         assert ours == pytest.approx(expected[IN_MULAN].to_dict(), abs=1e-14), expected["file"]
 
 
@@ -48,14 +49,14 @@ def test_tiny_case_of_ties_and_empty_rows(shared, line, n_rows):
     )
     expected = pd.read_csv(shared / "reference/mulan/tiny_measures.csv").loc[line, IN_MULAN].to_dict()
     np.testing.assert_array_equal(all_ranks(scores), ranks)
-    assert score_multilabel(Y, scores, predictions, IN_MULAN) == pytest.approx(expected, abs=1e-14)
+    assert score_multilabel(Y, scores, predictions, IN_MULAN, "mulan") == pytest.approx(expected, abs=1e-14)
 
 
 def test_case_worked_by_hand():
     Y = [[1, 0, 1, 0], [0, 0, 0, 0]]
     scores = [[0.5, 0.5, 0.1, 0.2], [0.9, 0.1, 0.1, 0.1]]  # the first row's true labels rank 2 and 4
     predictions = [[1, 1, 0, 0], [0, 0, 0, 0]]
-    assert score_multilabel(Y, scores, predictions) == {
+    assert score_multilabel(Y, scores, predictions, convention="mulan") == {
         "one_error": 1,
         "coverage": 3 / 4 / 2,
         "ranking_loss": 3 / 4 / 2,
@@ -107,6 +108,61 @@ def test_scikit_learn_convention_gives_scikit_learns_values(seed):
     assert np.isnan(labels["auc"][~mixed]).all()
 
 
+ROW_METRICS = ["one_error", "coverage", "ranking_loss", "average_precision", "precision_at_2", "ndcg_at_3"]
+
+
+@given(st.integers(0, 10**6))
+def test_the_default_skips_rows_and_labels_on_which_a_metric_is_undefined(seed):
+    Y, scores, predictions = random_case(seed, [0.0, 0.3, 0.3 + 4e-7, 1.0])
+    Y[0], Y[1], Y[2, :2] = False, True, (True, False)
+    mixed = Y.any(axis=1) & ~Y.all(axis=1)
+    on_mixed_rows = score_multilabel(Y[mixed], scores[mixed], Y[mixed], ROW_METRICS, "mulan")
+    assert score_multilabel(Y, scores, predictions, ROW_METRICS) == pytest.approx(on_mixed_rows)
+    Y[:, -1] = False
+    labels, rows = np.flatnonzero(Y.any(axis=0)), Y.any(axis=1)
+    assert score_multilabel(Y, scores, predictions, ["macro_f1", "example_f1", "micro_f1"]) == pytest.approx(
+        {
+            "macro_f1": peer.f1_score(Y, predictions, labels=labels, average="macro"),
+            "example_f1": peer.f1_score(Y[rows], predictions[rows], average="samples"),
+            "micro_f1": peer.f1_score(Y, predictions, average="micro"),
+        }
+    )
+
+
+def test_predicting_nothing_earns_no_f1_by_default():
+    Y, nothing = np.array([[1, 0, 0], [0, 0, 0]]), np.zeros((2, 3))
+    assert set(score_multilabel(Y, nothing, nothing, ["macro_f1", "micro_f1", "example_f1"]).values()) == {0}
+    labels = score_labels(Y, nothing, nothing)
+    for name in ("precision", "recall", "f1"):
+        np.testing.assert_array_equal(labels[name], [0, np.nan, np.nan])
+
+
+@pytest.mark.parametrize("convention", CONVENTIONS)
+@pytest.mark.parametrize("seed", range(8))
+def test_unknown_entries_count_as_if_they_were_not_there(seed, convention):
+    Y, scores, predictions = arrays = random_case(seed, [-np.inf, 0.0, 0.3, 0.3 + 4e-7, 1.0])
+    known = np.random.default_rng(seed + 100).random(Y.shape) < 0.7
+    known[0], known[:, 0] = False, False
+
+    def of_part(place, names, shape):
+        return score_multilabel(*(each[place].reshape(shape) for each in arrays), names, convention)
+
+    by_row = [*ROW_METRICS, "example_f1", "subset_accuracy"]
+    rows = [of_part((i, row), by_row, (1, -1)) for i, row in enumerate(known) if row.any()]
+    by_label = ["macro_f1", "macro_auc"]
+    labels = [of_part((each, j), by_label, (-1, 1)) for j, each in enumerate(known.T) if each.any()]
+    expected = {**pd.DataFrame(rows).mean(), **pd.DataFrame(labels).mean()}
+    expected |= of_part(known, ["micro_f1", "micro_auc", "hamming_loss"], (1, -1))
+    assert expected.keys() >= {*metric_names("multilabel")}
+    hidden = np.where(known, scores, np.nan)
+    ours = score_multilabel(Y, hidden, predictions, expected, convention, known)
+    assert ours == pytest.approx(expected, nan_ok=True)
+    table = pd.DataFrame(score_labels(Y, hidden, predictions, convention, known))
+    assert table.loc[0].drop("support").isna().all()
+    alone = score_labels(*(each[known[:, 1], 1:2] for each in arrays), convention)
+    np.testing.assert_array_equal(table.loc[[1]], pd.DataFrame(alone))
+
+
 def test_undefined_measures_are_nan():
     nothing = np.zeros((3, 2))
     values = score_multilabel(nothing, nothing, nothing, ["average_precision", "macro_auc", "micro_auc"])
@@ -148,7 +204,7 @@ def test_metrics_at_k_follow_the_ranking(seed, k):
     later_wins = scores + 1e-3 * np.arange(Y.shape[1])
     top = np.take_along_axis(Y, np.argsort(-later_wins)[:, :k], axis=1)
     expected = [top.sum(axis=1).mean() / k, peer.ndcg_score(Y, later_wins, k=k)]
-    assert list(score_multilabel(Y, scores, Y, names).values()) == pytest.approx(expected)
+    assert list(score_multilabel(Y, scores, Y, names, "mulan").values()) == pytest.approx(expected)
     shared_ties = score_multilabel(Y, scores, Y, names, "scikit-learn")
     assert shared_ties[names[1]] == pytest.approx(peer.ndcg_score(Y, scores, k=k))
 
