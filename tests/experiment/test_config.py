@@ -2,7 +2,7 @@ import click
 import pytest
 
 from reliab_cli.cli.params import param_option, parse_value
-from reliab_cli.experiment.config.file import load_experiment
+from reliab_cli.experiment.config.file import load_experiment, parse_config
 from reliab_cli.experiment.plan import select
 from reliab_cli.methods.registry import METHODS
 
@@ -181,3 +181,43 @@ def test_keywords_and_built_in_methods_may_be_in_any_case():
     config = load_experiment(table).config
     assert (config.task, config.protocol.kind) == ("multilabel", "cv")
     assert (config.methods[0].name, config.methods[0].method) == ("RAkEL", "rakel")
+
+
+PAIR, PLAIN = {"path": "pair.csv", "test": "pair-test.csv"}, "emotions"
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({"datasets": [PAIR]}, {"pair": ("given", 1)}),
+        ({"datasets": [PAIR], "protocol": {"repeats": 3}}, {"pair": ("given", 3)}),
+        ({"datasets": [PAIR], "protocol": {"kind": "cv"}}, {"pair": ("cv", 10)}),
+        ({"datasets": [PAIR], "protocol": {"folds": 3}}, {"pair": ("cv", 3)}),
+        ({"datasets": [PAIR, PLAIN]}, {"pair": ("given", 1), PLAIN: ("cv", 10)}),
+        ({"groups": {"g": {"datasets": [PAIR, PLAIN]}}}, {"pair": ("given", 1), PLAIN: ("cv", 10)}),
+        (
+            {"datasets": [PAIR], "protocol": {"repeats": 2}, "groups": {"g": {"datasets": [PLAIN]}}},
+            {"pair": ("given", 2), PLAIN: ("cv", 20)},
+        ),
+        ({"groups": {"g": {"datasets": [PAIR], "protocol": {"folds": 4}}}}, {"pair": ("cv", 4)}),
+        ({"suite": "standard", "datasets": [PAIR, PLAIN]}, {"pair": ("given", 1), PLAIN: ("cv", 5)}),
+    ],
+)
+def test_a_test_file_is_the_test_set_unless_the_protocol_says_otherwise(keys, expected):
+    config = load_experiment({"methods": ["br"], **keys}).config
+    for each in (config, parse_config(config.model_dump(exclude_none=True), "stored")):
+        groups = each.resolved_groups()
+        assert {
+            d.name: (g.protocol.kind, g.protocol.n_splits) for g in groups for d in g.datasets
+        } == expected
+
+
+def test_a_stored_config_that_pooled_its_test_file_keeps_its_meaning():
+    stored = {"methods": ["br"], "protocol": {"kind": "cv"}, "groups": {"g": {"datasets": [PAIR]}}}
+    assert parse_config(stored, "stored").resolved_groups()[0].protocol.kind == "cv"
+
+
+def test_min_label_count_is_the_one_option_of_reading_that_reaches_the_catalogue():
+    experiment = load_experiment({"methods": ["br"], "datasets": [PLAIN]})
+    (dataset,) = experiment.with_reading_defaults(min_label_count=5, id="name").config.datasets
+    assert (dataset.min_label_count, dataset.id) == (5, None)

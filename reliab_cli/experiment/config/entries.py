@@ -35,6 +35,11 @@ class DatasetEntry(Section):
     group: str | None = None
     text: str | list[str] | None = None
     features: str | list[str] | None = None
+    category: str | list[str] | None = None
+    number: str | list[str] | None = None
+    date: str | list[str] | None = None
+    blank_labels: Annotated[Literal["no", "unknown"], ANY_CASE] | None = None
+    duplicates: Annotated[Literal["together", "split"], ANY_CASE] | None = None
 
     @classmethod
     def _written_out(cls, value: Any) -> Any:

@@ -3,16 +3,17 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.config.schema import MAIN_GROUP, Config
 from reliab_cli.experiment.config.suites import with_suite
 from reliab_cli.methods.spec import MethodSpec
+from reliab_cli.model_selection.protocols.splitting import GivenSplit
 from reliab_cli.utils.errors import InputError, suggestion
 from reliab_cli.utils.resources import CONFIG_DIR
 
@@ -41,14 +42,20 @@ class Experiment:
         return MethodSpec.of(method, params or {}, task, self.folder, grid, self.objects)
 
     def with_reading_defaults(self, **options: Any) -> "Experiment":
-        """Apply --labels and the like to the data files for which the config is silent."""
+        """Apply --labels and the like to the data files for which the config is silent.
+
+        Of these options, only --min-label-count also applies to the catalogue's sets.
+        """
         config = self.config.model_copy(deep=True)
+        if options.get("min_label_count") and "min_label_count" not in config.kind.own_keys:
+            raise InputError(f"--min-label-count does not apply to the {config.task} task. Leave it out.")
         for key in ("labels", "train_labels"):
             if (given := options.get(key)) and os.path.isfile(given):  # noqa: PTH113 (never raises)
                 options[key] = given if self.folder == Path() else str(Path(given).resolve())
         for dataset in config.dataset_specs:
             for key, value in options.items():
-                if dataset.path and getattr(dataset, key) is None:
+                applies = dataset.path or (key == "min_label_count" and value)
+                if applies and getattr(dataset, key) is None:
                     setattr(dataset, key, value)
         return replace(self, config=config)
 
@@ -70,13 +77,60 @@ def load_experiment(
     return Experiment(config, path.stem, path.parent, str(path), path)
 
 
-def read_config(table: Mapping[str, Any], origin: str, only: Sequence[str] = ()) -> Config:
-    """A config as the user wrote it. A stored one holds its suite's entries, and is only parsed."""
+def read_config(
+    table: Mapping[str, Any], origin: str, only: Sequence[str] = (), with_test: Collection[str] = ()
+) -> Config:
+    """Read a config as the user wrote it. A stored one has all this filled in, and is only parsed.
+
+    with_test: the names of data sets that were given as objects with a test part.
+    """
     try:
-        table = table if table.get("suite") is None else with_suite(table, only)
+        filled = table if table.get("suite") is None else with_suite(table, only)
     except InputError as error:
         raise InputError(f"{origin}: {error}") from error
-    return parse_config(table, origin)
+    config = parse_config(filled, origin)
+    tested = {*with_test, *(dataset.name for dataset in config.dataset_specs if dataset.test)}
+    if tested and GivenSplit in config.kind.protocols:
+        return parse_config(_with_given_splits(filled, table.get("protocol", {}), config, tested), origin)
+    return config
+
+
+def _with_given_splits(
+    table: Mapping[str, Any], top_keys: Any, config: Config, tested: set[str]
+) -> dict[str, Any]:
+    """Write the protocol `given` in for the `tested` data sets, unless the user's keys ask for another.
+
+    A table of scores has one protocol, so tested sets that stand among others move to a group of their own.
+    top_keys: the [protocol] as the user wrote it. config: `table`, parsed.
+    """
+    if not isinstance(top_keys, dict) or top_keys.keys() - {"repeats"}:
+        return dict(table)
+    top, groups = dict(table), {}
+    sections = [(MAIN_GROUP, top, config.datasets)]
+    sections += [(name, dict(table["groups"][name]), each.datasets) for name, each in config.groups.items()]
+    for name, section, datasets in sections:
+        is_top = section is top
+        keys = top_keys if is_top else top_keys | section.get("protocol", {})
+        if not is_top:
+            groups[name] = section
+            if top.get("protocol") != table.get("protocol"):  # the top level's `given` is not inherited
+                section["protocol"] = {"kind": config.protocol.kind} | keys
+        entries = list(zip(section.get("datasets", ()), datasets, strict=True))
+        given = [entry for entry, dataset in entries if dataset.name in tested]
+        if not given or keys.keys() - {"repeats"}:
+            continue
+        protocol = keys | {"kind": GivenSplit.name()}
+        if len(given) == len(entries) and not (is_top and config.suite):
+            section["protocol"] = protocol
+            continue
+        section["datasets"] = [entry for entry, dataset in entries if dataset.name not in tested]
+        new_name = "given" if is_top else f"{name}-given"
+        while new_name in config.groups or new_name in groups:
+            new_name += "-split"
+        title = f"{section['title']}: given test sets" if section.get("title") else "Given test sets"
+        shared = {} if is_top else section
+        groups[new_name] = shared | {"title": title, "datasets": given, "protocol": protocol}
+    return top | {"groups": groups}
 
 
 def parse_config(table: Mapping[str, Any], origin: str) -> Config:

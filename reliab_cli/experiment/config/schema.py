@@ -19,6 +19,7 @@ from pydantic import (
 from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry, OwnMetricEntry, Params
 from reliab_cli.experiment.config.kinds import TASK_KINDS, TaskKind
 from reliab_cli.experiment.config.presentation import TableStyle, Tests
+from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Convention
 from reliab_cli.metrics.registry import FAMILIES, default_metrics, find_metric, metric_names
 from reliab_cli.model_selection.label_noise import Noise, at_level
 from reliab_cli.model_selection.protocols.base import Protocol
@@ -79,7 +80,7 @@ class Config(Section):
     control: str = ""
     seed: int = Field(default=0, ge=0)
     metrics: list[MetricEntry] = []
-    convention: Annotated[Literal["mulan", "scikit-learn"], ANY_CASE] = "mulan"
+    convention: Annotated[Convention, ANY_CASE] = DEFAULT_CONVENTION
     per_label: bool = False
     protocol: SerializeAsAny[Protocol] = Field(default={}, validate_default=True)
     tests: Tests = Field(default_factory=Tests)
@@ -185,6 +186,8 @@ class Config(Section):
         if not groups:
             raise ValueError('no data set is given. Add a line such as datasets = ["emotions"].')
         self.metrics = self.metrics or [*(groups[0].protocol.default_metrics or default_metrics(self.task))]
+        if not self.kind.has_conventions:
+            self.convention = "mulan"  # it has no effect, and stored results of such tasks hold this value
         self.control = self.control or next(iter(self.ranked or self.method_names))
         if not groups[0].protocol.draws_its_data:
             listed = {*self.method_names, *(method.method for method in self.methods)}

@@ -65,13 +65,17 @@ def settings_text(params: Mapping[str, Any]) -> str:
 
 
 def _convention(config: Config) -> str:
-    if config.convention == "mulan":
-        coverage = (
-            "; coverage is divided by the number of labels" if "coverage" in config.metric_names else ""
-        )
-        return f"Ties and empty labels follow MULAN's conventions{coverage}."
-    coverage = "; coverage is its coverage_error, in labels" if "coverage" in config.metric_names else ""
-    return f"Ties and empty labels follow scikit-learn's conventions{coverage}."
+    rules = {
+        "skip-undefined": "Convention skip-undefined: ranking metrics leave out rows with no label or every "
+        "label, and F1 averages leave out labels or rows with no true entry; ties follow MULAN",
+        "mulan": "Ties and empty labels follow MULAN's conventions",
+        "scikit-learn": "Ties and empty labels follow scikit-learn's conventions",
+    }[config.convention]
+    if "coverage" not in config.metric_names:
+        return f"{rules}."
+    if config.convention == "scikit-learn":
+        return f"{rules}; coverage is its coverage_error, in labels."
+    return f"{rules}; coverage is divided by the number of labels."
 
 
 def _remarks(method: MethodEntry, how_tuned: str, wording: Wording) -> Iterator[str]:
