@@ -10,26 +10,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from importlib import metadata
 from importlib.util import resolve_name
 from pathlib import Path
 
 PACKAGE = "reliab_cli"
 PACKAGE_PARENT = Path(__file__).parents[2]
-# Imported by nearly everything, and without effect on any figure.
-_NEUTRAL = {
-    PACKAGE,
-    *(f"{PACKAGE}.{name}" for name in ("utils.errors", "utils.arrays", "numerics.compiling")),
-}
-_COST_MODULES = {
-    f"{PACKAGE}.{name}"
-    for name in (
-        "utils.cost",
-        "estimators.multilabel.common.costs",
-        "estimators.multilabel.common.graph_costs",
-        "estimators.feature_selection.common.costs",
-    )
-}
-_COST_METHODS = {"_cost", "_cost_of_models", "_fit_cost"}
 _IMPORT_BY_NAME = re.compile(rb"""(?:import_module|__import__)\(\s*["'](\w[\w.]*)["']""")
 
 
@@ -78,33 +64,13 @@ def version_of(sources: dict[str, Source]) -> str:
 
 
 @cache
-def package_version(modules: tuple[str, ...]) -> str:
-    """The version of these modules of ours, with all of ours that they import."""
-    return version_of(follow_imports(modules, _our_source)[0])
-
-
-@cache
-def definition_version(module: str, name: str) -> str:
-    """The version of one function of ours with what it uses, whatever else its module holds."""
-    source = find_source(module, PACKAGE_PARENT)
-    if source is None:  # a metric that a program has added to our list
-        return f"{module}:{name}"
-    by_name = {bound: node for node in _parse(source).body for bound in _bound_names(node)}
-    used, waiting = {}, [name]
-    while waiting:
-        if (next_name := waiting.pop()) in by_name and next_name not in used:
-            used[next_name] = by_name[next_name]
-            waiting += [node.id for node in ast.walk(used[next_name]) if isinstance(node, ast.Name)]
-    own = [node for _, node in sorted(used.items()) if not isinstance(node, ast.Import | ast.ImportFrom)]
-    imported = {each for node in used.values() for each in _imports(node, module.rpartition(".")[0])}
-    code = [*map(ast.dump, own), package_version(tuple(sorted(imported)))]
-    return hashlib.sha256("\0".join(code).encode()).hexdigest()
-
-
-def _our_source(module: str) -> Source | None:
-    """The folder beside our package may be site-packages, so no other name is even looked up."""
-    is_ours = module.startswith(f"{PACKAGE}.") and module not in _NEUTRAL
-    return find_source(module, PACKAGE_PARENT) if is_ours else None
+def package_version() -> str:
+    """Return our release and, in a development checkout, a hash of the package."""
+    release = metadata.version("reliab-cli")
+    if not (PACKAGE_PARENT / "pyproject.toml").is_file():
+        return release
+    files = sorted((PACKAGE_PARENT / PACKAGE).rglob("*.py"))
+    return f"{release}+{hashlib.sha256(b''.join(map(Path.read_bytes, files))).hexdigest()[:16]}"
 
 
 @cache
@@ -122,17 +88,7 @@ def _parse(source: Source) -> ast.Module:
         documentable = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
         if isinstance(node, documentable) and ast.get_docstring(node, clean=False) is not None:
             del node.body[0]
-        if isinstance(node, ast.Module | ast.ClassDef) and source.path.is_relative_to(
-            PACKAGE_PARENT / PACKAGE
-        ):
-            node.body = [part for part in node.body if not _only_estimates(part)]
     return tree
-
-
-def _only_estimates(node: ast.stmt) -> bool:
-    if isinstance(node, ast.ImportFrom):
-        return node.module in _COST_MODULES
-    return isinstance(node, ast.FunctionDef) and node.name in _COST_METHODS
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
@@ -151,13 +107,3 @@ def _imports(tree: ast.AST, package: str) -> Iterator[str]:
             base = resolve_name("." * node.level + (node.module or ""), package)
             yield base
             yield from (f"{base}.{alias.name}" for alias in node.names if alias.name != "*")
-
-
-def _bound_names(node: ast.stmt) -> list[str]:
-    if isinstance(node, ast.FunctionDef | ast.ClassDef):
-        return [node.name]
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        return [alias.asname or alias.name.partition(".")[0] for alias in node.names]
-    return [
-        each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
-    ]

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from reliab_cli.methods import registry
-from reliab_cli.methods.code_version import PACKAGE, package_version
+from reliab_cli.methods.code_version import package_version
 from reliab_cli.methods.instances import copy_with, seed_parts
 from reliab_cli.methods.live import LiveObject
 from reliab_cli.methods.ownership import file_of
@@ -31,7 +31,6 @@ class MethodSpec:
     params: dict[str, Any]
     grid: dict[str, list[Any]]
     code: UserCode
-    own_modules: tuple[str, ...]  # those of this package that it uses
     live: dict[str, LiveObject]  # the classes and estimators, by their names in the config, that have no file
 
     @classmethod
@@ -59,8 +58,7 @@ class MethodSpec:
         live |= {name: LiveObject(find_class(name)) for name in {*named} - {*live} if _has_no_file(name)}
         modules = {_module_of(name) for name in named if name not in live}
         code = UserCode.read(modules.union(*(each.modules for each in live.values())), folder, bool(live))
-        used = modules.union(code.imported, *(each.modules for each in live.values()))
-        return cls(method, params, grid, code, tuple(sorted(_ours_among(used, code))), live)
+        return cls(method, params, grid, code, live)
 
     @property
     def settings(self) -> list[dict[str, Any]]:
@@ -70,10 +68,16 @@ class MethodSpec:
             dict(zip(names, values, strict=True)) for values in product(*(self.grid[name] for name in names))
         ]
 
+    @property
+    def own_modules(self) -> bool:
+        return self.method in registry.METHODS
+
     def version(self, *modules: str) -> str:
-        """The version of the method's code together with these modules of ours."""
-        ours = package_version(tuple(sorted({*self.own_modules, *modules})))
-        return " ".join([ours, self.code.version, *(each.version for _, each in sorted(self.live.items()))])
+        """Return the version of all code that is known before the method runs."""
+        named = {self.method, *_nested_methods([self.params, self.grid])} & registry.METHODS.keys()
+        revisions = [f"{name}@{registry.METHODS[name].revision}" for name in sorted(named)]
+        live = [each.version for _, each in sorted(self.live.items())]
+        return " ".join([package_version(), *revisions, self.code.version, *live])
 
     def import_code(self) -> None:
         for method in {self.method, *_nested_methods([self.params, self.grid])} - self.live.keys():
@@ -227,14 +231,3 @@ def _has_no_file(method: str) -> bool:
     """Whether it is of a notebook or of the running script, whose code in memory is what counts."""
     module = _module_of(method)
     return module == "__main__" or (module in sys.modules and file_of(sys.modules[module]) is None)
-
-
-def _ours_among(used: set[str], code: UserCode) -> set[str]:
-    """Our modules among these imported names. A public class stands for its module."""
-    homes = {f"{PACKAGE}.{method.attribute}": method.module for method in registry.METHODS.values()}
-    ours = {homes.get(name, name) for name in used if name.startswith(f"{PACKAGE}.")}
-    if PACKAGE in used:  # as in `import reliab_cli`, with the class named further down
-        text = b" ".join(source.text for source in code.sources.values()).decode(errors="replace")
-        words = set(re.findall(r"\w+", text))
-        ours |= {method.module for method in registry.METHODS.values() if method.attribute in words}
-    return ours

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
-from reliab_cli.methods.code_version import definition_version
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.metric import Metric
 from reliab_cli.utils.errors import InputError
@@ -44,5 +43,4 @@ def metric_version(metric: Metric) -> list[Any]:
     measure = metric.measure
     if isinstance(measure, OwnMetric):
         return [measure.recipe.method, metric.higher_is_better, measure.recipe.version()]
-    function = measure.func if isinstance(measure, partial) else measure
-    return [metric.name, definition_version(function.__module__, function.__name__)]
+    return [metric.name]

@@ -12,7 +12,6 @@ from reliab_cli.experiment.execution.resources import Resources
 from reliab_cli.experiment.execution.schedule import make_bundles, next_bundle
 from reliab_cli.experiment.runner import Run, run_experiment
 from reliab_cli.experiment.store import cache
-from reliab_cli.methods import code_version
 from reliab_cli.tasks.base import Bundle
 from reliab_cli.utils.errors import InputError
 
@@ -243,41 +242,6 @@ def test_the_memory_budget():
     ]
     with pytest.raises(InputError, match="such as 8G"):
         Resources(memory="8")
-
-
-def test_an_edit_renews_only_the_methods_that_rest_on_it(project, monkeypatch, tmp_path):
-    package = shutil.copytree(
-        code_version.PACKAGE_PARENT / "reliab_cli",
-        tmp_path / "reliab_cli",
-        ignore=shutil.ignore_patterns("__pycache__"),
-    )
-    monkeypatch.setattr(code_version, "PACKAGE_PARENT", tmp_path)
-    monkeypatch.setattr("reliab_cli.methods.spec.package_version", code_version.package_version.__wrapped__)
-    config = project.config(methods=["br", "reliab"], datasets=[project.dataset("a")])
-
-    def keys():
-        return {cell.method: cell.tasks[0].key for cell in Run(load_experiment(config)).plan.jobs}
-
-    def renewed_by(addition, *modules):
-        before = keys()
-        for module in modules:
-            with (package / f"{module}.py").open("a") as file:
-                file.write(addition)
-        return [method for method, key in keys().items() if key != before[method]]
-
-    assert renewed_by("# a comment\n", "multilabel/br") == []
-    elsewhere = [
-        "report/build",
-        "datasets/loading",
-        "multilabel/ecc",
-        "methods/registry",
-        "evaluation/multilabel",
-        "evaluation/metrics",
-    ]
-    assert renewed_by("X = 1\n", *elsewhere, "multilabel/common/costs") == []
-    assert renewed_by("\n    def _cost(self, size):\n        return None\n", "multilabel/br") == []
-    assert renewed_by("X = 1\n", "numerics/weka/logistic") == ["br"]
-    assert renewed_by("X = 1\n", "models/imputation") == ["br", "reliab"]
 
 
 def test_cache_entries_hold_the_test_rows_scores_and_predictions(project):
