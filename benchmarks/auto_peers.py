@@ -30,9 +30,10 @@ PEERS = {
     "xgboost": ("xgboost:XGBClassifier", {"n_jobs": 1}),
     "boomer": ("mlrl.boosting:BoomerClassifier", {}),
 }
-# Simpler than `auto`: its first member alone, and a linear model with a cut.
-SIMPLER = {"weighted-kernel": ("auto", {"members": "weighted-kernel"}), "br-l2-cut": ("br-l2", {})}
-CUTS = {"br-l2-cut": "micro_f1"}
+# Simpler than `auto`: its first member alone.
+SIMPLER = {"weighted-kernel": ("auto", {"members": "weighted-kernel"})}
+# As `auto` does, a method with this suffix tunes its threshold for micro-F1 on held-out training rows.
+TUNED = "-cut"
 # GoEmotions' train file is the twelfth set that informed the design.
 DESIGN = """flags emotions gpositive-pseaac birds plant-go medical yeast enron slashdot arts
 stackex-philosophy""".split()  # noqa: SIM905
@@ -51,7 +52,7 @@ def build(method, offered):
 
 
 def calibration_error(Y, scores):
-    """The gap between score and share of true labels, in ten equal ranges, weighted by their cells."""
+    """Average the gap between score and share of true labels over ten equal ranges, weighted by size."""
     ranges = np.minimum(scores.ravel() * 10, 9).astype(int)
     return np.abs(np.bincount(ranges, (Y - scores).ravel())).sum() / Y.size
 
@@ -60,18 +61,19 @@ def measure(method, data):
     (split,) = Holdout(repeats=1).splits(data, 0)
     X, Y, X_test, Y_test = (array[rows] for rows in (split.train, split.test) for array in (data.X, data.Y))
     groups, seed = data.nominal_groups, split.seed
-    new = partial(build, method, {"random_state": seed, "nominal_groups": groups})
+    new = partial(build, method.removesuffix(TUNED), {"random_state": seed, "nominal_groups": groups})
     model, compiling = new(), COMPILER.cpu
 
     def fit():
         scores, predicted = fit_and_predict(model, X, Y, X_test, groups, seed)
-        if method in CUTS:
-            predicted = scores > held_out_thresholds(CUTS[method], new, X, Y, groups, seed)
+        if method.endswith(TUNED):
+            predicted = scores > held_out_thresholds("micro_f1", new, X, Y, groups, seed)
         return scores, predicted
 
     seconds, answer = timed(fit)
     seconds -= COMPILER.cpu - compiling
-    figures = [*evaluate(Y_test, *answer, metrics=METRICS).values(), calibration_error(Y_test, answer[0])]
+    values = evaluate(Y_test, *answer, metrics=METRICS, convention="mulan")
+    figures = [*values.values(), calibration_error(Y_test, answer[0])]
     return [*(f"{figure:.5f}" for figure in figures), f"{seconds:.2f}"]
 
 
@@ -85,11 +87,12 @@ def append(row):
 @click.option("-m", "--method", "methods", multiple=True, help="Repeatable; by default all.")
 @click.option("--data-dir", type=click.Path(path_type=Path), envvar="RELIAB_DATA")
 def main(datasets, methods, data_dir):
-    methods = [*(methods or [*PEERS, *method_names("multilabel"), *SIMPLER])]
-    for peer in PEERS.keys() & methods:
-        if not find_spec(PEERS[peer][0].partition(":")[0].partition(".")[0]):
+    tuned = [name + TUNED for name in (*PEERS, "br-l2")]
+    methods = methods or [*PEERS, *method_names("multilabel"), *SIMPLER, *tuned]
+    for peer, (name, _) in PEERS.items():
+        if {peer, peer + TUNED} & {*methods} and not find_spec(name.partition(":")[0].partition(".")[0]):
             click.echo(f"Warning: {peer} is not installed, and is left out.", err=True)
-            methods.remove(peer)
+            methods = [method for method in methods if method.removesuffix(TUNED) != peer]
     if not SCORES.exists():
         append(["dataset", "role", "method", *METRICS, "calibration_error", "seconds"])
     done = {(row["dataset"], row["method"]) for row in csv.DictReader(SCORES.read_text().splitlines())}
