@@ -1,16 +1,29 @@
 """`reliab importance`: how much each label matters to each instance."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 import pandas as pd
 
 from reliab_cli.cli.failures import reporting_failure
 from reliab_cli.cli.options import data_options, show_notes
-from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
+from reliab_cli.cli.outputs import (
+    OUTPUT_FILE,
+    TableOutput,
+    check_output,
+    force_option,
+    looks_like_ids,
+    parse_score,
+    say,
+    table_option,
+)
 from reliab_cli.cli.params import param_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
@@ -23,7 +36,10 @@ from reliab_cli.preprocessing.imputation import fill_values, impute
 from reliab_cli.preprocessing.text import all_features
 from reliab_cli.utils.arrays import Floats
 from reliab_cli.utils.errors import InputError
-from reliab_cli.utils.writing import write_bytes, write_csv
+from reliab_cli.utils.output_files import check_replaceable, open_output
+from reliab_cli.utils.table_files import Rows, TableKind
+
+_VIRTUAL = "virtual"
 
 
 @dataclass(frozen=True)
@@ -37,7 +53,8 @@ class Degrees:
 
 @click.command("importance")
 @click.argument("source", metavar="DATA")
-@click.option("-o", "--out", type=OUTPUT_FILE, required=True, metavar="FILE.csv", help="The file to write.")
+@table_option
+@force_option
 @click.option(
     "-m",
     "--method",
@@ -67,6 +84,7 @@ class Degrees:
 def command(
     source: str,
     out: Path,
+    force: bool,
     method: str | None,
     params: dict[str, Any],
     tau: float | None,
@@ -82,18 +100,16 @@ def command(
     Without -m these are RELIAB's degrees, and those of its virtual label come first. Beyond what the 0/1
     labels say, their order is little better than chance: see docs/importance.md.
     """
-    for path in filter(None, (out, plot)):
-        check_output(path, [source, reading["labels"], reading["train_labels"]])
-    if plot and (plot.suffix.lower() not in {".pdf", ".svg"} or plot.resolve() == out.resolve()):
-        raise InputError(f"--plot is {plot}, but must be a file of its own that ends in .pdf or .svg.")
-    if out.suffix.lower() in {".xlsx", ".xls", ".parquet"}:
-        click.echo(f"Warning: {out} will hold CSV. Name it .csv for a spreadsheet to open it.", err=True)
+    inputs = [source, reading["labels"], reading["train_labels"]]
+    if plot:
+        _check_plot(plot, out, inputs, force)
+    output = TableOutput.checked(out, inputs, force)
     params = _with_shorthands(params, {"tau": tau, "alpha": alpha, "sigma": sigma, "n_neighbors": neighbors})
     if method is None:
         if others := sorted(params.keys() - {"tau", "alpha", "sigma", "n_neighbors"}):
             raise InputError(f"--param {others[0]} needs a method. Name one with -m.")
         reliab = build_estimator("reliab", params | {"random_state": seed})
-        data, headings = _load(source, reading, ["virtual"])
+        data, headings = _load(source, reading, output, [_VIRTUAL])
         degrees = _by_reliab(reliab, data, params.get("tau"))
     else:
         if method == "reliab":
@@ -101,20 +117,65 @@ def command(
         recipe = MethodSpec.of(method, params, "importance", Path.cwd())
         with recipe.code.importable():
             check_enhancer(enhancer := recipe.build({"random_state": seed}))
-            data, headings = _load(source, reading, [])
+            data, headings = _load(source, reading, output, [])
             degrees = _by_enhancer(method, enhancer, data, seed)
 
     table = pd.DataFrame(degrees.values, columns=headings)
     if data.ids is not None:
         table.insert(0, data.id_name, data.ids)
-    write_csv(table, out)
-    click.echo(f"Wrote the degrees of {len(table)} rows to {out}, {degrees.in_message}.")
+    output.check_replaceable(kind := _degrees_kind(data.id_name, degrees.values))
+    output.write([table], kind, data.id_name)
+    say(f"Wrote the degrees of {len(table)} rows to {out}, {degrees.in_message}.", out, plot)
     if plot:
         from reliab_cli.report.figures.degrees import degrees_picture  # slow to import
 
         picture = degrees_picture(data, degrees.values, degrees.in_title)
-        write_bytes(picture.files()[picture.name + plot.suffix.lower()], plot)
-        click.echo(f"Drew them in {plot}.")
+        content = picture.files()[picture.name + plot.suffix.lower()]
+        with open_output(plot) as file:
+            file.write(content)
+        say(f"Drew them in {plot}.", out, plot)
+
+
+def _check_plot(plot: Path, out: Path, inputs: list[Any], force: bool) -> None:
+    from reliab_cli.report.figures.degrees import is_degrees_plot  # slow to import
+
+    check_output(plot, inputs)
+    if plot.suffix.lower() not in {".pdf", ".svg"} or plot.resolve() == out.resolve():
+        raise InputError(f"--plot is {plot}, but must be a file of its own that ends in .pdf or .svg.")
+    if not force:
+        check_replaceable(plot, "a plot of importance degrees", is_degrees_plot)
+
+
+def _degrees_kind(id_name: str | None, new_values: Floats | None = None) -> TableKind:
+    """Describe the table of degrees. Some files can be judged only once the `new_values` are known."""
+    return TableKind("importance degrees", partial(_are_degrees, id_name, new_values))
+
+
+def _are_degrees(id_name: str | None, new_values: Floats | None, headings: list[str], rows: Rows) -> bool:
+    """Tell an earlier output from other tables, such as a user's own labels or label distributions."""
+    first_row = next(rows)
+    start = 1
+    with suppress(ValueError):
+        start = int(headings[0] == id_name or not _sums_to_one(list(map(parse_score, first_row))))
+    ids, parsed = [], []
+    for row in chain([first_row], rows):
+        ids += row[:start]
+        parsed.append(np.array(list(map(parse_score, row[start:]))))
+        if not _sums_to_one(parsed[-1]):
+            return False
+    if headings[0] != id_name and not looks_like_ids(ids):
+        return False
+    if new_values is None or headings[start] == _VIRTUAL:
+        return True
+    # A user's own distributions are rounded, as a rule. Ours are not, unless they are equal parts.
+    values = np.array(parsed)
+    is_unrounded = (values != values.round(12)).any()
+    are_equal_parts = (values % 1).any() and ((values == 0) | (values == values.max(axis=1)[:, None])).all()
+    return bool(is_unrounded or are_equal_parts or np.array_equal(values, new_values))
+
+
+def _sums_to_one(row: list[float] | Floats) -> bool:
+    return bool(min(row) >= 0 and abs(sum(row) - 1) < 1e-9)
 
 
 def _with_shorthands(params: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
@@ -124,14 +185,21 @@ def _with_shorthands(params: dict[str, Any], options: dict[str, Any]) -> dict[st
     return params | given
 
 
-def _load(source: str, reading: dict[str, Any], extra: list[str]) -> tuple[MultiLabelData, list[str]]:
-    """The data with the labels to train on as Y, and the headings of the degrees."""
+def _load(
+    source: str, reading: dict[str, Any], output: TableOutput, extra: list[str]
+) -> tuple[MultiLabelData, list[str]]:
+    """Load the data, with the training labels as Y, and check that its table can be written.
+
+    Returns the data and the headings of the degrees.
+    """
     data = load_dataset(source, task="multilabel", **reading)
     assert isinstance(data, MultiLabelData)
     show_notes(data.name, data.notes)
     headings = distinct_headings([*extra, *data.label_names], "RELIAB's virtual label")
     if data.id_name in headings:
         raise InputError(f"The --id column {data.id_name!r} has the name of a column of degrees. Rename it.")
+    output.check_size(len(data.Y), len(headings) + (data.ids is not None))
+    output.check_replaceable(_degrees_kind(data.id_name))
     return data if data.train_Y is None else replace(data, Y=data.train_Y, train_Y=None), headings
 
 

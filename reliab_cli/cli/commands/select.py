@@ -9,7 +9,7 @@ import pandas as pd
 
 from reliab_cli.cli.failures import reporting_failure
 from reliab_cli.cli.options import data_options, show_notes
-from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
+from reliab_cli.cli.outputs import TableOutput, force_option, say, table_option
 from reliab_cli.cli.params import param_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiViewData
@@ -21,7 +21,16 @@ from reliab_cli.preprocessing import imputation
 from reliab_cli.tasks.multiview import COUNT_PARAMETERS
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.errors import InputError
-from reliab_cli.utils.writing import write_csv
+from reliab_cli.utils.table_files import Rows, TableKind
+
+
+def _is_selection(headings: list[str], rows: Rows) -> bool:
+    return headings == ["rank", "column", "feature", "view", "score"] and all(
+        row[0] == str(rank) and row[1].isdecimal() for rank, row in enumerate(rows, 1)
+    )
+
+
+_SELECTION = TableKind("selected features", _is_selection)
 
 
 @click.command("select")
@@ -48,7 +57,8 @@ from reliab_cli.utils.writing import write_csv
     show_default=True,
     help="As in the protocols: fair z-scores each column, paper gives each row unit length.",
 )
-@click.option("-o", "--out", type=OUTPUT_FILE, required=True, metavar="FILE.csv", help="The file to write.")
+@table_option
+@force_option
 @param_option
 @data_options
 def command(
@@ -58,6 +68,7 @@ def command(
     clusters: int | None,
     scaling: Literal["fair", "paper", "none"],
     out: Path,
+    force: bool,
     params: dict[str, Any],
     **reading: Any,
 ) -> None:
@@ -69,7 +80,8 @@ def command(
         raise InputError(f"Give the number of features with -k, not as the parameter {min(given)}.")
     if clusters and "n_clusters" in params:
         raise InputError("The number of clusters is given twice. Keep --clusters.")
-    check_output(out, [*sources, reading["labels"]])
+    output = TableOutput.checked(out, [*sources, reading["labels"]], force)
+    output.check_replaceable(_SELECTION)
     recipe = MethodSpec.of(method, params, "multiview", Path.cwd())
     data = load_dataset(sources[0] if len(sources) == 1 else sources, task="multiview", **reading)
     assert isinstance(data, MultiViewData)
@@ -95,9 +107,9 @@ def command(
             columns, scores = choose_with_scores(selector, scale(X, scaling), count)
 
     table = _table(data, columns, scores)
-    write_csv(table, out)
+    output.write([table], _SELECTION, "feature", "feature name")
     by_view = ", ".join(f"{view} {chosen}" for view, chosen in table["view"].value_counts().items())
-    click.echo(f"Wrote {len(table)} of {data.X.shape[1]} features to {out}. By view: {by_view}.")
+    say(f"Wrote {len(table)} of {data.X.shape[1]} features to {out}. By view: {by_view}.", out)
 
 
 def _table(data: MultiViewData, columns: Ints, scores: Floats) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.wording import listed
-from reliab_cli.utils.writing import write_bytes
+from reliab_cli.utils.writing import remove_abandoned, write_bytes
 
 RECORD = "written.json"
 FORMAT = 1
@@ -72,6 +72,8 @@ class SharedFolder:
         found = {name: self._hash(name) for name in sorted({*old, *new, *outdated})}
         ours = {name for name, digest in found.items() if digest in (*old.get(name, ()), new.get(name, ""))}
         parents = {str(parent) for name in new for parent in PurePosixPath(name).parents}
+        for parent in parents:
+            remove_abandoned(self.path / parent)
         blocked = [name for name in sorted(parents) if not (self.path / name).is_dir()]
         others = [name for name in found if name not in ours] + [self.record] * (recorded is None)
         self.set_aside([*blocked, *others], "which reliab has no record of writing in that form")

@@ -1,19 +1,21 @@
 """Importance degrees: some instances one by one, and each label over all instances."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.report.figures.drawing import Picture
+from reliab_cli.report.figures.drawing import Picture, shows_text
 from reliab_cli.report.figures.lettering import in_pdf
 from reliab_cli.report.tables.table import one_line
 from reliab_cli.utils.arrays import Bools, Floats
 
 _MOST_LABELS, _MOST_ROWS, _LONGEST_NAME = 30, 20, 32
 _RELEVANT, _IRRELEVANT, _VIRTUAL = "#d95f02", "#1f77b4", "#555555"
+_RANGES_TITLE = "All instances: median, 5% to 95%"  # it also identifies the plots of earlier releases
 
 
 def degrees_picture(data: MultiLabelData, degrees: Floats, origin: str) -> Picture:
@@ -22,6 +24,11 @@ def degrees_picture(data: MultiLabelData, degrees: Floats, origin: str) -> Pictu
     if len(data.label_names) > _MOST_LABELS:
         title += f", for the {_MOST_LABELS} most frequent of {len(data.label_names)} labels"
     return Picture("importance", title, partial(_draw, title, data, degrees))
+
+
+def is_degrees_plot(path: Path) -> bool:
+    """Tell whether a file is this plot, as we wrote it."""
+    return shows_text(path, _RANGES_TITLE)
 
 
 def _draw(title: str, data: MultiLabelData, degrees: Floats) -> Figure:
@@ -68,7 +75,7 @@ def _draw_ranges(axes: Axes, degrees: Floats, Y: Bools, first: int) -> None:
             )
             axes.hlines(list(by_height), low, high, color=colour)
             axes.plot(median, list(by_height), marker, color=colour, markersize=4, label=kind, clip_on=False)
-    axes.set(title="All instances: median, 5% to 95%", xlabel="degree", xlim=(0, None))
+    axes.set(title=_RANGES_TITLE, xlabel="degree", xlim=(0, None))
     axes.grid(color="#e5e5e5")
     axes.set_axisbelow(True)
 

@@ -3,10 +3,12 @@
 import io
 import re
 import warnings
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import matplotlib.style
@@ -16,6 +18,7 @@ from reliab_cli.report.figures.lettering import FAMILY, letter_for_pdf
 
 COLUMN_WIDTH = 240  # points; figures are drawn for one column of a two-column paper
 
+_LARGEST_FILE = 1 << 24  # bytes, far more than any of our figures
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "font.sans-serif": [FAMILY, "Verdana"],  # browsers may lack the first
@@ -74,6 +77,20 @@ class Picture:
         with matplotlib.style.context(style), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
             yield
+
+
+def shows_text(path: Path, text: str) -> bool:
+    """Tell whether a file is a `Picture` that shows this ASCII text, and that no other program has saved."""
+    with path.open("rb") as file:
+        content = file.read(_LARGEST_FILE)
+    if content.startswith(b"<svg xmlns:xlink"):  # editors add a prolog or namespaces
+        start_tag = content[: content.index(b">")]
+        return start_tag.count(b"xmlns") == 2 and f">{text}<".encode() in content
+    # Other programs name themselves as the producer, or append a revision with an end mark of its own.
+    if not content.startswith(b"%PDF") or b"/Producer" in content or content.count(b"%%EOF") != 1:
+        return False
+    page = zlib.decompressobj().decompress(content.partition(b"stream\n")[2], _LARGEST_FILE)
+    return text.encode("utf-16-be") in b"".join(re.findall(rb"(?s)\(((?:\\.|[^\\)])*)\)", page))
 
 
 def _compact(svg: str) -> str:

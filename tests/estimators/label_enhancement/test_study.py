@@ -157,11 +157,6 @@ def test_a_fault_gets_one_line_and_no_file(reliab, tagged, options, words):
     assert not Path("d.csv").exists()
 
 
-def test_csv_under_a_workbooks_name_is_announced(reliab, tagged):
-    result = reliab("importance", "tagged.csv", "--labels", -3, "-m", "lp", "-o", "d.xlsx")
-    assert "d.xlsx will hold CSV" in result.stderr and len(pd.read_csv("d.xlsx")) == 40
-
-
 def test_a_slice_of_the_committed_results_is_refitted(shared):
     config, keys = ROOT / "configs" / "enhancement.toml", ["dataset", "method", "metric"]
     for only in (["sjaffe"], ["yeast-spo5", "lp", "km", "ml"]):
