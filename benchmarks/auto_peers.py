@@ -13,6 +13,7 @@ from pkgutil import resolve_name
 import click
 import numpy as np
 from measuring import timed
+from reliab_cli.pipeline.cutting import held_out_thresholds
 from threadpoolctl import threadpool_limits
 
 from reliab_cli import evaluate, load_dataset
@@ -21,7 +22,6 @@ from reliab_cli.methods.spec import build_estimator
 from reliab_cli.model_selection.protocols.splitting import Holdout
 from reliab_cli.numerics.compiling import COMPILER
 from reliab_cli.pipeline.classifying import fit_and_predict
-from reliab_cli.pipeline.cutting import held_out_thresholds
 
 SCORES = Path(__file__).with_suffix(".csv")
 METRICS = ["average_precision", "micro_f1", "macro_f1"]

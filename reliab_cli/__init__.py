@@ -14,7 +14,7 @@ _MODULES = {
     "evaluate": "reliab_cli.api.evaluating",
     "fit_model": "reliab_cli.api.fitting",
     "load_dataset": "reliab_cli.datasets.loading",
-    "load_model": "reliab_cli.pipeline.model_file",
+    "load_model": "reliab_cli.pipeline.model",
     "run_experiment": "reliab_cli.experiment.runner",
     **{method.attribute: method.module for method in _METHODS.values() if method.task != "importance"},
 }

@@ -37,7 +37,7 @@ from reliab_cli.estimators.multilabel.svm import BinaryRelevanceSVM as BinaryRel
 from reliab_cli.estimators.multilabel.tuned import TunedBinaryRelevance as TunedBinaryRelevance
 from reliab_cli.estimators.multilabel.tuned import TunedClassifierChains as TunedClassifierChains
 from reliab_cli.experiment.runner import run_experiment as run_experiment
-from reliab_cli.pipeline.model_file import load_model as load_model
+from reliab_cli.pipeline.model import load_model as load_model
 from reliab_cli.utils.errors import InputError as InputError
 
 __all__: list[str]

@@ -5,13 +5,15 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from reliab_cli.datasets.checks import checks_affecting_scores
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.objects import as_dataset
 from reliab_cli.methods import registry
-from reliab_cli.methods.instances import copy_with, seed_parts
+from reliab_cli.methods.live import LiveObject
 from reliab_cli.methods.spec import build_estimator
-from reliab_cli.pipeline.classifying import check_classifier
-from reliab_cli.pipeline.model import Model, train_model
+from reliab_cli.pipeline.decisions import prediction_headings
+from reliab_cli.pipeline.model import Model
+from reliab_cli.pipeline.training import Trainer
 from reliab_cli.utils.errors import InputError
 
 
@@ -64,27 +66,20 @@ def fit_model(
         raise InputError(f"cut is {cut!r}, but must be 'micro_f1' or 'macro_f1'.")
     loaded = as_dataset(data, None, "multilabel", **options)
     assert isinstance(loaded, MultiLabelData)
-    if not isinstance(data, MultiLabelData):
-        for note in loaded.notes:
-            warnings.warn(f"{loaded.name}: {note}", stacklevel=2)
-    offered = {"random_state": seed, "nominal_groups": loaded.nominal_groups}
-    name, estimator = _build(method, dict(params or {}), offered)
-    check_classifier(estimator)
-    return train_model(name, estimator, loaded, seed, cut)
-
-
-def _build(method: Any, params: dict[str, Any], offered: dict[str, Any]) -> tuple[str, Any]:
+    prediction_headings(loaded.label_names, loaded.id_name)  # a clash is better known before the fit
+    notes = () if isinstance(data, MultiLabelData) else loaded.notes
+    for note in (*notes, *checks_affecting_scores(loaded)):
+        warnings.warn(f"{loaded.name}: {note}", stacklevel=2)
+    given = dict(params or {})
     if isinstance(method, str):
-        name = registry.canonical_name(method)
-        return name, build_estimator(name, params, offered)
-    pattern = method() if inspect.isclass(method) else method
-    check_classifier(pattern)
-    declared = inspect.signature(type(pattern)).parameters
-    try:
-        estimator = copy_with(pattern, {key: offered[key] for key in offered if key in declared}, params)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{type(pattern).__name__} cannot be built: {error}") from error
-    return _name_of(type(pattern)), seed_parts(estimator, {"random_state": offered["random_state"]})
+        name, objects = registry.canonical_name(method), {}
+    else:
+        name = _name_of(method if inspect.isclass(method) else type(method))
+        objects = {name: LiveObject(method)}
+    trainer = Trainer(
+        name, lambda offered, setting: build_estimator(name, given, offered, objects), seed, cut
+    )
+    return trainer.train(loaded, warn=warnings.warn)[0]
 
 
 def _name_of(kind: type) -> str:

@@ -26,7 +26,7 @@ def find_copies(data: MultiLabelData) -> Ints | None:
     texts = [_codes(column) for column in data.texts]
     if not _has_equal_rows(data.X, texts):
         return None
-    n_rows, random = len(data.Y), np.random.RandomState(0)
+    n_rows, random = len(data.Y), np.random.default_rng(0)
     table = _HashedTable(data, texts)
     real, shuffled = table.row_hashes(), table.row_hashes(random)
     distinct, number, counts = np.unique(real, return_inverse=True, return_counts=True)
@@ -87,21 +87,14 @@ class _HashedTable:
         column = self._dense(position)
         return bool((column == column[model_rows]).all())
 
-    def row_hashes(self, random: np.random.RandomState | None = None) -> Hashes:
+    def row_hashes(self, random: np.random.Generator | None = None) -> Hashes:
         """Hash each row. With `random`, each column is first shuffled, and no two texts are equal."""
         total = np.zeros(self.n_rows, np.uint64)
         for rows, hashes, is_unique in self.columns:
             if random is not None:
                 if is_unique:
                     hashes = _mix(hashes + np.arange(len(rows), dtype=np.uint64))
-                few = (
-                    20 * len(rows) < self.n_rows
-                )  # a permutation of all rows would cost more than the column
-                rows = (
-                    random.randint(self.n_rows, size=len(rows))
-                    if few
-                    else random.permutation(self.n_rows)[: len(rows)]
-                )
+                rows = random.choice(self.n_rows, len(rows), replace=False)
             total[rows] += hashes
         return total
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import RandomState
 from pydantic import Field, model_validator
 
+from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.model_selection.protocols.splits import derive_seed
 from reliab_cli.utils.arrays import Bools, Ints
 from reliab_cli.utils.config_section import ANY_CASE, Section, require_known
@@ -15,8 +16,20 @@ _SWEEPS, _LAST_SWEEPS = 50, 11
 
 
 class TrainingLabels(NamedTuple):
+    """Labels to train on, and which of them are known. An unknown entry is False in Y."""
+
     Y: Bools
-    observed: Bools | None = None  # where the learner is told which entries are unknown; those are 0 in Y
+    observed: Bools | None = None
+
+    def take(self, rows: Ints | slice) -> "TrainingLabels":
+        return TrainingLabels(self.Y[rows], None if self.observed is None else self.observed[rows])
+
+
+def training_labels(data: MultiLabelData, rows: Ints | slice = slice(None)) -> TrainingLabels:
+    """Return the labels that these rows train on: those of `--train-labels`, or else the true ones."""
+    if data.train_Y is None:
+        return TrainingLabels(data.Y, data.observed).take(rows)
+    return TrainingLabels(data.train_Y, data.train_observed).take(rows)
 
 
 def _with_false_labels(Y: Bools, counts: Ints, random: RandomState) -> TrainingLabels:
@@ -102,11 +115,15 @@ class Noise(Section):
     def axis(self) -> str:
         return CORRUPTIONS[self.kind].axis
 
-    def corrupt(self, Y: Bools, level: float, seed: int) -> TrainingLabels:
-        """The same for every method, given the split's seed. Level 0 leaves the labels as they are."""
+    def corrupt(self, labels: TrainingLabels, level: float, seed: int) -> TrainingLabels:
+        """Corrupt the known labels, in the same way for every method with this split's seed."""
         if level == 0:
-            return TrainingLabels(Y)
-        return CORRUPTIONS[self.kind].apply(Y, level, RandomState(derive_seed("noise", seed)))
+            return labels
+        Y, observed = CORRUPTIONS[self.kind].apply(labels.Y, level, RandomState(derive_seed("noise", seed)))
+        if labels.observed is None:
+            return TrainingLabels(Y, observed)
+        observed = labels.observed if observed is None else labels.observed & observed
+        return TrainingLabels(Y & observed, observed)
 
 
 def at_level(name: str, level: float | None) -> str:

@@ -1,45 +1,13 @@
-"""Fit anybody's multi-label classifier, and bring what it answers into one form."""
+"""Check any multi-label classifier, and bring its scores and predictions into one form."""
 
-import random
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import InputTags, get_tags
-from sklearn.utils.validation import has_fit_parameter
 
-from reliab_cli.preprocessing.imputation import fill_values, has_missing, impute
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.errors import InputError
-
-
-def fit_and_predict(
-    classifier: Any,
-    X: Matrix,
-    Y: Bools,
-    X_test: Matrix,
-    nominal_groups: Sequence[Sequence[int]],
-    seed: int,
-    observed: Bools | None = None,
-) -> tuple[Floats, Bools]:
-    """Label scores and predictions for `X_test`, whose rows play no part in imputing or fitting.
-
-    observed: which entries of Y are known, for a classifier whose `fit` has that keyword.
-    """
-    accepts = accepted_input(classifier)
-    missing = has_missing(X) or has_missing(X_test)
-    if missing and not accepts.allow_nan:
-        values = fill_values(X, nominal_groups)
-        X, X_test, missing = impute(X, values), impute(X_test, values), False
-    if missing or not accepts.sparse:  # scikit-learn's trees take NaN or sparse input, but not both
-        X, X_test = _dense(X), _dense(X_test)
-    seed_globally(seed)
-    mask = {"observed": observed.copy()} if observed is not None else {}
-    classifier.fit(
-        X, Y.astype(np.int64), **(mask if mask and has_fit_parameter(classifier, "observed") else {})
-    )
-    return label_scores(classifier, X_test, Y.shape[1]), predictions(classifier, X_test, Y.shape[1])
 
 
 def check_classifier(classifier: Any) -> None:
@@ -54,10 +22,9 @@ def check_classifier(classifier: Any) -> None:
         )
 
 
-def seed_globally(seed: int) -> None:
-    """Make a method repeat even if it draws from the global generators."""
-    random.seed(seed)
-    np.random.seed(seed)
+def holds_out_rows(classifier: Any) -> bool:
+    """Tell whether the classifier learns its own thresholds from held-out rows, and so takes a `cut`."""
+    return getattr(classifier, "_holds_out_rows", False) is True
 
 
 def accepted_input(estimator: Any) -> InputTags:

@@ -2,10 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from copy import deepcopy
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +16,19 @@ from reliab_cli.datasets import limits
 from reliab_cli.datasets.assembly.new_rows import NewRows, RowEncoder
 from reliab_cli.datasets.files import shown, user_path
 from reliab_cli.datasets.loading import read_new_rows
-from reliab_cli.datasets.model import Column, MultiLabelData
+from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.sheets.frames import frame_table
 from reliab_cli.datasets.table import stack
-from reliab_cli.pipeline.classifying import accepted_input, label_scores, predictions, seed_globally
-from reliab_cli.pipeline.decisions import DecisionRule, distinct_headings, joined_tags, prediction_headings
-from reliab_cli.preprocessing.imputation import fill_values, has_missing, impute
-from reliab_cli.preprocessing.text import Vocabulary, learn_vocabularies, with_words
+from reliab_cli.pipeline.classifying import label_scores, predictions
+from reliab_cli.pipeline.decisions import DecisionRule, joined_tags, prediction_headings
+from reliab_cli.pipeline.model_file import read_model, write_model
+from reliab_cli.preprocessing.imputation import has_missing, impute
+from reliab_cli.preprocessing.text import Vocabulary, with_words
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.errors import InputError
 
-__all__ = ["Model", "distinct_headings", "predict_file", "train_model"]
-
-_SAMPLE_ROWS = 100
+_FEWEST_BLOCK_ROWS = 100
 _BLOCK_ROWS = 10_000
 _BLOCK_CELLS = 2_000_000
 
@@ -152,9 +149,16 @@ class Model:
         list of str
             The types that `load_model` must be told to `trust`. A built-in method needs none.
         """
-        from reliab_cli.pipeline.model_file import save_model  # which imports this module
+        return write_model(self, user_path(path), self._trial_rows())
 
-        return save_model(self, user_path(path), self._trial_rows())
+    def answer(self, X: Matrix, rule: DecisionRule | None = None) -> tuple[Floats, Bools]:
+        """Return the scores and the predictions, for a matrix with the columns of `feature_names`."""
+        rule, scores = rule or DecisionRule(), self.scores(X)
+        return scores, rule.apply(scores, self._decisions(X, scores) if rule.asks_method else None)
+
+    def scores(self, X: Matrix) -> Floats:
+        """Return each label's score, for a matrix with the columns of `feature_names`."""
+        return label_scores(self.estimator, self.prepare(X), len(self.label_names))
 
     def _trial_rows(self) -> Matrix:
         if self._sample is not None:
@@ -167,7 +171,9 @@ class Model:
         width = len(self.feature_names) - self.is_sparse * n_words + 2 * len(self.label_names)
         text = tuple(vocabulary.name for vocabulary in self.vocabularies)
         options = replace(options, text=text, id=options.id or self.id_name)
-        return RowEncoder(self.columns, options, min(_BLOCK_ROWS, max(_SAMPLE_ROWS, _BLOCK_CELLS // width)))
+        return RowEncoder(
+            self.columns, options, min(_BLOCK_ROWS, max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // width))
+        )
 
     def _answers(
         self, blocks: Iterable[NewRows], rule: DecisionRule, id_name: str | None, tags: bool
@@ -175,9 +181,8 @@ class Model:
         labels = self.label_names
         for rows in blocks:
             headings = prediction_headings(labels, None if rows.ids is None else id_name, tags)
-            X = self._prepare(with_words(rows.X, self.vocabularies, rows.texts) if rows.texts else rows.X)
-            scores = label_scores(self.estimator, X, len(labels))
-            decided = rule.apply(scores, self._decisions(X, scores) if rule.asks_method else None)
+            X = with_words(rows.X, self.vocabularies, rows.texts) if rows.texts else rows.X
+            scores, decided = self.answer(X, rule)
             parts: list[Any] = [] if rows.ids is None else [pd.Series(rows.ids)]
             parts += [pd.DataFrame(decided.astype(np.int64)), pd.DataFrame(scores)]
             parts += [pd.Series(joined_tags(decided, labels))] if tags else []
@@ -185,7 +190,7 @@ class Model:
 
     def _decisions(self, X: Matrix, scores: Floats) -> Bools:
         if self.thresholds is None:
-            return predictions(self.estimator, X, len(self.label_names))
+            return predictions(self.estimator, self.prepare(X), len(self.label_names))
         return scores > self.thresholds
 
     def _as_frame(self, rows: Any) -> pd.DataFrame | None:
@@ -206,13 +211,18 @@ class Model:
             )
         return X
 
-    def _prepare(self, X: Matrix) -> Matrix:
-        if self.fill is not None and has_missing(X):
-            X = impute(X, self.fill)
-        dense = not self.is_sparse or has_missing(X)
+    def prepare(self, X: Matrix) -> Matrix:
+        """Return a copy of X in the form that the estimator takes. The estimator is free to change it."""
+        filled = impute(X, self.fill) if self.fill is not None and has_missing(X) else X
+        dense = not self.is_sparse or has_missing(filled)
         if dense and sparse.issparse(X):
             limits.CELLS.check(X.shape[0] * X.shape[1], f"The rows, which {self.method} needs dense")
-        return stack([X], axis=0, dense=dense)
+        prepared = stack([filled], axis=0, dense=dense)
+        return prepared.copy() if np.may_share_memory(_values(prepared), _values(X)) else prepared
+
+
+def _values(X: Matrix) -> Floats:
+    return X if isinstance(X, np.ndarray) else X.data
 
 
 def predict_file(
@@ -243,47 +253,35 @@ def predict_file(
         warn(warning)
 
 
-def train_model(
-    method: str,
-    estimator: Any,
-    data: MultiLabelData,
-    seed: int,
-    cut: str | None = None,
-    warn: Callable[[str], object] = warnings.warn,
-) -> Model:
-    """Fit `estimator` on all rows, which are prepared as the training rows of an experiment are."""
-    from reliab_cli.estimators.multilabel.common.costs import advice_before
-    from reliab_cli.pipeline.cutting import held_out_thresholds, holds_out_rows  # predicting is spared this
+def load_model(path: str | os.PathLike[str], *, trust: Sequence[str] = ()) -> Model:
+    """Open a model that `reliab fit` or `Model.save` wrote, in this release or an earlier one.
 
-    prediction_headings(data.label_names, data.id_name)  # a clash is better known before the fit
-    accepts = accepted_input(estimator)
-    vocabularies = learn_vocabularies(data, np.arange(len(data.Y))) if data.texts else ()
-    X, fill = with_words(data.X, vocabularies, data.texts), None
-    if vocabularies or not accepts.allow_nan:  # no word is ever missing
-        fill = np.pad(fill_values(data.X, data.nominal_groups), (0, X.shape[1] - data.X.shape[1]))
-    is_sparse = sparse.issparse(X) and accepts.sparse and not (fill is None and has_missing(X))
-    model = Model(
-        method,
-        estimator,
-        data.label_names,
-        data.columns,
-        fill,
-        bool(is_sparse),
-        vocabularies,
-        data.id_name,
-        X[:_SAMPLE_ROWS].copy(),
-    )
-    X, Y, extras = model._prepare(X), data.Y if data.train_Y is None else data.train_Y, {}
-    if advice := advice_before(estimator, X, Y):
-        warn(f"{method} on {data.name}: {advice}")
-    if holds_out_rows(estimator):
-        extras = {"groups": data.groups}
-        if cut:
-            estimator.set_params(cut=cut)
-    elif cut:
-        build = partial(deepcopy, estimator)
-        thresholds = held_out_thresholds(cut, build, X, Y, data.nominal_groups, seed, groups=data.groups)
-        model = replace(model, thresholds=thresholds)
-    seed_globally(seed)
-    estimator.fit(X, Y.astype(np.int64), **extras)
-    return model
+    Parameters
+    ----------
+    path : path
+        The model's file. Opening it runs no code, except that of the types in `trust`.
+    trust : list of str, optional
+        Types that skops may load although it does not know them, such as ``"my_file.MyClassifier"``. Their
+        modules are imported. A model of a built-in method needs none.
+
+    Returns
+    -------
+    Model
+        It has ``predict(rows)``, ``save(path)``, `label_names`, `feature_names` and the fitted `estimator`.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, foreign, of a newer format, or in need of more trust.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from reliab_cli import fit_model, load_model
+    >>> with TemporaryDirectory() as folder:
+    ...     trust = fit_model("emotions", "mlknn").save(f"{folder}/emotions.reliab")
+    ...     model = load_model(f"{folder}/emotions.reliab", trust=trust)
+    >>> model.method, model.predict("emotions").shape
+    ('mlknn', (593, 12))
+    """
+    return read_model(user_path(path), [trust] if isinstance(trust, str) else trust, Model)

@@ -8,26 +8,25 @@ holds it, so that as many releases as possible read it.
 """
 
 import json
-import os
 import re
 import zipfile
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from reliab_cli.datasets.files import reading, user_path
+from reliab_cli.datasets.files import reading
 from reliab_cli.datasets.model import Column
 from reliab_cli.methods import registry
-from reliab_cli.pipeline.layout import check_layout, has_layout
-from reliab_cli.pipeline.model import Model
 from reliab_cli.pipeline.values import Packer, Unpacker, Untrusted, is_plain, open_archive
 from reliab_cli.preprocessing.text import Vocabulary
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import atomic_path
+
+AnyModel = TypeVar("AnyModel")
 
 FORMAT = 3
 KIND = "reliab model"
@@ -67,6 +66,18 @@ class NewerFormat(InputError):
     """The file comes from a later release."""
 
 
+def has_layout(method: str) -> bool:
+    """Tell whether a model of this method is stored as plain arrays."""
+    return method in registry.METHODS and getattr(registry.load_method(method), "_layout", None) is not None
+
+
+def check_layout(method: str, estimator: Any, n_features: int, n_labels: int) -> None:
+    """Raise ValueError for a fault in the arrays that a trial prediction could miss, or would not survive."""
+    if estimator.n_features_in_ != n_features or len(estimator.classes_) != n_labels:
+        raise ValueError("its names do not match its numbers of features and labels")
+    registry.load_method(method)._check_stored(estimator)
+
+
 def check_storable(method: str, estimator: Any) -> None:
     """Refuse what can be seen, before fitting, not to survive storing."""
     unfitted = estimator.get_params(deep=False) if has_layout(method) else estimator
@@ -78,7 +89,7 @@ def check_storable(method: str, estimator: Any) -> None:
             raise _not_storable(method, error) from error
 
 
-def save_model(model: Model, path: Path, sample: Any) -> list[str]:
+def write_model(model: Any, path: Path, sample: Any) -> list[str]:
     """Write the file, unless its copy of the model would answer the `sample` rows differently.
 
     Returns the types that loading it needs to be told to trust.
@@ -88,7 +99,8 @@ def save_model(model: Model, path: Path, sample: Any) -> list[str]:
         record = _record(model, packer)
         stored = record.model_dump(exclude=_LATER_FIELDS.get(record.format))
         members = {RECORD: json.dumps(stored).encode(), **packer.members}
-        if not _read(dict(members), sorted(packer.untrusted), path).predict(sample).equals(expected):
+        copy = _read(dict(members), sorted(packer.untrusted), path, type(model))
+        if not copy.predict(sample).equals(expected):
             raise ValueError("a stored copy predicts differently")
     except Exception as error:
         raise _not_storable(model.method, error) from error
@@ -98,45 +110,15 @@ def save_model(model: Model, path: Path, sample: Any) -> list[str]:
     return sorted(packer.untrusted)
 
 
-def load_model(path: str | os.PathLike[str], *, trust: Sequence[str] = ()) -> Model:
-    """Open a model that `reliab fit` or `Model.save` wrote, in this release or an earlier one.
-
-    Parameters
-    ----------
-    path : path
-        The model's file. Opening it runs no code, except that of the types in `trust`.
-    trust : list of str, optional
-        Types that skops may load although it does not know them, such as ``"my_file.MyClassifier"``. Their
-        modules are imported. A model of a built-in method needs none.
-
-    Returns
-    -------
-    Model
-        It has ``predict(rows)``, ``save(path)``, `label_names`, `feature_names` and the fitted `estimator`.
-
-    Raises
-    ------
-    InputError
-        If the file is damaged, foreign, of a newer format, or in need of more trust.
-
-    Examples
-    --------
-    >>> from tempfile import TemporaryDirectory
-    >>> from reliab_cli import fit_model, load_model
-    >>> with TemporaryDirectory() as folder:
-    ...     trust = fit_model("emotions", "mlknn").save(f"{folder}/emotions.reliab")
-    ...     model = load_model(f"{folder}/emotions.reliab", trust=trust)
-    >>> model.method, model.predict("emotions").shape
-    ('mlknn', (593, 12))
-    """
-    path = user_path(path)
+def read_model(path: Path, trust: Sequence[str], model_class: type[AnyModel]) -> AnyModel:
+    """Open and check a model's file. The class is handed in, because its module imports this one."""
     with reading(path), path.open("rb") as file:
         start = file.read(_NAME_OFFSET + len(RECORD))
         if not (start.startswith(b"PK") and RECORD.encode().startswith(start[_NAME_OFFSET:])):
             raise InputError(f"{path} is not a reliab model. Give a file that 'reliab fit' has written.")
         content = start + file.read()
     try:
-        return _read(open_archive(content), [trust] if isinstance(trust, str) else trust, path)
+        return _read(open_archive(content), trust, path, model_class)
     except (NewerFormat, Untrusted):
         raise
     except Exception as error:  # zipfile, NumPy, skops and the estimators each have errors of their own
@@ -145,7 +127,7 @@ def load_model(path: str | os.PathLike[str], *, trust: Sequence[str] = ()) -> Mo
         ) from error
 
 
-def _record(model: Model, packer: Packer) -> ModelRecord:
+def _record(model: Any, packer: Packer) -> ModelRecord:
     has_text_or_id = model.vocabularies or model.id_name is not None
     record = ModelRecord(
         format=3 if model.thresholds is not None else 2 if has_text_or_id else 1,
@@ -171,7 +153,7 @@ def _record(model: Model, packer: Packer) -> ModelRecord:
     return record
 
 
-def _read(members: dict[str, bytes], trust: Sequence[str], path: Path) -> Model:
+def _read(members: dict[str, bytes], trust: Sequence[str], path: Path, model_class: type[Any]) -> Any:
     stored = json.loads(members.pop(RECORD))
     if stored.get("kind") != KIND or type(stored.get("format")) is not int or stored["format"] < 1:
         raise ValueError(f"its {RECORD} is not that of a reliab model")
@@ -180,7 +162,7 @@ def _read(members: dict[str, bytes], trust: Sequence[str], path: Path) -> Model:
             f"{path} has format {stored['format']}, but this reliab reads up to {FORMAT}. Upgrade it."
         )
     record, unpacker = ModelRecord.model_validate(stored), Unpacker(members, trust, path)
-    model = Model(
+    model = model_class(
         record.method,
         _built_in(record, unpacker, path) if record.estimator is None else unpacker.unpack(record.estimator),
         record.labels,

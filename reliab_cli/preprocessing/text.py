@@ -1,4 +1,4 @@
-"""The features that a method sees, with all that is learnt taken from the training rows."""
+"""Turn columns of text into TF-IDF features, with words that are learnt from the training rows."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -57,7 +57,7 @@ def _plain(text: str) -> str:
 
 def learn_vocabularies(data: MultiLabelData, rows: Ints) -> tuple[Vocabulary, ...]:
     learnt = tuple(map(Vocabulary.learn, data.text_names, _texts(data, rows)))
-    if not data.X.shape[1] and not any(vocabulary.words for vocabulary in learnt):
+    if learnt and not data.X.shape[1] and not any(vocabulary.words for vocabulary in learnt):
         raise InputError(f"{data.name}: the training rows have no word of two letters, and no other feature.")
     return learnt
 
@@ -73,25 +73,18 @@ def with_words(X: Matrix, vocabularies: Sequence[Vocabulary], texts: Sequence[Se
     return joined
 
 
-def split_features(data: MultiLabelData, train: Ints, test: Ints) -> tuple[Matrix, Matrix]:
-    """The matrices of the training rows and of the test rows. `data.nominal_groups` holds for both."""
-    X, X_test = data.X[train], data.X[test]
-    if not data.texts:
-        return X, X_test
-    # A method that takes NaN takes it only in a dense matrix, for which words are too many.
-    if has_missing(X) or has_missing(X_test):
-        fill = fill_values(X, data.nominal_groups)
-        X, X_test = impute(X, fill), impute(X_test, fill)
-    vocabularies = learn_vocabularies(data, train)
-    return with_words(X, vocabularies, _texts(data, train)), with_words(
-        X_test, vocabularies, _texts(data, test)
-    )
+def row_features(data: MultiLabelData, rows: Ints, vocabularies: Sequence[Vocabulary]) -> Matrix:
+    """Return these rows of `data.X`, followed by the words of their texts."""
+    return with_words(data.X[rows], vocabularies, _texts(data, rows))
 
 
 def all_features(data: MultiLabelData) -> Matrix:
-    """The matrix of all rows, for work that holds none out."""
+    """Return the matrix of all rows, for work that holds none out. With text, it has no missing value."""
+    if not data.texts:
+        return data.X
     rows = np.arange(len(data.Y))
-    return split_features(data, rows, rows[:0])[0] if data.texts else data.X
+    X = row_features(data, rows, learn_vocabularies(data, rows))
+    return impute(X, fill_values(X, data.nominal_groups)) if has_missing(X) else X
 
 
 def _texts(data: MultiLabelData, rows: Ints) -> list[list[str]]:

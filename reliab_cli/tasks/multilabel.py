@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,10 @@ from reliab_cli.experiment.config.entries import MethodEntry
 from reliab_cli.experiment.config.schema import Group
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.metric import Metric
+from reliab_cli.metrics.outcome import DEFAULT_CONVENTION
 from reliab_cli.metrics.own import measure_with
 from reliab_cli.metrics.registry import score_labels, score_multilabel
-from reliab_cli.model_selection.label_noise import TrainingLabels
+from reliab_cli.model_selection.label_noise import TrainingLabels, training_labels
 from reliab_cli.model_selection.protocols.splits import Split, digest
 from reliab_cli.model_selection.protocols.splitting import Splitting
 from reliab_cli.tasks.base import Arrays, Job, Scored, Task, convergence_rows, objective_arrays
@@ -26,6 +27,9 @@ from reliab_cli.tasks.planner import JobMaker, Planner
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.writing import safe_filename
+
+if TYPE_CHECKING:
+    from reliab_cli.pipeline.training import Trainer
 
 
 @dataclass(eq=False)
@@ -53,35 +57,37 @@ class ClassifierTask(Task):
     corrupted: TrainingLabels | None = None  # in place of the training rows' own labels
     tune_by: Metric | None = None  # given only with a grid
     cut: str | None = None
+    convention: str = DEFAULT_CONVENTION  # of `tune_by`
 
     def __post_init__(self) -> None:
         self.repeat, self.fold = self.split.repeat, self.split.fold
 
     @property
     def modules(self) -> tuple[str, ...]:
-        fitting = "tasks.tuning" if self.tune_by else "pipeline.classifying"
-        cutting = ["reliab_cli.pipeline.cutting"] if self.cut else []
-        return f"reliab_cli.{fitting}", "reliab_cli.preprocessing.text", *cutting
+        return ("reliab_cli.pipeline.training",)
 
     def inputs(self) -> list[Any]:
         split = self.split
         noise = [digest(array) for array in self.corrupted or () if array is not None]
-        tuning: list[Any] = [self.recipe.grid, self.tune_by and metric_version(self.tune_by)]
-        tuning += [self.cut] if self.cut else []
+        tuning = [
+            self.recipe.grid,
+            self.tune_by and [metric_version(self.tune_by), self.convention],
+            self.cut,
+        ]
         return [self.source.fingerprint, digest(split.train), digest(split.test), split.seed, noise, tuning]
 
     def estimate(self) -> tuple[Cost, Hashable | None]:
         from reliab_cli.estimators.multilabel.common.costs import estimate_cost
         from reliab_cli.estimators.multilabel.common.sharing import family
-        from reliab_cli.pipeline.cutting import CUT_FOLDS, holds_out_rows
-        from reliab_cli.tasks.tuning import INNER_FOLDS
+        from reliab_cli.pipeline.classifying import holds_out_rows
+        from reliab_cli.pipeline.training import GRID_FOLDS, THRESHOLD_FOLDS
 
         settings = self.recipe.settings
-        classifier = self._build(settings[0])
+        classifier = self.trainer().estimator(self.source.data)
         cost = estimate_cost(classifier, self.source.features_for_estimates[self.split.train], self.labels.Y)
         # Each inner fit sees all folds but one.
-        inner_fits = len(settings) * (INNER_FOLDS - 1) if len(settings) > 1 else 0
-        inner_fits += CUT_FOLDS - 1 if self.cut and not holds_out_rows(classifier) else 0
+        inner_fits = len(settings) * (GRID_FOLDS - 1) if len(settings) > 1 else 0
+        inner_fits += THRESHOLD_FOLDS - 1 if self.cut and not holds_out_rows(classifier) else 0
         if inner_fits:
             return cost._replace(seconds=cost.seconds * (1 + inner_fits)), None
         kin = family(classifier)
@@ -93,43 +99,25 @@ class ClassifierTask(Task):
 
     @property
     def labels(self) -> TrainingLabels:
-        return self.corrupted or TrainingLabels(training_labels(self.source.data, self.split))
+        return self.corrupted or training_labels(self.source.data, self.split.train)
+
+    def trainer(self) -> "Trainer":
+        from reliab_cli.pipeline.training import Trainer
+
+        spec = self.recipe
+        return Trainer(
+            spec.method, spec.build, self.split.seed, self.cut, spec.settings, self.tune_by, self.convention
+        )
 
     def run(self) -> tuple[Arrays, dict[str, Any]]:
-        from reliab_cli.pipeline.classifying import fit_and_predict
-        from reliab_cli.preprocessing.text import split_features
-        from reliab_cli.tasks.tuning import best_setting
+        from reliab_cli.pipeline.training import predict_rows
 
-        split, groups, settings = self.split, self.source.data.nominal_groups, self.recipe.settings
-        (X, X_test), (Y, observed) = split_features(self.source.data, split.train, split.test), self.labels
-        setting = settings[0]
-        if self.tune_by:
-            setting = best_setting(self._build, settings, self.tune_by, X, Y, groups, split.seed, observed)
-        classifier, thresholds = self._build(setting), None
-        if self.cut:
-            from reliab_cli.pipeline.cutting import held_out_thresholds, holds_out_rows
-
-            if holds_out_rows(classifier):
-                classifier.set_params(cut=self.cut)
-            else:
-                build, row_groups = partial(self._build, setting), self.source.data.groups
-                row_groups = None if row_groups is None else row_groups[split.train]
-                thresholds = held_out_thresholds(
-                    self.cut, build, X, Y, groups, split.seed, observed, row_groups
-                )
-        scores, predicted = fit_and_predict(classifier, X, Y, X_test, groups, split.seed, observed)
-        predicted = predicted if thresholds is None else scores > thresholds
-        arrays: Arrays = {"test": split.test.astype(np.int32), "scores": scores, "predictions": predicted}
-        arrays |= objective_arrays(getattr(classifier, "objective_history_", None))
-        return arrays, {**setting, **getattr(classifier, "best_params_", {})}
-
-    def _build(self, setting: dict[str, Any]) -> Any:
-        offered = {"random_state": self.split.seed, "nominal_groups": self.source.data.nominal_groups}
-        return self.recipe.build(offered, setting)
-
-
-def training_labels(data: MultiLabelData, split: Split) -> Bools:
-    return (data.Y if data.train_Y is None else data.train_Y)[split.train]
+        data, test = self.source.data, self.split.test
+        model, setting = self.trainer().train(data, self.split.train, self.labels)
+        scores, predicted = predict_rows(model, data, test)
+        arrays: Arrays = {"test": test.astype(np.int32), "scores": scores, "predictions": predicted}
+        arrays |= objective_arrays(getattr(model.estimator, "objective_history_", None))
+        return arrays, {**setting, **getattr(model.estimator, "best_params_", {})}
 
 
 class ClassifierPlanner(Planner):
@@ -157,7 +145,9 @@ class ClassifierPlanner(Planner):
         return [
             (
                 split,
-                noise.corrupt(training_labels(data, split), level, split.seed) if noise and level else None,
+                noise.corrupt(training_labels(data, split.train), level, split.seed)
+                if noise and level
+                else None,
             )
             for split in group.protocol.splits(data, self.config.seed)
         ]
@@ -180,10 +170,14 @@ class ClassifierPlanner(Planner):
                 answers = (read_outside_scores(self.path(str(method.scores)), data, s) for s in splits)
                 return Job(data.name, method.name, [], partial(_known, self._score(data, splits, answers)))
             tune_by = self.tuning_metric if len(recipe.settings) > 1 else None
-            tasks: list[Task] = [
-                ClassifierTask(recipe, source, *each, tune_by, method.cut) for each in planned
+            convention = self.config.convention
+            tasks = [
+                ClassifierTask(recipe, source, *each, tune_by, method.cut, convention) for each in planned
             ]
-            return Job(data.name, method.name, tasks, score)
+            if training_labels(data).observed is not None:  # only then is the method imported to be asked
+                with recipe.code.importable():
+                    tasks[0].trainer().check(data)
+            return Job(data.name, method.name, [*tasks], score)
 
         return make
 
@@ -192,11 +186,11 @@ class ClassifierPlanner(Planner):
     ) -> Scored:
         rows, by_label, convention = [], [], self.config.convention
         for split, (scores, predicted) in zip(splits, answers, strict=True):
-            Y = data.Y[split.test]
-            values = score_multilabel(Y, scores, predicted, self.metrics, convention)
+            Y, observed = data.Y[split.test], None if data.observed is None else data.observed[split.test]
+            values = score_multilabel(Y, scores, predicted, self.metrics, convention, observed=observed)
             rows += [(split.repeat, split.fold, metric, value) for metric, value in values.items()]
             if self.config.per_label:
-                figures = score_labels(Y, scores, predicted, convention)
+                figures = score_labels(Y, scores, predicted, convention, observed=observed)
                 by_label.append(pd.DataFrame(figures, index=list(data.label_names)).stack())
         if not by_label:
             return Scored({"scores": rows})

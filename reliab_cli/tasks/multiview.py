@@ -73,15 +73,15 @@ class SelectorTask(Task):
 
     def run(self) -> tuple[Arrays, dict[str, Any]]:
         from reliab_cli.estimators.feature_selection.common.protocol import scale, select_and_cluster
-        from reliab_cli.pipeline.classifying import seed_globally
+        from reliab_cli.pipeline.seeding import seeded
         from reliab_cli.preprocessing.imputation import fill_values, has_missing, impute
 
         X, trial = self.data.X, self.trial
         if has_missing(X):
             X = impute(X, fill_values(X))
-        seed_globally(trial.selector_seed)
-        selector, scaled = self._build(), scale(X, trial.scaling)
-        found = select_and_cluster(selector, scaled, trial.n_clusters, trial.counts, trial.kmeans_seeds)
+        with seeded(trial.selector_seed):
+            selector, scaled = self._build(), scale(X, trial.scaling)
+            found = select_and_cluster(selector, scaled, trial.n_clusters, trial.counts, trial.kmeans_seeds)
         arrays: Arrays = {"counts": found.counts, "ranking": found.ranking, "labels": found.labels}
         return arrays | objective_arrays(found.history), self.setting
 

@@ -37,10 +37,7 @@ def split_files(
         names = {part: split_file(data.name, split, part) for part in ("train", "test", "scores")}
         train = pd.DataFrame({ROW: split.train + 1})
         if labels is not None:
-            table = pd.DataFrame(labels.Y.astype(np.int8), columns=list(data.label_names)).astype("Int8")
-            train = pd.concat(
-                [train, table if labels.observed is None else table.where(labels.observed)], axis=1
-            )
+            train = pd.concat([train, _label_table(data, labels)], axis=1)
         files[names["train"]] = csv_text(train).encode()
         files[names["test"]] = csv_text(pd.DataFrame({ROW: split.test + 1})).encode()
         index.append(
@@ -49,9 +46,15 @@ def split_files(
     return files, pd.DataFrame(index)
 
 
+def _label_table(data: MultiLabelData, labels: TrainingLabels) -> pd.DataFrame:
+    """Return the labels as 0 and 1, with an empty cell where one is unknown."""
+    table = pd.DataFrame(labels.Y.astype(np.int8), columns=list(data.label_names)).astype("Int8")
+    return table if labels.observed is None else table.where(labels.observed)
+
+
 def data_files(data: MultiLabelData) -> dict[str, bytes]:
     """The data that the row numbers refer to. Text stays text, since its features depend on the split."""
-    labels = pd.DataFrame(data.Y.astype(np.int8), columns=list(data.label_names))
+    labels = _label_table(data, TrainingLabels(data.Y, data.observed))
     files = {"labels.csv": csv_text(labels).encode()}
     if header := [str(as_text(name)) for name in data.feature_names]:
         step, blocks = max(1, 1_000_000 // len(header)), []  # sparse data is made dense a block at a time

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reliab_cli.model_selection.label_noise import Noise
+from reliab_cli.model_selection.label_noise import Noise, TrainingLabels
 
 SPY = """
 import numpy as np
@@ -35,7 +35,7 @@ shares = st.sampled_from([0.1, 0.3, 0.5, 0.7, 0.9])
 
 
 def corrupt(kind, Y, level, seed=0):
-    return Noise(kind=kind, levels=[level]).corrupt(Y, level, seed)
+    return Noise(kind=kind, levels=[level]).corrupt(TrainingLabels(Y), level, seed)
 
 
 @given(label_sets, st.integers(0, 8))

@@ -7,14 +7,10 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 
 from reliab_cli.experiment.runner import run_experiment
-from reliab_cli.metrics.registry import METRICS
-from reliab_cli.pipeline.classifying import fit_and_predict
 from reliab_cli.preprocessing.imputation import fill_values, impute
-from reliab_cli.tasks.tuning import best_setting
 from reliab_cli.utils.errors import InputError
 
 LOGISTIC = {"method": "sklearn.linear_model:LogisticRegression", "params": {"C": 0.5}}
@@ -90,29 +86,6 @@ def test_three_libraries_agree_on_binary_relevance(project):
     assert others == [pytest.approx(ours)] * 2
 
 
-def test_list_valued_probabilities_survive_constant_labels():
-    X = np.arange(8.0)[:, None]
-    Y = np.column_stack([np.zeros(8), np.ones(8), X[:, 0] > 3]).astype(bool)
-    scores, predicted = fit_and_predict(RandomForestClassifier(3, bootstrap=False), X, Y, X, (), 0)
-    assert np.array_equal(scores, Y) and np.array_equal(predicted, Y)
-
-
-def test_answers_of_the_wrong_shape_are_named():
-    with pytest.raises(
-        InputError, match=r"Echo.decision_function returned shape \(3, 3\), but must return \(3, 2\)"
-    ):
-        fit_and_predict(Echo(), np.eye(3), np.eye(3, 2, dtype=bool), np.eye(3), (), 0)
-
-
-def test_the_grid_picks_the_setting_that_ranks_best():
-    Y = np.eye(3, dtype=bool).repeat(4, axis=0)
-    settings = [{"sign": -1}, {"sign": 1}, {"sign": 2}]
-    for metric in (METRICS["average_precision"], METRICS["ranking_loss"]):
-        assert best_setting(lambda setting: Echo(**setting), settings, metric, Y * 1.0, Y, (), 0) == {
-            "sign": 1
-        }
-
-
 def test_a_grid_is_tuned_on_training_rows_only(project):
     def chosen():
         pair = {**project.dataset("a"), "test": "b.csv"}
@@ -136,12 +109,6 @@ def test_imputation_by_mean_and_mode(form):
     assert values.tolist() == [2, 1, 0, 1, 0, 0]
     filled = sparse.csr_array(impute(form(X), fill_values(form(X)))).toarray()
     assert filled == pytest.approx(SimpleImputer(keep_empty_features=True).fit_transform(X))
-
-
-def test_test_rows_are_filled_from_training_rows():
-    X, X_test = sparse.csr_array([[1.0], [3.0]]), sparse.csr_array([[np.nan], [100.0]])
-    scores, _ = fit_and_predict(Echo(), X, np.ones((2, 1), dtype=bool), X_test, (), 0)
-    assert scores.tolist() == [[2], [100]]
 
 
 def test_the_examples_of_the_manual_run(project, reliab):

@@ -20,7 +20,8 @@ from reliab_cli import InputError, MLkNN, load_dataset, load_model
 from reliab_cli.api.fitting import fit_model
 from reliab_cli.datasets.readers import spreadsheet
 from reliab_cli.pipeline.decisions import DecisionRule
-from reliab_cli.preprocessing.text import split_features
+from reliab_cli.pipeline.training import Trainer
+from reliab_cli.preprocessing.text import row_features
 from reliab_cli.utils.resources import DATA_DIR
 
 TICKETS = {"labels": "topics", "text": "message", "id": "ticket", "group": "customer"}
@@ -39,6 +40,11 @@ def tickets(here):
 def written():
     with Path("p.csv").open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def split_features(data, train, test):
+    model, _ = Trainer("knn", lambda offered, setting: KNeighborsClassifier(1), 0).train(data, train)
+    return [model.prepare(row_features(data, rows, model.vocabularies)) for rows in (train, test)]
 
 
 def test_a_split_learns_its_words_from_its_training_rows():
@@ -176,16 +182,11 @@ def test_text_alone_and_tags_that_look_like_formulas(here, reliab):
         fit_model(frame.assign(note="?"), "br-l2", labels="seen", text="note")
 
 
-@pytest.mark.parametrize("module", ["experiment.model", "models.model"])
-def test_a_stored_object_of_a_module_that_has_moved(here, reliab, module):
+def test_a_stored_object_of_a_module_that_has_moved(here, reliab):
     shutil.copytree(Path(__file__).parents[1] / "fixtures" / "moved", here, dirs_exist_ok=True)
-    ours = [
-        f"{module}.Model",
-        "datasets.model.Column",
-        "multilabel.br.BinaryRelevance",
-        "multilabel.reliab.Reliab",
-    ]
-    trust = ["--trust=stacked.Stacked", *(f"--trust=reliab_cli.{name}" for name in ours)]
+    refusal = reliab("predict", "stacked.reliab", "new.csv", "-o", "p.csv").stderr
+    trust = refusal.partition("allow them with:")[2].split()
+    assert "stacked.Stacked" in trust and "reliab_cli.pipeline.model.Model" in trust
     assert reliab("predict", "stacked.reliab", "new.csv", "-o", "p.csv", *trust).exit_code == 0
     pd.testing.assert_frame_equal(pd.read_csv("p.csv"), pd.read_csv("stacked.csv"), rtol=1e-9)
 

@@ -1,5 +1,8 @@
 """`reliab fit`: train a classifier on all rows, and store it."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +13,16 @@ from reliab_cli.cli.held_out import held_out_lines
 from reliab_cli.cli.options import data_options, show_notes
 from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
 from reliab_cli.cli.params import param_option
+from reliab_cli.datasets.checks import checks_affecting_scores
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.statistics import column_type_lines
 from reliab_cli.methods.registry import canonical_name
 from reliab_cli.methods.spec import MethodSpec
-from reliab_cli.pipeline.classifying import check_classifier
-from reliab_cli.pipeline.cutting import holds_out_rows
-from reliab_cli.pipeline.model import train_model
+from reliab_cli.pipeline.classifying import holds_out_rows
+from reliab_cli.pipeline.decisions import prediction_headings
 from reliab_cli.pipeline.model_file import check_storable
+from reliab_cli.pipeline.training import Trainer
 from reliab_cli.pipeline.values import trust_options
 
 
@@ -55,28 +60,45 @@ def command(
     data, and says how good the model is; --param budget=SECONDS limits its time.
     """
     check_output(out, [source, reading["labels"], reading["train_labels"]])
-    recipe = MethodSpec.of(method, params, "multilabel", Path.cwd())
+    spec = MethodSpec.of(method, params, "multilabel", Path.cwd())
     data = load_dataset(source, task="multilabel", **reading)
     assert isinstance(data, MultiLabelData)
-    show_notes(data.name, data.notes)
-    with recipe.code.importable():
-        estimator = recipe.build({"random_state": seed, "nominal_groups": data.nominal_groups})
-        check_classifier(estimator)
-        check_storable(method, estimator)
-        with reporting_failure(method, data.name):
-            model = train_model(method, estimator, data, seed, cut, _warn)
+    show_notes(data.name, [*data.notes, *checks_affecting_scores(data)])
+    prediction_headings(data.label_names, data.id_name)  # a clash is better known before the fit
+    trainer = Trainer(method, spec.build, seed, cut)
+    with spec.code.importable():
+        check_storable(method, trainer.estimator(data))
+        with reporting_failure(method, data.name), _printing_warnings():
+            model, _ = trainer.train(data, warn=_warn)
             to_trust = model.save(out)
 
     n_rows, n_labels = data.Y.shape
     n_features = len(model.feature_names)
     words = f" ({n_features - data.X.shape[1]} of them words)" if data.texts else ""
     click.echo(f"Wrote {out}: {method} on {n_rows} rows, {n_features} features{words} and {n_labels} labels.")
-    if chosen := getattr(estimator, "best_params_", None):
+    for line in column_type_lines(data):
+        click.echo(line)
+    if chosen := getattr(model.estimator, "best_params_", None):
         click.echo(f"Chosen: {', '.join(f'{name}={value}' for name, value in chosen.items())}.")
-    if holds_out_rows(estimator):
+    if holds_out_rows(model.estimator):
         click.echo("\n".join(held_out_lines(model, n_rows)))
     if to_trust:
         _warn(f"'reliab predict' opens it only with: {trust_options(to_trust)}")
+
+
+@contextmanager
+def _printing_warnings() -> Iterator[None]:
+    """Print each of the method's warnings once, as a line without its place in the source."""
+    printed = set()
+
+    def show(message: Warning | str, *place: object) -> None:
+        if (line := " ".join(str(message).split())) not in printed:
+            printed.add(line)
+            _warn(line)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
 
 
 def _warn(message: str) -> None:

@@ -14,8 +14,7 @@ from reliab_cli.cli.outputs import TableOutput, force_option, looks_like_ids, pa
 from reliab_cli.datasets.loading import read_options
 from reliab_cli.methods.user_code import UserCode
 from reliab_cli.pipeline.decisions import TAGS, DecisionRule
-from reliab_cli.pipeline.model import predict_file
-from reliab_cli.pipeline.model_file import load_model
+from reliab_cli.pipeline.model import load_model, predict_file
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.table_files import Record, Rows, TableKind, json_value
 

@@ -12,8 +12,8 @@ from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.execution.progress import Messages
 from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.store.folder import SharedFolder
-from reliab_cli.model_selection.label_noise import TrainingLabels
-from reliab_cli.tasks.multilabel import ClassifierPlanner, training_labels
+from reliab_cli.model_selection.label_noise import training_labels
+from reliab_cli.tasks.multilabel import ClassifierPlanner
 from reliab_cli.tasks.outside import data_files, split_files
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import csv_text
@@ -57,9 +57,7 @@ def command(
     for group, data in plan.loaded():
         splits = plan.planner.splits(group, data)
         if data.train_Y is not None or group.level is not None:
-            splits = [
-                (split, labels or TrainingLabels(training_labels(data, split))) for split, labels in splits
-            ]
+            splits = [(split, labels or training_labels(data, split.train)) for split, labels in splits]
         rows, index = split_files(data, splits)
         files |= rows | (data_files(data) if with_data else {})
         indexes.append(index)

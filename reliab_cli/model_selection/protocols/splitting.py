@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.model_selection.groups import split_groups
 from reliab_cli.model_selection.protocols.base import Protocol, Repeats
 from reliab_cli.model_selection.protocols.splits import Split, derive_seed, digest
 from reliab_cli.model_selection.protocols.stratification import grouped_parts, stratified_parts
@@ -28,7 +29,8 @@ class Splitting(Protocol):
             random = np.random.RandomState(derive_seed("split", seed, labels, repeat))
             for fold, in_test in enumerate(self._test_masks(data, random)):
                 method_seed = derive_seed("method", seed, labels, repeat, fold)
-                splits.append(Split(repeat, fold, rows[~in_test], rows[in_test], method_seed))
+                train, test = rows[~in_test], rows[in_test]
+                splits.append(Split(repeat, fold, train, _without_copies(data, train, test), method_seed))
         return splits
 
     @property
@@ -108,9 +110,22 @@ class GivenSplit(Splitting):
             if divided.any():
                 raise InputError(
                     f"{data.name}: row {divided.argmax() + 1} of the test part belongs to a group that has "
-                    'training rows too. Use kind = "cv" or "holdout", which keep groups whole.'
+                    'training rows too. Use kind = "cv" or "holdout", which keep groups whole. If the files '
+                    "only happen to use the same ids, give that column to `ignore`."
                 )
         return [np.arange(len(data.Y)) >= data.n_train]
+
+
+def _without_copies(data: MultiLabelData, train: Ints, test: Ints) -> Ints:
+    """Leave out the test rows that repeat a training row. Only a split that the user made has any."""
+    if data.copies is None:
+        return test
+    if not len(new := test[~np.isin(data.copies[test], data.copies[train])]):
+        raise InputError(
+            f"{data.name}: every test row is a copy of a training row. Give other test rows or, to score "
+            "these all the same, --duplicates split."
+        )
+    return new
 
 
 def _parts(
@@ -120,12 +135,14 @@ def _parts(
     n = len(data.Y)
     if min(sizes) < 1 or n - sizes[0] < 2:
         raise InputError(f"{data.name} has {n} rows, too few for {wanted}. Change the protocol.")
-    if data.groups is not None:
-        if (n_groups := len(np.unique(data.groups))) < len(sizes):
+    if (groups := split_groups(data)) is not None:
+        if (n_groups := groups.max() + 1) < len(sizes):
+            copies = "" if data.copies is None else " The copies of a row are one group."
             raise InputError(
-                f"{data.name} has {counted(n_groups, 'group')}, too few for {wanted}. Change the protocol."
+                f"{data.name} has {counted(int(n_groups), 'group')}, too few for {wanted}.{copies} "
+                "Change the protocol."
             )
-        return grouped_parts(data.groups, data.Y if stratify else data.Y[:, :0], sizes, random)
+        return grouped_parts(groups, data.Y if stratify else data.Y[:, :0], sizes, random)
     if stratify:
         return stratified_parts(data.Y, sizes, random)
     return random.permutation(np.repeat(np.arange(len(sizes)), sizes))

@@ -14,7 +14,7 @@ from reliab_cli.estimators import multilabel
 from reliab_cli.estimators.multilabel.common.costs import DeclaresCost, estimate_cost
 from reliab_cli.estimators.multilabel.common.stored import Layout, check_arrays
 from reliab_cli.methods.registry import load_method, method_names
-from reliab_cli.pipeline.layout import check_layout, has_layout
+from reliab_cli.pipeline.model_file import check_layout, has_layout
 
 NAMES = method_names("multilabel")
 EVERY_METHOD = pytest.mark.parametrize("name", NAMES)

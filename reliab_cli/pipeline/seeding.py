@@ -1,0 +1,60 @@
+"""Seed the global generators, so that a method repeats even if it has no `random_state`."""
+
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed Python, NumPy and PyTorch. The last is slow to import, so it waits for a method to load it."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if (torch := sys.modules.get("torch")) is not None:
+        torch.manual_seed(seed)
+        yield
+        return
+    sys.meta_path.insert(0, finder := _SeedTorchOnImport(seed))
+    try:
+        yield
+    finally:
+        finder.remove()
+
+
+class _SeedTorchOnImport(MetaPathFinder):
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+
+    def remove(self) -> None:
+        with suppress(ValueError):
+            sys.meta_path.remove(self)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name != "torch":
+            return None
+        sys.meta_path.remove(self)  # let the other finders answer
+        try:
+            spec = find_spec(name)
+        finally:
+            sys.meta_path.insert(0, self)
+        if spec is not None and spec.loader is not None:
+            execute = spec.loader.exec_module
+
+            def execute_and_seed(module: ModuleType) -> None:
+                # The import may draw from these, which a later fit in the same process would not see.
+                states = random.getstate(), np.random.get_state()
+                execute(module)
+                random.setstate(states[0])
+                np.random.set_state(states[1])
+                module.manual_seed(self.seed)
+
+            spec.loader.exec_module = execute_and_seed  # type: ignore[method-assign]
+        return spec

@@ -1,0 +1,66 @@
+"""Copies of a row, as opposed to rows that are equal by chance."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from reliab_cli.datasets.copies import find_copies
+from reliab_cli.datasets.model import MultiLabelData
+
+
+def table(numbers=None, categories=(), texts=None, form=np.asarray):
+    """Numeric columns, then each category one-hot."""
+    n_rows = len(next(each for each in (numbers, *categories, texts) if each is not None))
+    blocks, groups = [np.zeros((n_rows, 0)) if numbers is None else np.asarray(numbers, float)], []
+    for codes in categories:
+        start = sum(block.shape[1] for block in blocks)
+        blocks.append(np.eye(codes.max() + 1)[codes])
+        groups.append(tuple(range(start, start + codes.max() + 1)))
+    X, columns = form(np.hstack(blocks)), () if texts is None else (tuple(texts),)
+    return MultiLabelData("t", X, np.zeros((n_rows, 1), bool), (), ("a",), tuple(groups), texts=columns)
+
+
+def same_partition(first, second):
+    return np.array_equal(first[:, None] == first, second[:, None] == second)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 40), st.sampled_from([np.asarray, sparse.csr_array]))
+def test_copies_of_measured_rows_are_found_exactly(seed, n_columns, form):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(60, n_columns))
+    X[:, 1:][random.random((60, n_columns - 1)) < 0.1] = np.nan
+    assert find_copies(table(X, form=form)) is None
+    source = random.permutation(np.append(np.arange(60), random.integers(60, size=random.integers(1, 120))))
+    assert same_partition(find_copies(table(X[source], form=form)), source)
+
+
+@pytest.mark.parametrize("n_copies", [2, 3, 20])
+@pytest.mark.parametrize("kind", ["bits", "categories", "texts"])
+def test_copies_are_found_among_discrete_rows(kind, n_copies):
+    random, source = np.random.default_rng(0), np.arange(80).repeat(n_copies)
+    if kind == "bits":
+        data = table(random.integers(2, size=(80, 25))[source])
+    elif kind == "categories":
+        data = table(categories=random.integers(6, size=(8, 80))[:, source])
+    else:
+        data = table(texts=[f"Row {row}" if at % 2 else f"row  {row} " for at, row in enumerate(source)])
+    assert same_partition(find_copies(data), source)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 3), st.integers(2, 4), st.booleans())
+def test_rows_of_a_few_categories_are_equal_by_chance(seed, n_columns, n_values, as_numbers):
+    codes = np.random.default_rng(seed).integers(n_values, size=(n_columns, 300))
+    assert find_copies(table(codes.T) if as_numbers else table(categories=codes)) is None
+
+
+def test_columns_that_a_category_settles_do_not_make_copies():
+    random = np.random.default_rng(0)
+    product, region = random.integers(20, size=400), random.integers(3, size=400)
+    assert find_copies(table(random.random((20, 3))[product], [product, product % 4, region])) is None
+
+
+def test_common_rows_stay_apart_beside_real_copies():
+    copies = find_copies(table(texts=[""] * 50 + [f"text {row % 40}" for row in range(50)]))
+    assert same_partition(copies, np.append(np.arange(50) + 100, np.arange(50) % 40))
