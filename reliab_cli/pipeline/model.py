@@ -136,20 +136,22 @@ class Model:
             warnings.warn(warning, stacklevel=2)
         return answer.set_axis(rows.index) if isinstance(rows, pd.DataFrame | pd.Series) else answer
 
-    def save(self, path: str | os.PathLike[str]) -> list[str]:
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
         """Write the file that `reliab fit` would, for `load_model` and `reliab predict`.
 
         Parameters
         ----------
         path : path
-            A file that exists is replaced, once a stored copy has been seen to predict as this model does.
+            An earlier model there is replaced, once a stored copy has been seen to predict as this one does.
+        force : bool, default=False
+            Also replace a file that is no model.
 
         Returns
         -------
         list of str
             The types that `load_model` must be told to `trust`. A built-in method needs none.
         """
-        return write_model(self, user_path(path), self._trial_rows())
+        return write_model(self, user_path(path), self._trial_rows(), force)
 
     def answer(self, X: Matrix, rule: DecisionRule | None = None) -> tuple[Floats, Bools]:
         """Return the scores and the predictions, for a matrix with the columns of `feature_names`."""

@@ -24,7 +24,7 @@ from reliab_cli.methods import registry
 from reliab_cli.pipeline.values import Packer, Unpacker, Untrusted, is_plain, open_archive
 from reliab_cli.preprocessing.text import Vocabulary
 from reliab_cli.utils.errors import InputError
-from reliab_cli.utils.writing import atomic_path
+from reliab_cli.utils.output_files import model_path
 
 AnyModel = TypeVar("AnyModel")
 
@@ -89,7 +89,7 @@ def check_storable(method: str, estimator: Any) -> None:
             raise _not_storable(method, error) from error
 
 
-def write_model(model: Any, path: Path, sample: Any) -> list[str]:
+def write_model(model: Any, path: Path, sample: Any, force: bool) -> list[str]:
     """Write the file, unless its copy of the model would answer the `sample` rows differently.
 
     Returns the types that loading it needs to be told to trust.
@@ -104,7 +104,7 @@ def write_model(model: Any, path: Path, sample: Any) -> list[str]:
             raise ValueError("a stored copy predicts differently")
     except Exception as error:
         raise _not_storable(model.method, error) from error
-    with atomic_path(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+    with model_path(path, force=force) as partial, zipfile.ZipFile(partial, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content)  # undated, so equal models are equal files
     return sorted(packer.untrusted)

@@ -110,14 +110,12 @@ def test_gaps_are_filled_from_the_training_rows(here):
     "command",
     [
         ("fit", *SONGS, "-m", "br", "-o", "models/../songs.csv"),
-        ("fit", *SONGS, "-m", "br", "-o", "songs.xml"),
         ("predict", "models/br.reliab", "new.csv", "-o", "link.csv"),
         ("predict", "models/br.reliab", "new.csv", "-o", "models/br.reliab"),
         ("importance", *SONGS, "-o", "songs.csv"),
     ],
 )
 def test_an_input_is_never_overwritten(refused, command):
-    Path("songs.xml").write_text("<labels/>")
     Path("link.csv").symlink_to("new.csv")
     assert "one of the inputs" in refused(*command)
 
@@ -128,6 +126,8 @@ def test_an_input_is_never_overwritten(refused, command):
         (("fit", *SONGS, "-m", "rakle", "-o", "m"), "Did you mean 'rakel'"),
         (("fit", *SONGS, "-m", "msmfs", "-o", "m"), "multiview task"),
         (("fit", *SONGS, "-m", "ecc", "--param", "n_chains=0", "-o", "m"), "n_chains"),
+        (("fit", *SONGS, "-m", "br", "-o", "new.csv"), "a model is not a .csv file"),
+        (("fit", *SONGS, "-m", "br", "-o", "songs.xml"), "a model is not a .xml file"),
         (("fit", *SONGS, "-m", "br", "-o", "new.csv/m"), "Cannot write"),
         (("predict", "absent", "new.csv", "-o", "p.csv"), "no such file"),
         (("importance", *SONGS, "--tau", "nan", "-o", "d.csv"), "above 0"),

@@ -9,21 +9,20 @@ from typing import Any
 import click
 
 from reliab_cli.cli.failures import reporting_failure
-from reliab_cli.cli.held_out import held_out_lines
+from reliab_cli.cli.fit_summary import summary_lines
 from reliab_cli.cli.options import data_options, show_notes
-from reliab_cli.cli.outputs import OUTPUT_FILE, check_output
+from reliab_cli.cli.outputs import OUTPUT_FILE, check_output, force_option, say
 from reliab_cli.cli.params import param_option
 from reliab_cli.datasets.checks import checks_affecting_scores
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.datasets.statistics import column_type_lines
 from reliab_cli.methods.registry import canonical_name
 from reliab_cli.methods.spec import MethodSpec
-from reliab_cli.pipeline.classifying import holds_out_rows
 from reliab_cli.pipeline.decisions import prediction_headings
 from reliab_cli.pipeline.model_file import check_storable
 from reliab_cli.pipeline.training import Trainer
 from reliab_cli.pipeline.values import trust_options
+from reliab_cli.utils.output_files import check_model_path
 
 
 @click.command("fit")
@@ -49,10 +48,18 @@ from reliab_cli.pipeline.values import trust_options
     type=click.Choice(["micro_f1", "macro_f1"], case_sensitive=False),
     help="Decide by thresholds learnt from held-out scores: one for all labels, or one for each.",
 )
+@force_option
 @param_option
 @data_options
 def command(
-    source: str, method: str, out: Path, seed: int, cut: str | None, params: dict[str, Any], **reading: Any
+    source: str,
+    method: str,
+    out: Path,
+    seed: int,
+    cut: str | None,
+    force: bool,
+    params: dict[str, Any],
+    **reading: Any,
 ) -> None:
     """Train a model on all rows of DATA, for 'reliab predict'.
 
@@ -60,6 +67,7 @@ def command(
     data, and says how good the model is; --param budget=SECONDS limits its time.
     """
     check_output(out, [source, reading["labels"], reading["train_labels"]])
+    check_model_path(out, force=force)
     spec = MethodSpec.of(method, params, "multilabel", Path.cwd())
     data = load_dataset(source, task="multilabel", **reading)
     assert isinstance(data, MultiLabelData)
@@ -70,18 +78,9 @@ def command(
         check_storable(method, trainer.estimator(data))
         with reporting_failure(method, data.name), _printing_warnings():
             model, _ = trainer.train(data, warn=_warn)
-            to_trust = model.save(out)
+            to_trust = model.save(out, force=force)
 
-    n_rows, n_labels = data.Y.shape
-    n_features = len(model.feature_names)
-    words = f" ({n_features - data.X.shape[1]} of them words)" if data.texts else ""
-    click.echo(f"Wrote {out}: {method} on {n_rows} rows, {n_features} features{words} and {n_labels} labels.")
-    for line in column_type_lines(data):
-        click.echo(line)
-    if chosen := getattr(model.estimator, "best_params_", None):
-        click.echo(f"Chosen: {', '.join(f'{name}={value}' for name, value in chosen.items())}.")
-    if holds_out_rows(model.estimator):
-        click.echo("\n".join(held_out_lines(model, n_rows)))
+    say("\n".join(summary_lines(model, data, out)), out)
     if to_trust:
         _warn(f"'reliab predict' opens it only with: {trust_options(to_trust)}")
 

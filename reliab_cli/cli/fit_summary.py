@@ -1,17 +1,33 @@
-"""What `reliab fit` says of a model that has judged itself on held-out rows."""
+"""What `reliab fit` says of the model that it wrote."""
 
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
 
+from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.statistics import column_type_lines
 from reliab_cli.metrics.registry import METRICS
+from reliab_cli.pipeline.classifying import holds_out_rows
 from reliab_cli.pipeline.model import Model
 from reliab_cli.utils.wording import counted
 
 
-def held_out_lines(model: Model, n_rows: int) -> Iterator[str]:
+def summary_lines(model: Model, data: MultiLabelData, path: Path) -> Iterator[str]:
+    """Yield the model's sizes, its columns' types, what it chose and, if it held rows out, its quality."""
+    (n_rows, n_labels), n_features = data.Y.shape, len(model.feature_names)
+    words = f" ({n_features - data.X.shape[1]} of them words)" if data.texts else ""
+    yield f"Wrote {path}: {model.method} on {n_rows} rows, {n_features} features{words} and {n_labels} labels."
+    yield from column_type_lines(data)
+    if chosen := getattr(model.estimator, "best_params_", None):
+        yield f"Chosen: {', '.join(f'{name}={value}' for name, value in chosen.items())}."
+    if holds_out_rows(model.estimator):
+        yield from _held_out_lines(model, n_rows)
+
+
+def _held_out_lines(model: Model, n_rows: int) -> Iterator[str]:
     estimator, labels = model.estimator, list(map(_printable, model.label_names))
     held_out = estimator.held_out_
     if estimator.n_rows_ < n_rows:
