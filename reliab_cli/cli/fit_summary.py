@@ -32,6 +32,9 @@ def _held_out_lines(model: Model, n_rows: int) -> Iterator[str]:
     held_out = estimator.held_out_
     if estimator.n_rows_ < n_rows:
         yield f"The budget allowed for only {estimator.n_rows_} of the rows."
+    if not held_out["n_rows"]:
+        yield "\nNo row could be held out, since all are of one group. So the model's quality is unknown."
+        return
     yield f"\nOn {counted(held_out['n_rows'], 'held-out row')}, which also set the weights and the cut:"
     metrics = ("average_precision", "micro_f1", "macro_f1")
     yield _table(["Metric", "Value"], [[METRICS[name].title, _figure(held_out[name])] for name in metrics])

@@ -8,7 +8,8 @@ import numpy as np
 
 from reliab_cli.estimators.label_enhancement.base import Enhancer, normalised
 from reliab_cli.numerics.design import as_dense
-from reliab_cli.pipeline.classifying import accepted_input, label_scores, seed_globally
+from reliab_cli.pipeline.classifying import accepted_input, label_scores
+from reliab_cli.pipeline.seeding import seeded
 from reliab_cli.preprocessing.imputation import fill_values, has_missing, impute
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.cost import Cost
@@ -43,8 +44,8 @@ def recover_degrees(
         X = impute(X, fill_values(X, nominal_groups))
     if has_missing(X) or not accepts.sparse:
         X = as_dense(X)
-    seed_globally(seed)
-    source, answer = _answer(enhancer, X, Y)
+    with seeded(seed):
+        source, answer = _answer(enhancer, X, Y)
     return _as_degrees(answer, Y.shape, f"{type(enhancer).__name__}.{source}")
 
 
