@@ -17,13 +17,14 @@ def fit_ridge_logistic(
 ) -> tuple[Floats, list[list[float]]]:
     """Minimise Σ weights · log loss + ridge·‖w‖² for each ridge and each column of Y (n, q).
 
-    The model of label j sees the first n_columns[j] columns. Returns (ridges, q, d + 1), the intercept last,
-    and each model's objective after each of its iterations.
+    weights: (n,) for all labels, or (q, n) for each. Label j's model sees the first n_columns[j] columns.
+    Returns the coefficients (ridges, q, d + 1), with the intercept last, and each model's objective after
+    each of its iterations.
     """
     n_labels, dtype = Y.shape[1], design.dtype
-    truth, weights = np.ascontiguousarray(Y.T), weights.astype(dtype)
-    positives = truth @ weights
-    intercepts = np.log((positives + 1) / (weights.sum() - positives + 1))
+    truth, weights = np.ascontiguousarray(Y.T), weights.astype(dtype, order="C")
+    positives = truth @ weights if weights.ndim == 1 else (truth * weights).sum(axis=1)
+    intercepts = np.log((positives + 1) / (weights.sum(axis=-1) - positives + 1))
     ridge_of, label_of = np.repeat(ridges, n_labels), np.tile(np.arange(n_labels), len(ridges))
     coefficients = np.zeros((len(label_of), design.width), dtype)
     coefficients[:, -1] = intercepts[label_of]
@@ -39,7 +40,7 @@ def fit_ridge_logistic(
             labels, values = label_of[first + models], np.zeros(len(models))
             logits, gradients = logit_space[: len(models)], gradient_space[: len(models)]
             design.logits(points, logits)
-            _losses_and_residuals(logits, truth, labels, weights, values)
+            _losses_and_residuals(logits, truth, labels, np.atleast_2d(weights), values)
             design.gradients(logits, gradients)
             _hide_columns(gradients, n_columns[labels])
             add_ridge(points, ridge_of[first + models], values, gradients)
@@ -64,9 +65,10 @@ def _losses_and_residuals(
     use_widest_registers()
     zero, one = logits.dtype.type(0), logits.dtype.type(1)
     for model in range(len(logits)):
-        for low in range(0, len(weights), _BLOCK):
+        own_weights = weights[min(labels[model], len(weights) - 1)]
+        for low in range(0, len(own_weights), _BLOCK):
             rows, loss = slice(low, low + _BLOCK), zero
-            z, y, weight = logits[model, rows], truth[labels[model], rows], weights[rows]
+            z, y, weight = logits[model, rows], truth[labels[model], rows], own_weights[rows]
             for i in range(len(z)):
                 sign = -one if y[i] else one
                 against = sign * z[i]

@@ -1,9 +1,10 @@
 """Gradient-boosted trees for each label, grown by LightGBM."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import expit
 
@@ -12,6 +13,7 @@ from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, d
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.stored import Layout
 from reliab_cli.estimators.multilabel.common.trees import TREE_LAYOUT, Trees
+from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed, labels_by_known_rows
 from reliab_cli.numerics.design import as_csr, with_short_indices
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
@@ -21,6 +23,10 @@ _CERTAIN = 30.0  # the logit of a constant label
 _ENTRY_SECONDS, _BIN_SECONDS = 2e-8, 2e-8  # for a tree: per non-zero of X, and per bin and leaf
 _MOST_BINS = 63
 _MOST_LEAVES = 2**17  # LightGBM's limit
+
+
+class LightGBMUnavailableError(InputError):
+    """LightGBM is not installed, or does not load."""
 
 
 class BoostedTrees(MultiLabelClassifier):
@@ -143,18 +149,33 @@ class BoostedTrees(MultiLabelClassifier):
         for y in Y.T:
             yield binned.set_label(y.astype(np.float32)), used
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        lightgbm, params, forests = _import_lightgbm(), self._lightgbm_params(), []
-        for y, (dataset, used) in zip(Y.T, self._datasets(lightgbm, params, as_csr(X), Y), strict=True):
-            if y.all() or not y.any():
-                trees = [{"leaf_value": _CERTAIN if y[0] else -_CERTAIN}]
-            else:
-                booster = lightgbm.train(
-                    params | dataset.params, dataset, self.n_trees, keep_training_booster=True
-                )
-                trees = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
-            flat, logits = _flatten(trees)
-            forests.append((flat._replace(features=used[flat.features]), logits))
+    def fit(self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None = None) -> Self:
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Entries of y where `observed` (n, q) is false are unknown, and play no part.
+        """
+        features, Y = self._check_training_rows(X, y)
+        Y, known = check_observed(observed, Y)
+        lightgbm, params, all_rows = import_lightgbm(), self._lightgbm_params(), as_csr(features)
+        by_label = {}
+        for rows, labels in labels_by_known_rows(Y, known):
+            truth = Y[rows][:, labels]
+            datasets = self._datasets(lightgbm, params, all_rows[rows], truth)
+            for label, column, (dataset, used) in zip(labels, truth.T, datasets, strict=True):
+                flat, logits = _flatten(self._grow(lightgbm, params, dataset, column))
+                by_label[label] = flat._replace(features=used[flat.features]), logits
+        self._store([by_label[label] for label in range(Y.shape[1])])
+        return self
+
+    def _grow(self, lightgbm: Any, params: Any, dataset: Any, y: Bools) -> list[dict[str, Any]]:
+        """Grow one label's trees, as LightGBM's nested nodes."""
+        if y.all() or not y.any():
+            return [{"leaf_value": _CERTAIN if y[0] else -_CERTAIN}]
+        booster = lightgbm.train(params | dataset.params, dataset, self.n_trees, keep_training_booster=True)
+        return [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
+
+    def _store(self, forests: list[tuple[Trees, Floats]]) -> None:
+        """Join each label's trees and their nodes' logits into the fitted arrays."""
         sizes = [len(logits) for _, logits in forests]
         parts = list(zip((trees for trees, _ in forests), np.cumsum([0, *sizes[:-1]]), strict=True))
         self.roots_ = np.concatenate([trees.roots + first for trees, first in parts])
@@ -170,13 +191,19 @@ class BoostedTrees(MultiLabelClassifier):
         return expit(trees.sum_leaves(X, self.leaf_logits_))
 
 
-def _import_lightgbm() -> Any:
+def import_lightgbm() -> Any:
+    """Import LightGBM, whose compiled library does not load without OpenMP."""
     try:
         import lightgbm
     except (ImportError, OSError) as error:
-        raise InputError(
-            f"boosted needs LightGBM, which does not load ({str(error).splitlines()[0]}). Install it with "
-            "'pip install lightgbm'; it needs OpenMP, which is libomp on macOS and libgomp1 on Debian."
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        remedy = (
+            "Install it with 'pip install lightgbm'."
+            if isinstance(error, ModuleNotFoundError)
+            else "It needs OpenMP: run 'brew install libomp' on macOS, or 'apt install libgomp1' on Debian."
+        )
+        raise LightGBMUnavailableError(
+            f"boosted needs LightGBM, which does not load ({cause}). {remedy}"
         ) from error
     return lightgbm
 

@@ -1,8 +1,9 @@
 """Binary relevance (Boutell, Luo, Shen and Brown, 2004)."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from reliab_cli.estimators.multilabel.common.base import linear_logits
@@ -15,6 +16,7 @@ from reliab_cli.estimators.multilabel.common.base_learner import (
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.sharing import once
 from reliab_cli.estimators.multilabel.common.stored import Layout
+from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed, labels_by_known_rows
 from reliab_cli.numerics.design import as_csr
 from reliab_cli.numerics.weka.logistic import fit_binary
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
@@ -84,13 +86,32 @@ class BinaryRelevance(Transformation):
     def _cost(self, size: Workload) -> Cost:
         return self._cost_of_models(size, size.n_labels)
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        if self.estimator is None:
-            self.coefficients_, self.n_iter_ = once(
-                fit_binary, as_csr(X), Y, self._nominals(), self._solver_options()
+    def fit(self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None = None) -> Self:
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Entries of y where `observed` (n, q) is false are unknown, and play no part.
+        """
+        features, Y = self._check_training_rows(X, y)
+        Y, known = check_observed(observed, Y)
+        self._fit(features, Y, known)
+        return self
+
+    def _fit(self, X: Matrix, Y: Bools, known: Bools | None = None) -> None:
+        if self.estimator is not None:
+            self.estimators_: list[Any] = [None] * Y.shape[1]
+            for rows, labels in labels_by_known_rows(Y, known):
+                for label in labels:
+                    self.estimators_[label] = fit_clone(
+                        self.estimator, X[rows], Y[rows, label], self.random_state
+                    )
+            return
+        features, nominals, options = as_csr(X), self._nominals(), self._solver_options()
+        self.coefficients_ = np.empty((Y.shape[1], X.shape[1] + 1))
+        self.n_iter_ = np.empty(Y.shape[1], np.int64)
+        for rows, labels in labels_by_known_rows(Y, known):
+            self.coefficients_[labels], self.n_iter_[labels] = once(
+                fit_binary, features[rows], Y[rows][:, labels], nominals, options
             )
-        else:
-            self.estimators_ = [fit_clone(self.estimator, X, label, self.random_state) for label in Y.T]
 
     def _confidences(self, X: Matrix) -> Floats:
         if self.estimator is None:

@@ -1,8 +1,9 @@
 """Calibrated label ranking (Fürnkranz, Hüllermeier, Loza Mencía and Brinker, 2008)."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.dummy import DummyClassifier
 
 from reliab_cli.estimators.constraints import (
@@ -105,8 +106,14 @@ class CalibratedLabelRanking(BinaryRelevance):
         pairs = self._cost_of_models(size, n_pairs, min(1.0, 2 * density), min(1.0, 4.5 * density))
         return pairs._replace(seconds=super()._cost(size).seconds + pairs.seconds)
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        super()._fit(X, Y)
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:  # type: ignore[override]
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q)."""
+        features, Y = self._check_training_rows(X, y)
+        self._fit(features, Y)
+        self._fit_pairs(features, Y)
+        return self
+
+    def _fit_pairs(self, X: Matrix, Y: Bools) -> None:
         pairs = np.column_stack(np.triu_indices(Y.shape[1], k=1))
         has_rows = count_disagreements(Y)[pairs[:, 0], pairs[:, 1]] > 0
         self.pairs_ = pairs[np.logical_and.accumulate(has_rows) if self.empty_pair_fault else has_rows]

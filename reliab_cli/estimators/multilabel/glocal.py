@@ -22,7 +22,8 @@ from reliab_cli.estimators.multilabel.common.margins import (
 )
 from reliab_cli.estimators.multilabel.common.sharing import once
 from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.numerics.design import DENSE_FROM, as_csr, as_dense, with_short_indices
+from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed
+from reliab_cli.numerics.design import DENSE_FROM, as_csr, with_short_indices
 from reliab_cli.numerics.latent_labels import LatentLabels, TermWeights
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
@@ -138,15 +139,13 @@ class GLOCAL(MarginClassifier):
         return Cost(seconds, size.data_bytes + 80.0 * k * (n + d) + 16.0 * d * q + 24.0 * min(n, q) ** 2)
 
     def fit(self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None = None) -> Self:
-        """Learn from features X (n, d) and 0/1 labels y (n, q), of which only the `observed` (n, q) count."""
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Entries of y where `observed` (n, q) is false are unknown, and play no part.
+        """
         features, Y = self._check_training_rows(X, y)
-        mask = np.ones_like(Y) if observed is None else as_dense(observed)
-        if mask.shape != Y.shape or not np.isin(mask, (0, 1)).all():
-            raise ValueError(
-                f"observed must hold true or false for each entry of y, {Y.shape}, but has shape "
-                f"{mask.shape} and holds {np.unique(mask)[:5].tolist()}."
-            )
-        self._fit_observed(features, Y, mask.astype(np.bool_))
+        Y, known = check_observed(observed, Y)
+        self._fit_observed(features, Y, np.ones_like(Y) if known is None else known)
         return self
 
     def _draw(self, rows: ScaledRows, n_labels: int) -> tuple[Ints, Floats, Floats, Floats]:

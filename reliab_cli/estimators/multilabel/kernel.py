@@ -1,9 +1,10 @@
 """RELIAB-kernel: RELIAB with a ridge, a choice of kernel or linear features, and a fitted cut."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from reliab_cli.estimators.constraints import (
@@ -29,12 +30,13 @@ from reliab_cli.estimators.multilabel.common.kernel_features import (
 from reliab_cli.estimators.multilabel.common.sharing import once
 from reliab_cli.estimators.multilabel.common.spreading import spread_labels
 from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.tuning import Grid, inner_splits, merit
+from reliab_cli.estimators.multilabel.common.tuning import Grid, check_groups, tuning_score
 from reliab_cli.estimators.multilabel.common.virtual_label import (
     SoftmaxClassifier,
     ranking_costs,
     read_logits,
 )
+from reliab_cli.model_selection.inner_splits import inner_splits
 from reliab_cli.numerics.design import as_csr
 from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, entropy_of_degrees, fit_softmax
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
@@ -176,16 +178,24 @@ class KernelReliab(SoftmaxClassifier):
     def _kinds(self) -> list[str]:
         return np.ravel(self.features).tolist()
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        rows, kinds, settings = as_csr(X), self._kinds(), self._settings()
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Rows with the same value in `groups` (n,) are held out together.
+        """
+        checked, Y = self._check_training_rows(X, y)
+        rows, groups = as_csr(checked), check_groups(groups, len(Y))
+        kinds, settings = self._kinds(), self._settings()
         choices = [(kind, setting) for kind in kinds for setting in settings]
         held_out_logits = np.zeros((len(choices), len(Y), Y.shape[1] + 1), np.float32)
-        for train, held_out in inner_splits(len(Y), self.inner_folds, self.random_state):
+        for train, held_out in inner_splits(len(Y), self.inner_folds, self.random_state, groups):
             trials = self._try_each(rows[train], Y[train], rows[held_out], settings)
             for k, logits in enumerate(trials):
                 held_out_logits[k, held_out] = logits
         cuts = [_best_cut(logits[:, 1:] - logits[:, :1], Y) for logits in held_out_logits]
-        best = int(np.argmax([_merit(*pair, Y) for pair in zip(held_out_logits, cuts, strict=True)]))
+        best = int(
+            np.argmax([_score_at_threshold(*pair, Y) for pair in zip(held_out_logits, cuts, strict=True)])
+        )
         kind, setting = choices[best]
         self.best_params_ = {"features": kind, **setting._asdict(), "cut": round(cuts[best], 4)}
 
@@ -200,6 +210,7 @@ class KernelReliab(SoftmaxClassifier):
         self.n_iter_ = len(history)
         self.coefficients_[0, -1] += cuts[best]
         self.factors_, self.shift_, self.unit_rows_, self.landmarks_, self.median_ = space
+        return self
 
     def _try_each(
         self, X: sparse.csr_array, Y: Bools, unseen: sparse.csr_array, settings: list[SoftmaxSetting]
@@ -254,7 +265,7 @@ def _best_cut(margins: Floats, Y: Bools) -> float:
     return float(ranked[last] + ranked[last + 1]) / 2
 
 
-def _merit(logits: Floats, cut: float, Y: Bools) -> float:
+def _score_at_threshold(logits: Floats, cut: float, Y: Bools) -> float:
     logits = logits.astype(np.float64)
     logits[:, 0] += cut
-    return merit(Y, *read_logits(logits))
+    return tuning_score(Y, *read_logits(logits))

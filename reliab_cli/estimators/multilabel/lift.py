@@ -3,9 +3,10 @@
 import warnings
 from collections.abc import Callable
 from math import ceil
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.special import expit
@@ -19,6 +20,8 @@ from reliab_cli.estimators.multilabel.common.costs import BLAS_SECONDS, ENTRY_SE
 from reliab_cli.estimators.multilabel.common.margins import RANGE_LAYOUT, ScaledRows, feature_range
 from reliab_cli.estimators.multilabel.common.sharing import once
 from reliab_cli.estimators.multilabel.common.stored import Layout
+from reliab_cli.estimators.multilabel.common.tuning import check_groups
+from reliab_cli.model_selection.inner_splits import inner_splits
 from reliab_cli.numerics.design import DENSE_FROM, as_csr, with_short_indices
 from reliab_cli.numerics.svm import fit_sigmoid, fit_svm
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
@@ -124,23 +127,36 @@ class LIFT(MultiLabelClassifier):
             len(Y)
         )
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        self.low_, self.high_ = feature_range(as_csr(X), self.scale)
-        points = self._place(X)
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Rows with the same value in `groups` (n,) are held out together.
+        """
+        features, Y = self._check_training_rows(X, y)
+        groups = check_groups(groups, len(Y))
+        self.low_, self.high_ = feature_range(as_csr(features), self.scale)
+        points, solver = self._place(features), _SOLVERS[self.solver]
         centres, order = self._draw(points, Y)
-        distances_to, logits = _SOLVERS[self.solver].distances_from(points), []
-        for own, y in zip(centres, Y.T, strict=True):
-            if own.shape[0]:
-                logits.append(self._fit_logit(distances_to(own), y, order))
-            else:
-                logits.append(np.array([_CERTAIN if y[0] else -_CERTAIN]))
+        grouped = None if groups is None else self._margins_of_groups(points, Y, groups)
+        distances_to, logits = solver.distances_from(points), []
+        for label, (own, truth) in enumerate(zip(centres, Y.T, strict=True)):
+            if not own.shape[0]:
+                logits.append(np.array([_CERTAIN if truth[0] else -_CERTAIN]))
+                continue
+            distances = distances_to(own)
+            margins = self._margins_of_rows(distances, truth, order) if grouped is None else grouped[:, label]
+            # The SVM and its sigmoid make one linear function of the distances, with the intercept last.
+            slope, intercept = fit_sigmoid(margins, truth)
+            logits.append(slope * solver.fit(distances, truth, self.C))
+            logits[-1][-1] += intercept
         self.centres_ = sparse.vstack(centres, format="csr")
         self.centre_labels_ = np.repeat(np.arange(Y.shape[1]), [own.shape[0] for own in centres])
         self.weights_ = np.concatenate([logit[:-1] for logit in logits])
         self.intercepts_ = np.array([logit[-1] for logit in logits])
+        return self
 
-    def _fit_logit(self, distances: Floats, y: Bools, order: Ints) -> Floats:
-        """The SVM and its sigmoid as one linear function of the distances, with the intercept last."""
+    def _margins_of_rows(self, distances: Floats, y: Bools, order: Ints) -> Floats:
+        """Compute one label's held-out margins on LIBSVM's folds, as the authors' code does."""
         fit, n_rows = _SOLVERS[self.solver].fit, len(y)
         dealt, margins = np.argsort(~y, kind="stable")[order], np.empty(n_rows)
         for fold in range(_FOLDS):
@@ -151,10 +167,24 @@ class LIFT(MultiLabelClassifier):
             else:
                 svm = fit(distances[rest], y[rest], self.C)
                 margins[held_out] = distances[held_out] @ svm[:-1] + svm[-1]
-        slope, intercept = fit_sigmoid(margins, y)
-        logit = slope * fit(distances, y, self.C)
-        logit[-1] += intercept
-        return logit
+        return margins
+
+    def _margins_of_groups(self, points: sparse.csr_array, Y: Bools, groups: Ints) -> Floats:
+        """Compute all labels' held-out margins (n, q) on folds that keep the groups whole.
+
+        Each fold has centres of its own, since a centre made of a held-out group would give its labels away.
+        """
+        solver, margins = _SOLVERS[self.solver], np.empty(Y.shape)
+        distances_to = solver.distances_from(points)
+        for train, held_out in inner_splits(len(Y), _FOLDS, self.random_state, groups):
+            for label, own in enumerate(self._draw(points[train], Y[train])[0]):
+                if own.shape[0]:
+                    distances = distances_to(own)
+                    svm = solver.fit(distances[train], Y[train, label], self.C)
+                    margins[held_out, label] = distances[held_out] @ svm[:-1] + svm[-1]
+                else:
+                    margins[held_out, label] = 1 if Y[train[0], label] else -1
+        return margins
 
     def _place(self, X: Matrix) -> sparse.csr_array:
         return ScaledRows.of(X, self.low_, self.high_).matrix  # its offset would not change a distance

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 
 from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, TWO_OR_MORE, Rules
@@ -21,7 +22,8 @@ from reliab_cli.estimators.multilabel.common.margins import (
 )
 from reliab_cli.estimators.multilabel.common.sharing import once
 from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.tuning import Grid, grid_values, inner_splits
+from reliab_cli.estimators.multilabel.common.tuning import Grid, check_groups, grid_values
+from reliab_cli.model_selection.inner_splits import inner_splits
 from reliab_cli.numerics.design import as_csr
 from reliab_cli.numerics.fista import Couplings, descend
 from reliab_cli.numerics.least_squares import RidgeSystem, ridge_system
@@ -149,11 +151,16 @@ class LLSF(MarginClassifier):
         seconds = n_fits * self.max_iter * step + 5 * order**3 * BLAS_SECONDS
         return Cost(seconds, size.data_bytes + 40.0 * order**2 + 120.0 * d * q + 2**26)
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        rows, settings = as_csr(X), self._settings()
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Rows with the same value in `groups` (n,) are held out together.
+        """
+        features, Y = self._check_training_rows(X, y)
+        rows, settings, groups = as_csr(features), self._settings(), check_groups(groups, len(Y))
         merits = np.zeros(len(settings))
         if len(settings) > 1:
-            for train, held_out in inner_splits(len(Y), self.inner_folds, self.random_state):
+            for train, held_out in inner_splits(len(Y), self.inner_folds, self.random_state, groups):
                 merits += self._merits(rows[train], Y[train], rows[held_out], Y[held_out], settings)
         best = settings[merits.argmax()]
         self.best_params_ = dict(zip(AUTHORS_GRID, best.tolist(), strict=True))
@@ -162,6 +169,7 @@ class LLSF(MarginClassifier):
         self.low_, self.high_, self.constant_labels_ = problem.low, problem.high, constant_labels(Y, ~Y)
         self.coefficients_ = on_all_columns(weights[problem.originals], problem.columns)
         self.objective_history_, self.n_iter_ = np.array(history), len(history)
+        return self
 
     def _merits(
         self, X: sparse.csr_array, Y: Bools, unseen: sparse.csr_array, truth: Bools, settings: Floats

@@ -1,8 +1,9 @@
 """ML-kNN (Zhang and Zhou, 2007)."""
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.metrics import pairwise_distances_chunked
 
@@ -12,6 +13,7 @@ from reliab_cli.estimators.multilabel.common.costs import ENTRY_SECONDS, Workloa
 from reliab_cli.estimators.multilabel.common.scaling import unit_range
 from reliab_cli.estimators.multilabel.common.sharing import once
 from reliab_cli.estimators.multilabel.common.stored import Layout
+from reliab_cli.estimators.multilabel.common.tuning import check_groups
 from reliab_cli.numerics.design import as_csr, for_distances
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
@@ -78,19 +80,28 @@ class MLkNN(MultiLabelClassifier):
             size.data_bytes + min(2**29, 40.0 * size.n_rows**2),
         )
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        scaling = unit_range(as_csr(X))
-        self.factors_ = np.zeros(X.shape[1])
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Rows with the same value in `groups` (n,) do not count as each other's neighbours.
+        """
+        features, Y = self._check_training_rows(X, y)
+        groups = check_groups(groups, len(Y))
+        if groups is None:
+            groups = np.arange(len(Y))
+        scaling = unit_range(as_csr(features))
+        self.factors_ = np.zeros(self.n_features_in_)
         self.factors_[scaling.columns] = scaling.factors
-        self.points_, self.labels_ = self._scale(X), Y
-        k, s = min(self.n_neighbors, len(Y) - 1), self.smoothing
-        counts = once(_count_neighbours, self.points_, Y, None, k)
+        self.points_, self.labels_ = self._scale(features), Y
+        k, s = min(self.n_neighbors, len(Y) - int(np.bincount(groups).max())), self.smoothing
+        counts = once(_count_neighbours, self.points_, Y, self.points_, k, groups)
         joint = []
         for has in (Y, ~Y):
             seen = np.array([np.bincount(counts[has[:, j], j], minlength=k + 1) for j in range(Y.shape[1])])
             n_rows = has.sum(axis=0)[:, None]
             joint.append((s + n_rows) * (s + seen) / (s * (k + 1) + n_rows))
         self.posteriors_ = joint[0] / (joint[0] + joint[1])
+        return self
 
     def _scale(self, X: Matrix) -> sparse.csr_array:
         return as_csr(as_csr(X) @ sparse.diags_array(self.factors_))
@@ -101,22 +112,26 @@ class MLkNN(MultiLabelClassifier):
         return self.posteriors_[np.arange(len(self.posteriors_)), counts]
 
 
-def _count_neighbours(points: sparse.csr_array, Y: Bools, queries: sparse.csr_array | None, k: int) -> Ints:
-    """How many of each query's k nearest points have each label. Without queries, each point's others."""
-    labels, leave_self_out = sparse.csr_array(Y, dtype=np.int64), queries is None
-    asked = points if queries is None else queries
+def _count_neighbours(
+    points: sparse.csr_array, Y: Bools, queries: sparse.csr_array, k: int, groups: Ints | None = None
+) -> Ints:
+    """Count how many of each query's k nearest points have each label.
+
+    With `groups`, the queries are the points themselves, and no point is a neighbour within its own group.
+    """
+    labels = sparse.csr_array(Y, dtype=np.int64)
 
     def count(distances: Floats, first: int) -> Ints:
         distances = distances.round(9)  # so that rounding errors do not decide among equal distances
-        if leave_self_out:
-            np.fill_diagonal(distances[:, first:], np.inf)
+        if groups is not None:
+            distances[groups[first : first + len(distances), None] == groups] = np.inf
         kth = np.partition(distances, k - 1, axis=1)[:, k - 1 : k]
         nearer, tied = distances < kth, distances == kth
         chosen = nearer | (tied & (tied.cumsum(axis=1) <= k - nearer.sum(axis=1, keepdims=True)))
         return (sparse.csr_array(chosen) @ labels).toarray()
 
     if k == 0:
-        return np.zeros((asked.shape[0], labels.shape[1]), np.int64)
-    known, unknown = for_distances(points, asked)
+        return np.zeros((queries.shape[0], labels.shape[1]), np.int64)
+    known, unknown = for_distances(points, queries)
     chunks = pairwise_distances_chunked(unknown, known, reduce_func=count, working_memory=64, squared=True)
     return np.vstack(list(chunks))

@@ -1,9 +1,10 @@
 """The label powerset: each set of labels is one class."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import softmax
 
@@ -13,7 +14,7 @@ from reliab_cli.estimators.multilabel.common.base_learner import acceptable, fit
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.scaling import balanced
 from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.tuning import Grid, grid_values, merits
+from reliab_cli.estimators.multilabel.common.tuning import Grid, best_setting, check_groups, grid_values
 from reliab_cli.numerics.design import Design, as_csr
 from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, fit_softmax
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
@@ -118,12 +119,18 @@ class LabelPowerset(MultiLabelClassifier):
     def _stored_arrays(self) -> dict[str, Layout]:
         return self._layout | ({"coefficients_": Layout("sets d+1")} if self.estimator is None else {})
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Rows with the same value in `groups` (n,) are held out together.
+        """
+        features, Y = self._check_training_rows(X, y)
+        groups = check_groups(groups, len(Y))
         self.label_sets_, classes = label_sets(Y)
         if self.estimator is not None:
-            self.estimator_ = fit_clone(self.estimator, X, classes, self.random_state)
-            return
-        rows, ridges = as_csr(X), self._ridges()
+            self.estimator_ = fit_clone(self.estimator, features, classes, self.random_state)
+            return self
+        rows, ridges = as_csr(features), self._ridges()
 
         def candidates(train: Ints, held_out: Ints) -> Iterator[tuple[Floats, Bools]]:
             sets, own = label_sets(Y[train])
@@ -131,10 +138,11 @@ class LabelPowerset(MultiLabelClassifier):
                 shares = softmax(linear_logits(rows[held_out], coefficients), axis=1)
                 yield shares @ sets, sets[shares.argmax(axis=1)]
 
-        best = ridges[merits(candidates, len(ridges), Y, self.inner_folds, self.random_state).argmax()]
+        best = ridges[best_setting(candidates, len(ridges), Y, self.inner_folds, self.random_state, groups)]
         self.best_params_ = {"ridge": best}
         self.coefficients_, history = next(self._fit_each(rows, classes, [best]))
         self.objective_history_, self.n_iter_ = np.array(history), len(history)
+        return self
 
     def _fit_each(
         self, X: sparse.csr_array, classes: Ints, ridges: list[float]

@@ -1,8 +1,9 @@
 """RELIAB (Li, Zhang and Geng, 2015): label importance by propagation, then a softmax model fitted to it."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from reliab_cli.estimators.constraints import (
@@ -16,15 +17,16 @@ from reliab_cli.estimators.multilabel.common.sharing import once
 from reliab_cli.estimators.multilabel.common.spreading import spread_labels
 from reliab_cli.estimators.multilabel.common.stored import Layout
 from reliab_cli.estimators.multilabel.common.trials import TRIAL_DTYPE, linear_trial
-from reliab_cli.estimators.multilabel.common.tuning import Grid, inner_splits, merit
+from reliab_cli.estimators.multilabel.common.tuning import Grid, check_groups, tuning_score
 from reliab_cli.estimators.multilabel.common.virtual_label import (
     SoftmaxClassifier,
     ranking_costs,
     read_logits,
 )
+from reliab_cli.model_selection.inner_splits import inner_splits
 from reliab_cli.numerics.design import Design, as_csr
 from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, entropy_of_degrees, fit_softmax
-from reliab_cli.utils.arrays import Bools, Floats, Matrix
+from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
 TAUS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
 BETAS = (0.001, 0.01, 0.1, 1.0, 10.0)
@@ -143,9 +145,14 @@ class Reliab(SoftmaxClassifier):
         self.dtype = dtype
         self.random_state = random_state
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        rows = as_csr(X)
-        best = self._choose(rows, Y)
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Rows with the same value in `groups` (n,) are held out together.
+        """
+        features, Y = self._check_training_rows(X, y)
+        rows = as_csr(features)
+        best = self._choose(rows, Y, check_groups(groups, len(Y)))
         self.best_params_ = best._asdict()
         scaling, stretched, spread = self._first_stage(rows, Y)
         design = Design(stretched, scaling.offset, self.dtype)
@@ -154,34 +161,35 @@ class Reliab(SoftmaxClassifier):
         self.coefficients_ = scaling.unscale(theta)
         self.objective_history_ = np.array(history) - entropy_of_degrees(spread, best.tau)
         self.n_iter_ = len(history)
+        return self
 
-    def _choose(self, X: sparse.csr_array, Y: Bools) -> SoftmaxSetting:
+    def _choose(self, X: sparse.csr_array, Y: Bools, groups: Ints | None) -> SoftmaxSetting:
         """The setting with the best merit on the inner folds."""
         settings = self._settings()
         if len(settings) == 1:
             return settings[0]
-        splits = list(inner_splits(len(Y), self.inner_folds, self.random_state))
+        splits = inner_splits(len(Y), self.inner_folds, self.random_state, groups)
         stages = [self._first_stage(X[train], Y[train]) for train, _ in splits]
 
-        def merits(tried: list[SoftmaxSetting], dtype: str) -> Floats:
+        def mean_scores(tried: list[SoftmaxSetting], dtype: str) -> Floats:
             totals, n_outputs = np.zeros(len(tried)), len(tried) * (Y.shape[1] + 1)
             for (train, held_out), (scaling, stretched, spread) in zip(splits, stages, strict=True):
                 unseen = scaling.stretch(X[held_out])
                 design, logits_of = linear_trial(stretched, unseen, scaling.offset, n_outputs, dtype)
                 objective = SoftmaxObjective(design, spread, ranking_costs(Y[train]), self.fit_intercept)
                 fits = fit_softmax(objective, tried, self.max_iter, self.tol)
-                totals += [merit(Y[held_out], *read_logits(logits_of(theta))) for theta, _ in fits]
+                totals += [tuning_score(Y[held_out], *read_logits(logits_of(theta))) for theta, _ in fits]
             return totals / max(len(splits), 1)
 
         is_short = self.max_iter <= _SHORT_RUN
         # float32 cannot hold unscaled features of any size, nor see a long run's last small gains.
         if self.dtype == TRIAL_DTYPE or not self.scale or not (is_short or self.tol >= _FINEST_FLOAT32_TOL):
-            return settings[merits(settings, self.dtype).argmax()]
-        rough = merits(settings, TRIAL_DTYPE)
+            return settings[mean_scores(settings, self.dtype).argmax()]
+        rough = mean_scores(settings, TRIAL_DTYPE)
         close = [settings[k] for k in np.flatnonzero(rough >= rough.max() - _NEAR_TIE)]
         if len(close) == 1 or not is_short:
             return settings[rough.argmax()]
-        return close[merits(close, self.dtype).argmax()]
+        return close[mean_scores(close, self.dtype).argmax()]
 
     def _first_stage(self, X: sparse.csr_array, Y: Bools) -> tuple[ColumnScaling, sparse.csr_array, Floats]:
         """From these rows alone: their scaling, the rows as it stretches them, and the spread labels."""

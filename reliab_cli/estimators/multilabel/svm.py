@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
@@ -15,7 +16,13 @@ from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.margins import MARGIN_LAYOUT, MarginClassifier, constant_labels
 from reliab_cli.estimators.multilabel.common.scaling import balanced, shift_and_scale
 from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.tuning import Grid, grid_values, merits
+from reliab_cli.estimators.multilabel.common.tuning import Grid, best_setting, check_groups, grid_values
+from reliab_cli.estimators.multilabel.common.unknown_labels import (
+    check_observed,
+    labels_by_known_rows,
+    mask_of_rows,
+    training_entries,
+)
 from reliab_cli.numerics.design import as_csr, with_short_indices
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
@@ -107,20 +114,36 @@ class BinaryRelevanceSVM(MarginClassifier):
             size.data_bytes + 32.0 * size.n_labels * size.n_features,
         )
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        rows, choices = as_csr(X), self._choices()
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, observed: ArrayLike | None = None
+    ) -> Self:
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Rows with the same value in `groups` (n,) are held out together. Entries of y where `observed` (n, q)
+        is false are unknown, and play no part.
+        """
+        features, Y = self._check_training_rows(X, y)
+        Y, known = check_observed(observed, Y)
+        rows, choices, groups = as_csr(features), self._choices(), check_groups(groups, len(Y))
 
         def candidates(train: Ints, held_out: Ints) -> Iterator[tuple[Floats, Bools]]:
-            for coefficients in self._fit_each(rows[train], Y[train], choices):
+            for coefficients in self._fit_each(rows[train], Y[train], mask_of_rows(known, train), choices):
                 margins = linear_logits(rows[held_out], coefficients)
                 yield margins, self._passes_cut(margins)
 
-        best = choices[merits(candidates, len(choices), Y, self.inner_folds, self.random_state).argmax()]
-        self.best_params_, self.constant_labels_ = {"C": best}, constant_labels(Y, ~Y)
-        (self.coefficients_,) = self._fit_each(rows, Y, [best])
+        best = choices[
+            best_setting(candidates, len(choices), Y, self.inner_folds, self.random_state, groups, known)
+        ]
+        self.best_params_ = {"C": best}
+        self.constant_labels_ = constant_labels(Y, ~Y & training_entries(Y, known))
+        (self.coefficients_,) = self._fit_each(rows, Y, known, [best])
+        return self
 
-    def _fit_each(self, X: sparse.csr_array, Y: Bools, choices: list[float]) -> Iterator[Floats]:
-        scaling, constants = balanced(X), constant_labels(Y, ~Y)
+    def _fit_each(
+        self, X: sparse.csr_array, Y: Bools, known: Bools | None, choices: list[float]
+    ) -> Iterator[Floats]:
+        """Yield the coefficients (q, d + 1) for each C."""
+        scaling, constants = balanced(X), constant_labels(Y, ~Y & training_entries(Y, known))
         kept = X[:, scaling.columns]
         # Centring a column with few non-zeros would fill it, and its mean is small as it is.
         is_filled = np.bincount(kept.indices, minlength=kept.shape[1]) > len(Y) / 2
@@ -135,9 +158,12 @@ class BinaryRelevanceSVM(MarginClassifier):
             coefficients[:, -1] = _CONSTANT_MARGIN * constants
             # Its advice, to raise a limit that is no parameter here, would come for every label and fold.
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                for label in np.flatnonzero(constants == 0):
-                    model.fit(points, Y[:, label])
-                    coefficients[label] = np.append(model.coef_[0, : len(scaling.columns)], model.intercept_)
+                for rows, labels in labels_by_known_rows(Y, known):
+                    known_points = points[rows]
+                    for label in labels[constants[labels] == 0]:
+                        model.fit(known_points, Y[rows, label])
+                        weights = model.coef_[0, : len(scaling.columns)]
+                        coefficients[label] = np.append(weights, model.intercept_)
             yield scaling.unscale(coefficients)
 
     def _scores(self, X: Matrix) -> Floats:

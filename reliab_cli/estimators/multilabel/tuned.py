@@ -1,9 +1,10 @@
 """BR and ECC as one would fit them today: logistic models with an L2 penalty that is tuned."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import expit
 
@@ -24,7 +25,12 @@ from reliab_cli.estimators.multilabel.common.chains import (
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.scaling import balanced
 from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.tuning import Grid, grid_values, merits
+from reliab_cli.estimators.multilabel.common.tuning import Grid, best_setting, check_groups, grid_values
+from reliab_cli.estimators.multilabel.common.unknown_labels import (
+    check_observed,
+    mask_of_rows,
+    training_entries,
+)
 from reliab_cli.numerics.design import Design, as_csr
 from reliab_cli.numerics.ridge_logistic import fit_ridge_logistic
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
@@ -120,24 +126,43 @@ class TunedBinaryRelevance(MultiLabelClassifier):
         n_vectors = 64 * 25 + 3 * max(n_final, n_tried)
         return Cost(seconds, size.data_bytes + 8.0 * n_vectors * (size.n_features + size.n_labels))
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        rows, ridges = as_csr(X), np.array(grid_values("ridge", self.ridge, zero_allowed=False))
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, observed: ArrayLike | None = None
+    ) -> Self:
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Rows with the same value in `groups` (n,) are held out together. Entries of y where `observed` (n, q)
+        is false are unknown, and play no part.
+        """
+        features, Y = self._check_training_rows(X, y)
+        Y, known = check_observed(observed, Y)
+        rows, ridges = as_csr(features), np.array(grid_values("ridge", self.ridge, zero_allowed=False))
 
         def candidates(train: Ints, held_out: Ints) -> Iterator[tuple[Floats, Bools]]:
-            for scores in self._try_ridges(rows[train], Y[train], ridges, X[held_out]):
+            mask = mask_of_rows(known, train)
+            for scores in self._try_ridges(rows[train], Y[train], mask, ridges, features[held_out]):
                 yield scores, scores >= 0.5
 
-        best = ridges[merits(candidates, len(ridges), Y, self.inner_folds, self.random_state).argmax()]
+        groups = check_groups(groups, len(Y))
+        best = ridges[
+            best_setting(candidates, len(ridges), Y, self.inner_folds, self.random_state, groups, known)
+        ]
         self.best_params_ = {"ridge": float(best)}
-        self.objective_history_ = _summed(self._fit_with(rows, Y, np.array([best])))
+        self.objective_history_ = _summed(self._fit_with(rows, Y, known, np.array([best])))
         self.n_iter_ = len(self.objective_history_)
+        return self
 
-    def _try_ridges(self, X: sparse.csr_array, Y: Bools, ridges: Floats, unseen: Matrix) -> Iterator[Floats]:
-        for coefficients in self._fit_labels(X, Y, ridges, np.ones(len(Y)), chained=False)[0]:
+    def _try_ridges(
+        self, X: sparse.csr_array, Y: Bools, known: Bools | None, ridges: Floats, unseen: Matrix
+    ) -> Iterator[Floats]:
+        """Yield the probabilities of the unseen rows for each ridge."""
+        for coefficients in self._fit_labels(X, Y, ridges, _entry_weights(Y, known), chained=False)[0]:
             yield expit(linear_logits(unseen, coefficients))
 
-    def _fit_with(self, X: sparse.csr_array, Y: Bools, ridge: Floats) -> _Histories:
-        (self.coefficients_,), histories = self._fit_labels(X, Y, ridge, np.ones(len(Y)), chained=False)
+    def _fit_with(self, X: sparse.csr_array, Y: Bools, known: Bools | None, ridge: Floats) -> _Histories:
+        """Fit the final models with the chosen ridge."""
+        weights = _entry_weights(Y, known)
+        (self.coefficients_,), histories = self._fit_labels(X, Y, ridge, weights, chained=False)
         return histories
 
     def _fit_labels(
@@ -230,6 +255,14 @@ class TunedClassifierChains(TunedBinaryRelevance):
         n_tried = min(_TRIAL_CHAINS, self.n_chains) * size.n_labels
         return self._cost_of_models(size, self.n_chains * size.n_labels, BAG_SHARE, n_tried)
 
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:  # type: ignore[override]
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Rows with the same value in `groups` (n,) are held out together.
+        """
+        # A link has the earlier labels among its features, so all labels must be known.
+        return super().fit(X, y, groups)
+
     def _fit_chains(
         self, X: sparse.csr_array, Y: Bools, ridges: Floats, n_chains: int
     ) -> tuple[Ints, Floats, _Histories]:
@@ -245,17 +278,24 @@ class TunedClassifierChains(TunedBinaryRelevance):
             histories += links
         return orders, np.stack(chains, axis=1), histories
 
-    def _try_ridges(self, X: sparse.csr_array, Y: Bools, ridges: Floats, unseen: Matrix) -> Iterator[Floats]:
+    def _try_ridges(
+        self, X: sparse.csr_array, Y: Bools, known: Bools | None, ridges: Floats, unseen: Matrix
+    ) -> Iterator[Floats]:
         orders, ensembles, _ = self._fit_chains(X, Y, ridges, min(_TRIAL_CHAINS, self.n_chains))
         for chains in ensembles:
             yield mean_by_label(orders, (run_linear_chain(unseen, chain) for chain in chains))
 
-    def _fit_with(self, X: sparse.csr_array, Y: Bools, ridge: Floats) -> _Histories:
+    def _fit_with(self, X: sparse.csr_array, Y: Bools, known: Bools | None, ridge: Floats) -> _Histories:
         self.orders_, (self.coefficients_,), histories = self._fit_chains(X, Y, ridge, self.n_chains)
         return histories
 
     def _confidences(self, X: Matrix) -> Floats:
         return mean_by_label(self.orders_, (run_linear_chain(X, chain) for chain in self.coefficients_))
+
+
+def _entry_weights(Y: Bools, known: Bools | None) -> Floats:
+    """Give unknown entries the weight 0 and the others 1: (n,) if all are known, and otherwise (q, n)."""
+    return np.ones(len(Y)) if known is None else training_entries(Y, known).T.astype(np.float64)
 
 
 def _summed(histories: _Histories) -> Floats:

@@ -1,5 +1,7 @@
 """`auto` as a whole, its blend and its budget. The tests of every method give it only one member."""
 
+import builtins
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,11 +11,13 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
-from reliab_cli import AutoClassifier, evaluate
-from reliab_cli.estimators.multilabel.auto import blending, planning
+from reliab_cli import AutoClassifier, BoostedTrees, evaluate
+from reliab_cli.estimators.multilabel.auto import blending, held_out, planning
 from reliab_cli.estimators.multilabel.auto.members import MEMBERS, suited_members
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.estimators.multilabel.common.costs import Workload, estimate_cost
+from reliab_cli.utils.cost import Cost
+from reliab_cli.utils.errors import InputError
 
 
 def known_chances(n_rows):
@@ -63,10 +67,12 @@ def test_copies_of_a_row_do_not_flatter_it_if_they_are_a_group():
     assert model.fit(X, Y, groups).held_out_["micro_f1"] < 0.55
 
 
-def test_without_a_budget_the_clock_plays_no_part(monkeypatch):
+def test_without_a_budget_neither_the_clock_nor_a_time_estimate_plays_a_part(monkeypatch):
     X, Y, _ = known_chances(80)
     first = AutoClassifier(random_state=0).fit(X, Y).predict_proba(X)
     monkeypatch.setattr(planning, "perf_counter", iter(range(0, 10**9, 1000)).__next__)
+    for member in MEMBERS.values():
+        monkeypatch.setattr(member.factory, "_cost", lambda self, size: Cost(1e9, 1e9))
     again = AutoClassifier(random_state=0).fit(sparse.csr_array(X), Y)
     np.testing.assert_array_equal(again.predict_proba(X), first)
 
@@ -79,6 +85,69 @@ def test_every_member_takes_tiny_and_degenerate_data(n, density, share, has_own_
     model = AutoClassifier(budget=1e6, cut="macro_f1" if has_own_cuts else "micro_f1", random_state=0)
     probabilities = model.fit(X, Y).predict_proba(X + 1)
     assert list(model.weights_) == list(MEMBERS) and ((probabilities >= 0) & (probabilities <= 1)).all()
+
+
+def test_a_folds_reported_predictions_owe_nothing_to_its_own_labels():
+    X, Y, _ = known_chances(60)
+    model = AutoClassifier(members=("plain-kernel", "forest"), random_state=0)
+    rows, probabilities, decisions = model.fit(X, Y)._held_out
+    first_fold = rows[:20]
+    Y[first_fold] = ~Y[first_fold]
+    _, other_probabilities, other_decisions = model.fit(X, Y)._held_out
+    np.testing.assert_array_equal(other_probabilities[:20], probabilities[:20])
+    np.testing.assert_array_equal(other_decisions[:20], decisions[:20])
+    assert not np.allclose(other_probabilities[20:], probabilities[20:])
+
+
+def test_honest_figures_do_not_change_the_model(monkeypatch):
+    X, Y, _ = known_chances(60)
+    model = AutoClassifier(members=("plain-kernel", "linear"), random_state=0)
+    probabilities, figure = model.fit(X, Y).predict_proba(X), model.held_out_["average_precision"]
+    monkeypatch.setattr(held_out, "_ENOUGH", 0)
+    np.testing.assert_array_equal(model.fit(X, Y).predict_proba(X), probabilities)
+    assert model.held_out_["average_precision"] != figure
+
+
+@pytest.mark.parametrize("groups", [np.zeros(60), np.arange(60) % 2])
+def test_too_few_groups_give_a_model_but_no_figures(groups):
+    X, Y, _ = known_chances(60)
+    model = AutoClassifier(members="linear", random_state=0).fit(X, Y, groups)
+    assert model.held_out_["n_rows"] == 0 and np.isnan(model.held_out_["micro_f1"])
+    assert (model.predict(X)[:, 0] == Y[:, 0]).mean() > 0.7
+
+
+def test_the_figures_can_be_scored_against_other_labels_and_skip_absent_ones():
+    X, Y, _ = known_chances(90)
+    Y[:, 1:] = False
+    model = AutoClassifier(members="linear", random_state=0).fit(X, Y)
+    rows, _, decisions = model._held_out
+    assert model.held_out_["macro_f1"] == pytest.approx(f1_score(Y[rows, 0], decisions[:, 0]))
+    truth, known = np.random.default_rng(1).random((2, 90, 3)) < 0.5
+    model._score_held_out(truth, known)
+    counted = known[rows]
+    assert model.held_out_["micro_f1"] == pytest.approx(f1_score(truth[rows][counted], decisions[counted]))
+    assert model.support_.tolist() == (truth & known).sum(axis=0).tolist()
+
+
+def test_without_openmp_it_goes_on_and_a_fitted_model_predicts(monkeypatch):
+    X, Y, _ = known_chances(60)
+    fitted_before = AutoClassifier(members="boosted", random_state=0).fit(X, Y)
+    expected, real_import = fitted_before.predict_proba(X), builtins.__import__
+
+    def failing_import(name, *args, **kwargs):
+        if name == "lightgbm":
+            raise OSError("dlopen(lib_lightgbm.dylib): Library not loaded: libomp.dylib\n  Referenced from")
+        return real_import(name, *args, **kwargs)
+
+    monkeypatch.setattr(builtins, "__import__", failing_import)
+    np.testing.assert_array_equal(fitted_before.predict_proba(X), expected)
+    for members, budget in ((("plain-kernel", "boosted"), None), (("boosted", "plain-kernel"), 1e6)):
+        with pytest.warns(UserWarning, match="auto goes on without.*brew install libomp"):
+            model = AutoClassifier(members=members, budget=budget, random_state=0).fit(X, Y)
+        assert model.weights_ == {"plain-kernel": 1}
+    for model in (BoostedTrees(), AutoClassifier(members="boosted")):
+        with pytest.raises(InputError, match=r"^boosted needs LightGBM.*needs OpenMP.*Debian\.$"):
+            model.fit(X, Y)
 
 
 def test_rare_labels_are_named():
@@ -100,13 +169,18 @@ def test_members_suit_the_size_and_the_sparsity():
 @pytest.mark.parametrize(("pace", "n_members"), [(0.1, {5}), (4, {2, 3, 4}), (100, {1})])
 def test_the_budget_is_kept_at_any_pace(monkeypatch, pace, n_members):
     """On this clock a fit takes what it declares, times the machine's pace and an error of its class."""
-    now, fit, errors = [0.0], MultiLabelClassifier.fit, {"SketchedForest": 2, "WeightedKernelRidge": 0.6}
+    now, fit, errors = (
+        [0.0],
+        MultiLabelClassifier._check_training_rows,
+        {"SketchedForest": 2, "WeightedKernelRidge": 0.6},
+    )
 
     def fit_on_the_clock(self, X, Y):
-        now[0] += pace * errors.get(type(self).__name__, 1) * estimate_cost(self, X, Y).seconds
+        if not isinstance(self, AutoClassifier):
+            now[0] += pace * errors.get(type(self).__name__, 1) * estimate_cost(self, X, Y).seconds
         return fit(self, X, Y)
 
-    monkeypatch.setattr(MultiLabelClassifier, "fit", fit_on_the_clock)
+    monkeypatch.setattr(MultiLabelClassifier, "_check_training_rows", fit_on_the_clock)
     monkeypatch.setattr(planning, "perf_counter", lambda: now[0])
     monkeypatch.setattr(planning, "COMPILER", type(planning.COMPILER)())
     X, Y, _ = known_chances(500)

@@ -8,10 +8,10 @@ from sklearn.preprocessing import minmax_scale
 
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.estimators.multilabel.common.spreading import importance_degrees
-from reliab_cli.estimators.multilabel.common.tuning import merit
+from reliab_cli.estimators.multilabel.common.tuning import tuning_score
 from reliab_cli.estimators.multilabel.common.virtual_label import ranking_costs
 from reliab_cli.estimators.multilabel.reliab import Reliab, ReliabNonReg
-from reliab_cli.metrics.merit import average_precision, micro_f1
+from reliab_cli.metrics.multilabel import average_precision, micro_f1
 from reliab_cli.metrics.outcome import Outcome
 from reliab_cli.numerics.design import Design, as_csr
 from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, fit_softmax
@@ -77,7 +77,7 @@ def test_each_model_of_a_batch_ends_where_scipy_ends_alone(stage_two):
 def test_the_grid_point_is_the_best_of_the_inner_folds(noisy):
     X, Y, _ = noisy
 
-    def merit(point):
+    def tuning_score(point):
         total = 0
         for train, held in KFold(3, shuffle=True, random_state=0).split(X):
             model = Reliab(tau=point[0], beta=point[1]).fit(X[train], Y[train])
@@ -87,7 +87,7 @@ def test_the_grid_point_is_the_best_of_the_inner_folds(noisy):
 
     chosen = Reliab(tau=(0.1, 0.4, 0.9), beta=(0.01, 10), random_state=0).fit(X, Y).best_params_
     assert (chosen["tau"], chosen["beta"]) == max(
-        ((t, b) for t in (0.1, 0.4, 0.9) for b in (0.01, 10)), key=merit
+        ((t, b) for t in (0.1, 0.4, 0.9) for b in (0.01, 10)), key=tuning_score
     )
 
 
@@ -146,7 +146,9 @@ def test_the_search_picks_what_whole_fits_on_the_inner_folds_pick(n_rows, seed):
     def total_merit(point):
         folds = KFold(3, shuffle=True, random_state=seed).split(X)
         fits = ((Reliab(**point).fit(X[train], Y[train]), X[test], Y[test]) for train, test in folds)
-        return sum(merit(truth, fit.predict_proba(rows), fit.predict(rows)) for fit, rows, truth in fits)
+        return sum(
+            tuning_score(truth, fit.predict_proba(rows), fit.predict(rows)) for fit, rows, truth in fits
+        )
 
     chosen = Reliab(**grid, random_state=seed).fit(X, Y).best_params_
     assert total_merit(chosen) == pytest.approx(max(map(total_merit, ParameterGrid(grid))), abs=1e-9)

@@ -1,20 +1,20 @@
 """`auto`: members that suit the data, weighed, calibrated and cut by their held-out scores."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_consistent_length
 
 from reliab_cli.estimators.constraints import POSITIVE, Rules, one_of
 from reliab_cli.estimators.multilabel.auto.blending import (
     blend_terms,
     calibrated,
-    fit_correction,
-    fit_weights,
+    fit_blend,
     label_log_odds,
 )
+from reliab_cli.estimators.multilabel.auto.held_out import HeldOut, held_out_figures, honest_predictions
 from reliab_cli.estimators.multilabel.auto.members import (
     MEMBERS,
     Params,
@@ -33,13 +33,16 @@ from reliab_cli.estimators.multilabel.auto.planning import (
     whole_seconds,
 )
 from reliab_cli.estimators.multilabel.auto.trials import InnerFolds, MemberTrial
+from reliab_cli.estimators.multilabel.boosted import LightGBMUnavailableError, import_lightgbm
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, draw_seed
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.metrics.merit import average_precision, f1_along, micro_f1
+from reliab_cli.estimators.multilabel.common.tuning import check_groups
+from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed, mask_of_rows
+from reliab_cli.metrics.multilabel import average_precision
 from reliab_cli.metrics.outcome import Outcome
-from reliab_cli.model_selection.inner_splits import held_out_folds
-from reliab_cli.model_selection.thresholds import keeping_constants, learn_thresholds
+from reliab_cli.model_selection.inner_splits import inner_splits
+from reliab_cli.model_selection.thresholds import keeping_constants
 from reliab_cli.numerics.design import as_csr
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
@@ -81,7 +84,8 @@ class AutoClassifier(MultiLabelClassifier):
         A label is predicted where its probability exceeds this.
     held_out_ : dict
         Of the held-out rows: `n_rows`, `average_precision`, `micro_f1`, `macro_f1`, and arrays with each
-        label's `precision` and `recall`. A figure with nothing to count is NaN.
+        label's `precision` and `recall`. A figure with nothing to count is NaN. `n_rows` is 0 if no rows
+        could be held out in a way that does not flatter, as when all are of one group.
     support_ : ndarray of shape (n_labels,)
         The training rows that have each label.
     rare_labels_ : ndarray of shape (n_rare,)
@@ -156,79 +160,83 @@ class AutoClassifier(MultiLabelClassifier):
                 memory = max(memory, MEMBERS[name].factory(**effort)._cost(size).bytes)
         return Cost(min(seconds, self.budget or seconds), memory + 2 * size.data_bytes)
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, observed: ArrayLike | None = None
+    ) -> Self:
         """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
 
-        Rows with the same value in `groups` (n,) are held out together.
+        Rows with the same value in `groups` (n,) are held out together. Entries of y where `observed` (n, q)
+        is false are unknown, and play no part.
         """
         elapsed = Stopwatch()
         features, Y = self._check_training_rows(X, y)
-        check_consistent_length(Y, groups)
+        Y, known = check_observed(observed, Y)
+        check_groups(groups, len(Y))
         rows, seed = as_csr(features), draw_seed(self.random_state)
         size = Workload(len(Y), rows.shape[1], rows.nnz, tuple(Y.sum(axis=0).tolist()), len(Y))
         names, order = self._names(size), np.random.RandomState(seed).permutation(len(Y))
+        if names[0] == "boosted" and len(names) > 1 and not _has_lightgbm():
+            del names[0]
 
         def probe(name: str, effort: Params, n_rows: int) -> Floats:
-            params = effort | ({"ridge": 1.0} if MEMBERS[name].ridges else {})
-            model = (
-                MEMBERS[name]
-                .factory(**params, random_state=seed)
-                .fit(rows[order[:n_rows]], Y[order[:n_rows]])
-            )
-            return scores_of(model, rows[order[-(n_rows // 2 + 1) :]])
+            params, sample = effort | ({"ridge": 1.0} if MEMBERS[name].ridges else {}), order[:n_rows]
+            model: Any = MEMBERS[name].factory(**params, random_state=seed)
+            model.fit(rows[sample], Y[sample], observed=mask_of_rows(known, sample))
+            return scores_of(model, rows[sample[: n_rows // 2 + 1]])  # only its time counts
 
         average_precision(Outcome(Y[:1], Y[:1], None))  # its code loads before any time is planned
         plan = FixedPlan(size, names) if self.budget is None else TimedPlan(size, self.budget, elapsed, probe)
         used = np.sort(order[: plan.n_rows(names[0])])
-        folds = _folds(len(used), seed, None if groups is None else np.asarray(groups)[used])
-        inner = InnerFolds(rows if len(used) == len(Y) else rows[used], Y[used], folds, plan, seed)
+        used_groups = used if groups is None else np.asarray(groups)[used]
+        folds, n_groups = _folds(used_groups, seed), len(np.unique(used_groups))
+        inner = InnerFolds(
+            rows if len(used) == len(Y) else rows[used], Y[used], mask_of_rows(known, used), folds, plan, seed
+        )
         trials = _try_members(inner, names)
-        probabilities = self._blend(inner, trials)
-        self._cut(probabilities, inner.held_out_labels(), Y)
+        probabilities = self._blend(inner, trials, Y, known)
         self._refit(inner, trials)
+        usual = HeldOut(used[inner.held_out_rows()], probabilities, probabilities > self.thresholds_)
+        # A plain tuple, which skops can store without trusting a class of ours.
+        self._held_out = tuple(honest_predictions(usual, inner, trials, n_groups, self.cut))
+        self._score_held_out(Y, known)
         return self
 
-    def _blend(self, inner: InnerFolds, trials: dict[str, MemberTrial]) -> Floats:
-        """Set the weights and the correction, and give the held-out probabilities."""
-        Y, probabilities = inner.held_out_labels(), [trial.probabilities for trial in trials.values()]
-        weights = fit_weights(probabilities, Y)
-        self.weights_ = dict(zip(trials, weights.tolist(), strict=True))
+    def _blend(
+        self, inner: InnerFolds, trials: dict[str, MemberTrial], Y: Bools, known: Bools | None
+    ) -> Floats:
+        """Set the weights, the correction and the thresholds. Return the held-out probabilities."""
+        of_members = [trial.probabilities for trial in trials.values()]
         # A row's own labels must not show in how common they are.
-        log_odds = [np.tile(label_log_odds(inner.Y[train]), (len(held), 1)) for train, held in inner.folds]
-        terms = blend_terms(np.tensordot(weights, probabilities, 1), np.vstack(log_odds))
-        self.correction_, self.log_odds_ = fit_correction(terms, Y), label_log_odds(inner.Y)
-        return calibrated(terms, self.correction_)
+        log_odds = np.vstack([inner.log_odds(train, len(held)) for train, held in inner.folds])
+        blend = fit_blend(of_members, log_odds, *inner.labels(inner.held_out_rows()), self.cut)
+        self.weights_ = dict(zip(trials, blend.weights.tolist(), strict=True))
+        self.correction_, self.log_odds_ = blend.correction, label_log_odds(inner.Y, inner.known)
+        self.thresholds_ = keeping_constants(blend.thresholds, Y, known).clip(-1, 1)
+        return blend.probabilities(of_members, log_odds)
 
-    def _cut(self, probabilities: Floats, held_out: Bools, Y: Bools) -> None:
-        thresholds = learn_thresholds(probabilities, held_out, self.cut)
-        if self.cut == "micro_f1" and held_out.any():
-            # For calibrated scores the best cut is half the best F1, whose height is steadier than its place.
-            thresholds[:] = micro_f1(Outcome(held_out, probabilities, probabilities > thresholds)) / 2
-        self.thresholds_ = keeping_constants(thresholds, Y).clip(-1, 1)
-        outcome = Outcome(held_out, probabilities, probabilities > self.thresholds_)
-        found = (held_out & outcome.predictions).sum(axis=0)
-        with np.errstate(invalid="ignore"):
-            precision, recall = found / outcome.predictions.sum(axis=0), found / held_out.sum(axis=0)
-        self.held_out_ = {
-            "n_rows": len(held_out),
-            "average_precision": average_precision(outcome),
-            "micro_f1": micro_f1(outcome),
-            "macro_f1": float(f1_along(outcome, axis=0).mean()),
-            "precision": precision,
-            "recall": recall,
-        }
-        self.support_ = Y.sum(axis=0)
-        self.rare_labels_ = np.flatnonzero(self.support_ < np.where(found, _TOO_FEW_ROWS, _FEW_ROWS))
+    def _score_held_out(self, Y: ArrayLike, observed: ArrayLike | None = None) -> None:
+        """Set `held_out_`, `support_` and `rare_labels_` from these labels (n, q) of the rows given to `fit`.
+
+        A caller that trained on noisy labels calls this again with the true ones.
+        """
+        truth, known = check_observed(observed, np.asarray(Y, np.bool_))
+        self.held_out_ = held_out_figures(HeldOut(*self._held_out), truth, known)
+        self.support_ = truth.sum(axis=0)
+        is_found = (self.held_out_["recall"] > 0) | (self.held_out_["n_rows"] == 0)
+        self.rare_labels_ = np.flatnonzero(self.support_ < np.where(is_found, _TOO_FEW_ROWS, _FEW_ROWS))
 
     def _refit(self, inner: InnerFolds, trials: dict[str, MemberTrial]) -> None:
-        """The weightiest first. One for which there is no time left stays as it was on its last fold."""
+        """Fit the members that have a weight to all rows, the heaviest first.
+
+        A member for which there is no time left stays as it was on its last fold.
+        """
         self.members_, self.n_rows_ = {}, len(inner.Y)
         inner.plan.release()
         for name in sorted(filter(self.weights_.get, trials), key=lambda name: -self.weights_[name]):
-            effort, model, calibration, _ = trials[name]
-            if inner.plan.affords(name, effort, self.n_rows_):
-                model.fit(inner.X, inner.Y)
-            self.members_[name] = as_record(model) | {"calibration": calibration}
+            trial = trials[name]
+            if inner.plan.affords(name, trial.effort, self.n_rows_):
+                trial.model.fit(inner.X, inner.Y, observed=inner.known)
+            self.members_[name] = as_record(trial.model) | {"calibration": trial.calibration}
 
     def _confidences(self, X: Matrix) -> Floats:
         rows, mean = as_csr(X), np.zeros((X.shape[0], len(self.classes_)))
@@ -249,18 +257,44 @@ class AutoClassifier(MultiLabelClassifier):
             check_record(name, record, self.n_features_in_, len(self.classes_))
 
 
-def _folds(n_rows: int, seed: int, groups: Ints | None) -> list[tuple[Ints, Ints]]:
-    folds = held_out_folds(n_rows, N_FOLDS, seed, groups)[: n_held_out_folds(n_rows)]
-    if not folds:  # a single row can only be tried on itself
-        return [(np.arange(1), np.arange(1))]
-    return [(train, held[:: -(-len(held) // _MOST_HELD_OUT)]) for train, held in folds]
+def _folds(groups: Ints, seed: int) -> list[tuple[Ints, Ints]]:
+    """Split the rows by their groups. A single group is split by rows, and a single row scores itself."""
+    n_rows = len(groups)
+    folds = inner_splits(n_rows, N_FOLDS, seed, check_groups(groups, n_rows)) or [
+        (np.arange(1), np.arange(1))
+    ]
+    return [
+        (train, held[:: -(-len(held) // _MOST_HELD_OUT)]) for train, held in folds[: n_held_out_folds(n_rows)]
+    ]
 
 
 def _try_members(inner: InnerFolds, names: list[str]) -> dict[str, MemberTrial]:
+    """Try each member that the plan allows on the folds. The first is always tried."""
     trials: dict[str, MemberTrial] = {}
     for name in names:
-        effort = inner.plan.effort(name, is_needed=not trials)
-        if effort and (trial := inner.try_member(name, effort, is_needed=not trials)):
+        try:
+            effort = inner.plan.effort(name, is_needed=not trials)
+            trial = inner.try_member(name, effort, is_needed=not trials) if effort else None
+        except LightGBMUnavailableError as error:
+            if not trials:
+                raise
+            _warn_without_boosting(error)
+            continue
+        if trial:
             trials[name] = trial
-            inner.plan.reserve(name, effort)
+            inner.plan.reserve(name, trial.effort)
     return trials
+
+
+def _has_lightgbm() -> bool:
+    """Tell whether LightGBM loads, and warn if it does not."""
+    try:
+        import_lightgbm()
+    except LightGBMUnavailableError as error:
+        _warn_without_boosting(error)
+        return False
+    return True
+
+
+def _warn_without_boosting(error: LightGBMUnavailableError) -> None:
+    warnings.warn(f"auto goes on without its boosted trees: {error}", stacklevel=4)

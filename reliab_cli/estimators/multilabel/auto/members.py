@@ -27,7 +27,7 @@ class Member(NamedTuple):
     efforts: Callable[[Workload], list[Params]]  # from the best to the cheapest
     ridges: tuple[float, ...] = ()  # to choose from, ascending
     first_ridge: int = 0  # where the search starts
-    is_optional: bool = False  # without a budget, it joins only as far as it is cheap
+    work: Callable[[Params, Workload], float] | None = None  # if it joins only as far as `FixedPlan` allows
 
 
 def _linear_efforts(size: Workload) -> list[Params]:
@@ -47,8 +47,23 @@ def _boosting_efforts(size: Workload) -> list[Params]:
     scales = [scale for scale in (4, 2, 1) if scale == 1 or size.n_rows >= 1000 * scale**2]
     return [
         *({"n_kept": 64 * scale**2, "n_trees": 40 * scale, "max_leaves": 4 + 4 * scale} for scale in scales),
-        {"n_trees": 20, "learning_rate": 0.35},
+        {"n_kept": 64, "n_trees": 20, "max_leaves": 8, "learning_rate": 0.35},
     ]
+
+
+def _forest_work(effort: Params, size: Workload) -> float:
+    """Count the work of one fit of the forest, in the units of `FixedPlan`."""
+    n_rows, is_sparse = min(size.n_rows, 10_000), size.n_entries < 0.05 * size.n_rows * size.n_features
+    values = n_rows * np.log2(n_rows + 1) * size.n_features**0.5 * (4 + min(size.n_labels, 12))
+    return 5e-3 + effort["n_trees"] * (4e-4 + values * (2.5e-9 if is_sparse else 7e-9))
+
+
+def _boosting_work(effort: Params, size: Workload) -> float:
+    """Count the work of one fit of the boosted trees, in the units of `FixedPlan`."""
+    n_kept = min(effort["n_kept"], size.n_features)
+    entries = min(size.n_entries, size.n_rows * n_kept)
+    tree = 1e-4 + effort["max_leaves"] * (1e-5 + n_kept * 1e-7 + size.n_rows * 2e-8) + entries * 1e-9
+    return size.n_labels * (5e-3 + entries * 5e-8 + effort["n_trees"] * tree)
 
 
 # In the order in which a budget is spent on them. Stored models name them.
@@ -61,8 +76,8 @@ MEMBERS = {
         (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0),
         4,
     ),
-    "forest": Member(SketchedForest, vote_terms, _forest_efforts, is_optional=True),
-    "boosted": Member(ScreenedBoosting, probability_terms, _boosting_efforts, is_optional=True),
+    "forest": Member(SketchedForest, vote_terms, _forest_efforts, work=_forest_work),
+    "boosted": Member(ScreenedBoosting, probability_terms, _boosting_efforts, work=_boosting_work),
     "plain-kernel": Member(PlainKernelRidge, margin_terms, _kernel_efforts),
 }
 

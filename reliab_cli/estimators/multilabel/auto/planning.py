@@ -52,11 +52,16 @@ def whole_seconds(name: str, effort: Params, size: Workload) -> float:
 
 
 class FixedPlan:
-    """Without a budget. It never reads a clock, so that the model depends on the data and the seed alone."""
+    """The plan without a budget, in which the tree members share an allowance of work.
+
+    The allowance and the members' `work` are formulas of the data's sizes. They decide which trees are
+    grown, so they are part of the method, and a change to them changes its scores. The plan reads no clock
+    and no time estimate.
+    """
 
     def __init__(self, size: Workload, names: list[str]) -> None:
-        self.size, self._n_waiting = size, sum(MEMBERS[name].is_optional for name in names)
-        # The optional members share about three times what RELIAB-kernel took at commit d8da68b.
+        self.size, self._n_waiting = size, sum(MEMBERS[name].work is not None for name in names)
+        # The allowance grows as the work of a kernel with 1,500 landmarks does.
         pairs = size.n_rows * min(size.n_rows, 1500)
         self._allowance = (
             0.1 + pairs * (3.3e-6 + 1.4e-7 * size.n_labels) + 4e-5 * size.n_labels * size.n_features
@@ -69,9 +74,13 @@ class FixedPlan:
     def effort(self, name: str, is_needed: bool) -> Params | None:
         """The member's parameters, or None to leave it out."""
         efforts = MEMBERS[name].efforts(self.size)
-        if not MEMBERS[name].is_optional:
+        if (work := MEMBERS[name].work) is None:
             return efforts[0]
-        costs = [whole_seconds(name, effort, self.size) for effort in efforts]
+        n_folds, fold = (
+            n_held_out_folds(self.size.n_rows),
+            with_rows(self.size, self.size.n_rows * (1 - 1 / N_FOLDS)),
+        )
+        costs = [n_folds * work(effort, fold) + work(effort, self.size) for effort in efforts]
         fair = max(self._allowance / self._n_waiting, costs[-1])
         self._n_waiting -= 1
         if costs[-1] > self._allowance and not is_needed:

@@ -5,7 +5,7 @@ import numpy as np
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 
 
-def label_covariances(X: Matrix, Y: Bools) -> Floats:
+def label_covariances(X: Matrix, Y: Floats | Bools) -> Floats:
     """(d, q) covariances of the z-scored columns with the labels; 0 for a constant column.
 
     Variances come from raw moments, so a column must not lie far from 0.

@@ -1,10 +1,12 @@
 """Kernel ridge regression on the 0/1 labels. One factorisation serves all labels."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg, sparse
+from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.metrics import euclidean_distances
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
@@ -15,12 +17,20 @@ from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.kernel_features import Space, fit_space, place
 from reliab_cli.estimators.multilabel.common.margins import MarginClassifier, constant_labels
 from reliab_cli.estimators.multilabel.common.stored import Layout
+from reliab_cli.estimators.multilabel.common.unknown_labels import (
+    check_observed,
+    filled_with_means,
+    label_means,
+    training_entries,
+)
 from reliab_cli.numerics.design import DENSE_FROM, as_csr, for_distances
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
 _CHUNK_CELLS = 2**24
 _JITTER = 1e-6
+# For unknown labels. A kernel of more entries is computed again in each step, and so gets fewer steps.
+_KEPT_ENTRIES, _MOST_STEPS, _MOST_DEAR_STEPS, _TOLERANCE = 2**26, 40, 8, 3e-3
 _MEDIAN_ROWS = 300
 _QUANTILES = 256
 _FEWEST_WORDS = 100
@@ -53,7 +63,7 @@ class KernelRidgeBase(MarginClassifier):
         self.n_landmarks = n_landmarks
         self.random_state = random_state
 
-    def _learn_space(self, X: sparse.csr_array, Y: Bools) -> None:
+    def _learn_space(self, X: sparse.csr_array, Y: Floats | Bools) -> None:
         raise NotImplementedError
 
     def _place(self, X: sparse.csr_array) -> sparse.csr_array:
@@ -75,11 +85,18 @@ class KernelRidgeBase(MarginClassifier):
         memory = 16.0 * m**2 + 24.0 * min(n * m, _CHUNK_CELLS) + 24.0 * size.n_labels * size.n_features
         return Cost(7e-3 + seconds, 3 * size.data_bytes + memory)
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        rows = as_csr(X)
-        self._learn_space(rows, Y)
-        self.means_, self.constant_labels_ = Y.mean(axis=0), constant_labels(Y, ~Y)
-        points, targets = self._place(rows), Y - self.means_
+    def fit(self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None = None) -> Self:
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Entries of y where `observed` (n, q) is false are unknown, and play no part.
+        """
+        features, Y = self._check_training_rows(X, y)
+        Y, known = check_observed(observed, Y)
+        rows, filled = as_csr(features), filled_with_means(Y, known)
+        self._learn_space(rows, filled)
+        self.means_ = label_means(Y, known)
+        self.constant_labels_ = constant_labels(Y, ~Y & training_entries(Y, known))
+        points, targets = self._place(rows), filled - self.means_
         drawn = np.sort(check_random_state(self.random_state).permutation(len(Y))[: self.n_landmarks])
         self.landmarks_ = points if self._is_exact(len(Y)) else points[drawn]
         system = np.empty((self.landmarks_.shape[0],) * 2)
@@ -97,6 +114,47 @@ class KernelRidgeBase(MarginClassifier):
                 right += kernel.T @ targets[part]
         factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
         self.coefficients_ = linalg.cho_solve(factor, right, check_finite=False)
+        if known is not None:
+            self.coefficients_ = self._solve_for_known(points, factor, targets, known)
+        return self
+
+    def _solve_for_known(
+        self, points: sparse.csr_array, factor: Any, targets: Floats, known: Bools
+    ) -> Floats:
+        """Find the coefficients of each label's regression on its known rows alone.
+
+        A row whose target equals its fitted value has no effect on the fit. So conjugate gradients look for
+        the values of the unknown targets that leave them no residual, and all labels still share one
+        factorisation.
+        """
+        is_exact, unknown = self._is_exact(len(targets)), ~known
+        is_kept = not is_exact and len(targets) * self.landmarks_.shape[0] <= _KEPT_ENTRIES
+        kept = list(self._kernel_rows(points)) if is_kept else None
+
+        def solve(values: Floats) -> Floats:
+            if not is_exact:
+                values = sum(kernel.T @ values[part] for part, kernel in kept or self._kernel_rows(points))
+            return linalg.cho_solve(factor, values, check_finite=False)
+
+        def unknown_residuals(values: Floats) -> Floats:
+            coefficients = solve(values)
+            if is_exact:
+                return self.ridge * coefficients[unknown]
+            fitted = np.vstack([kernel @ coefficients for _, kernel in kept or self._kernel_rows(points)])
+            return (values - fitted)[unknown]
+
+        def in_unknown_entries(guesses: Floats) -> Floats:
+            values = np.zeros_like(targets)
+            values[unknown] = guesses
+            return values
+
+        shape = (int(unknown.sum()),) * 2
+        operator = LinearOperator(
+            shape, lambda guesses: unknown_residuals(in_unknown_entries(guesses)), dtype=float
+        )
+        max_steps = _MOST_STEPS if is_exact or is_kept else _MOST_DEAR_STEPS
+        guesses, _ = cg(operator, -unknown_residuals(targets), rtol=_TOLERANCE, maxiter=max_steps)
+        return solve(targets + in_unknown_entries(guesses))
 
     def _kernel_rows(self, points: sparse.csr_array) -> Iterator[tuple[slice, Floats]]:
         step = max(1, _CHUNK_CELLS // max(self.landmarks_.shape[0], min(points.shape[1], 10_000)))
@@ -118,7 +176,7 @@ class PlainKernelRidge(KernelRidgeBase):
         "shift_": Layout("d"),
     }
 
-    def _learn_space(self, X: sparse.csr_array, Y: Bools) -> None:
+    def _learn_space(self, X: sparse.csr_array, Y: Floats | Bools) -> None:
         space, _ = fit_space(X, _MEDIAN_ROWS, self.random_state)
         self.factors_, self.shift_, self.unit_rows_, _, self.median_ = space
 
@@ -146,7 +204,7 @@ class WeightedKernelRidge(KernelRidgeBase):
         "word_weights_": Layout("d"),
     }
 
-    def _learn_space(self, X: sparse.csr_array, Y: Bools) -> None:
+    def _learn_space(self, X: sparse.csr_array, Y: Floats | Bools) -> None:
         counts = np.bincount(X.indices, minlength=X.shape[1])
         self.ranked_ = _measurements(X, counts)
         ascending = np.sort(X[:, self.ranked_].toarray(), axis=0)
@@ -192,7 +250,7 @@ def _measurements(X: sparse.csr_array, counts: Ints) -> Ints:
     return filled[((values > values.min(axis=0)) & (values < values.max(axis=0))).any(axis=0)]
 
 
-def _relevance(X: Matrix, Y: Bools) -> tuple[Floats, float]:
+def _relevance(X: Matrix, Y: Floats | Bools) -> tuple[Floats, float]:
     """Each column's weight, and how much of the labels' variance all columns explain beyond chance."""
     explained = (label_covariances(X, Y) ** 2).sum(axis=1)
     chance = np.count_nonzero(explained) * Y.var(axis=0).sum() / len(Y)

@@ -1,12 +1,10 @@
-"""A forest and boosted trees that stay affordable with many labels and many features.
-
-Their `_seconds` also decide how many trees `auto` grows without a budget, and so shape its models.
-"""
+"""A forest and boosted trees that stay affordable with many labels and many features."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import expit
 from sklearn import config_context
@@ -20,6 +18,10 @@ from reliab_cli.estimators.multilabel.boosted import BoostedTrees
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.scaling import extremes, shift_and_scale
 from reliab_cli.estimators.multilabel.common.trees import Trees
+from reliab_cli.estimators.multilabel.common.unknown_labels import (
+    check_observed,
+    filled_with_means,
+)
 from reliab_cli.estimators.multilabel.forest import Forest, _magnification
 from reliab_cli.numerics.design import as_csr, as_dense, with_short_indices
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
@@ -50,12 +52,15 @@ class SketchedForest(Forest):
             self._seconds(size), 3 * size.data_bytes + 200.0 * self.n_trees * min(size.n_rows, _MOST_DRAWS)
         )
 
-    def _fit(self, X: Matrix, Y: Bools) -> None:
-        random, rows, labels = (
-            check_random_state(self.random_state),
-            as_csr(X),
-            sparse.csr_array(Y, dtype=float),
-        )
+    def fit(self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None = None) -> Self:
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
+
+        Entries of y where `observed` (n, q) is false are unknown, and play no part.
+        """
+        features, Y = self._check_training_rows(X, y)
+        Y, known = check_observed(observed, Y)
+        random, rows = check_random_state(self.random_state), as_csr(features)
+        labels = sparse.csr_array(filled_with_means(Y, known), dtype=float)
         self.shift_, self.factors_ = _magnification(rows)
         rows = with_short_indices(self._as_the_trees_see(rows))
         if rows.nnz < _SPARSE_BELOW * rows.shape[0] * rows.shape[1]:
@@ -65,10 +70,10 @@ class SketchedForest(Forest):
         grower = DecisionTreeRegressor(
             max_features=self.max_features, min_samples_leaf=self.min_samples_leaf, random_state=random
         )
-        (n, q), roots, parts = Y.shape, [0], []
+        (n, q), roots, parts, known_means = Y.shape, [0], [], []
         for _ in range(self.n_trees):
             draws = np.bincount(random.randint(n, size=min(n, _MOST_DRAWS)), minlength=n).astype(float)
-            targets = Y.astype(float) if q <= _SKETCH_WIDTH else labels @ random.randn(q, _SKETCH_WIDTH)
+            targets = labels.toarray() if q <= _SKETCH_WIDTH else labels @ random.randn(q, _SKETCH_WIDTH)
             with config_context(skip_parameter_validation=True, assume_finite=True):
                 tree = grower.fit(columns, targets, draws, check_input=False).tree_
             drawn = np.flatnonzero(draws)
@@ -77,15 +82,20 @@ class SketchedForest(Forest):
             shares = draws[drawn] / tree.weighted_n_node_samples[leaves]
             splits = np.where(pairs < 0, -1, pairs + roots[-1]), tree.feature.clip(0), tree.threshold.copy()
             parts.append((*splits, leaves + roots[-1], drawn, shares))
+            if known is not None:
+                known_means.append(_known_leaf_means(tree, rows[drawn], draws[drawn], Y[drawn], known[drawn]))
             roots.append(roots[-1] + tree.node_count)
-        children, features, self.thresholds_, leaves, drawn, shares = map(
+        children, split_features, self.thresholds_, leaves, drawn, shares = map(
             np.concatenate, zip(*parts, strict=True)
         )
         self.roots_ = np.array(roots[:-1])
-        self.children_, self.features_ = children.astype(np.int32), features.astype(np.int32)
-        self.leaf_means_ = with_short_indices(
-            sparse.csr_array((shares, (leaves, drawn)), (roots[-1], n)) @ labels
-        )
+        self.children_, self.features_ = children.astype(np.int32), split_features.astype(np.int32)
+        if known is None:
+            means = sparse.csr_array((shares, (leaves, drawn)), (roots[-1], n)) @ labels
+        else:
+            means = sparse.vstack(known_means, format="csr")
+        self.leaf_means_ = with_short_indices(means)
+        return self
 
     def _confidences(self, X: Matrix) -> Floats:
         trees = Trees(self.roots_, self.children_, self.features_, self.thresholds_)
@@ -144,6 +154,24 @@ class ScreenedBoosting(BoostedTrees):
     def _confidences(self, X: Matrix) -> Floats:
         trees = Trees(self.roots_, self.children_, self.features_, self.thresholds_)
         return expit(sum_leaves(trees, X, self.leaf_logits_))
+
+
+def _known_leaf_means(tree: Any, X: Matrix, draws: Floats, Y: Bools, known: Bools) -> sparse.csr_array:
+    """Average each label over the known rows of each leaf, (nodes, q). Other nodes get zeros.
+
+    A leaf with no known row for a label takes the mean of its nearest ancestor that has one.
+    """
+    passing = sparse.csr_array(tree.decision_path(X)).T
+    n_true, n_known = passing @ (draws[:, None] * Y), passing @ (draws[:, None] * known)
+    splits, parents = np.flatnonzero(tree.children_left >= 0), np.zeros(tree.node_count, np.intp)
+    parents[tree.children_left[splits]] = parents[tree.children_right[splits]] = splits
+    leaves, labels = np.nonzero(np.tile(tree.children_left[:, None] < 0, Y.shape[1]))
+    sources, pending = leaves.copy(), np.arange(len(leaves))
+    while len(pending := pending[(n_known[sources[pending], labels[pending]] == 0) & (sources[pending] > 0)]):
+        sources[pending] = parents[sources[pending]]
+    means = np.zeros_like(n_true)
+    means[leaves, labels] = n_true[sources, labels] / np.maximum(n_known[sources, labels], 1)
+    return sparse.csr_array(means)
 
 
 def _strengths(X: sparse.csr_array, Y: Bools) -> Iterator[Floats]:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.estimators.multilabel.auto.blending import calibrated, fit_calibration
+from reliab_cli.estimators.multilabel.auto.blending import calibrated, fit_calibration, label_log_odds
 from reliab_cli.estimators.multilabel.auto.members import MEMBERS, Params, scores_of
 from reliab_cli.estimators.multilabel.auto.planning import TUNING_ROWS, FixedPlan
+from reliab_cli.estimators.multilabel.common.unknown_labels import mask_of_rows
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 
@@ -16,6 +17,7 @@ class MemberTrial(NamedTuple):
     effort: Params
     model: Any  # of the last fold
     calibration: Floats
+    scores: list[Floats]  # of each fold's held-out rows
     probabilities: Floats  # of the held-out rows, fold after fold
 
 
@@ -28,12 +30,27 @@ class _Attempt(NamedTuple):
 class InnerFolds:
     X: sparse.csr_array
     Y: Bools
+    known: Bools | None
     folds: list[tuple[Ints, Ints]]
     plan: FixedPlan
     seed: int
 
-    def held_out_labels(self, n_folds: int | None = None) -> Bools:
-        return self.Y[np.concatenate([held for _, held in self.folds[:n_folds]])]
+    def held_out_rows(self, n_folds: int | None = None) -> Ints:
+        """List the held-out rows of the first folds, fold after fold."""
+        return np.concatenate([held for _, held in self.folds[:n_folds]])
+
+    def labels(self, rows: Ints) -> tuple[Bools, Bools | None]:
+        """Select these rows' labels, and which of them are known."""
+        return self.Y[rows], mask_of_rows(self.known, rows)
+
+    def log_odds(self, train: Ints, n_rows: int) -> Floats:
+        """Repeat the labels' log odds among the rows `train` for this many other rows."""
+        return np.tile(label_log_odds(*self.labels(train)), (n_rows, 1))
+
+    def fit(self, model: Any, rows: Ints) -> Any:
+        """Fit a member to these rows."""
+        Y, known = self.labels(rows)
+        return model.fit(self.X[rows], Y, observed=known)
 
     def try_member(self, name: str, effort: Params, is_needed: bool) -> MemberTrial | None:
         """None if the time runs out. A member that is needed gives up folds instead, for all members."""
@@ -51,8 +68,8 @@ class InnerFolds:
             else:
                 return None
         terms = member.terms(np.vstack(attempt.scores))
-        calibration, _ = fit_calibration(terms, self.held_out_labels())
-        return MemberTrial(effort, attempt.model, calibration, calibrated(terms, calibration))
+        calibration, _ = fit_calibration(terms, *self.labels(self.held_out_rows()))
+        return MemberTrial(effort, attempt.model, calibration, attempt.scores, calibrated(terms, calibration))
 
     def _sizes(self, first: int) -> list[int]:
         return [len(train) for train, _ in self.folds[first:]]
@@ -61,7 +78,7 @@ class InnerFolds:
         for train, held in self.folds[len(attempt.scores) : n_folds]:
 
             def work(train: Ints = train, held: Ints = held) -> Floats:
-                return scores_of(attempt.model.fit(self.X[train], self.Y[train]), self.X[held])
+                return scores_of(self.fit(attempt.model, train), self.X[held])
 
             attempt.scores.append(self.plan.timed(name, effort, len(train), work))
         return attempt
@@ -74,7 +91,7 @@ class InnerFolds:
 
         def loss_of(attempt: _Attempt) -> float:
             scores = np.vstack(self._extended(name, effort, attempt, n_folds).scores)
-            return fit_calibration(member.terms(scores), self.held_out_labels(n_folds))[1]
+            return fit_calibration(member.terms(scores), *self.labels(self.held_out_rows(n_folds)))[1]
 
         best, least = attempt, loss_of(attempt)
         for ridges in (member.ridges[member.first_ridge + 1 :], member.ridges[: member.first_ridge][::-1]):

@@ -1,13 +1,15 @@
 """Choosing among a method's settings by cross-validation on its training rows."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import KFold
+from numpy.typing import ArrayLike
 
-from reliab_cli.metrics.merit import average_precision, micro_f1
+from reliab_cli.estimators.multilabel.common.unknown_labels import mask_of_rows
+from reliab_cli.metrics.multilabel import average_precision, micro_f1
 from reliab_cli.metrics.outcome import Outcome
+from reliab_cli.model_selection.inner_splits import inner_splits
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 Grid = float | Sequence[float]
@@ -28,24 +30,44 @@ def grid_values(name: str, given: Any, *, zero_allowed: bool) -> list[float]:
     return values.astype(float).tolist()
 
 
-def inner_splits(n_rows: int, n_folds: int, random_state: Any) -> Iterator[tuple[Ints, Ints]]:
-    if n_rows > 1:
-        yield from KFold(min(n_folds, n_rows), shuffle=True, random_state=random_state).split(range(n_rows))
+def check_groups(groups: ArrayLike | None, n_rows: int) -> Ints | None:
+    """Validate the `groups` of a `fit`, and number them from 0.
 
-
-def merit(Y: Bools, scores: Floats, predictions: Bools) -> float:
-    """Average precision plus micro-F1.
-
-    Average precision alone would leave the cut between relevant and irrelevant loose, and F1 the ranking.
+    A single group counts as none. No fold could keep it whole, and a setting chosen on its rows is better
+    than one that is not chosen at all. No score from such folds may be reported.
     """
-    outcome = Outcome(Y, scores, predictions)
-    return float(np.nan_to_num(average_precision(outcome)) + micro_f1(outcome))
+    if groups is None:
+        return None
+    if np.shape(groups) != (n_rows,):
+        raise ValueError(
+            f"groups must hold a value for each of the {n_rows} rows, but has shape {np.shape(groups)}."
+        )
+    numbers = np.unique(np.asarray(groups), return_inverse=True)[1]
+    return numbers if 0 < numbers.max() < n_rows - 1 else None
 
 
-def merits(candidates: Candidates, n_settings: int, Y: Bools, n_folds: int, random_state: Any) -> Floats:
-    """Each setting's merit, summed over the folds."""
+def tuning_score(Y: Bools, scores: Floats, predictions: Bools, known: Bools | None = None) -> float:
+    """Add average precision and micro-F1.
+
+    Average precision alone would leave the threshold undecided, and F1 the ranking.
+    """
+    outcome = Outcome(Y, scores, predictions, "mulan", known)
+    return float(np.nan_to_num(average_precision(outcome)) + np.nan_to_num(micro_f1(outcome)))
+
+
+def best_setting(
+    candidates: Candidates,
+    n_settings: int,
+    Y: Bools,
+    n_folds: int,
+    random_state: Any,
+    groups: Ints | None,
+    known: Bools | None = None,
+) -> int:
+    """Find the position of the setting with the highest tuning score, summed over the inner folds."""
     totals = np.zeros(n_settings)
     if n_settings > 1:
-        for train, held_out in inner_splits(len(Y), n_folds, random_state):
-            totals += [merit(Y[held_out], *output) for output in candidates(train, held_out)]
-    return totals
+        for train, held_out in inner_splits(len(Y), n_folds, random_state, groups):
+            truth, mask = Y[held_out], mask_of_rows(known, held_out)
+            totals += [tuning_score(truth, *output, mask) for output in candidates(train, held_out)]
+    return int(totals.argmax())
