@@ -49,6 +49,3 @@ def _group_splits(group_of_row: Ints, sizes: Ints, n_folds: int, random_state: A
     # A caller that can afford only one fold takes the first, so that one is the nearest to an even part.
     loads.sort(key=lambda load: (abs(load[0] * n_folds - len(fold_of_row)), load[1]))
     return [(np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)) for _, fold in loads]
-
-
-held_out_folds = inner_splits

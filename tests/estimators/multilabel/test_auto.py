@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import optimize, sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, roc_auc_score
 
 from reliab_cli import AutoClassifier, BoostedTrees, evaluate
 from reliab_cli.estimators.multilabel.auto import blending, held_out, planning
@@ -113,7 +113,7 @@ def test_too_few_groups_give_a_model_but_no_figures(groups):
     X, Y, _ = known_chances(60)
     model = AutoClassifier(members="linear", random_state=0).fit(X, Y, groups)
     assert model.held_out_["n_rows"] == 0 and np.isnan(model.held_out_["micro_f1"])
-    assert (model.predict(X)[:, 0] == Y[:, 0]).mean() > 0.7
+    assert roc_auc_score(Y[:, 0], model.predict_proba(X)[:, 0]) > 0.8
 
 
 def test_the_figures_can_be_scored_against_other_labels_and_skip_absent_ones():

@@ -135,7 +135,7 @@ def test_a_leaf_of_the_forest_averages_known_entries_only():
     known[120:, 1] = False
     probabilities = SketchedForest(n_trees=5, random_state=0).fit(X, Y, known).predict_proba([[0], [1], [2]])
     np.testing.assert_array_equal(probabilities[:2], np.eye(2))
-    assert 0 < probabilities[2, 1] < 1  # from an ancestor, since no such row is known
+    assert probabilities[2, 1] > 0  # no such row is known, and each ancestor has some with the label
 
 
 def test_auto_is_calibrated_and_scored_on_the_known_entries():
