@@ -30,10 +30,10 @@ from threadpoolctl import threadpool_limits
 
 from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.estimators.feature_selection.common.protocol import scale
-from reliab_cli.estimators.feature_selection.common.reweighting import settle
+from reliab_cli.estimators.feature_selection.common.feature_scaling import scale
+from reliab_cli.estimators.feature_selection.common.reweighting import run_to_convergence
 from reliab_cli.estimators.feature_selection.ndfs import NDFS
-from reliab_cli.estimators.feature_selection.udfs import LOCAL_RIDGE, local_discriminant, udfs_rounds
+from reliab_cli.estimators.feature_selection.udfs import LOCAL_RIDGE, local_discriminant, udfs_iterations
 from reliab_cli.methods.registry import load_method, method_names, method_title
 from reliab_cli.numerics.kmeans import kmeans_runs
 
@@ -143,7 +143,9 @@ def compare(name, X, view_sizes, n_clusters, methods, budget):
 
 def compare_udfs(X, udfs, P_peer):
     G, G_peer = local_discriminant(X, N_NEIGHBORS), peer_discriminant(X)
-    ours_on_theirs = settle(udfs_rounds(X, G_peer, udfs.n_clusters, GAMMA), udfs.max_iter, udfs.tol)[0].matrix
+    ours_on_theirs = run_to_convergence(
+        udfs_iterations(X, G_peer, udfs.n_clusters, GAMMA), udfs.max_iter, udfs.tol
+    )[0].matrix
     pairs = [(G, udfs.projection_), (G, P_peer), (G_peer, ours_on_theirs), (G_peer, P_peer)]
     return [f"{udfs_objective(X, matrix, P):.4f}" for matrix, P in pairs]
 

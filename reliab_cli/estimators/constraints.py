@@ -15,6 +15,7 @@ TWO_OR_MORE = Interval(Integral, 2, None, closed="left")
 POSITIVE = Interval(Real, 0, None, closed="neither")
 NON_NEGATIVE = Interval(Real, 0, None, closed="left")
 BELOW_ONE = Interval(Real, 0, 1, closed="left")
+BETWEEN_0_AND_1 = Interval(Real, 0, 1, closed="neither")
 SHARE = Interval(Real, 0, 1, closed="right")
 FLOAT_SHARE = Interval(RealNotInt, 0, 1, closed="right")  # where a whole number would be a count
 DTYPES = StrOptions({"float64", "float32"})

@@ -1,13 +1,13 @@
-"""The built-in label enhancers: name, title in tables, class within `importance/`, and revision."""
+"""The built-in label enhancers: name, title in tables, class in `label_enhancement/`, and revision."""
 
 ENHANCERS = {
-    "lp": ("LP", "lp:PropagatedDegrees", 1),
-    "reliab-degrees": ("RELIAB-degrees", "lp:ReliabDegrees", 1),
-    "km": ("KM", "km:KernelDegrees", 1),
-    "ml": ("ML", "ml:ManifoldDegrees", 1),
+    "lp": ("LP", "lp:PropagationEnhancer", 1),
+    "reliab-degrees": ("RELIAB-degrees", "lp:ReliabEnhancer", 1),
+    "km": ("KM", "km:KernelEnhancer", 1),
+    "ml": ("ML", "ml:ManifoldEnhancer", 1),
     "glle": ("GLLE", "glle:GLLE", 1),
-    "fcm": ("FCM", "fcm:FuzzyDegrees", 1),
-    "non-lp": ("nonLP", "yardsticks:EqualShares", 1),
-    "uniform": ("Uniform", "yardsticks:UniformDegrees", 1),
-    "soft-labels": ("Soft labels", "yardsticks:SoftLabels", 1),
+    "fcm": ("FCM", "fcm:FuzzyEnhancer", 1),
+    "non-lp": ("nonLP", "dummy_enhancers:NormalisedLabels", 1),
+    "uniform": ("Uniform", "dummy_enhancers:UniformEnhancer", 1),
+    "soft-labels": ("Soft labels", "dummy_enhancers:SoftLabels", 1),
 }

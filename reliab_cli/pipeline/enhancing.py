@@ -1,4 +1,4 @@
-"""Fit anybody's label enhancer, and bring what it answers into one form."""
+"""Fitting any label enhancer, built in or a user's, and checking the label distributions that it returns."""
 
 import warnings
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from reliab_cli.estimators.label_enhancement.base import Enhancer, normalised
+from reliab_cli.estimators.label_enhancement.enhancer_base import Enhancer, normalised
 from reliab_cli.numerics.design import as_dense
 from reliab_cli.pipeline.classifying import accepted_input, label_scores
 from reliab_cli.pipeline.seeding import seeded
@@ -29,28 +29,28 @@ def check_enhancer(enhancer: Any) -> None:
 
 
 def enhancement_cost(enhancer: Any, n: int, d: int, q: int) -> Cost:
-    """What it declares or, for a user's, a guess: a few passes over all pairs of rows."""
+    """Estimate the cost of a fit. For a user's enhancer, assume a few passes over all pairs of rows."""
     if isinstance(enhancer, Enhancer):
         return enhancer._fit_cost(n, d, q)
     return Cost(n * n * (5e-8 + 1e-10 * d), 8 * (4 * n * d + 2 * min(n, 20_000) ** 2))
 
 
-def recover_degrees(
+def recover_distributions(
     enhancer: Any, X: Matrix, Y: Bools, nominal_groups: Sequence[Sequence[int]], seed: int
 ) -> Floats:
-    """Degrees (n, q) whose rows sum to 1. The enhancer gets copies, and missing values are filled in."""
+    """Fit the enhancer on imputed copies of the data, and return (n, q) label distributions."""
     accepts = accepted_input(enhancer)
     if has_missing(X) and not accepts.allow_nan:
         X = impute(X, fill_values(X, nominal_groups))
     if has_missing(X) or not accepts.sparse:
         X = as_dense(X)
     with seeded(seed):
-        source, answer = _answer(enhancer, X, Y)
-    return _as_degrees(answer, Y.shape, f"{type(enhancer).__name__}.{source}")
+        source, answer = _fit_output(enhancer, X, Y)
+    return _as_distributions(answer, Y.shape, f"{type(enhancer).__name__}.{source}")
 
 
-def _answer(enhancer: Any, X: Matrix, Y: Bools) -> tuple[str, Any]:
-    """Where the degrees were found, and they themselves."""
+def _fit_output(enhancer: Any, X: Matrix, Y: Bools) -> tuple[str, Any]:
+    """Fit the enhancer. Return the name of the attribute or method that gave its output, and that output."""
     check_enhancer(enhancer)
     fitting = next(name for name in _FITTING if hasattr(enhancer, name))
     returned = getattr(enhancer, fitting)(X.copy(), Y.astype(np.int64))
@@ -65,7 +65,7 @@ def _answer(enhancer: Any, X: Matrix, Y: Bools) -> tuple[str, Any]:
     raise InputError(f"{type(enhancer).__name__} gave no degrees: it needs {_FORMS}.")
 
 
-def _as_degrees(answer: Any, shape: tuple[int, ...], source: str) -> Floats:
+def _as_distributions(answer: Any, shape: tuple[int, ...], source: str) -> Floats:
     try:
         degrees = np.ascontiguousarray(as_dense(answer), dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -73,7 +73,7 @@ def _as_degrees(answer: Any, shape: tuple[int, ...], source: str) -> Floats:
     if degrees.shape != shape:
         found = "None" if answer is None else f"the shape {degrees.shape}"
         raise InputError(
-            f"{source} gave {found}, but must give {shape}: a row an instance, and a column a label."
+            f"{source} gave {found}, but must give {shape}: a row for each instance, a column for each label."
         )
     if (wrong := ~np.isfinite(degrees) | (degrees < 0)).any():
         row, label = np.argwhere(wrong)[0]

@@ -66,10 +66,10 @@ class EnhancerTask(Task):
         return enhancement_cost(self.build(), n, d, q)
 
     def recover(self, X: Matrix, Y: Bools, nominal_groups: Sequence[Sequence[int]] = ()) -> Arrays:
-        from reliab_cli.pipeline.enhancing import recover_degrees
+        from reliab_cli.pipeline.enhancing import recover_distributions
 
         enhancer = self.build()
-        degrees = recover_degrees(enhancer, X, Y, nominal_groups, self.seed)
+        degrees = recover_distributions(enhancer, X, Y, nominal_groups, self.seed)
         return {"degrees": degrees} | objective_arrays(getattr(enhancer, "objective_history_", None))
 
 

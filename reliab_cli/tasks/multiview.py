@@ -56,7 +56,7 @@ class SelectorTask(Task):
     @property
     def modules(self) -> tuple[str, ...]:
         return (
-            "reliab_cli.estimators.feature_selection.common.protocol",
+            "reliab_cli.estimators.feature_selection.common.clustering_protocol",
             "reliab_cli.preprocessing.imputation",
         )
 
@@ -64,7 +64,7 @@ class SelectorTask(Task):
         return [self.fingerprint, vars(self.trial), self.setting]
 
     def estimate(self) -> tuple[Cost, Hashable | None]:
-        from reliab_cli.estimators.feature_selection.common.costs import protocol_cost
+        from reliab_cli.estimators.feature_selection.common.clustering_protocol import protocol_cost
 
         (n, d), trial = self.data.X.shape, self.trial
         return protocol_cost(
@@ -72,7 +72,8 @@ class SelectorTask(Task):
         ), None
 
     def run(self) -> tuple[Arrays, dict[str, Any]]:
-        from reliab_cli.estimators.feature_selection.common.protocol import scale, select_and_cluster
+        from reliab_cli.estimators.feature_selection.common.clustering_protocol import select_and_cluster
+        from reliab_cli.estimators.feature_selection.common.feature_scaling import scale
         from reliab_cli.pipeline.seeding import seeded
         from reliab_cli.preprocessing.imputation import fill_values, has_missing, impute
 

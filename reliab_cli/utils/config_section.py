@@ -1,4 +1,4 @@
-"""What every table of a config has in common: strict types, and plain words for a wrong key."""
+"""The base class of a config's tables: strict types, and a clear message for a wrong key."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -31,7 +31,7 @@ _PLACED: list[type["Section"]] = []
 
 
 class Section(BaseModel):
-    """A key that is None is not stored, so results that use no later key keep their bytes."""
+    """One table of a config. A key that is None is not stored, so a new key leaves old results unchanged."""
 
     model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
 
@@ -54,7 +54,7 @@ class Section(BaseModel):
 
     @classmethod
     def _written_out(cls, value: Any) -> Any:
-        """The full form of an entry that may be given in short."""
+        """Expand an entry that was given in its short form."""
         return value
 
     @classmethod
@@ -68,7 +68,7 @@ class Section(BaseModel):
 
     @classmethod
     def _lacks(cls, key: str) -> str:
-        """What to say of a key that another kind of this section has."""
+        """Word the error for a key that only another kind of this section has."""
         return f"this kind has no {key!r}."
 
 

@@ -1,4 +1,4 @@
-"""What a method declares of a fit, to order tasks and to keep them within a memory budget."""
+"""The estimated cost of a fit, used to order fits and to keep them within a memory budget."""
 
 from typing import NamedTuple
 

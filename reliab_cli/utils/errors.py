@@ -19,7 +19,7 @@ class InputError(ValueError):
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name or, if none is near, some of them."""
+    """Write a sentence that offers the nearest known name or, if none is near, some of them."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     if nearest := get_close_matches(name.lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[nearest[0]]!r}?"

@@ -14,7 +14,7 @@ CONFIG_DIR = _ROOT / "configs"
 
 
 def private_temp_folder(purpose: str) -> Path | None:
-    """A folder that lasts from run to run, and that nobody else can write: caches there hold code."""
+    """Return a folder that lasts between runs and that only this user can write, since caches hold code."""
     user = os.getuid() if hasattr(os, "getuid") else None  # Windows gives each user a temporary folder
     try:
         folder = Path(tempfile.gettempdir(), f"reliab-{purpose}-{user}")

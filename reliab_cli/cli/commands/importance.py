@@ -31,7 +31,7 @@ from reliab_cli.estimators.multilabel.common.spreading import importance_degrees
 from reliab_cli.methods.registry import canonical_name, method_title
 from reliab_cli.methods.spec import MethodSpec, build_estimator
 from reliab_cli.pipeline.decisions import distinct_headings
-from reliab_cli.pipeline.enhancing import check_enhancer, recover_degrees
+from reliab_cli.pipeline.enhancing import check_enhancer, recover_distributions
 from reliab_cli.preprocessing.imputation import fill_values, impute
 from reliab_cli.preprocessing.text import all_features
 from reliab_cli.utils.arrays import Floats
@@ -43,8 +43,11 @@ _VIRTUAL = "virtual"
 
 
 @dataclass(frozen=True)
-class Degrees:
-    """values: (n, q), or (n, q + 1) with the virtual label first. The two texts say what made them."""
+class Importance:
+    """Importance degrees, and how they were made, worded for the closing message and the plot's title.
+
+    values: (n, q), or (n, q + 1) with the virtual label first.
+    """
 
     values: Floats
     in_message: str
@@ -127,9 +130,9 @@ def command(
     output.write([table], kind, data.id_name)
     say(f"Wrote the degrees of {len(table)} rows to {out}, {degrees.in_message}.", out, plot)
     if plot:
-        from reliab_cli.report.figures.degrees import degrees_picture  # slow to import
+        from reliab_cli.report.figures.importance_plot import importance_picture  # slow to import
 
-        picture = degrees_picture(data, degrees.values, degrees.in_title)
+        picture = importance_picture(data, degrees.values, degrees.in_title)
         content = picture.files()[picture.name + plot.suffix.lower()]
         with open_output(plot) as file:
             file.write(content)
@@ -137,13 +140,13 @@ def command(
 
 
 def _check_plot(plot: Path, out: Path, inputs: list[Any], force: bool) -> None:
-    from reliab_cli.report.figures.degrees import is_degrees_plot  # slow to import
+    from reliab_cli.report.figures.importance_plot import is_importance_plot  # slow to import
 
     check_output(plot, inputs)
     if plot.suffix.lower() not in {".pdf", ".svg"} or plot.resolve() == out.resolve():
         raise InputError(f"--plot is {plot}, but must be a file of its own that ends in .pdf or .svg.")
     if not force:
-        check_replaceable(plot, "a plot of importance degrees", is_degrees_plot)
+        check_replaceable(plot, "a plot of importance degrees", is_importance_plot)
 
 
 def _degrees_kind(id_name: str | None, new_values: Floats | None = None) -> TableKind:
@@ -203,7 +206,7 @@ def _load(
     return data if data.train_Y is None else replace(data, Y=data.train_Y, train_Y=None), headings
 
 
-def _by_reliab(reliab: Any, data: MultiLabelData, tau: float | None) -> Degrees:
+def _by_reliab(reliab: Any, data: MultiLabelData, tau: float | None) -> Importance:
     X = all_features(data)
     X = impute(X, fill_values(X, data.nominal_groups))
     how = ", chosen by cross-validation" if tau is None else ""
@@ -214,13 +217,13 @@ def _by_reliab(reliab: Any, data: MultiLabelData, tau: float | None) -> Degrees:
     values = importance_degrees(
         X, data.Y, tau=tau, alpha=reliab.alpha, sigma=reliab.sigma, n_neighbors=reliab.n_neighbors
     )
-    return Degrees(values, f"with tau={tau:g}{how}", f"at τ = {tau:g}")
+    return Importance(values, f"with tau={tau:g}{how}", f"at τ = {tau:g}")
 
 
-def _by_enhancer(method: str, enhancer: Any, data: MultiLabelData, seed: int) -> Degrees:
+def _by_enhancer(method: str, enhancer: Any, data: MultiLabelData, seed: int) -> Importance:
     X = all_features(data)
     with reporting_failure(method, data.name), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default", UserWarning)
-        values = recover_degrees(enhancer, X, data.Y, data.nominal_groups, seed)
+        values = recover_distributions(enhancer, X, data.Y, data.nominal_groups, seed)
     show_notes(data.name, dict.fromkeys(str(warning.message) for warning in caught))
-    return Degrees(values, f"by {method}", f"by {method_title(method)}")
+    return Importance(values, f"by {method}", f"by {method_title(method)}")

@@ -13,8 +13,8 @@ from reliab_cli.cli.outputs import TableOutput, force_option, say, table_option
 from reliab_cli.cli.params import param_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiViewData
-from reliab_cli.estimators.feature_selection.common.choosing import choose_with_scores
-from reliab_cli.estimators.feature_selection.common.protocol import scale
+from reliab_cli.estimators.feature_selection.common.column_choice import choose_with_scores
+from reliab_cli.estimators.feature_selection.common.feature_scaling import scale
 from reliab_cli.methods.registry import canonical_name
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.preprocessing import imputation

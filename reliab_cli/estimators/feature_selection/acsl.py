@@ -4,24 +4,34 @@ The paper's S and A_v hold a sample's similarities in a column. Here they are in
 """
 
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
 
-from reliab_cli.estimators.feature_selection.common.base import RankingSelector, spread
-from reliab_cli.estimators.feature_selection.common.costs import counted, graph_products, solve_products
-from reliab_cli.estimators.feature_selection.common.learnt_graph import learn_graph, symmetric_laplacian
-from reliab_cli.estimators.feature_selection.common.parameters import COUNT, NOT_NEGATIVE, POSITIVE, WIDTHS
-from reliab_cli.estimators.feature_selection.common.regression import TallRidge, WideRidge, ridge_problem
-from reliab_cli.estimators.feature_selection.common.reweighting import Round, row_norms, settle
-from reliab_cli.estimators.feature_selection.common.units import unit_range
+from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, Rules
+from reliab_cli.estimators.feature_selection.common.feature_scaling import unit_range
+from reliab_cli.estimators.feature_selection.common.graph_learning import learn_graph, symmetric_laplacian
+from reliab_cli.estimators.feature_selection.common.reweighting import (
+    Iteration,
+    row_norms,
+    run_to_convergence,
+)
+from reliab_cli.estimators.feature_selection.common.ridge_solvers import TallRidge, WideRidge, ridge_problem
+from reliab_cli.estimators.feature_selection.common.selector_base import (
+    RankingSelector,
+    expand_rows,
+    graph_products,
+    operation_cost,
+    solve_products,
+)
 from reliab_cli.numerics.graphs.neighbours import link_neighbours, nearest_neighbours
 from reliab_cli.utils.arrays import Floats, Matrix
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
 
-MAX_SAMPLES = 10_000  # a round's eigenproblem then takes 3 GiB
+MAX_SAMPLES = 10_000  # an iteration's eigenproblem then takes 3 GiB
 # The constants of the first author's code.
 _FIRST_P = 0.5
 _ROW_SMOOTHING = 0.01
@@ -30,15 +40,15 @@ _WEIGHT_RIDGE = 1e-5
 
 
 def cosine_graph(X: Floats, n_neighbors: int) -> sparse.csr_array:
-    """The cosine between neighbours by distance, with each row that is not zero scaled to sum to 1."""
+    """Link the nearest neighbours by their cosine, and scale each non-zero row to sum to 1."""
     neighbours, directions = nearest_neighbours(X, n_neighbors)[1], normalize(X)
     cosines = [np.einsum("ij,ij->i", directions, directions[column]) for column in neighbours.T]
     return sparse.csr_array(normalize(link_neighbours(np.column_stack(cosines), neighbours), norm="l1"))
 
 
-def acsl_rounds(
+def acsl_iterations(
     X: Floats, A: Sequence[sparse.csr_array], n_clusters: int, *, alpha: float, beta: float, gamma: float
-) -> Iterator[Round]:
+) -> Iterator[Iteration]:
     """Descend Σ_j ‖s_j - Σ_v w_jv a_vj‖² + α⟨F, LF⟩ + β(‖XP - F‖² + γ‖P‖₂,₁), with FᵀF = I.
 
     X: (n, d). P: (d, c). s_j and a_vj are row j of S and A_v, L is S's Laplacian, and each w_j sums to 1.
@@ -65,11 +75,11 @@ def acsl_rounds(
         mixture = _mix(A, weights)
         regression = np.sum(residual**2) + gamma * row_norms(P, 0).sum()
         objective = np.sum((S - mixture).data ** 2) + alpha * np.vdot(F, L @ F) + beta * regression
-        yield Round(P, weights.mean(axis=0), objective)
+        yield Iteration(P, weights.mean(axis=0), objective)
 
 
 def _reweight(ridge: TallRidge | WideRidge, F: Floats, P: Floats, diagonal: Floats, gamma: float) -> Floats:
-    """The diagonal at which the sparse regression on F comes to rest; `ridge` is left penalised by it."""
+    """Reweight the sparse regression on F until it converges. Return the diagonal, which `ridge` keeps."""
 
     def progress(P: Floats, residual: Floats, diagonal: Floats) -> float:
         return float(np.linalg.norm(residual) + gamma * diagonal @ np.sum(P**2, axis=1))
@@ -87,7 +97,7 @@ def _reweight(ridge: TallRidge | WideRidge, F: Floats, P: Floats, diagonal: Floa
 
 
 def _sample_weights(S: sparse.csr_array, A: Sequence[sparse.csr_array], agreements: Floats) -> Floats:
-    """(n, m): for each sample j, the weights that sum to 1 and best mix its rows a_vj into s_j."""
+    """Find (n, m) weights: for each sample j, those that sum to 1 and best mix its rows a_vj into s_j."""
     overlaps = np.column_stack([_row_products(A_v, S) for A_v in A])
     grams = _row_products(S, S)[:, None, None] - overlaps[:, :, None] - overlaps[:, None, :] + agreements
     solutions = np.linalg.solve(grams + _WEIGHT_RIDGE * np.eye(len(A)), np.ones(len(A)))
@@ -109,7 +119,7 @@ class ACSL(RankingSelector):
     Minimises Σ_j ‖s_j - Σ_v w_jv a_vj‖² + α Tr(FᵀLF) + β(‖XP - F‖² + γ‖P‖₂,₁) with FᵀF = I, where s_j and
     a_vj are sample j's similarities in the learnt graph and in view v's, and L is the learnt graph's
     Laplacian. Each column is first mapped to [0, 1]. It is the first author's code, repaired so that each
-    step agrees with this objective. A round's time grows with the cube of the number of samples.
+    step agrees with this objective. An iteration's time grows with the cube of the number of samples.
 
     Parameters
     ----------
@@ -128,9 +138,9 @@ class ACSL(RankingSelector):
     n_neighbors : int, default=5
         Neighbours of each sample in each view's graph.
     max_iter : int, default=20
-        The most rounds.
+        The maximum number of iterations.
     tol : float, default=1e-4
-        Stop once the objective changes by no more than this share of its value.
+        Stop once the objective changes by no more than this fraction of its value.
 
     Attributes
     ----------
@@ -141,9 +151,9 @@ class ACSL(RankingSelector):
     view_weights_ : ndarray of shape (n_views,)
         Each view's weight w_jv, averaged over the samples. They sum to 1, and may be negative.
     objective_history_ : ndarray of shape (n_iter_,)
-        The objective after each round.
+        The objective after each iteration.
     n_iter_ : int
-        Rounds run.
+        The number of iterations that were run.
     n_features_in_ : int
         Columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -164,15 +174,16 @@ class ACSL(RankingSelector):
     ((60, 2), (2,))
     """
 
-    _rules = RankingSelector._rules | {
-        "n_clusters": COUNT,
-        "view_sizes": WIDTHS,
-        "alpha": POSITIVE,
-        "beta": POSITIVE,
-        "gamma": POSITIVE,
-        "n_neighbors": COUNT,
-        "max_iter": COUNT,
-        "tol": NOT_NEGATIVE,
+    _parameter_constraints: ClassVar[Rules] = {
+        **RankingSelector._parameter_constraints,
+        "n_clusters": [COUNT],
+        "view_sizes": ["array-like", None],
+        "alpha": [POSITIVE],
+        "beta": [POSITIVE],
+        "gamma": [POSITIVE],
+        "n_neighbors": [COUNT],
+        "max_iter": [COUNT],
+        "tol": [NON_NEGATIVE],
     }
 
     def __init__(
@@ -199,8 +210,8 @@ class ACSL(RankingSelector):
         self.tol = tol
 
     def _fit_cost(self, n: int, d: int) -> Cost:
-        a_round = 2 * solve_products(n, d) + 2 * n**3 + 500 * n * n
-        return counted(graph_products(n, d) + self.max_iter * a_round, 5 * n * d + 6 * n * n)
+        per_iteration = 2 * solve_products(n, d) + 2 * n**3 + 500 * n * n
+        return operation_cost(graph_products(n, d) + self.max_iter * per_iteration, 5 * n * d + 6 * n * n)
 
     def _learn(self, X: Floats, views: list[slice]) -> None:
         if len(X) > MAX_SAMPLES:
@@ -210,8 +221,10 @@ class ACSL(RankingSelector):
             )
         X = unit_range(X)
         graphs = [cosine_graph(X[:, view], self.n_neighbors) for view in views]
-        rounds = acsl_rounds(X, graphs, self.n_clusters, alpha=self.alpha, beta=self.beta, gamma=self.gamma)
-        last, self.objective_history_ = settle(rounds, self.max_iter, self.tol)
+        iterations = acsl_iterations(
+            X, graphs, self.n_clusters, alpha=self.alpha, beta=self.beta, gamma=self.gamma
+        )
+        last, self.objective_history_ = run_to_convergence(iterations, self.max_iter, self.tol)
         self.n_iter_ = len(self.objective_history_)
-        self.view_weights_ = spread(last.view_weights, self._view_varies)
+        self.view_weights_ = expand_rows(last.view_weights, self._view_varies)
         self._scores = last.scores()

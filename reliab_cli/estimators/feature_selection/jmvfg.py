@@ -1,25 +1,30 @@
 """JMVFG: joint multi-view unsupervised feature selection and graph learning."""
 
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import euclidean_distances
 
-from reliab_cli.estimators.feature_selection.common.base import RankingSelector, spread
-from reliab_cli.estimators.feature_selection.common.costs import counted, graph_products, solve_products
-from reliab_cli.estimators.feature_selection.common.learnt_graph import learn_graph, symmetric_laplacian
-from reliab_cli.estimators.feature_selection.common.parameters import (
-    COUNT,
-    NOT_NEGATIVE,
-    POSITIVE,
-    SEED,
-    WIDTHS,
+from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, Rules
+from reliab_cli.estimators.feature_selection.common.feature_scaling import unit_range
+from reliab_cli.estimators.feature_selection.common.graph_learning import learn_graph, symmetric_laplacian
+from reliab_cli.estimators.feature_selection.common.pseudo_labels import spectral_indicator
+from reliab_cli.estimators.feature_selection.common.reweighting import (
+    EPSILON,
+    Iteration,
+    row_norms,
+    run_to_convergence,
 )
-from reliab_cli.estimators.feature_selection.common.regression import smooth_ridge
-from reliab_cli.estimators.feature_selection.common.reweighting import EPSILON, Round, row_norms, settle
-from reliab_cli.estimators.feature_selection.common.spectral import spectral_indicator
-from reliab_cli.estimators.feature_selection.common.units import unit_range
+from reliab_cli.estimators.feature_selection.common.ridge_solvers import smooth_ridge
+from reliab_cli.estimators.feature_selection.common.selector_base import (
+    RankingSelector,
+    expand_rows,
+    graph_products,
+    operation_cost,
+    solve_products,
+)
 from reliab_cli.numerics.graphs.neighbours import link_neighbours, nearest_neighbours
 from reliab_cli.utils.arrays import Floats
 from reliab_cli.utils.cost import Cost
@@ -31,7 +36,7 @@ _UNDERFLOW = 1e-300
 
 
 def median_graph(X: Floats, n_neighbors: int) -> sparse.csr_array:
-    """exp(-dist² / 2σ⁴) between neighbours, with σ the median of all n² distances.
+    """Link neighbours by exp(-dist² / 2σ⁴), with σ the median of all n² distances.
 
     The paper has σ², and the authors' code σ⁴. Where that code would divide by zero, neighbours weigh 1.
     """
@@ -42,18 +47,18 @@ def median_graph(X: Floats, n_neighbors: int) -> sparse.csr_array:
     return link_neighbours(weights, neighbours)
 
 
-def view_shares(overlaps: Floats, sizes: Floats) -> Floats:
-    """δ on the simplex that minimises Σ_v ‖S - δ_vA_v‖², from each ⟨A_v, S⟩ and ‖A_v‖²."""
+def best_view_weights(overlaps: Floats, sizes: Floats) -> Floats:
+    """Find the δ on the simplex that minimises Σ_v ‖S - δ_vA_v‖², from each ⟨A_v, S⟩ and ‖A_v‖²."""
     kept = np.ones(len(sizes), dtype=bool)
     while True:
         level = (1 - np.sum(overlaps / sizes, where=kept)) / np.sum(1 / sizes, where=kept)
-        shares = np.where(kept, (overlaps + level) / sizes, 0)
-        if shares.min() >= 0:
-            return shares
-        kept &= shares >= 0
+        weights = np.where(kept, (overlaps + level) / sizes, 0)
+        if weights.min() >= 0:
+            return weights
+        kept &= weights >= 0
 
 
-def jmvfg_rounds(
+def jmvfg_iterations(
     views: Sequence[Floats],
     graphs: Sequence[sparse.csr_array],
     H: Floats,
@@ -61,7 +66,7 @@ def jmvfg_rounds(
     eta: float,
     gamma: float,
     beta: float,
-) -> Iterator[Round]:
+) -> Iterator[Iteration]:
     """Descend Σ_v ‖Y_v - HB_vᵀ‖² + η‖W_v‖₂,₁ + γ⟨Y_v, LY_v⟩ + β‖S - δ_vA_v‖², from H (n, c).
 
     Y_v = X_vW_v, B_v (c, c) is orthogonal, L is S's Laplacian, and A_v the view's graph with row sums of m.
@@ -75,7 +80,7 @@ def jmvfg_rounds(
     # Not yet orthogonal, as in the authors' code.
     B: list[Floats] = [(X @ np.eye(X.shape[1], c)).T @ H for X in views]
     while True:
-        shares = view_shares(overlaps, sizes)
+        weights = best_view_weights(overlaps, sizes)
         C = sparse.eye_array(n, format="csr") + gamma * L
         W = [smooth_ridge(X, C, eta * u, H @ B_v.T) for X, u, B_v in zip(views, diagonals, B, strict=True)]
         diagonals = [1 / (2 * row_norms(W_v, EPSILON)) for W_v in W]
@@ -83,19 +88,19 @@ def jmvfg_rounds(
         B = [_polar(Y_v.T @ H) for Y_v in Y]
         joined = np.hstack(Y)
         H = _polar(joined @ np.vstack(B) + _NON_NEGATIVITY * np.maximum(H, 0))
-        mixture = sum(share * A_v for share, A_v in zip(shares, A, strict=True)) / m
+        mixture = sum(weight * A_v for weight, A_v in zip(weights, A, strict=True)) / m
         S = learn_graph(mixture, joined, gamma / (4 * beta * m))
         L, overlaps = symmetric_laplacian(S), np.array([A_v.multiply(S).sum() for A_v in A])
 
         stacked = np.vstack(W)
         misfit = np.sum((joined - H @ np.vstack(B).T) ** 2)
-        disagreement = m * np.sum(S.data**2) - 2 * shares @ overlaps + shares**2 @ sizes
+        disagreement = m * np.sum(S.data**2) - 2 * weights @ overlaps + weights**2 @ sizes
         penalties = eta * row_norms(stacked, 0).sum() + gamma * np.vdot(joined, L @ joined)
-        yield Round(stacked, shares, misfit + penalties + beta * disagreement)
+        yield Iteration(stacked, weights, misfit + penalties + beta * disagreement)
 
 
 def _polar(matrix: Floats) -> Floats:
-    """The nearest matrix with orthonormal columns."""
+    """Return the nearest matrix with orthonormal columns."""
     left, _, right = np.linalg.svd(matrix, full_matrices=False)
     return left @ right
 
@@ -124,9 +129,9 @@ class JMVFG(RankingSelector):
     n_neighbors : int, default=5
         Neighbours of each sample in each view's graph.
     max_iter : int, default=20
-        The most rounds.
+        The maximum number of iterations.
     tol : float, default=1e-4
-        Stop once the objective changes by no more than this, or this share of its value.
+        Stop once the objective changes by no more than this, or this fraction of its value.
     random_state : int, RandomState instance or None, default=0
         Seeds the spectral clustering from which H starts.
 
@@ -137,11 +142,11 @@ class JMVFG(RankingSelector):
     ranking_ : ndarray of shape (n_features,)
         Column numbers, best first. Constant columns come last.
     view_weights_ : ndarray of shape (n_views,)
-        δ, each view's share in the learnt graph. They sum to 1.
+        δ, each view's weight in the learnt graph. They sum to 1.
     objective_history_ : ndarray of shape (n_iter_,)
-        The objective after each round.
+        The objective after each iteration.
     n_iter_ : int
-        Rounds run.
+        The number of iterations that were run.
     n_features_in_ : int
         Columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -162,16 +167,17 @@ class JMVFG(RankingSelector):
     array([1, 4])
     """
 
-    _rules = RankingSelector._rules | {
-        "n_clusters": COUNT,
-        "view_sizes": WIDTHS,
-        "eta": POSITIVE,
-        "gamma": NOT_NEGATIVE,
-        "beta": POSITIVE,
-        "n_neighbors": COUNT,
-        "max_iter": COUNT,
-        "tol": NOT_NEGATIVE,
-        "random_state": SEED,
+    _parameter_constraints: ClassVar[Rules] = {
+        **RankingSelector._parameter_constraints,
+        "n_clusters": [COUNT],
+        "view_sizes": ["array-like", None],
+        "eta": [POSITIVE],
+        "gamma": [NON_NEGATIVE],
+        "beta": [POSITIVE],
+        "n_neighbors": [COUNT],
+        "max_iter": [COUNT],
+        "tol": [NON_NEGATIVE],
+        "random_state": ["random_state"],
     }
 
     def __init__(
@@ -200,8 +206,8 @@ class JMVFG(RankingSelector):
         self.random_state = random_state
 
     def _fit_cost(self, n: int, d: int) -> Cost:
-        a_round = solve_products(n, d) + 500 * n * n
-        return counted(4 * graph_products(n, d) + self.max_iter * a_round, 5 * n * d + 4 * n * n)
+        per_iteration = solve_products(n, d) + 500 * n * n
+        return operation_cost(4 * graph_products(n, d) + self.max_iter * per_iteration, 5 * n * d + 4 * n * n)
 
     def _learn(self, X: Floats, views: list[slice]) -> None:
         if len(X) > MAX_SAMPLES:
@@ -213,8 +219,10 @@ class JMVFG(RankingSelector):
         H = spectral_indicator(median_graph(X, self.n_neighbors), self.n_clusters, self.random_state)
         parts = [np.ascontiguousarray(X[:, view]) for view in views]
         graphs = [median_graph(part, self.n_neighbors) for part in parts]
-        rounds = jmvfg_rounds(parts, graphs, H, eta=self.eta, gamma=self.gamma, beta=self.beta)
-        last, self.objective_history_ = settle(rounds, self.max_iter, self.tol, absolute=self.tol)
+        iterations = jmvfg_iterations(parts, graphs, H, eta=self.eta, gamma=self.gamma, beta=self.beta)
+        last, self.objective_history_ = run_to_convergence(
+            iterations, self.max_iter, self.tol, absolute=self.tol
+        )
         self.n_iter_ = len(self.objective_history_)
-        self.view_weights_ = spread(last.view_weights, self._view_varies)
+        self.view_weights_ = expand_rows(last.view_weights, self._view_varies)
         self._scores = last.scores()

@@ -1,14 +1,21 @@
 """Laplacian Score."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
-from reliab_cli.estimators.feature_selection.common.base import SingleViewSelector
-from reliab_cli.estimators.feature_selection.common.costs import counted, graph_products
-from reliab_cli.estimators.feature_selection.common.parameters import COUNT
-from reliab_cli.estimators.feature_selection.common.smoothness import ROUGHEST, laplacian_scores
-from reliab_cli.numerics.graphs.neighbours import neighbour_graph
-from reliab_cli.utils.arrays import Floats
+import numpy as np
+
+from reliab_cli.estimators.constraints import COUNT, Rules
+from reliab_cli.estimators.feature_selection.common.selector_base import (
+    SingleViewSelector,
+    graph_products,
+    operation_cost,
+)
+from reliab_cli.numerics.graphs.neighbours import laplacian, neighbour_graph
+from reliab_cli.utils.arrays import Floats, Matrix
 from reliab_cli.utils.cost import Cost
+
+WORST_SCORE = 2.0  # no eigenvalue of a normalised Laplacian, and so no score, is larger
 
 
 class LaplacianScore(SingleViewSelector):
@@ -53,9 +60,12 @@ class LaplacianScore(SingleViewSelector):
     array([1, 4])
     """
 
-    _rules = SingleViewSelector._rules | {"n_neighbors": COUNT}
+    _parameter_constraints: ClassVar[Rules] = {
+        **SingleViewSelector._parameter_constraints,
+        "n_neighbors": [COUNT],
+    }
     _smaller_is_better = True
-    _worst_score = ROUGHEST
+    _worst_score = WORST_SCORE
 
     def __init__(
         self,
@@ -71,7 +81,15 @@ class LaplacianScore(SingleViewSelector):
         self.n_neighbors = n_neighbors
 
     def _fit_cost(self, n: int, d: int) -> Cost:
-        return counted(graph_products(n, d), 5 * n * d)
+        return operation_cost(graph_products(n, d), 5 * n * d)
 
     def _learn_part(self, X: Floats) -> Floats:
         return laplacian_scores(X, neighbour_graph(X, self.n_neighbors))
+
+
+def laplacian_scores(X: Floats, graph: Matrix, *, centre: bool = True) -> Floats:
+    """Compute fᵀLf / fᵀDf for each column f of X, by default after subtracting its D-weighted mean."""
+    degrees = graph.sum(axis=1)
+    centred = X - degrees @ X / degrees.sum()
+    roughness = np.einsum("ij,ij->j", centred, laplacian(graph) @ centred)  # L ignores the mean
+    return roughness / (degrees @ (centred if centre else X) ** 2)

@@ -1,12 +1,17 @@
 """MCFS: multi-cluster feature selection."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
-from reliab_cli.estimators.feature_selection.common.base import SingleViewSelector
-from reliab_cli.estimators.feature_selection.common.costs import counted, graph_products, spectrum_size
-from reliab_cli.estimators.feature_selection.common.parameters import COUNT
+from reliab_cli.estimators.constraints import COUNT, Rules
+from reliab_cli.estimators.feature_selection.common.selector_base import (
+    SingleViewSelector,
+    graph_products,
+    operation_cost,
+    spectrum_size,
+)
 from reliab_cli.numerics.graphs.eigen import nontrivial_eigenpairs
 from reliab_cli.numerics.graphs.neighbours import neighbour_graph
 from reliab_cli.numerics.lars import lars_paths
@@ -57,7 +62,11 @@ class MCFS(SingleViewSelector):
     array([1, 4])
     """
 
-    _rules = SingleViewSelector._rules | {"n_clusters": COUNT, "n_neighbors": COUNT}
+    _parameter_constraints: ClassVar[Rules] = {
+        **SingleViewSelector._parameter_constraints,
+        "n_clusters": [COUNT],
+        "n_neighbors": [COUNT],
+    }
 
     def __init__(
         self,
@@ -78,7 +87,7 @@ class MCFS(SingleViewSelector):
         side, steps = spectrum_size(n), min(self.n_selected, n, d)
         paths = 10 * self.n_clusters * steps * d * (steps + (n if d > n else 0))
         floats = 4 * n * d + 3 * side**2 + min(n, d) ** 2 + self.n_clusters * steps**2
-        return counted(graph_products(n, d) + 2 * side**3 + paths, floats)
+        return operation_cost(graph_products(n, d) + 2 * side**3 + paths, floats)
 
     def _learn_part(self, X: Floats) -> tuple[int, list[tuple[Ints, Floats]]]:
         graph = neighbour_graph(X, self.n_neighbors)

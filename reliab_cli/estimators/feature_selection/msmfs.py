@@ -1,27 +1,32 @@
 """MSMFS: mixed sparsity regularised multi-view feature selection, and its whitened variant."""
 
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from reliab_cli.estimators.feature_selection.common.base import RankingSelector, spread
-from reliab_cli.estimators.feature_selection.common.costs import counted, graph_products, solve_products
-from reliab_cli.estimators.feature_selection.common.parameters import (
-    COUNT,
-    NOT_NEGATIVE,
-    POSITIVE,
-    WIDTHS,
-    one_of,
+from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, Rules, one_of
+from reliab_cli.estimators.feature_selection.common.reweighting import (
+    SMOOTHING,
+    Iteration,
+    row_norms,
+    run_to_convergence,
 )
-from reliab_cli.estimators.feature_selection.common.projections import roughness, trace_problem
-from reliab_cli.estimators.feature_selection.common.reweighting import SMOOTHING, Round, row_norms, settle
+from reliab_cli.estimators.feature_selection.common.selector_base import (
+    RankingSelector,
+    expand_rows,
+    graph_products,
+    operation_cost,
+    solve_products,
+)
+from reliab_cli.estimators.feature_selection.common.trace_minimisation import roughness, trace_problem
 from reliab_cli.numerics.graphs.neighbours import laplacian, neighbour_graph
 from reliab_cli.utils.arrays import Floats, Matrix
 from reliab_cli.utils.cost import Cost
 
 
-def msmfs_rounds(
+def msmfs_iterations(
     X: Floats,
     views: Sequence[slice],
     laplacians: Sequence[Matrix],
@@ -30,10 +35,10 @@ def msmfs_rounds(
     lambda1: float,
     lambda2: float,
     whiten: bool,
-) -> Iterator[Round]:
+) -> Iterator[Iteration]:
     """Descend Σ_v √Tr(PᵀXᵀL_vXP) + λ₁‖P‖₂,₁ + λ₂ Σ_v ‖P^v‖_F, subject to PᵀP = I or PᵀXᵀXP = n·I.
 
-    X: (n, d), centred. P: (d, c), and P^v its rows for view v. A round replaces each root by its tangent.
+    X: (n, d), centred. P: (d, c), and P^v its rows for view v. A step replaces each root by its tangent.
     """
     problem = trace_problem(X, laplacians, n_clusters)
     step = problem.whitened if whiten else problem.orthonormal
@@ -49,7 +54,9 @@ def msmfs_rounds(
         blocks = np.sqrt([np.sum(P[view] ** 2) + SMOOTHING for view in views])
         weights = 1 / (2 * roots)
         diagonal = lambda1 / (2 * rows) + np.repeat(lambda2 / (2 * blocks), widths)
-        yield Round(P, weights / weights.sum(), roots.sum() + lambda1 * rows.sum() + lambda2 * blocks.sum())
+        yield Iteration(
+            P, weights / weights.sum(), roots.sum() + lambda1 * rows.sum() + lambda2 * blocks.sum()
+        )
 
 
 class MSMFS(RankingSelector):
@@ -73,9 +80,9 @@ class MSMFS(RankingSelector):
     n_neighbors : int, default=5
         Neighbours of each sample in each view's graph.
     max_iter : int, default=20
-        The most rounds.
+        The maximum number of iterations.
     tol : float, default=1e-4
-        Stop once the objective changes by no more than this share of its value.
+        Stop once the objective changes by no more than this fraction of its value.
 
     Attributes
     ----------
@@ -88,9 +95,9 @@ class MSMFS(RankingSelector):
     view_weights_ : ndarray of shape (n_views,)
         Larger for a view on whose graph XP is smoother. They sum to 1.
     objective_history_ : ndarray of shape (n_iter_,)
-        The objective after each round.
+        The objective after each iteration.
     n_iter_ : int
-        Rounds run.
+        The number of iterations that were run.
     n_features_in_ : int
         Columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -111,14 +118,15 @@ class MSMFS(RankingSelector):
     ((60, 2), (6, 2))
     """
 
-    _rules = RankingSelector._rules | {
-        "n_clusters": COUNT,
-        "view_sizes": WIDTHS,
-        "lambda1": POSITIVE,
-        "lambda2": NOT_NEGATIVE,
-        "n_neighbors": COUNT,
-        "max_iter": COUNT,
-        "tol": NOT_NEGATIVE,
+    _parameter_constraints: ClassVar[Rules] = {
+        **RankingSelector._parameter_constraints,
+        "n_clusters": [COUNT],
+        "view_sizes": ["array-like", None],
+        "lambda1": [POSITIVE],
+        "lambda2": [NON_NEGATIVE],
+        "n_neighbors": [COUNT],
+        "max_iter": [COUNT],
+        "tol": [NON_NEGATIVE],
     }
     _whiten = False
 
@@ -145,7 +153,9 @@ class MSMFS(RankingSelector):
 
     def _fit_cost(self, n: int, d: int) -> Cost:
         squares = (5 + (1 if self.view_sizes is None else len(self.view_sizes))) * min(n, d) ** 2
-        return counted(graph_products(n, d) + self.max_iter * solve_products(n, d), 5 * n * d + squares)
+        return operation_cost(
+            graph_products(n, d) + self.max_iter * solve_products(n, d), 5 * n * d + squares
+        )
 
     def _graph(self, view: Floats) -> Matrix:
         return neighbour_graph(view, self.n_neighbors)
@@ -153,7 +163,7 @@ class MSMFS(RankingSelector):
     def _learn(self, X: Floats, views: list[slice]) -> None:
         X = X - X.mean(axis=0)
         laplacians = [laplacian(self._graph(X[:, view])) for view in views]
-        rounds = msmfs_rounds(
+        iterations = msmfs_iterations(
             X,
             views,
             laplacians,
@@ -162,10 +172,10 @@ class MSMFS(RankingSelector):
             lambda2=self.lambda2,
             whiten=self._whiten,
         )
-        last, self.objective_history_ = settle(rounds, self.max_iter, self.tol)
+        last, self.objective_history_ = run_to_convergence(iterations, self.max_iter, self.tol)
         self.n_iter_ = len(self.objective_history_)
-        self.projection_ = spread(last.matrix, self._varies)
-        self.view_weights_ = spread(last.view_weights, self._view_varies)
+        self.projection_ = expand_rows(last.matrix, self._varies)
+        self.view_weights_ = expand_rows(last.view_weights, self._view_varies)
         self._scores = last.scores()
 
 
@@ -190,9 +200,9 @@ class WhitenedMSMFS(MSMFS):
     n_neighbors : int, default=5
         Neighbours of each sample in each view's graph.
     max_iter : int, default=20
-        The most rounds.
+        The maximum number of iterations.
     tol : float, default=1e-4
-        Stop once the objective changes by no more than this share of its value.
+        Stop once the objective changes by no more than this fraction of its value.
 
     Attributes
     ----------
@@ -205,9 +215,9 @@ class WhitenedMSMFS(MSMFS):
     view_weights_ : ndarray of shape (n_views,)
         Larger for a view on whose graph XP is smoother. They sum to 1.
     objective_history_ : ndarray of shape (n_iter_,)
-        The objective after each round.
+        The objective after each iteration.
     n_iter_ : int
-        Rounds run.
+        The number of iterations that were run.
     n_features_in_ : int
         Columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -228,7 +238,10 @@ class WhitenedMSMFS(MSMFS):
     array([1, 4])
     """
 
-    _rules = MSMFS._rules | {"metric": one_of("cosine", "euclidean")}
+    _parameter_constraints: ClassVar[Rules] = {
+        **MSMFS._parameter_constraints,
+        "metric": [one_of("cosine", "euclidean")],
+    }
     _whiten = True
 
     def __init__(

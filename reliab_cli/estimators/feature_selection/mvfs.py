@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reliab_cli.estimators.feature_selection.common.projections import roughness
-from reliab_cli.estimators.feature_selection.common.pseudolabels import (
+from reliab_cli.estimators.feature_selection.common.pseudo_labels import (
     PseudoLabelSelector,
-    update_labels,
-    weighted_ridge,
+    update_pseudo_labels,
 )
-from reliab_cli.estimators.feature_selection.common.reweighting import Round, row_norms
+from reliab_cli.estimators.feature_selection.common.reweighting import Iteration, row_norms
+from reliab_cli.estimators.feature_selection.common.ridge_solvers import weighted_ridge
+from reliab_cli.estimators.feature_selection.common.trace_minimisation import roughness
 from reliab_cli.utils.arrays import Floats, Matrix
 
 
 def zeroing_penalty(X: Floats, F: Floats) -> float:
-    """The smallest β at which W = 0 minimises ‖XW + b - F‖² + β‖W‖₂,₁, for a centred X."""
+    """Find the least β at which W = 0 minimises ‖XW + b - F‖² + β‖W‖₂,₁, for a centred X."""
     return float(2 * row_norms(X.T @ F).max())
 
 
@@ -36,13 +36,13 @@ class MVFS(PseudoLabelSelector):
     alpha : float, default=1.0
         Weight of the regression. It has next to no effect, because F stays near its start.
     beta : float, default=0.3
-        The ℓ2,1 penalty, as a share of the smallest β that drops every feature.
+        The ℓ2,1 penalty, as a fraction of the smallest β that drops every feature.
     n_neighbors : int, default=5
         Neighbours of each sample in each view's graph.
     max_iter : int, default=20
-        The most rounds.
+        The maximum number of iterations.
     tol : float, default=1e-4
-        Stop once the objective changes by no more than this share of its value.
+        Stop once the objective changes by no more than this fraction of its value.
     random_state : int, RandomState instance or None, default=0
         Seeds the spectral clustering from which F starts.
 
@@ -55,9 +55,9 @@ class MVFS(PseudoLabelSelector):
     view_weights_ : ndarray of shape (n_views,)
         Equal for all views that are not constant. They sum to 1.
     objective_history_ : ndarray of shape (n_iter_,)
-        The objective after each round, without the penalty that holds FᵀF = I.
+        The objective after each iteration, without the penalty that holds FᵀF = I.
     n_iter_ : int
-        Rounds run.
+        The number of iterations that were run.
     n_features_in_ : int
         Columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -77,15 +77,19 @@ class MVFS(PseudoLabelSelector):
     array([1, 4])
     """
 
-    def _rounds(self, X: Floats, views: list[slice], laplacians: list[Matrix], F: Floats) -> Iterator[Round]:
+    def _iterations(
+        self, X: Floats, views: list[slice], laplacians: list[Matrix], F: Floats
+    ) -> Iterator[Iteration]:
         beta = self.beta * zeroing_penalty(X, F)
         weights = np.full(len(views), 1 / len(views))
         equal, diagonal = np.ones(len(X)), np.ones(X.shape[1])
         while True:
             fits = [weighted_ridge(X[:, view], F, equal, beta * diagonal[view]) for view in views]
             W, fitted = np.vstack([W_v for W_v, _ in fits]), np.stack([values for _, values in fits])
-            F = update_labels(F, laplacians, weights, fitted.mean(axis=0), self.alpha * equal)
+            F = update_pseudo_labels(F, laplacians, weights, fitted.mean(axis=0), self.alpha * equal)
             rows = row_norms(W)
             diagonal = 1 / (2 * rows)
             regression = np.sum((fitted - F) ** 2) + beta * rows.sum()
-            yield Round(W, weights, (roughness(F, laplacians).sum() + self.alpha * regression) / len(views))
+            yield Iteration(
+                W, weights, (roughness(F, laplacians).sum() + self.alpha * regression) / len(views)
+            )

@@ -1,21 +1,26 @@
 """NDFS: nonnegative discriminative feature selection."""
 
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 import numpy as np
 
-from reliab_cli.estimators.feature_selection.common.base import SingleViewSelector
-from reliab_cli.estimators.feature_selection.common.costs import counted, graph_products, solve_products
-from reliab_cli.estimators.feature_selection.common.parameters import COUNT, POSITIVE, SEED
-from reliab_cli.estimators.feature_selection.common.regression import ridge_problem
+from reliab_cli.estimators.constraints import COUNT, POSITIVE, Rules
+from reliab_cli.estimators.feature_selection.common.pseudo_labels import spectral_indicator
 from reliab_cli.estimators.feature_selection.common.reweighting import (
     EPSILON,
-    Round,
+    Iteration,
     joint_history,
     row_norms,
-    settle,
+    run_to_convergence,
 )
-from reliab_cli.estimators.feature_selection.common.spectral import spectral_indicator
+from reliab_cli.estimators.feature_selection.common.ridge_solvers import ridge_problem
+from reliab_cli.estimators.feature_selection.common.selector_base import (
+    SingleViewSelector,
+    graph_products,
+    operation_cost,
+    solve_products,
+)
 from reliab_cli.numerics.graphs.neighbours import neighbour_graph, normalised_laplacian
 from reliab_cli.utils.arrays import Floats, Matrix
 from reliab_cli.utils.cost import Cost
@@ -23,9 +28,9 @@ from reliab_cli.utils.cost import Cost
 OFFSET = 0.02  # added to the first F, because a multiplicative update never leaves zero
 
 
-def ndfs_rounds(
+def ndfs_iterations(
     X: Floats, N: Matrix, F: Floats, *, alpha: float, beta: float, gamma: float
-) -> Iterator[Round]:
+) -> Iterator[Iteration]:
     """Descend ⟨F, NF⟩ + α(‖XW - F‖² + β‖W‖₂,₁) + γ/4·‖FᵀF - I‖², from F (n, c). X: (n, d). W: (d, c).
 
     With the ℓ2,1 term reweighted, the best W leaves ⟨F, MF⟩ for M = N + αR, and that is what is recorded.
@@ -40,7 +45,7 @@ def ndfs_rounds(
         F = F * (gamma * F + EPSILON) / (MF + gamma * F @ (F.T @ F) + EPSILON)
         F /= row_norms(F.T, EPSILON)
         penalty = gamma / 4 * np.sum((F.T @ F - np.eye(F.shape[1])) ** 2)
-        yield Round(W, np.ones(1), np.vdot(F, N @ F) + alpha * ridge.least_loss(F) + penalty)
+        yield Iteration(W, np.ones(1), np.vdot(F, N @ F) + alpha * ridge.least_loss(F) + penalty)
 
 
 class NDFS(SingleViewSelector):
@@ -68,7 +73,7 @@ class NDFS(SingleViewSelector):
     n_neighbors : int, default=5
         Neighbours of each sample in the graph.
     max_iter : int, default=30
-        Rounds. All are run: the method has no stopping rule.
+        Iterations. All are run: the method has no stopping rule.
     random_state : int, RandomState instance or None, default=0
         Seeds the spectral clustering from which F starts.
 
@@ -79,10 +84,10 @@ class NDFS(SingleViewSelector):
     ranking_ : ndarray of shape (n_features,)
         Column numbers, best first. Constant columns come last.
     objective_history_ : ndarray of shape (n_iter_,)
-        The reweighted objective with its penalty on FᵀF - I, after each round; under separation, the sum
+        The reweighted objective with its penalty on FᵀF - I, after each iteration; under separation, the sum
         over the views. The first values are nearly all penalty, and it may rise.
     n_iter_ : int
-        Rounds run.
+        The number of iterations that were run.
     n_features_in_ : int
         Columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -103,14 +108,15 @@ class NDFS(SingleViewSelector):
     array([1, 4])
     """
 
-    _rules = SingleViewSelector._rules | {
-        "n_clusters": COUNT,
-        "alpha": POSITIVE,
-        "beta": POSITIVE,
-        "gamma": POSITIVE,
-        "n_neighbors": COUNT,
-        "max_iter": COUNT,
-        "random_state": SEED,
+    _parameter_constraints: ClassVar[Rules] = {
+        **SingleViewSelector._parameter_constraints,
+        "n_clusters": [COUNT],
+        "alpha": [POSITIVE],
+        "beta": [POSITIVE],
+        "gamma": [POSITIVE],
+        "n_neighbors": [COUNT],
+        "max_iter": [COUNT],
+        "random_state": ["random_state"],
     }
 
     def __init__(
@@ -139,21 +145,21 @@ class NDFS(SingleViewSelector):
         self.random_state = random_state
 
     def _fit_cost(self, n: int, d: int) -> Cost:
-        rounds = self.max_iter * solve_products(n, d) / 2
-        return counted(graph_products(n, d) + rounds, 5 * n * d + 3 * min(n, d) ** 2)
+        iterations = self.max_iter * solve_products(n, d) / 2
+        return operation_cost(graph_products(n, d) + iterations, 5 * n * d + 3 * min(n, d) ** 2)
 
     def _learn(self, X: Floats, views: list[slice]) -> None:
         super()._learn(X, views)
         self.objective_history_ = joint_history([history for _, history in self._learned])
         self.n_iter_ = len(self.objective_history_)
 
-    def _learn_part(self, X: Floats) -> tuple[Round, Floats]:
+    def _learn_part(self, X: Floats) -> tuple[Iteration, Floats]:
         graph = neighbour_graph(X, self.n_neighbors)
         F = spectral_indicator(graph, self.n_clusters, self.random_state) + OFFSET
-        rounds = ndfs_rounds(
+        iterations = ndfs_iterations(
             X, normalised_laplacian(graph), F, alpha=self.alpha, beta=self.beta, gamma=self.gamma
         )
-        return settle(rounds, self.max_iter, tol=None)
+        return run_to_convergence(iterations, self.max_iter, tol=None)
 
-    def _score_part(self, learned: tuple[Round, Floats], count: int) -> Floats:
+    def _score_part(self, learned: tuple[Iteration, Floats], count: int) -> Floats:
         return learned[0].scores()

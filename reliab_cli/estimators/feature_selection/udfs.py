@@ -1,15 +1,26 @@
 """UDFS: unsupervised discriminative feature selection."""
 
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.estimators.feature_selection.common.base import SingleViewSelector, spread
-from reliab_cli.estimators.feature_selection.common.costs import counted, graph_products, solve_products
-from reliab_cli.estimators.feature_selection.common.parameters import COUNT, NOT_NEGATIVE, POSITIVE
-from reliab_cli.estimators.feature_selection.common.projections import roughness, trace_problem
-from reliab_cli.estimators.feature_selection.common.reweighting import Round, joint_history, row_norms, settle
+from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, Rules
+from reliab_cli.estimators.feature_selection.common.reweighting import (
+    Iteration,
+    joint_history,
+    row_norms,
+    run_to_convergence,
+)
+from reliab_cli.estimators.feature_selection.common.selector_base import (
+    SingleViewSelector,
+    expand_rows,
+    graph_products,
+    operation_cost,
+    solve_products,
+)
+from reliab_cli.estimators.feature_selection.common.trace_minimisation import roughness, trace_problem
 from reliab_cli.numerics.graphs.neighbours import nearest_neighbours
 from reliab_cli.utils.arrays import Floats, Matrix
 from reliab_cli.utils.cost import Cost
@@ -18,7 +29,7 @@ LOCAL_RIDGE = 0.1
 
 
 def local_discriminant(X: Floats, n_neighbors: int) -> sparse.csr_array:
-    """G (n, n): the sum of H(ZZᵀ + 0.1·I)⁻¹H, where Z is a sample and its neighbours, centred by H."""
+    """Build G (n, n), the sum of H(ZZᵀ + 0.1·I)⁻¹H, where Z is a sample and its neighbours, centred by H."""
     patches = np.column_stack([np.arange(len(X)), nearest_neighbours(X, n_neighbors)[1]])
     size = patches.shape[1]
     H = np.eye(size) - 1 / size
@@ -31,7 +42,7 @@ def local_discriminant(X: Floats, n_neighbors: int) -> sparse.csr_array:
     return sparse.csr_array((blocks.ravel(), (rows.ravel(), columns.ravel())), shape=(len(X), len(X)))
 
 
-def udfs_rounds(X: Floats, G: Matrix, n_clusters: int, gamma: float) -> Iterator[Round]:
+def udfs_iterations(X: Floats, G: Matrix, n_clusters: int, gamma: float) -> Iterator[Iteration]:
     """Descend Tr(PᵀXᵀGXP) + γ‖P‖₂,₁ subject to PᵀP = I. X: (n, d), centred. P: (d, c)."""
     problem = trace_problem(X, [G], n_clusters)
     weight, diagonal = np.ones(1), np.full(X.shape[1], gamma, dtype=float)
@@ -39,7 +50,7 @@ def udfs_rounds(X: Floats, G: Matrix, n_clusters: int, gamma: float) -> Iterator
         P = problem.orthonormal(weight, diagonal)
         rows = row_norms(P)
         diagonal = gamma / (2 * rows)
-        yield Round(P, weight, roughness(X @ P, [G])[0] + gamma * rows.sum())
+        yield Iteration(P, weight, roughness(X @ P, [G])[0] + gamma * rows.sum())
 
 
 class UDFS(SingleViewSelector):
@@ -62,9 +73,9 @@ class UDFS(SingleViewSelector):
     n_neighbors : int, default=5
         Other samples in each sample's neighbourhood.
     max_iter : int, default=20
-        The most rounds.
+        The maximum number of iterations.
     tol : float, default=1e-4
-        Stop once the objective changes by no more than this share of its value.
+        Stop once the objective changes by no more than this fraction of its value.
 
     Attributes
     ----------
@@ -75,9 +86,9 @@ class UDFS(SingleViewSelector):
     projection_ : ndarray of shape (n_features, n_components)
         P, with at most `n_clusters` columns; under separation, the views' own, one below the other.
     objective_history_ : ndarray of shape (n_iter_,)
-        The objective after each round; under separation, the sum over the views.
+        The objective after each iteration; under separation, the sum over the views.
     n_iter_ : int
-        Rounds run.
+        The number of iterations that were run.
     n_features_in_ : int
         Columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -97,12 +108,13 @@ class UDFS(SingleViewSelector):
     ((60, 2), (6, 2))
     """
 
-    _rules = SingleViewSelector._rules | {
-        "n_clusters": COUNT,
-        "gamma": POSITIVE,
-        "n_neighbors": COUNT,
-        "max_iter": COUNT,
-        "tol": NOT_NEGATIVE,
+    _parameter_constraints: ClassVar[Rules] = {
+        **SingleViewSelector._parameter_constraints,
+        "n_clusters": [COUNT],
+        "gamma": [POSITIVE],
+        "n_neighbors": [COUNT],
+        "max_iter": [COUNT],
+        "tol": [NON_NEGATIVE],
     }
 
     def __init__(
@@ -127,7 +139,7 @@ class UDFS(SingleViewSelector):
         self.tol = tol
 
     def _fit_cost(self, n: int, d: int) -> Cost:
-        return counted(
+        return operation_cost(
             graph_products(n, d) + self.max_iter * solve_products(n, d), 5 * n * d + 6 * min(n, d) ** 2
         )
 
@@ -136,15 +148,15 @@ class UDFS(SingleViewSelector):
         projections = [last.matrix for last, _ in self._learned]
         width = max(P.shape[1] for P in projections)
         stacked = np.vstack([np.pad(P, ((0, 0), (0, width - P.shape[1]))) for P in projections])
-        self.projection_ = spread(stacked, self._varies)
+        self.projection_ = expand_rows(stacked, self._varies)
         self.objective_history_ = joint_history([history for _, history in self._learned])
         self.n_iter_ = len(self.objective_history_)
 
-    def _learn_part(self, X: Floats) -> tuple[Round, Floats]:
+    def _learn_part(self, X: Floats) -> tuple[Iteration, Floats]:
         G = local_discriminant(X, self.n_neighbors)
-        return settle(
-            udfs_rounds(X - X.mean(axis=0), G, self.n_clusters, self.gamma), self.max_iter, self.tol
+        return run_to_convergence(
+            udfs_iterations(X - X.mean(axis=0), G, self.n_clusters, self.gamma), self.max_iter, self.tol
         )
 
-    def _score_part(self, learned: tuple[Round, Floats], count: int) -> Floats:
+    def _score_part(self, learned: tuple[Iteration, Floats], count: int) -> Floats:
         return learned[0].scores()

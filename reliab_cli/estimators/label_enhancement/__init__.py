@@ -1,1 +1,1 @@
-"""Label enhancement: from 0/1 labels to degrees of importance."""
+"""Label enhancement: recovering each row's label distribution from its 0/1 labels."""

@@ -11,17 +11,17 @@ from reliab_cli.numerics.design import for_distances
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.cost import Cost
 
-_BLOCK_CELLS = 2**21
-_ROUNDING = 1e-11  # distances that differ by less than this share are tied
+_BLOCK_ENTRIES = 2**21
+_ROUNDING = 1e-11  # distances that differ by less than this fraction are tied
 
 
 def distance_blocks(X: sparse.csr_array) -> Iterator[tuple[slice, Floats]]:
-    """Some rows, and their squared distances to all rows. The caller may overwrite a block."""
+    """Yield blocks of rows, with their squared distances to all rows. The caller may overwrite a block."""
     (points,), n = for_distances(X), X.shape[0]
     norms = row_norms(points, squared=True)
-    turned = points.T if isinstance(points, np.ndarray) else points.T.tocsr()
-    for rows in gen_batches(n, max(1, _BLOCK_CELLS // n)):
-        block = safe_sparse_dot(-2 * points[rows], turned, dense_output=True)
+    transposed = points.T if isinstance(points, np.ndarray) else points.T.tocsr()
+    for rows in gen_batches(n, max(1, _BLOCK_ENTRIES // n)):
+        block = safe_sparse_dot(-2 * points[rows], transposed, dense_output=True)
         block += norms[rows, None]
         block += norms
         np.fill_diagonal(block[:, rows], 0)
@@ -29,9 +29,9 @@ def distance_blocks(X: sparse.csr_array) -> Iterator[tuple[slice, Floats]]:
 
 
 def nearest_rows(X: sparse.csr_array, count: int) -> tuple[Floats, Ints]:
-    """Squared distances to, and numbers of, each row's nearest other rows: both (n, min(count, n - 1)).
+    """Find each row's nearest other rows. Return squared distances and indices, (n, min(count, n - 1)).
 
-    Ties go to the lower number, which scikit-learn's searches do not promise. The numbers ascend.
+    Ties go to the lower index, which scikit-learn's searches do not promise. A row's indices ascend.
     """
     count, distances, numbers = min(count, X.shape[0] - 1), [], []
     for rows, block in distance_blocks(X):
@@ -48,5 +48,5 @@ def nearest_rows(X: sparse.csr_array, count: int) -> tuple[Floats, Ints]:
 
 
 def distances_cost(n: int, d: int) -> Cost:
-    """Of one pass over all pairs of rows."""
-    return Cost(n * n * (1e-8 + 5e-11 * d), 40 * n * d + 32 * min(n * n, _BLOCK_CELLS))
+    """Estimate the cost of one pass over all pairs of rows."""
+    return Cost(n * n * (1e-8 + 5e-11 * d), 40 * n * d + 32 * min(n * n, _BLOCK_ENTRIES))

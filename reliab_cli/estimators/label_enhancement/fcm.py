@@ -8,7 +8,7 @@ from sklearn.metrics import euclidean_distances
 from sklearn.utils import check_random_state
 
 from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, Rules
-from reliab_cli.estimators.label_enhancement.base import Enhancer, normalised
+from reliab_cli.estimators.label_enhancement.enhancer_base import Enhancer, normalised
 from reliab_cli.numerics.design import for_distances
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.cost import Cost
@@ -16,7 +16,7 @@ from reliab_cli.utils.cost import Cost
 _LEAST_SQUARED_DISTANCE = 1e-12
 
 
-class FuzzyDegrees(Enhancer):
+class FuzzyEnhancer(Enhancer):
     """Cluster the rows softly, and give each row the labels of its clusters.
 
     With M the memberships from fuzzy c-means (fuzzifier 2) and A = YᵀM, label j weighs maxₖ MᵢₖAⱼₖ in row i.
@@ -25,10 +25,10 @@ class FuzzyDegrees(Enhancer):
     Parameters
     ----------
     n_clusters : int, default=50
-        At most as many as there are rows are used. This number, and the way from M to the degrees, were
-        chosen to come near the published figures.
+        At most as many as there are rows are used. This number, and the way from M to the distribution,
+        were chosen to come near the published figures.
     max_iter : int, default=100
-        The most rounds of c-means.
+        The maximum number of iterations of c-means.
     tol : float, default=1e-5
         Stop once no membership moves by this much.
     random_state : int, RandomState or None, default=None
@@ -67,12 +67,12 @@ class FuzzyDegrees(Enhancer):
         return np.column_stack([(M * affinities).max(axis=1) for affinities in Y.T @ M])
 
     def _fit_cost(self, n: int, d: int, q: int) -> Cost:
-        cells = n * min(self.n_clusters, n)
-        return Cost(cells * (self.max_iter * (1e-8 + 1e-10 * d) + 2e-9 * q), 40 * (n * d + cells))
+        entries = n * min(self.n_clusters, n)
+        return Cost(entries * (self.max_iter * (1e-8 + 1e-10 * d) + 2e-9 * q), 40 * (n * d + entries))
 
 
 def fuzzy_memberships(X: sparse.csr_array, memberships: Floats, max_iter: int, tol: float) -> Floats:
-    """Fuzzy c-means with the fuzzifier 2, from these memberships (n, c)."""
+    """Run fuzzy c-means with the fuzzifier 2, starting from these memberships (n, c)."""
     (points,) = for_distances(X)
     for _ in range(max_iter):
         previous, centres = memberships, normalised(memberships.T**2) @ points

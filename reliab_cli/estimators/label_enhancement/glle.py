@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 
 from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, Rules
-from reliab_cli.estimators.label_enhancement.base import Enhancer
 from reliab_cli.estimators.label_enhancement.distances import distance_blocks, distances_cost, nearest_rows
+from reliab_cli.estimators.label_enhancement.enhancer_base import Enhancer
 from reliab_cli.numerics.graphs.neighbours import laplacian, link_neighbours
 from reliab_cli.numerics.graphs.propagation import GRAPH_BYTES
 from reliab_cli.utils.arrays import Bools, Floats
@@ -27,7 +27,7 @@ class GLLE(Enhancer):
     """Fit a kernel model to the labels that is smooth over the neighbour graph, and stop early.
 
     On z-scored features, Z = [K, 1]Θ is moved towards the minimum of ‖Z − Y‖² + λ tr(ZᵀGZ), where G is the
-    graph's Laplacian and K a Gaussian kernel as wide as the mean distance. The degrees are softmax(Z). This
+    graph's Laplacian and K a Gaussian kernel as wide as the mean distance. The result is softmax(Z). This
     follows the authors' released code, which has no term for label correlations. It takes up to 20,000 rows.
 
     Parameters
@@ -108,7 +108,7 @@ class GLLE(Enhancer):
 
 
 def mean_width_kernel(X: sparse.csr_array) -> Floats:
-    """exp(−dist² / 2m²) between all rows, with m the mean distance of different rows."""
+    """Compute exp(−dist² / 2m²) between all rows, with m the mean distance of different rows."""
     n, total = X.shape[0], 0.0
     K = np.empty((n, n))
     for rows, block in distance_blocks(X):
@@ -119,7 +119,7 @@ def mean_width_kernel(X: sparse.csr_array) -> Floats:
 
 
 def loss_and_gradient(theta: Floats, K: Floats, Y: Floats, penalty: sparse.csr_array) -> tuple[float, Floats]:
-    """‖Z − Y‖² + Σ Z ∘ (Z · penalty) and its gradient, with a row a label, as BLAS multiplies fastest.
+    """Compute ‖Z − Y‖² + Σ Z ∘ (Z · penalty) and its gradient. Labels are rows, which is faster in BLAS.
 
     theta and the gradient: (q, n + 1) flattened, the intercepts last. Y: (q, n). K and penalty: symmetric.
     """

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.estimators.constraints import POSITIVE, Rules
-from reliab_cli.estimators.label_enhancement.base import Enhancer
 from reliab_cli.estimators.label_enhancement.distances import distance_blocks, distances_cost
+from reliab_cli.estimators.label_enhancement.enhancer_base import Enhancer
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.cost import Cost
 
 
-class KernelDegrees(Enhancer):
+class KernelEnhancer(Enhancer):
     """Weigh a relevant label by how near the row is to the centre of that label's rows, in kernel space.
 
     With s the squared distance to that centre and ρ the largest s among the label's rows, the weight is
@@ -43,11 +43,11 @@ class KernelDegrees(Enhancer):
         self.delta = delta
 
     def _weights(self, X: sparse.csr_array, Y: Bools) -> Floats:
-        shares = Y / np.maximum(Y.sum(axis=0), 1)
+        centre_weights = Y / np.maximum(Y.sum(axis=0), 1)
         to_centre = np.concatenate(
-            [np.exp(-block / 2) @ shares for _, block in distance_blocks(X / self.sigma)]
+            [np.exp(-block / 2) @ centre_weights for _, block in distance_blocks(X / self.sigma)]
         )
-        squared = Y * np.maximum(1 - 2 * to_centre + (shares * to_centre).sum(axis=0), 0)
+        squared = Y * np.maximum(1 - 2 * to_centre + (centre_weights * to_centre).sum(axis=0), 0)
         return Y * (1 - np.sqrt(squared / (squared.max(axis=0) + self.delta)))
 
     def _fit_cost(self, n: int, d: int, q: int) -> Cost:

@@ -5,19 +5,19 @@ from typing import ClassVar
 from scipy import sparse
 
 from reliab_cli.estimators.constraints import BELOW_ONE, COUNT, POSITIVE, Rules
-from reliab_cli.estimators.label_enhancement.base import Enhancer
 from reliab_cli.estimators.label_enhancement.distances import distances_cost
+from reliab_cli.estimators.label_enhancement.enhancer_base import Enhancer
 from reliab_cli.estimators.multilabel.common.spreading import importance_degrees
 from reliab_cli.numerics.graphs.propagation import GRAPH_BYTES
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.cost import Cost
 
 
-class PropagatedDegrees(Enhancer):
+class PropagationEnhancer(Enhancer):
     """Spread the labels over a graph of all rows, on the features as they are.
 
-    With W = exp(−dist² / 2σ²) between different rows, D its row sums and P = D^−½ W D^−½, the degrees are the
-    rows of (1 − α)(I − αP)⁻¹Y, each divided by its sum.
+    With W = exp(−dist² / 2σ²) between different rows, D its row sums and P = D^−½ W D^−½, the distributions
+    are the rows of (1 − α)(I − αP)⁻¹Y, each divided by its sum.
 
     Parameters
     ----------
@@ -70,8 +70,8 @@ class PropagatedDegrees(Enhancer):
         return Cost(seconds, once.bytes + min(8 * links, GRAPH_BYTES))
 
 
-class ReliabDegrees(PropagatedDegrees):
-    """RELIAB's own degrees, without its virtual label: `lp` after each feature is mapped to [0, 1].
+class ReliabEnhancer(PropagationEnhancer):
+    """Compute RELIAB's importance degrees without its virtual label: `lp` on features mapped to [0, 1].
 
     Parameters
     ----------

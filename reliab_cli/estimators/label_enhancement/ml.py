@@ -7,14 +7,14 @@ from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
 from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, Rules
-from reliab_cli.estimators.label_enhancement.base import Enhancer
 from reliab_cli.estimators.label_enhancement.distances import distances_cost, nearest_rows
+from reliab_cli.estimators.label_enhancement.enhancer_base import Enhancer
 from reliab_cli.numerics.design import as_dense, for_distances
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.cost import Cost
 
 
-class ManifoldDegrees(Enhancer):
+class ManifoldEnhancer(Enhancer):
     """Find label values that neighbours reconstruct as they do the features.
 
     W holds the weights with which each row's neighbours best add up to it. For each label, u minimises
@@ -26,7 +26,7 @@ class ManifoldDegrees(Enhancer):
     n_neighbors : int, default=None
         The rows that reconstruct each row. None means one more than there are labels.
     ridge : float, default=0.01
-        Steadies the weights, as a share of the trace of the neighbours' Gram matrix.
+        Regularises the weights, as a fraction of the trace of the neighbours' Gram matrix.
     floor : float, default=0.01
         The weight of a row's lowest label. It and `ridge` were chosen to come near the published figures,
         for want of the paper's own.
@@ -76,7 +76,7 @@ class ManifoldDegrees(Enhancer):
 
 
 def reconstruction_weights(X: sparse.csr_array, n_neighbors: int, ridge: float) -> sparse.csr_array:
-    """(n, n): row i has the weights, which sum to 1, of row i's nearest other rows."""
+    """Find the weights (n, n), summing to 1 in each row, with which its neighbours best reconstruct a row."""
     (points,), (_, neighbours) = for_distances(X), nearest_rows(X, n_neighbors)
     n, count = neighbours.shape
     weights = np.ones((n, count))
@@ -91,12 +91,12 @@ def reconstruction_weights(X: sparse.csr_array, n_neighbors: int, ridge: float) 
 
 
 def label_values(residual: sparse.csr_array, relevant: Bools, max_iter: int) -> Floats:
-    """The u (n,) of least ‖residual · u‖² that is at least 1 where `relevant`, and at most −1 elsewhere."""
-    signs, turned = np.where(relevant, 1.0, -1.0), residual.T.tocsr()
+    """Minimise ‖residual · u‖² over u (n,), with u ≥ 1 where `relevant` and u ≤ −1 elsewhere."""
+    signs, transposed = np.where(relevant, 1.0, -1.0), residual.T.tocsr()
 
     def loss_and_gradient(sizes: Floats) -> tuple[float, Floats]:
         errors = residual @ (signs * sizes)
-        return float(errors @ errors), 2 * signs * (turned @ errors)
+        return float(errors @ errors), 2 * signs * (transposed @ errors)
 
     options = {"ftol": 1e-12, "gtol": 1e-6, "maxiter": max_iter}
     start = np.ones(len(signs))

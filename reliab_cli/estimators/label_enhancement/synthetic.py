@@ -1,4 +1,4 @@
-"""The data of Table II of the RELIAB paper: points from Gaussians, whose true degrees are known."""
+"""The data of Table II of the RELIAB paper: points from Gaussians, with known label distributions."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ class Draw(NamedTuple):
 
 
 def draw_gaussians(n_instances: int, n_labels: int, seed: int) -> Draw:
-    """A Gaussian in the plane for each label. A point's degrees are the posteriors of the Gaussians.
+    """Draw points from one Gaussian in the plane per label. A point's distribution is their posterior.
 
     Its relevant labels are those at least as likely as the one that it was drawn from.
     """

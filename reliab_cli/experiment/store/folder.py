@@ -1,6 +1,7 @@
-"""A folder that we share with its owner: only what we recorded writing, and is unchanged, is ours to replace.
+"""Writing into a folder that may also hold the user's files.
 
-Anything else that is in the way is moved to earlier/N/, with a notice.
+A file is replaced only if the folder's record has its hash. Anything else that is in the way is moved to
+earlier/N/, with a notice.
 """
 
 import hashlib
@@ -23,14 +24,17 @@ _MOST_NAMED = 6
 
 
 class SharedFolder:
-    """Names are relative, with forward slashes. All that one object sets aside goes to one earlier/N/."""
+    """A folder in which reliab chooses the file names, with a record of the files that it wrote.
+
+    Names are relative, with forward slashes. All that one object sets aside goes to one earlier/N/.
+    """
 
     def __init__(self, path: Path, say: Callable[[str], None], record: str = RECORD) -> None:
         self.path, self.say, self.record = path, say, record
 
     @cached_property
-    def attic(self) -> Path:
-        """A new earlier/N, after the last that there is."""
+    def backup_folder(self) -> Path:
+        """Create earlier/N, numbered after the last one that exists."""
         earlier = self.path / "earlier"
         with self._moving(earlier):
             earlier.mkdir(parents=True, exist_ok=True)
@@ -42,7 +46,7 @@ class SharedFolder:
         return earlier / str(number)
 
     def recorded(self) -> dict[str, list[str]] | None:
-        """Each file that we wrote, with its hash (two while it is being replaced). None without a record."""
+        """Read the record: each file's hash (two while it is being replaced). None without a record."""
         try:
             record = json.loads((self.path / self.record).read_bytes())
             files = {name: hashes.split() for name, hashes in record["files"].items() if _is_inside(name)}
@@ -53,18 +57,21 @@ class SharedFolder:
         return None
 
     def is_intact(self) -> bool:
-        """Whether there are recorded files, and all are as we left them."""
+        """Tell whether there are recorded files, and all are unchanged."""
         files = self.recorded()
         return bool(files) and all(self._hash(name) in hashes for name, hashes in (files or {}).items())
 
     def add(self, files: Mapping[str, bytes]) -> None:
-        """Write `files`, and leave our others as they are."""
+        """Write `files`, and keep the other recorded files."""
         self.publish(files, spared={*(self.recorded() or ())} - files.keys())
 
     def publish(
         self, files: Mapping[str, bytes], outdated: Iterable[str] = (), spared: Iterable[str] = ()
     ) -> None:
-        """Make `files` all that is ours here. outdated: unrecorded files that would contradict them."""
+        """Write `files`, and delete the other recorded files, except those that are `spared`.
+
+        outdated: unrecorded files that would contradict the new ones, and so are set aside.
+        """
         recorded = self.recorded()
         new = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
         old = dict(recorded or {})
@@ -90,10 +97,10 @@ class SharedFolder:
             self._record(kept | new)
 
     def set_aside(self, names: Iterable[str], why: str) -> None:
-        """Move those of the files that exist to the attic, and say so."""
+        """Move those of the files that exist to the backup folder, and say so."""
         present = [name for name in dict.fromkeys(names) if name != "." and lexists(self.path / name)]
         for name in present:
-            target = self.attic / name
+            target = self.backup_folder / name
             while lexists(target):
                 target = target.with_name(f"{target.stem}-again{target.suffix}")
             with self._moving(self.path / name):
@@ -102,7 +109,7 @@ class SharedFolder:
         if present:
             more = len(present) - _MOST_NAMED
             named = listed([*present[:_MOST_NAMED], *[f"{more} more"] * (more > 0)])
-            self.say(f"Moved {named}, {why}, to {self.attic}.")
+            self.say(f"Moved {named}, {why}, to {self.backup_folder}.")
 
     def _hash(self, name: str) -> str | None:
         path = self.path / name
@@ -137,5 +144,5 @@ def write_if_changed(content: bytes, path: Path) -> None:
 
 
 def _is_inside(name: str) -> bool:
-    """A record may come with somebody else's folder, and must not reach out of it."""
+    """Tell whether a recorded name stays inside the folder, which may have come from somebody else."""
     return not (Path(name).anchor or ".." in Path(name).parts or name in ("", "."))

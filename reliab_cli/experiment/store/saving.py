@@ -45,9 +45,12 @@ class ResultsFolder(SharedFolder):
     def keep_earlier(self, what: str = "results of other data, methods or settings") -> None:
         """Copy the sources as they were first found to a folder that `reliab tables` opens."""
         for name, content in self._first.items():
-            write_bytes(content, self.attic / name)
+            write_bytes(content, self.backup_folder / name)
         if self._first:
-            self.say(f"{self.path} held {what}. They are kept in {self.attic}, which 'reliab tables' opens.")
+            self.say(
+                f"{self.path} held {what}. They are kept in {self.backup_folder}, "
+                "which 'reliab tables' opens."
+            )
         self._first = {}
 
     def unrecorded_outputs(self) -> Iterator[str]:

@@ -10,8 +10,8 @@ from matplotlib.ticker import FuncFormatter
 
 from reliab_cli.model_selection.label_noise import at_level
 from reliab_cli.report.figures.drawing import Picture
-from reliab_cli.report.figures.looks import method_looks
 from reliab_cli.report.figures.panels import panel_grid
+from reliab_cli.report.figures.plot_styles import plot_styles
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.tables.table import metric_heading, one_line
 from reliab_cli.utils.writing import safe_filename
@@ -20,7 +20,7 @@ _MOST_MARKERS, _MOST_TICKS = 8, 5
 
 
 def curve_pictures(findings: Findings) -> Iterator[Picture]:
-    """Clustering quality against the number of selected features."""
+    """Plot the clustering scores against the number of selected features."""
     by_dataset = dict(list(findings.fresh.curves.rename(columns={"n_features": "x"}).groupby("dataset")))
     for group in findings.config.resolved_groups():
         for name in (dataset.name for dataset in group.datasets if dataset.name in by_dataset):
@@ -49,7 +49,7 @@ def noise_pictures(findings: Findings) -> Iterator[Picture]:
 
 
 def convergence_pictures(findings: Findings) -> Iterator[Picture]:
-    """Under noise, at the first level only."""
+    """Plot each method's objective by iteration. Under label noise, only the first level is drawn."""
     config = findings.config
     by_dataset = dict(list(findings.fresh.convergence.groupby("dataset")))
     for spec, name in zip(config.dataset_specs, config.datasets_at(config.levels[0]), strict=True):
@@ -63,19 +63,19 @@ def convergence_pictures(findings: Findings) -> Iterator[Picture]:
 
 
 def _draw_scores(findings: Findings, title: str, x_label: str, points: pd.DataFrame) -> Figure:
-    """points: the columns method, metric, x and mean. A line breaks where its mean is absent or infinite."""
-    looks, xs = method_looks(findings.config), np.unique(points["x"])
+    """Draw `points` (columns method, metric, x, mean). A line breaks where a mean is absent or infinite."""
+    styles, xs = plot_styles(findings.config), np.unique(points["x"])
     methods = [method for method in findings.config.method_names if method in set(points["method"])]
     metrics = [metric for metric in findings.metrics if metric.name in set(points["metric"])]
     headings = [one_line(metric_heading(m.title, m.higher_is_better)) for m in metrics or findings.metrics]
-    legend = {findings.titles[method]: looks[method] for method in methods}
+    legend = {findings.titles[method]: styles[method] for method in methods}
     figure, panels = panel_grid(title, headings, x_label, legend=legend)
     every = -(-len(xs) // _MOST_MARKERS)
     for axes, metric in zip(panels, metrics, strict=False):
         means = points[points["metric"] == metric.name].pivot(index="x", columns="method", values="mean")
         for index, (method, line) in enumerate(means.reindex(index=xs, columns=methods).items()):
             marked = (index % every, every) if line.count() > _MOST_MARKERS else None
-            axes.plot(xs, line.to_numpy(), markevery=marked, **looks[method])
+            axes.plot(xs, line.to_numpy(), markevery=marked, **styles[method])
         if len(xs) <= _MOST_TICKS:
             axes.set_xticks(xs, [f"{x:g}" for x in xs])
         else:
@@ -84,19 +84,19 @@ def _draw_scores(findings: Findings, title: str, x_label: str, points: pd.DataFr
 
 
 def _draw_objectives(findings: Findings, title: str, histories: pd.DataFrame) -> Figure:
-    looks, by_method = method_looks(findings.config), dict(list(histories.groupby("method")))
+    styles, by_method = plot_styles(findings.config), dict(list(histories.groupby("method")))
     methods = [method for method in findings.config.method_names if method in by_method]
     headings = [one_line(findings.titles[method]) for method in methods]
     figure, panels = panel_grid(title, headings or [""], "Iteration", "Objective")
     for axes, method in zip(panels, methods, strict=False):
         steps, values = by_method[method][["iteration", "objective"]].to_numpy().T
-        axes.plot(steps, values, markevery=-(-len(steps) // _MOST_MARKERS), **looks[method])
+        axes.plot(steps, values, markevery=-(-len(steps) // _MOST_MARKERS), **styles[method])
         if np.abs(values[np.isfinite(values)]).max(initial=0) >= 1e4:
             axes.yaxis.set_major_formatter(FuncFormatter(_short_number))
     return figure
 
 
 def _short_number(value: float, _position: int) -> str:
-    """As 1.25e6: a common factor above the axis would run into the panel's heading."""
+    """Format a tick as 1.25e6, since a common factor above the axis would overlap the heading."""
     text = np.format_float_scientific(value, precision=3, trim="-", exp_digits=1)
     return text.replace("e+", "e").replace("-", "\N{MINUS SIGN}") if value else "0"

@@ -6,7 +6,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from reliab_cli.report.figures.drawing import COLUMN_WIDTH, PaperFigure, Picture
-from reliab_cli.report.figures.lettering import SMALL, text_width
+from reliab_cli.report.figures.fonts import SMALL, text_width
 from reliab_cli.report.tables.table import one_line
 from reliab_cli.report.titles import Titles
 from reliab_cli.stats.comparison import POST_HOC_TESTS, Comparison, Ranking
@@ -40,7 +40,7 @@ def cd_diagram(
 
 
 def joined_ranks(ranking: Ranking, post_hoc: str) -> list[tuple[float, float]]:
-    """The best and the worst mean rank under each thick line."""
+    """Return the best and the worst mean rank under each thick line."""
     ranks = ranking.mean_ranks
     ties = [
         sorted((ranks[duel.method], ranks[duel.other]))

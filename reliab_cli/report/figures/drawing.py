@@ -14,7 +14,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from reliab_cli.report.figures.lettering import FAMILY, letter_for_pdf
+from reliab_cli.report.figures.fonts import FAMILY, replace_missing_glyphs
 
 COLUMN_WIDTH = 240  # points; figures are drawn for one column of a two-column paper
 
@@ -30,7 +30,7 @@ _STYLE: dict[Any, Any] = {
 
 
 class PaperFigure(Figure):
-    """Keeps its font settings when a user saves it, and shows in a notebook without pyplot."""
+    """A figure that keeps its font settings when a user saves it, and shows in a notebook without pyplot."""
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
         with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
@@ -43,7 +43,7 @@ class PaperFigure(Figure):
 
 @dataclass(frozen=True)
 class Picture:
-    """It is drawn when it is first asked for."""
+    """A named figure with its caption. It is drawn only when it is first needed."""
 
     name: str
     caption: str
@@ -66,7 +66,7 @@ class Picture:
         with self._style():
             figure = self.draw()
             figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-            letter_for_pdf(figure)
+            replace_missing_glyphs(figure)
             figure.savefig(pdf, format="pdf", metadata=dict.fromkeys(["CreationDate", "Creator", "Producer"]))
         return _compact(svg.getvalue()), pdf.getvalue()
 

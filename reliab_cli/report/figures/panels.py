@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from reliab_cli.report.figures.drawing import COLUMN_WIDTH, PaperFigure
-from reliab_cli.report.figures.lettering import SMALL, shortened, text_width
+from reliab_cli.report.figures.fonts import SMALL, shortened, text_width
 
 _LINE = 10
 _FEW_LINES = 5  # more need larger panels
@@ -27,7 +27,7 @@ def panel_grid(
     legend: Mapping[str, Mapping[str, Any]] | None = None,
     below_panel: float = 16,
 ) -> tuple[Figure, list[Axes]]:
-    """A panel for each heading, which may have several lines. legend: the looks, by the methods' titles."""
+    """Make a panel for each heading, which may have several lines. legend: plot styles by method title."""
     legend = legend or {}
     crowded = len(legend) > _FEW_LINES
     n_columns = 1 if len(headings) <= 1 + crowded else 2
@@ -77,7 +77,7 @@ def panel_grid(
         panels.append(axes)
     if names:
         box = figure.legend(
-            [Line2D([], [], **look) for look in legend.values()],
+            [Line2D([], [], **style) for style in legend.values()],
             ["-"] * len(names),
             loc="lower center",
             ncols=legend_columns,

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 
 from reliab_cli.experiment.config.entries import MethodEntry
 from reliab_cli.report.figures.drawing import Picture
-from reliab_cli.report.figures.lettering import SMALL, shortened, text_width
-from reliab_cli.report.figures.looks import method_looks
+from reliab_cli.report.figures.fonts import SMALL, shortened, text_width
 from reliab_cli.report.figures.panels import panel_grid
+from reliab_cli.report.figures.plot_styles import plot_styles
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.levels import level_suffix
 from reliab_cli.report.tables.table import metric_heading, number, one_line
@@ -26,11 +26,11 @@ _MOST_TICKS, _LONGEST_TICK, _PANEL_WIDTH = 7, 29, 72
 
 
 def sweep_pictures(findings: Findings) -> Iterator[Picture]:
-    by_cell = dict(list(findings.fresh.sweeps.groupby(["dataset", "method"])))
+    by_pair = dict(list(findings.fresh.sweeps.groupby(["dataset", "method"])))
     for group in findings.config.resolved_groups():
         for method in group.methods:
             for name in (dataset.name for dataset in group.datasets):
-                if not method.sweep or (rows := by_cell.get((name, method.name))) is None:
+                if not method.sweep or (rows := by_pair.get((name, method.name))) is None:
                     continue
                 is_map = len(method.sweep) > 1
                 title = f"{findings.titles[method.name]} on {name}"
@@ -49,7 +49,7 @@ def sweep_pictures(findings: Findings) -> Iterator[Picture]:
 
 
 def _values(method: MethodEntry, rows: pd.DataFrame, metric: str, column: str = "mean") -> Floats:
-    """An axis for each parameter, in the order of the config. NaN where a value is absent or infinite."""
+    """Arrange one metric in an array with an axis for each parameter. Absent or infinite values are NaN."""
     chosen = rows[rows["metric"] == metric]
     found = dict(zip(map(_key, map(json.loads, chosen["params"])), chosen[column], strict=True))
     values = np.array([found.get(_key(point), np.nan) for point in method.sweep_points()], dtype=float)
@@ -62,14 +62,14 @@ def _key(point: Mapping[str, Any]) -> str:
 
 
 def _order(values: Sequence[Any]) -> list[int]:
-    """Numbers rise; other values keep their order."""
+    """Return the positions that sort numbers. Other values keep their order."""
     if all(isinstance(value, int | float) for value in values):
         return sorted(range(len(values)), key=values.__getitem__)
     return list(range(len(values)))
 
 
 def _ticks(values: Sequence[Any]) -> tuple[range, list[str]]:
-    """Values are evenly spaced, which suits the usual powers of ten as well as words."""
+    """Place and label the ticks. Even spacing suits both powers of ten and words."""
 
     def text(value: Any) -> str:
         if isinstance(value, float):
@@ -97,11 +97,11 @@ def _draw_lines(findings: Findings, title: str, method: MethodEntry, rows: pd.Da
     ((name, values),) = (method.sweep or {}).items()
     headings = [one_line(metric_heading(each.title, each.higher_is_better)) for each in findings.metrics]
     figure, panels = _grid(title, headings, name, values)
-    look, order = method_looks(findings.config)[method.name], _order(values)
+    style, order = plot_styles(findings.config)[method.name], _order(values)
     for axes, metric in zip(panels, findings.metrics, strict=True):
         means, spreads = (_values(method, rows, metric.name, column)[order] for column in ("mean", "std"))
         axes.vlines(range(len(values)), means - spreads, means + spreads, color="#999999", linewidth=0.6)
-        axes.plot(means, **look)
+        axes.plot(means, **style)
         axes.set_xlim(-0.4, len(values) - 0.6)
     return figure
 
@@ -117,12 +117,12 @@ def _draw_maps(findings: Findings, title: str, method: MethodEntry, rows: pd.Dat
         headings.append(f"{one_line(metric_heading(metric.title, metric.higher_is_better))}\n{scale}")
     figure, panels = _grid(title, headings, x_name, x_values, y_name)
     for axes, metric, means in zip(panels, findings.metrics, maps, strict=True):
-        merit = np.ma.masked_invalid(means if metric.higher_is_better else -means)
+        goodness = np.ma.masked_invalid(means if metric.higher_is_better else -means)
         edges = (np.arange(count + 1) - 0.5 for count in means.shape[::-1])
-        axes.pcolormesh(*edges, merit, cmap="YlGnBu")  # its lightness falls steadily, so it prints in grey
+        axes.pcolormesh(*edges, goodness, cmap="YlGnBu")  # its lightness falls steadily, so it prints in grey
         axes.set_yticks(*_ticks(y_values))
-        if merit.count():
-            best = np.argwhere((merit == merit.max()).filled(False))
+        if goodness.count():
+            best = np.argwhere((goodness == goodness.max()).filled(False))
             axes.plot(
                 best[:, 1],
                 best[:, 0],

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.io import loadmat
 
-from reliab_cli.estimators.feature_selection.common.base import RankingSelector, SingleViewSelector
-from reliab_cli.estimators.feature_selection.common.protocol import scale
+from reliab_cli.estimators.feature_selection.common.feature_scaling import scale
+from reliab_cli.estimators.feature_selection.common.selector_base import RankingSelector, SingleViewSelector
 from reliab_cli.methods.registry import load_method, method_names
 
 

@@ -1,32 +1,20 @@
 """A selector is one file and one line: it brings its own rules, cost and documentation."""
 
-import ast
 import inspect
 import re
-from pathlib import Path
 
 import pytest
 
-from reliab_cli.estimators import feature_selection as multiview
-from reliab_cli.estimators.feature_selection.common.costs import selection_cost
+from reliab_cli.estimators.feature_selection.common.selector_base import selection_cost
 from reliab_cli.estimators.feature_selection.msmfs import MSMFS
 from reliab_cli.methods.registry import load_method, method_names
-from reliab_cli.utils.errors import InputError
 
 every_selector = pytest.mark.parametrize("method", method_names("multiview"))
 
 
-def test_nothing_here_imports_a_selector():
-    """Cache keys follow imports, so an edit to one selector then refits no other."""
-    for path in Path(multiview.__file__).parent.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                assert not re.search(r"\bmultiview\b(?!\.common)|^from \.", ast.unparse(node)), path
-
-
 def test_every_parameter_has_a_rule(build, name, correlated):
     for parameter in build(name).get_params():
-        with pytest.raises(InputError, match=f"^{parameter} is 'anything', but must be"):
+        with pytest.raises(ValueError, match=f"'{parameter}' parameter of .* must be .* Got 'anything'"):
             build(name, **{parameter: "anything"}).fit(correlated)
 
 

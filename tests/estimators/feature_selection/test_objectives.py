@@ -8,12 +8,12 @@ from sklearn.linear_model import MultiTaskLasso, Ridge
 from sklearn.preprocessing import normalize
 
 from reliab_cli.estimators.feature_selection import aumfs, mvfs
-from reliab_cli.estimators.feature_selection.common.projections import TallProblem, WideProblem
-from reliab_cli.estimators.feature_selection.common.pseudolabels import (
+from reliab_cli.estimators.feature_selection.common.pseudo_labels import (
     spectral_start,
-    update_labels,
-    weighted_ridge,
+    update_pseudo_labels,
 )
+from reliab_cli.estimators.feature_selection.common.ridge_solvers import weighted_ridge
+from reliab_cli.estimators.feature_selection.common.trace_minimisation import TallProblem, WideProblem
 from reliab_cli.estimators.feature_selection.msmfs import MSMFS, WhitenedMSMFS
 from reliab_cli.estimators.feature_selection.udfs import UDFS
 from reliab_cli.numerics.graphs.neighbours import laplacian, neighbour_graph, normalised_laplacian
@@ -119,7 +119,7 @@ def test_pseudo_labels_find_the_clusters_and_become_orthonormal(planted):
     F = spectral_start(laplacians, 3, range(5))
     assert F.min() > 0
     for _ in range(20):
-        F = update_labels(F, laplacians, np.full(3, 1 / 3), F - 0.01, np.ones(150))
+        F = update_pseudo_labels(F, laplacians, np.full(3, 1 / 3), F - 0.01, np.ones(150))
     assert F.min() >= 0
     np.testing.assert_allclose(F.T @ F, np.eye(3), atol=1e-4)
     assert len(set(zip(F.argmax(axis=1), planted.classes, strict=True))) == 3

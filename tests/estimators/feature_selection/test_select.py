@@ -74,7 +74,7 @@ def test_the_users_own_selector(reliab, table):
         ("-m spec -k 8 -o best.csv", "only 7 features"),
         ("-m mcfs -k 2 --clusters 61 -o best.csv", "60 samples cannot form 61"),
         ("-m udfs -k 2 --clusters 2 --param gama=1 -o best.csv", "Did you mean 'gamma'"),
-        ("-m udfs -k 2 --clusters 2 --param gamma=-1 -o best.csv", "above 0"),
+        ("-m udfs -k 2 --clusters 2 --param gamma=-1 -o best.csv", "range (0.0, inf)"),
         ("-m udfs -k 2 --clusters 2 --param n_clusters=3 -o best.csv", "given twice"),
         ("-m spec -k 2 --param n_selected=3 -o best.csv", "with -k"),
         ("-m spec -k 2 -o ./shape.csv", "one of the inputs"),

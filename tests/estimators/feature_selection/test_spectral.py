@@ -7,10 +7,10 @@ from scipy import linalg
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import Lars
 
-from reliab_cli.estimators.feature_selection import spec
+from reliab_cli.estimators.feature_selection import spec_selector
 from reliab_cli.estimators.feature_selection.laplacian import LaplacianScore
 from reliab_cli.estimators.feature_selection.mcfs import MCFS
-from reliab_cli.estimators.feature_selection.spec import SPEC
+from reliab_cli.estimators.feature_selection.spec_selector import SPEC
 from reliab_cli.numerics.graphs import eigen
 from reliab_cli.numerics.graphs.neighbours import neighbour_graph, normalised_laplacian, rbf_graph
 from reliab_cli.numerics.lars import lars_paths
@@ -62,7 +62,7 @@ def test_spec_by_its_definition(correlated):
 
 
 def test_the_dense_graph_has_a_limit(monkeypatch):
-    monkeypatch.setattr(spec, "MAX_RBF_SAMPLES", 9)
+    monkeypatch.setattr(spec_selector, "MAX_RBF_SAMPLES", 9)
     with pytest.raises(InputError, match="Set graph to 'knn'"):
         SPEC().fit(np.eye(10))
 

@@ -23,7 +23,7 @@ def fitted(name, X, Y, **params):
     return build_estimator(name, params, {"random_state": 0}).fit(X, Y)
 
 
-def shares(F):
+def row_normalised(F):
     return F / F.sum(axis=1, keepdims=True)
 
 
@@ -37,7 +37,7 @@ def test_propagation_is_the_closed_form(moods, name):
     seen = X if name == "lp" else X / np.ptp(X, axis=0)
     W = np.exp(-cdist(seen, seen, "sqeuclidean") / 2) - np.eye(40)
     P = W / np.sqrt(np.outer(W.sum(axis=0), W.sum(axis=0)))
-    expected = shares(np.linalg.solve(np.eye(40) - P / 2, Y))
+    expected = row_normalised(np.linalg.solve(np.eye(40) - P / 2, Y))
     assert fitted(name, X, Y).degrees_ == pytest.approx(expected, abs=1e-5)
 
 
@@ -48,7 +48,7 @@ def test_km_measures_from_each_labels_centre(moods):
         within = K[np.ix_(has, has)]
         squared = 1 - 2 * within.mean(axis=1) + within.mean()
         F[has, label] = 1 - np.sqrt(squared / (squared.max() + 0.01))
-    assert fitted("km", X, Y, sigma=2).degrees_ == pytest.approx(shares(F))
+    assert fitted("km", X, Y, sigma=2).degrees_ == pytest.approx(row_normalised(F))
 
 
 def test_glle_left_to_run_reaches_the_minimum_of_its_objective(moods):
@@ -82,25 +82,25 @@ def test_ml_agrees_with_a_bounded_least_squares_solver(moods):
     for row, near in enumerate(others_by_distance(X)[:, :4]):
         C = (X[near] - X[row]) @ (X[near] - X[row]).T
         W[row, near] = np.linalg.solve(C + 0.01 * C.trace() * np.eye(4), np.ones(4))
-    W = shares(W)
+    W = row_normalised(W)
     assert reconstruction_weights(sparse.csr_array(X), 4, 0.01).toarray() == pytest.approx(W)
     bounds = [(np.where(has, 1, -np.inf), np.where(has, np.inf, -1)) for has in Y.T]
     U = np.column_stack([lsq_linear(np.eye(40) - W, np.zeros(40), each, "bvls").x for each in bounds])
-    expected = shares(U - U.min(axis=1, keepdims=True) + 0.01)
+    expected = row_normalised(U - U.min(axis=1, keepdims=True) + 0.01)
     assert fitted("ml", X, Y).degrees_ == pytest.approx(expected, abs=2e-3)
 
 
-def test_fcm_gives_each_row_the_label_shares_of_its_cluster():
+def test_fcm_gives_each_row_the_label_frequencies_of_its_cluster():
     X = np.repeat([[0.0, 0], [50, 50]], 10, axis=0) + np.random.default_rng(0).normal(size=(20, 2)) / 10
     Y = np.eye(3)[[0] * 7 + [1] * 3 + [2] * 10]
     expected = np.repeat([[0.7, 0.3, 0], [0, 0, 1]], 10, axis=0)
     assert fitted("fcm", X, Y, n_clusters=2).degrees_ == pytest.approx(expected, abs=1e-3)
 
 
-def test_the_yardsticks():
+def test_the_dummy_baselines():
     X, Y = np.eye(2), np.array([[1, 0, 1], [0, 0, 0]])
     assert fitted("uniform", X, Y).degrees_ == pytest.approx(np.full((2, 3), 1 / 3))
-    assert fitted("soft-labels", X, Y).degrees_ == pytest.approx(shares(np.exp(0.25) ** Y))
+    assert fitted("soft-labels", X, Y).degrees_ == pytest.approx(row_normalised(np.exp(0.25) ** Y))
     assert fitted("non-lp", X, Y, smoothing=0).degrees_ == pytest.approx(
         np.array([[0.5, 0, 0.5], [1 / 3] * 3])
     )
@@ -110,7 +110,7 @@ def test_the_yardsticks():
 def test_tied_neighbours_go_to_the_lower_row(seed, n, count):
     X = np.random.default_rng(seed).integers(3, size=(n, 2))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(distances, "_BLOCK_CELLS", 100)
+        patch.setattr(distances, "_BLOCK_ENTRIES", 100)
         _, found = distances.nearest_rows(sparse.csr_array(X / 10 + 7), count)
     assert (found == np.sort(others_by_distance(X)[:, : min(count, n - 1)], axis=1)).all()
 

@@ -42,7 +42,7 @@ def run(**keys):
     return scores.pivot_table("value", ["method", "repeat"], "metric", dropna=False)
 
 
-def test_a_file_runs_without_a_config_and_beside_the_yardsticks(reliab, moods):
+def test_a_file_runs_without_a_config_and_beside_the_dummy_baselines(reliab, moods):
     result = reliab("run", "moods.csv", "--labels", -3, "-m", "lp", "-m", "km", "--jobs", 0, "--out", "out")
     assert result.exit_code == 0, result.output
     scores = pd.read_csv("out/scores.csv").pivot(index="method", columns="metric", values="value")

@@ -2,19 +2,19 @@ import numpy as np
 
 from reliab_cli.experiment.config.schema import Config
 from reliab_cli.report.figures.curves import noise_pictures
-from reliab_cli.report.figures.looks import method_looks
+from reliab_cli.report.figures.plot_styles import plot_styles
 from reliab_cli.report.findings import Findings
 
 
-def looks(*methods):
-    return method_looks(Config.model_validate({"datasets": ["x"], "methods": list(methods)}))
+def styles(*methods):
+    return plot_styles(Config.model_validate({"datasets": ["x"], "methods": list(methods)}))
 
 
-def test_a_method_keeps_its_look_and_no_two_share_a_marker():
-    assert looks("br", "mine")["br"] == looks("clr", "ecc", "br")["br"]
-    assert looks("br", "mine", "yours") == looks("yours", "mine", "br")
-    many = looks("reliab", "br", "clr", "ecc", *(f"own{n}" for n in range(12))).values()
-    assert len({(look["marker"], look["fillstyle"]) for look in many}) == 16
+def test_a_method_keeps_its_style_and_no_two_share_a_marker():
+    assert styles("br", "mine")["br"] == styles("clr", "ecc", "br")["br"]
+    assert styles("br", "mine", "yours") == styles("yours", "mine", "br")
+    many = styles("reliab", "br", "clr", "ecc", *(f"own{n}" for n in range(12))).values()
+    assert len({(style["marker"], style["fillstyle"]) for style in many}) == 16
 
 
 def test_a_noise_figure_has_the_means_by_rising_level(make_results):

@@ -9,11 +9,11 @@ import numpy as np
 from reliab_cli.utils.arrays import Floats
 
 SMOOTHING = 1e-12  # under every root, in the objectives too, so that the tangent at zero is finite
-EPSILON = 2.0**-52  # in its place where a method's published code has it; the choice reorders features
+EPSILON = 2.0**-52  # replaces SMOOTHING where a method's published code has it; the choice reorders features
 
 
-class Round(NamedTuple):
-    """Where a method stands after one round."""
+class Iteration(NamedTuple):
+    """A method's state after one iteration."""
 
     matrix: Floats  # P or W, (d, c)
     view_weights: Floats  # (m,), summing to 1
@@ -27,15 +27,16 @@ def row_norms(matrix: Floats, smoothing: float = SMOOTHING) -> Floats:
     return np.sqrt(np.einsum("ij,ij->i", matrix, matrix) + smoothing)
 
 
-def settle(
-    rounds: Iterator[Round], max_iter: int, tol: float | None, absolute: float = 0.0
-) -> tuple[Round, Floats]:
-    """The last round and every round's objective.
+def run_to_convergence(
+    iterations: Iterator[Iteration], max_iter: int, tol: float | None, absolute: float = 0.0
+) -> tuple[Iteration, Floats]:
+    """Iterate, and return the last iteration and the history of the objective.
 
-    Stops once that changes by a share of `tol` or less, or by `absolute` or less; never early without `tol`.
+    It stops once the objective's relative change is at most `tol`, or its change at most `absolute`.
+    Without `tol`, all `max_iter` iterations are run.
     """
     history: list[float] = []
-    for last in islice(rounds, max_iter):
+    for last in islice(iterations, max_iter):
         history.append(last.objective)
         if tol is None or len(history) < 2:
             continue
@@ -45,6 +46,6 @@ def settle(
 
 
 def joint_history(histories: Sequence[Floats]) -> Floats:
-    """The sum of separate fits' objectives. One that stopped early stays at its last value."""
+    """Sum the objectives of separate fits. One that stopped early stays at its last value."""
     length = max(map(len, histories))
     return np.sum([np.pad(history, (0, length - len(history)), "edge") for history in histories], axis=0)

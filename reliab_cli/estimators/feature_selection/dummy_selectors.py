@@ -1,6 +1,6 @@
-"""What a selector has to beat: keeping everything, and choosing blindly."""
+"""Dummy baselines that a selector has to beat: all features, and random features."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,15 +9,14 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from reliab_cli.estimators.feature_selection.common.base import RankingSelector
-from reliab_cli.estimators.feature_selection.common.costs import counted
-from reliab_cli.estimators.feature_selection.common.parameters import SEED
+from reliab_cli.estimators.constraints import Rules
+from reliab_cli.estimators.feature_selection.common.selector_base import RankingSelector, operation_cost
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.cost import Cost
 
 
 class AllFeatures(SelectorMixin, BaseEstimator):
-    """Keep every feature, however few are wanted: the yardstick of not selecting at all.
+    """Keep every feature, however few are wanted: the baseline of not selecting at all.
 
     Attributes
     ----------
@@ -39,7 +38,7 @@ class AllFeatures(SelectorMixin, BaseEstimator):
         return self
 
     def _fit_cost(self, n: int, d: int) -> Cost:
-        return counted(100 * n * d, 2 * n * d)
+        return operation_cost(100 * n * d, 2 * n * d)
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
@@ -52,7 +51,7 @@ class AllFeatures(SelectorMixin, BaseEstimator):
 
 
 class RandomSelector(RankingSelector):
-    """Keep features drawn at random from those that are not constant: the yardstick of chance.
+    """Keep features drawn at random from those that are not constant: the baseline of chance.
 
     Parameters
     ----------
@@ -80,7 +79,10 @@ class RandomSelector(RankingSelector):
     (4, 2)
     """
 
-    _rules = RankingSelector._rules | {"random_state": SEED}
+    _parameter_constraints: ClassVar[Rules] = {
+        **RankingSelector._parameter_constraints,
+        "random_state": ["random_state"],
+    }
     _draws_for_each_run = True
 
     def __init__(self, n_selected: int = 10, *, random_state: int | None = 0) -> None:
@@ -88,7 +90,7 @@ class RandomSelector(RankingSelector):
         self.random_state = random_state
 
     def _fit_cost(self, n: int, d: int) -> Cost:
-        return counted(200 * n * d, 3 * n * d)
+        return operation_cost(200 * n * d, 3 * n * d)
 
     def _learn(self, X: Floats, views: list[slice]) -> None:
         self._scores = check_random_state(self.random_state).uniform(size=X.shape[1])

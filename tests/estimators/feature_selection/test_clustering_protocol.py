@@ -4,11 +4,13 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.feature_selection import SelectKBest, VarianceThreshold
 
-from reliab_cli.estimators.feature_selection.common.choosing import choose_columns
-from reliab_cli.estimators.feature_selection.common.protocol import feature_counts, scale, select_and_cluster
+from reliab_cli.estimators.feature_selection.common.clustering_protocol import select_and_cluster
+from reliab_cli.estimators.feature_selection.common.column_choice import choose_columns
+from reliab_cli.estimators.feature_selection.common.feature_scaling import scale
+from reliab_cli.estimators.feature_selection.dummy_selectors import AllFeatures, RandomSelector
 from reliab_cli.estimators.feature_selection.laplacian import LaplacianScore
 from reliab_cli.estimators.feature_selection.msmfs import MSMFS
-from reliab_cli.estimators.feature_selection.yardsticks import AllFeatures, RandomSelector
+from reliab_cli.model_selection.protocols.clustering import Clustering
 from reliab_cli.utils.errors import InputError
 
 X = np.random.default_rng(0).normal(size=(40, 4)) * [1, 4, 0.1, 2]
@@ -41,8 +43,9 @@ def test_scaling():
 
 
 def test_counts_are_those_that_the_data_has():
-    assert feature_counts(20, [10, 20, 30]) == (10, 20)
-    assert feature_counts(6, [10, 20, 30]) == (6,)
+    protocol = Clustering(kind="fair", counts=[10, 20, 30])
+    assert protocol.feature_counts(20) == (10, 20)
+    assert protocol.feature_counts(6) == (6,)
 
 
 def test_against_a_plain_loop(planted):

@@ -1,4 +1,4 @@
-"""A method's colour, marker and dashes. The marker alone tells it from the others, as it must in grey."""
+"""A method's colour, marker and dashes. The marker alone identifies it, so figures print in grey."""
 
 import zlib
 from typing import Any
@@ -11,30 +11,30 @@ _COLOURS = _PALETTE.split()
 _MARKERS = "os^vDPX*<>pd"
 _FILLS = ("full", "none", "left")
 _DASHES = ("-", "--", "-.", ":")
-_N_LOOKS = len(_MARKERS) * len(_FILLS)
+_N_STYLES = len(_MARKERS) * len(_FILLS)
 
 
-def method_looks(config: Config) -> dict[str, dict[str, Any]]:
-    """Arguments of `Axes.plot`, by method.
+def plot_styles(config: Config) -> dict[str, dict[str, Any]]:
+    """Choose each method's arguments of `Axes.plot`.
 
-    A built-in method looks the same in every experiment. Another's look follows from its name, and gives way
-    only where it would share a colour or a shape with a method of the same experiment.
+    A built-in method has the same style in every experiment. A user's method gets its style from its name,
+    unless that would share a colour or a marker with another method of the experiment.
     """
     built_in = method_names(config.task)
     numbers = {name: built_in.index(name) for name in config.method_names if name in built_in}
 
     def likeness(number: int) -> tuple[int, ...]:
-        cycles = (_N_LOOKS, len(_MARKERS), len(_COLOURS))
+        cycles = (_N_STYLES, len(_MARKERS), len(_COLOURS))
         return tuple(sum((number - other) % cycle == 0 for other in numbers.values()) for cycle in cycles)
 
     for name in sorted(set(config.method_names) - set(numbers)):
         start = zlib.crc32(name.encode())
-        numbers[name] = min(((start + step) % _N_LOOKS for step in range(_N_LOOKS)), key=likeness)
-    return {name: _look(number) for name, number in numbers.items()}
+        numbers[name] = min(((start + step) % _N_STYLES for step in range(_N_STYLES)), key=likeness)
+    return {name: _style(number) for name, number in numbers.items()}
 
 
-def _look(number: int) -> dict[str, Any]:
-    fill, marker = divmod(number % _N_LOOKS, len(_MARKERS))
+def _style(number: int) -> dict[str, Any]:
+    fill, marker = divmod(number % _N_STYLES, len(_MARKERS))
     return {
         "color": _COLOURS[number % len(_COLOURS)],
         "marker": _MARKERS[marker],

@@ -4,8 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reliab_cli.estimators.feature_selection.common.protocol import scale, select_and_cluster
-from reliab_cli.estimators.feature_selection.common.units import in_workable_units, without_far_offsets
+from reliab_cli.estimators.feature_selection.common.clustering_protocol import select_and_cluster
+from reliab_cli.estimators.feature_selection.common.feature_scaling import (
+    in_workable_units,
+    scale,
+    without_far_offsets,
+)
 
 # On a grid of 2⁻²⁰ and centred, so that an offset of 1e9 rounds nothing, and taking it off gives X back.
 CLASSES = np.arange(45) % 3

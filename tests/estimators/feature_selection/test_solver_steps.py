@@ -10,10 +10,10 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
 from reliab_cli.estimators.feature_selection import acsl, jmvfg
-from reliab_cli.estimators.feature_selection.common import learnt_graph
-from reliab_cli.estimators.feature_selection.common.regression import TallRidge, WideRidge, smooth_ridge
-from reliab_cli.estimators.feature_selection.common.spectral import spectral_indicator
-from reliab_cli.estimators.feature_selection.ndfs import ndfs_rounds
+from reliab_cli.estimators.feature_selection.common import graph_learning
+from reliab_cli.estimators.feature_selection.common.pseudo_labels import spectral_indicator
+from reliab_cli.estimators.feature_selection.common.ridge_solvers import TallRidge, WideRidge, smooth_ridge
+from reliab_cli.estimators.feature_selection.ndfs import ndfs_iterations
 from reliab_cli.numerics.graphs.neighbours import laplacian, neighbour_graph, normalised_laplacian
 from reliab_cli.utils.errors import InputError
 
@@ -35,7 +35,7 @@ def test_both_forms_of_the_ridge_against_the_inverse(correlated):
 
 @given(arrays(float, (3, 6), elements=st.floats(-5, 5) | st.sampled_from([0, 1, -1e12])))
 def test_the_simplex_projection_meets_its_optimality_conditions(rows):
-    for row, point in zip(rows, learnt_graph.onto_simplex(rows), strict=True):
+    for row, point in zip(rows, graph_learning.onto_simplex(rows), strict=True):
         assert point.min() >= 0
         assert point.sum() == pytest.approx(1)
         cuts = row - row.max() - point  # equal where the point is positive, and no larger elsewhere
@@ -43,10 +43,10 @@ def test_the_simplex_projection_meets_its_optimality_conditions(rows):
 
 
 def test_the_graph_learnt_in_blocks_is_the_whole_one(correlated, monkeypatch):
-    monkeypatch.setattr(learnt_graph, "_BLOCK", 150)
+    monkeypatch.setattr(graph_learning, "_BLOCK", 150)
     target, Y = neighbour_graph(correlated, 5), correlated[:, :3] + 9
-    expected = learnt_graph.onto_simplex(target.toarray() - 0.1 * cdist(Y, Y, "sqeuclidean"))
-    np.testing.assert_allclose(learnt_graph.learn_graph(target, Y, 0.1).toarray(), expected, atol=1e-12)
+    expected = graph_learning.onto_simplex(target.toarray() - 0.1 * cdist(Y, Y, "sqeuclidean"))
+    np.testing.assert_allclose(graph_learning.learn_graph(target, Y, 0.1).toarray(), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("n", [90, 900], ids=["dense", "iterative"])
@@ -61,7 +61,7 @@ def test_spectral_labels_find_clusters_that_touch(n):
 def test_an_ndfs_round_against_the_dense_formulas(correlated):
     X, (n, d) = correlated, correlated.shape
     N, F = normalised_laplacian(neighbour_graph(X, 5)), np.eye(3)[np.arange(n) % 3] / np.sqrt(n / 3) + 0.02
-    rounds, u = ndfs_rounds(X, N, F.copy(), alpha=2, beta=3, gamma=50), np.ones(d)
+    rounds, u = ndfs_iterations(X, N, F.copy(), alpha=2, beta=3, gamma=50), np.ones(d)
     for _ in range(3):
         solver = np.linalg.inv(X.T @ X + 3 * np.diag(u)) @ X.T
         W, M = solver @ F, N + 2 * (np.eye(n) - X @ solver)
@@ -82,7 +82,7 @@ def test_jmvfgs_view_shares_against_a_general_solver(overlaps):
         constraints={"type": "eq", "fun": lambda shares: shares.sum() - 1},
         tol=1e-12,
     )
-    np.testing.assert_allclose(jmvfg.view_shares(overlaps, sizes), best.x, atol=1e-6)
+    np.testing.assert_allclose(jmvfg.best_view_weights(overlaps, sizes), best.x, atol=1e-6)
 
 
 @pytest.mark.filterwarnings("error")

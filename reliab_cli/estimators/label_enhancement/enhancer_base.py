@@ -1,4 +1,4 @@
-"""What the enhancers share: checking their input, and rows that sum to 1."""
+"""The enhancers' base class, which checks the input and normalises the output."""
 
 from abc import abstractmethod
 from typing import ClassVar, Self
@@ -18,7 +18,7 @@ from reliab_cli.utils.errors import InputError
 
 
 class Enhancer(BaseEstimator):
-    """Recovers degrees of importance for the rows that it is fitted to, and for no others.
+    """Recover a label distribution for each row that is given to `fit`, and for no others.
 
     A method supplies `_weights`, `_parameter_constraints`, and `_fit_cost`.
     """
@@ -33,16 +33,16 @@ class Enhancer(BaseEstimator):
         if labels.ndim != 2 or not np.isin(labels, (0, 1)).all():
             raise InputError("Y must be a 0/1 matrix with a column for each label.")
         if len(labels) < 2:
-            raise InputError("Degrees are recovered by comparing rows, but there is only one. Give more.")
+            raise InputError("Label enhancement compares rows, but there is only one. Give more.")
         self.degrees_ = normalised(self._weights(as_csr(features), labels.astype(np.bool_)))
         return self
 
     @abstractmethod
     def _weights(self, X: sparse.csr_array, Y: Bools) -> Floats:
-        """The method itself: (n, q) numbers, none negative, in proportion to each row's degrees."""
+        """Run the method. Return (n, q) non-negative weights, proportional to each row's distribution."""
 
     def _fit_cost(self, n: int, d: int, q: int) -> Cost:
-        """For n rows, d features and q labels. This one suits a method that does not look at X."""
+        """Estimate the cost for n rows, d features and q labels. This default is for dummy baselines."""
         return Cost(1e-8 * n * (d + 4 * q), 40 * n * (d + q))
 
     def __sklearn_tags__(self) -> Tags:
@@ -52,6 +52,6 @@ class Enhancer(BaseEstimator):
 
 
 def normalised(weights: Floats) -> Floats:
-    """Each row divided by its sum. A row of zeros becomes uniform."""
+    """Divide each row by its sum. A row of zeros becomes uniform."""
     sums = weights.sum(axis=1, keepdims=True)
     return np.divide(weights, sums, out=np.full(weights.shape, 1 / weights.shape[1]), where=sums != 0)

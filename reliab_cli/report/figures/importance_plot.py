@@ -1,4 +1,4 @@
-"""Importance degrees: some instances one by one, and each label over all instances."""
+"""The plot of `reliab importance`: some instances one by one, and each label over all instances."""
 
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.report.figures.drawing import Picture, shows_text
-from reliab_cli.report.figures.lettering import in_pdf
+from reliab_cli.report.figures.fonts import in_pdf
 from reliab_cli.report.tables.table import one_line
 from reliab_cli.utils.arrays import Bools, Floats
 
@@ -18,15 +18,15 @@ _RELEVANT, _IRRELEVANT, _VIRTUAL = "#d95f02", "#1f77b4", "#555555"
 _RANGES_TITLE = "All instances: median, 5% to 95%"  # it also identifies the plots of earlier releases
 
 
-def degrees_picture(data: MultiLabelData, degrees: Floats, origin: str) -> Picture:
-    """degrees: (n, q), or (n, q + 1) with RELIAB's virtual label first. origin: ends the title."""
+def importance_picture(data: MultiLabelData, degrees: Floats, origin: str) -> Picture:
+    """Plot degrees (n, q), or (n, q + 1) with the virtual label first. `origin` ends the title."""
     title = f"{_short(data.name)}: importance degrees {origin}"
     if len(data.label_names) > _MOST_LABELS:
         title += f", for the {_MOST_LABELS} most frequent of {len(data.label_names)} labels"
     return Picture("importance", title, partial(_draw, title, data, degrees))
 
 
-def is_degrees_plot(path: Path) -> bool:
+def is_importance_plot(path: Path) -> bool:
     """Tell whether a file is this plot, as we wrote it."""
     return shows_text(path, _RANGES_TITLE)
 

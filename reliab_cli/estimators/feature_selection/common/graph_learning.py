@@ -8,11 +8,11 @@ from reliab_cli.numerics.graphs.neighbours import laplacian
 from reliab_cli.utils.arrays import Floats, Matrix
 
 _BLOCK = 2**17  # entries worked on at once, which then stay in the processor's cache
-_DENSE_SHARE = 0.05  # of non-zero entries, above which dense products are faster
+_DENSE_FRACTION = 0.05  # of non-zero entries, above which dense products are faster
 
 
 def onto_simplex(rows: Floats) -> Floats:
-    """For each row, the nearest vector with entries ≥ 0 that sum to 1."""
+    """Project each row onto the simplex: the nearest vector with entries ≥ 0 that sum to 1."""
     rows = rows - rows.max(axis=1, keepdims=True)
     falling = np.sort(rows, axis=1)[:, ::-1]
     # (u₁ + … + u_k - 1) / k rises for as long as u_k lies above it, so its peak is the threshold.
@@ -21,7 +21,7 @@ def onto_simplex(rows: Floats) -> Floats:
 
 
 def learn_graph(target: sparse.csr_array, Y: Floats, weight: float) -> sparse.csr_array:
-    """S (n, n) with rows on the simplex that minimises ‖S - target‖² + 2·weight·Σ S_ij ‖y_i - y_j‖²."""
+    """Minimise ‖S - target‖² + 2·weight·Σ S_ij ‖y_i - y_j‖² over S (n, n) with rows on the simplex."""
     Y, n = Y - Y.mean(axis=0), len(Y)
     norms = np.einsum("ij,ij->i", Y, Y)
     blocks = []
@@ -33,6 +33,6 @@ def learn_graph(target: sparse.csr_array, Y: Floats, weight: float) -> sparse.cs
 
 
 def symmetric_laplacian(S: sparse.csr_array) -> Matrix:
-    """The Laplacian of (S + Sᵀ) / 2; dense if S is well filled."""
+    """Build the Laplacian of (S + Sᵀ) / 2; dense if S is well filled."""
     L = sparse.csr_array(laplacian((S + S.T) / 2))
-    return L.toarray() if L.nnz > _DENSE_SHARE * L.shape[0] ** 2 else L
+    return L.toarray() if L.nnz > _DENSE_FRACTION * L.shape[0] ** 2 else L

@@ -1,4 +1,4 @@
-"""Answers that never look at the features. A method has shown nothing until it beats them."""
+"""Dummy baselines that an enhancer has to beat. They ignore the features."""
 
 from typing import ClassVar
 
@@ -7,12 +7,12 @@ from scipy import sparse
 from scipy.special import softmax
 
 from reliab_cli.estimators.constraints import NON_NEGATIVE, POSITIVE, Rules
-from reliab_cli.estimators.label_enhancement.base import Enhancer, normalised
+from reliab_cli.estimators.label_enhancement.enhancer_base import Enhancer, normalised
 from reliab_cli.utils.arrays import Bools, Floats
 
 
-class UniformDegrees(Enhancer):
-    """The same degree for every label: a yardstick that sees neither features nor labels.
+class UniformEnhancer(Enhancer):
+    """Give every label the same weight: a dummy baseline that sees neither features nor labels.
 
     Attributes
     ----------
@@ -25,14 +25,14 @@ class UniformDegrees(Enhancer):
 
 
 class SoftLabels(Enhancer):
-    """The 0/1 labels, flattened: a yardstick that orders a row's labels just as they do.
+    """Flatten the 0/1 labels: a dummy baseline that orders a row's labels just as they do.
 
-    The degrees are softmax(Y / temperature).
+    The distribution is softmax(Y / temperature).
 
     Parameters
     ----------
     temperature : float, default=4.0
-        At 4 a relevant label gets 1.28 times the degree of the others. The value is ours, from no paper.
+        At 4 a relevant label gets 1.28 times the weight of the others. The value is ours, from no paper.
 
     Attributes
     ----------
@@ -49,13 +49,13 @@ class SoftLabels(Enhancer):
         return softmax(Y / self.temperature, axis=1)
 
 
-class EqualShares(Enhancer):
-    """No propagation: a row's relevant labels share its degrees equally.
+class NormalisedLabels(Enhancer):
+    """Give a row's relevant labels equal weights, without propagation.
 
     Parameters
     ----------
     smoothing : float, default=0.001
-        Added to each degree, to keep the KL divergence finite. The protocol `draws` supplies its own.
+        Added to each weight, to keep the KL divergence finite. The protocol `draws` supplies its own.
 
     Attributes
     ----------

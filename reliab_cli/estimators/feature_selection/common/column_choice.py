@@ -1,4 +1,4 @@
-"""Ask anybody's selector for its best columns."""
+"""Getting the best columns from any selector, built in or a user's."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reliab_cli.estimators.feature_selection.common.base import RankingSelector
+from reliab_cli.estimators.feature_selection.common.selector_base import RankingSelector
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.errors import InputError
 
@@ -15,16 +15,16 @@ _COUNT_PARAMETERS = ("n_selected", "n_features_to_select")
 
 
 class ColumnChoices(NamedTuple):
-    """What a selector answers when it is asked for several counts."""
+    """The columns that a selector chooses for each of several counts."""
 
     columns: list[Ints]  # for each count, best first
     history: Floats | None  # the `objective_history_` of the fit for the largest count
 
 
 def choose_columns(selector: Any, X: Floats, counts: Sequence[int]) -> ColumnChoices:
-    """The selector's choice for each count. The selector itself stays unfitted.
+    """Choose the best columns for each count. The selector itself stays unfitted.
 
-    One with a parameter for the count may choose differently for each, so it is fitted for each. Ours
+    A user's selector with a parameter for the count is fitted once for each count. The built-in ones
     answer every count from one fit.
     """
     if _count_parameter(selector) and not isinstance(selector, RankingSelector):
@@ -41,7 +41,7 @@ def choose_columns(selector: Any, X: Floats, counts: Sequence[int]) -> ColumnCho
 
 
 def choose_with_scores(selector: Any, X: Floats, count: int) -> tuple[Ints, Floats]:
-    """The selector's choice, best first, and those columns' `scores_` (NaN if it gives none)."""
+    """Return the chosen columns, best first, and their `scores_` (NaN if the selector sets none)."""
     fitted = _fit_for_count(selector, X, count)
     columns = _columns_of(fitted, X.shape[1], count)
     scores = getattr(fitted, "scores_", np.full(X.shape[1], np.nan))
@@ -49,7 +49,7 @@ def choose_with_scores(selector: Any, X: Floats, count: int) -> tuple[Ints, Floa
 
 
 def _fit_for_count(selector: Any, X: Floats, count: int) -> Any:
-    """A copy of the selector, told the count if it has a parameter for that, and fitted."""
+    """Fit a copy of the selector, with its parameter for the count set, if it has one."""
     fitted = deepcopy(selector)
     if parameter := _count_parameter(selector):
         setattr(fitted, parameter, count)
@@ -67,7 +67,7 @@ def _fit_for_count(selector: Any, X: Floats, count: int) -> Any:
 
 
 def _columns_of(fitted: Any, n_features: int, count: int) -> Ints:
-    """The best columns by `ranking_`, else by `scores_` (larger is better), else all of `get_support()`."""
+    """Read the best columns from `ranking_`, else `scores_` (larger is better), else `get_support()`."""
     name = type(fitted).__name__
     if hasattr(fitted, "ranking_"):
         ranking = np.asarray(fitted.ranking_)
@@ -91,7 +91,7 @@ def _columns_of(fitted: Any, n_features: int, count: int) -> Ints:
 
 
 def _history_of(fitted: Any) -> Floats | None:
-    """`objective_history_`, if that is one number an iteration. No score rests on it, so none is refused."""
+    """Return `objective_history_` if it holds one number per iteration. Any other form is ignored."""
     try:
         history = np.asarray(getattr(fitted, "objective_history_", ()), dtype=np.float64)
     except (TypeError, ValueError):

@@ -1,13 +1,18 @@
 """SPEC: spectral feature selection."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
-from reliab_cli.estimators.feature_selection.common.base import SingleViewSelector
-from reliab_cli.estimators.feature_selection.common.costs import counted, graph_products, spectrum_size
-from reliab_cli.estimators.feature_selection.common.parameters import COUNT, one_of, optional
-from reliab_cli.estimators.feature_selection.common.smoothness import ROUGHEST, laplacian_scores
+from reliab_cli.estimators.constraints import COUNT, Rules, one_of
+from reliab_cli.estimators.feature_selection.common.selector_base import (
+    SingleViewSelector,
+    graph_products,
+    operation_cost,
+    spectrum_size,
+)
+from reliab_cli.estimators.feature_selection.laplacian import WORST_SCORE, laplacian_scores
 from reliab_cli.numerics.graphs.eigen import nontrivial_eigenpairs
 from reliab_cli.numerics.graphs.neighbours import neighbour_graph, rbf_graph
 from reliab_cli.utils.arrays import Floats, Matrix
@@ -18,7 +23,7 @@ MAX_RBF_SAMPLES = 15_000  # the graph and its Laplacian then take 3.4 GiB
 
 
 def leading_alignment(X: Floats, graph: Matrix, n_clusters: int) -> Floats:
-    """φ₃ = Σ (2 - μ_j)(gᵀξ_j)² over the eigenpairs 0 < j < c of N, with g = D^½f at unit length."""
+    """Compute φ₃ = Σ (2 - μ_j)(gᵀξ_j)² over the eigenpairs 0 < j < c of N, with g = D^½f at unit length."""
     values, vectors = nontrivial_eigenpairs(graph, n_clusters - 1)
     weighted = np.sqrt(graph.sum(axis=1))[:, None] * X
     return (2 - values) @ (vectors.T @ weighted) ** 2 / (weighted**2).sum(axis=0)
@@ -70,11 +75,12 @@ class SPEC(SingleViewSelector):
     array([1, 4])
     """
 
-    _rules = SingleViewSelector._rules | {
-        "n_clusters": optional(COUNT),
-        "criterion": one_of("phi1", "phi2", "phi3"),
-        "graph": one_of("rbf", "knn"),
-        "n_neighbors": COUNT,
+    _parameter_constraints: ClassVar[Rules] = {
+        **SingleViewSelector._parameter_constraints,
+        "n_clusters": [COUNT, None],
+        "criterion": [one_of("phi1", "phi2", "phi3")],
+        "graph": [one_of("rbf", "knn")],
+        "n_neighbors": [COUNT],
     }
 
     def __init__(
@@ -99,7 +105,7 @@ class SPEC(SingleViewSelector):
     def _fit_cost(self, n: int, d: int) -> Cost:
         pairs = n * n if self.graph == "rbf" else 0
         side = spectrum_size(n) if self.criterion == "phi3" else 0
-        return counted(
+        return operation_cost(
             graph_products(n, d) + pairs * (d + 300) + 2 * side**3, 5 * n * d + 3 * pairs + 3 * side**2
         )
 
@@ -112,7 +118,7 @@ class SPEC(SingleViewSelector):
                 "Set graph to 'knn'."
             )
         self._smaller_is_better = self.criterion != "phi3"
-        self._worst_score = ROUGHEST if self._smaller_is_better else 0.0
+        self._worst_score = WORST_SCORE if self._smaller_is_better else 0.0
         super()._learn(X, views)
 
     def _learn_part(self, X: Floats) -> Floats:

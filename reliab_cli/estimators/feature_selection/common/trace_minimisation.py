@@ -10,13 +10,13 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from reliab_cli.estimators.feature_selection.common.base import best_first
+from reliab_cli.estimators.feature_selection.common.selector_base import best_first
 from reliab_cli.utils.arrays import Floats, Matrix
 
 _RITZ_STEPS = 3
 # Beside huge unscaled values a diagonal would be lost in rounding, and leave a singular matrix.
 _RESOLUTION = 1e-13
-_NULL = 1e-12  # an eigenvalue below this share of the largest belongs to a direction without variance
+_NULL = 1e-12  # an eigenvalue below this fraction of the largest belongs to a direction without variance
 
 
 class TallProblem:
@@ -57,7 +57,7 @@ class WideProblem:
         self._P: Floats | None = None
 
     def orthonormal(self, weights: Floats, q: Floats) -> Floats:
-        """Rayleigh-Ritz on [P, A⁻¹P, A⁻²P]. That span holds the last P, so the trace cannot rise."""
+        """Take Rayleigh-Ritz steps on [P, A⁻¹P, A⁻²P]. That span holds P, so the trace cannot rise."""
         X, Q = self.X, q[:, None]
         L, _, factors = self._factorise(weights, q)
 
@@ -77,7 +77,7 @@ class WideProblem:
         return P
 
     def whitened(self, weights: Floats, q: Floats) -> Floats:
-        """XP holds the top eigenvectors of XA⁻¹Xᵀ = K(I + LK)⁻¹, and A⁻¹Xᵀ = Q⁻¹Xᵀ(I + LK)⁻¹."""
+        """Solve exactly: XP holds the top eigenvectors of XA⁻¹Xᵀ = K(I + LK)⁻¹; A⁻¹Xᵀ = Q⁻¹Xᵀ(I + LK)⁻¹."""
         _, K, factors = self._factorise(weights, q)
         values, Y = _largest(linalg.lu_solve(factors, K, trans=1), self.n_components)
         return self.X.T @ linalg.lu_solve(factors, Y * np.sqrt(len(Y)) / values) / q[:, None]
@@ -92,10 +92,10 @@ class WideProblem:
         return L, K, linalg.lu_factor(identity + product)
 
     def _start(self, L: Matrix, factors: tuple[Floats, Floats]) -> Floats:
-        """The c coordinate axes with the largest diagonal of A⁻¹, for a uniform q.
+        """Choose the c coordinate axes with the largest diagonal of A⁻¹, for a uniform q.
 
         They lie closest to X's null space, which the best P reaches into with few rows. X's singular vectors
-        have no part in that space, so from them rounding errors would choose the way, and a worse one.
+        have no part in that space, so a start from them would end where rounding errors lead, at a worse P.
         """
         losses = np.einsum("ij,ij->j", self.X, linalg.lu_solve(factors, L @ self.X))
         P = np.zeros((len(losses), self.n_components))
@@ -108,7 +108,7 @@ def trace_problem(X: Floats, laplacians: Sequence[Matrix], n_components: int) ->
 
 
 def roughness(Y: Floats, laplacians: Sequence[Matrix]) -> Floats:
-    """Tr(YᵀL_vY) for each L_v, kept from rounding to below zero."""
+    """Compute Tr(YᵀL_vY) for each L_v, clipped at zero against rounding errors."""
     return np.maximum([np.vdot(Y, laplacian @ Y) for laplacian in laplacians], 0.0)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from reliab_cli.estimators.feature_selection import jmvfg, ndfs
 from reliab_cli.estimators.feature_selection.acsl import ACSL
-from reliab_cli.estimators.feature_selection.common.spectral import indicator
+from reliab_cli.estimators.feature_selection.common.pseudo_labels import indicator
 
 
 @pytest.fixture(scope="module")

@@ -147,22 +147,22 @@ def test_one_path_of_mcfs_serves_every_count(build, strategy, planted):
 @pytest.mark.parametrize(
     ("method", "params", "message"),
     [
-        ("msmfs", {"lambda1": 0}, "lambda1 is 0, but must be a number above 0"),
-        ("msmfs", {"lambda2": float("nan")}, "lambda2 is nan"),
-        ("msmfs", {"n_selected": 2.5}, "whole number"),
-        ("msmfs", {"n_clusters": None}, "n_clusters is None"),
+        ("msmfs", {"lambda1": 0}, "'lambda1' .* \\(0.0, inf\\)"),
+        ("msmfs", {"lambda2": float("nan")}, "'lambda2' .* Got nan"),
+        ("msmfs", {"n_selected": 2.5}, "'n_selected' .* an int"),
+        ("msmfs", {"n_clusters": None}, "'n_clusters' .* Got None"),
         ("msmfs", {"n_clusters": 11}, "10 samples cannot form 11 clusters"),
         ("msmfs", {"view_sizes": (2, 3)}, "adds up to 5, but the data has 10"),
         ("msmfs", {"view_sizes": (11, -1)}, "views' widths"),
-        ("aumfs", {"beta": 1}, "below 1"),
-        ("ndfs", {"beta": 0}, "beta is 0, but must be a number above 0"),
-        ("udfs", {"strategy": "apart"}, "'concatenation' or 'separation'"),
+        ("aumfs", {"beta": 1}, "'beta' .* \\(0.0, 1.0\\)"),
+        ("ndfs", {"beta": 0}, "'beta' .* \\(0.0, inf\\)"),
+        ("udfs", {"strategy": "apart"}, "'strategy' .* among .*'separation'"),
         ("spec", {"criterion": "phi3"}, "needs the number of clusters"),
-        ("random", {"random_state": -1}, "random_state is -1"),
+        ("random", {"random_state": -1}, "'random_state' .* Got -1"),
     ],
 )
 def test_bad_parameters_are_named(build, method, params, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(ValueError, match=message):
         build(method, **params).fit(np.eye(10))
 
 

@@ -1,8 +1,9 @@
-"""What the selectors share: validation, constant columns, ties, and sharing a count among views."""
+"""The selectors' base classes (validation, constant columns, ties, views), and their cost estimates."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,16 +14,14 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from reliab_cli.estimators.feature_selection.common.parameters import (
-    COUNT,
-    WIDTHS,
-    Requirement,
-    check_parameters,
-    one_of,
-)
-from reliab_cli.estimators.feature_selection.common.units import in_workable_units
+from reliab_cli.estimators.constraints import COUNT, Rules, one_of
+from reliab_cli.estimators.feature_selection.common.feature_scaling import in_workable_units
+from reliab_cli.numerics.graphs.eigen import DENSE_LIMIT
 from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
+
+_SECONDS_A_PRODUCT = 5e-11  # one multiplication and addition within a large matrix product
 
 
 class RankingSelector(SelectorMixin, BaseEstimator):
@@ -31,15 +30,13 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     `fit` sets `scores_` and `ranking_` (column numbers, best first). Constant columns are hidden from the
     method, get the worst score and rank last. Ties go to the earlier column.
 
-    A method supplies `_learn`, a rule in `_rules` for each of its parameters, and `_fit_cost(n, d)`.
+    A method supplies `_learn`, `_parameter_constraints`, and `_fit_cost(n, d)`.
     """
 
     n_selected: int
     _scores: Floats
     _worst_score = 0.0
-    _rules: ClassVar[dict[str, Requirement]] = {"n_selected": COUNT}
-    # scikit-learn's sign that `_validate_params` works without data.
-    _parameter_constraints: ClassVar[dict[str, Any]] = {}
+    _parameter_constraints: ClassVar[Rules] = {"n_selected": [COUNT]}
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Rank the columns of X (n, d), which holds the views side by side. y is ignored."""
@@ -59,30 +56,29 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         return self
 
     def best_columns(self, count: int) -> Ints:
-        """What a fit with `n_selected=count` would keep, best first, for any count up to `n_selected`."""
+        """Return the columns that a fit for `count` ≤ `n_selected` features would keep, best first."""
         check_is_fitted(self)
         return self._rank_all(count)[1][:count]
 
     @abstractmethod
     def _learn(self, X: Floats, views: list[slice]) -> None:
-        """The method itself. X has no constant column, and no view is empty."""
+        """Run the method. X has no constant column, and no view is empty."""
 
     def _rank(self, count: int) -> tuple[Floats, Ints]:
-        """The scores of the columns that `_learn` saw, and their order when `count` are wanted."""
+        """Return the scores of the columns that `_learn` saw, and their order when `count` are wanted."""
         return self._scores, best_first(self._scores)
 
     def _rank_all(self, count: int) -> tuple[Floats, Ints]:
         learned, order = self._rank(count)
         ranking = np.concatenate([np.flatnonzero(self._varies)[order], np.flatnonzero(~self._varies)])
-        return spread(learned, self._varies, self._worst_score), ranking
-
-    def _validate_params(self) -> None:
-        check_parameters(self.get_params(), self._rules)
+        return expand_rows(learned, self._varies, self._worst_score), ranking
 
     def _view_sizes_for(self, X: Floats) -> Sequence[int]:
         n_clusters, sizes = getattr(self, "n_clusters", None), getattr(self, "view_sizes", None)
         if n_clusters is not None and n_clusters > len(X):
             raise InputError(f"{len(X)} samples cannot form {n_clusters} clusters. Ask for fewer.")
+        if sizes is not None and not all(isinstance(size, Integral) and int(size) > 0 for size in sizes):
+            raise InputError(f"view_sizes is {sizes!r}, but must be a list of the views' widths.")
         if sizes is not None and sum(sizes) != X.shape[1]:
             raise InputError(
                 f"view_sizes adds up to {sum(sizes)}, but the data has {X.shape[1]} features. "
@@ -109,14 +105,15 @@ class SingleViewSelector(RankingSelector):
 
     strategy: str
     _smaller_is_better = False
-    _rules = RankingSelector._rules | {
-        "view_sizes": WIDTHS,
-        "strategy": one_of("concatenation", "separation"),
+    _parameter_constraints: ClassVar[Rules] = {
+        **RankingSelector._parameter_constraints,
+        "view_sizes": ["array-like", None],
+        "strategy": [one_of("concatenation", "separation")],
     }
 
     @abstractmethod
     def _learn_part(self, X: Floats) -> Any:
-        """The scores of X's columns, or whatever `_score_part` makes them from."""
+        """Fit one part of the data. Return its columns' scores, or what `_score_part` computes them from."""
 
     def _score_part(self, learned: Any, count: int) -> Floats:
         return learned
@@ -131,9 +128,9 @@ class SingleViewSelector(RankingSelector):
         turns = np.argsort(
             np.concatenate([(np.arange(width) + 0.5) / width for width in widths]), kind="stable"
         )
-        shares = np.bincount(np.repeat(range(len(widths)), widths)[turns[:count]], minlength=len(widths))
+        counts = np.bincount(np.repeat(range(len(widths)), widths)[turns[:count]], minlength=len(widths))
         scores = [
-            self._score_part(learned, share) for learned, share in zip(self._learned, shares, strict=True)
+            self._score_part(learned, wanted) for learned, wanted in zip(self._learned, counts, strict=True)
         ]
         orders = [
             part.start + best_first(-values if self._smaller_is_better else values)
@@ -143,13 +140,40 @@ class SingleViewSelector(RankingSelector):
 
 
 def best_first(scores: Floats) -> Ints:
-    """Positions by falling score. Scores that agree to 11 digits, as copied columns' do, are tied."""
+    """Sort positions by falling score. Scores that agree to 11 digits, as copied columns' do, are tied."""
     mantissas, exponents = np.frexp(scores)
     return np.argsort(-np.ldexp(np.round(mantissas * 2**36), exponents), kind="stable")
 
 
-def spread(values: Floats, present: Bools, fill: float = 0.0) -> Floats:
+def expand_rows(values: Floats, present: Bools, fill: float = 0.0) -> Floats:
     """Put the rows of `values` where `present` is true, and `fill` elsewhere."""
     result = np.full((len(present), *values.shape[1:]), fill)
     result[present] = values
     return result
+
+
+def selection_cost(selector: Any, n: int, d: int) -> Cost:
+    """Estimate the cost of a fit on n samples with d features. For a user's selector this is a guess."""
+    if hasattr(selector, "_fit_cost"):
+        return selector._fit_cost(n, d)
+    return Cost(2e-9 * (n * d + 10 * min(n, d) ** 2) * min(n, d), 8 * (6 * n * d + 4 * n * n))
+
+
+def operation_cost(products: float, floats: float) -> Cost:
+    """Convert a count of multiplications, and of numbers held at once, into seconds and bytes."""
+    return Cost(_SECONDS_A_PRODUCT * products, 8 * floats)
+
+
+def graph_products(n: int, d: int) -> float:
+    """Count the multiplications for preparing the data and finding each sample's neighbours."""
+    return n * n * (d + 100) + 500 * n * d
+
+
+def solve_products(n: int, d: int) -> float:
+    """Count the multiplications of one ridge regression, solved in the smaller of n and d."""
+    return (n * d + min(n, d) ** 2) * min(n, d) + 200 * n * d
+
+
+def spectrum_size(n: int) -> int:
+    """Return the order of the dense eigenproblem that costs as much as a graph's eigenvectors."""
+    return min(n, DENSE_LIMIT)
