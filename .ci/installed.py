@@ -20,27 +20,11 @@ class Mine(KNeighborsClassifier):
     def __init__(self, n_neighbors=NEIGHBOURS):
         super().__init__(n_neighbors)
 """
-# Runs the command, and logs each source file that is opened by the code that makes cache keys.
-WATCHED = """
-import sys
-
-def watch(event, arguments):
-    if event == "open" and str(arguments[0]).endswith(".py"):
-        frame = sys._getframe(1)
-        while frame and "pathlib" in frame.f_code.co_filename:
-            frame = frame.f_back
-        if frame and frame.f_globals["__name__"].startswith("reliab_cli.methods"):
-            print("read", arguments[0], file=sys.stderr)
-
-sys.addaudithook(watch)
-from reliab_cli.cli.main import main
-main()
-"""
 
 
-def reliab(*arguments, program=(COMMAND,)):
+def reliab(*arguments):
     print("reliab", *arguments, flush=True)
-    done = subprocess.run([*program, *arguments], capture_output=True, text=True, encoding="utf-8")
+    done = subprocess.run([COMMAND, *arguments], capture_output=True, text=True, encoding="utf-8")
     assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
     return done
 
@@ -62,13 +46,12 @@ def own_method(folder):
     Path("mine.py").write_text(METHOD)
     command = ["run", "emotions", "-m", "mine:Mine", "-m", "br", "--folds", "2"]
     tables = []
+    library.write_text('NEIGHBOURS = int(open("neighbours.txt").read())\n')
     for neighbours in (3, 9):
-        library.write_text(f"NEIGHBOURS = {neighbours}\n")
-        done = reliab(*command, program=(sys.executable, "-c", WATCHED))
+        Path("neighbours.txt").write_text(str(neighbours))
+        done = reliab(*command)
         tables.append(done.stdout)
     assert "2 cached, 2 to fit" in done.stderr and tables[0] != tables[1]
-    read = {Path(line[5:]).resolve() for line in done.stderr.splitlines() if line.startswith("read ")}
-    assert {path for path in read if not path.is_relative_to(PACKAGE)} == {library, folder / "mine.py"}, read
 
 
 def suite():

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from reliab_cli.datasets.catalogue.entries import find_entry
+from reliab_cli.datasets.catalogue.entries import catalogue, find_entry
 from reliab_cli.datasets.loading import dataset_name
 from reliab_cli.datasets.objects import as_dataset
 from reliab_cli.experiment.config.file import Experiment, read_config
@@ -42,6 +42,8 @@ def describe(datasets: Any, methods: Any, keys: Mapping[str, Any], data_dir: Pat
         for name, source in sources.items()
         if not (isinstance(source, str) and source == name and find_entry(name))
     }
+    with_test = [name for name, data in loaded.items() if _has_test_part(data)]
+    config = read_config(table, ORIGIN, with_test=with_test)
     return Experiment(config, "comparison", Path(), ORIGIN, datasets=loaded, objects=namer.objects)
 
 
@@ -116,6 +118,14 @@ class _Namer:
         while self.objects.setdefault(name, value) is not value:
             name += "'"
         return name
+
+
+def _has_test_part(data: Any) -> bool:
+    """Return whether the user has given test rows. A benchmark's train/test pair is pooled by default."""
+    if getattr(data, "n_train", None) is None:
+        return False
+    fingerprint = data.fingerprint()
+    return not any(fingerprint in entry.fingerprints for entry in catalogue().values())
 
 
 def _by_name(given: Any, name_of: Any, what: str) -> dict[str, Any]:

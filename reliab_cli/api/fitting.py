@@ -9,7 +9,6 @@ from reliab_cli.datasets.checks import checks_affecting_scores
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.objects import as_dataset
 from reliab_cli.methods import registry
-from reliab_cli.methods.live import LiveObject
 from reliab_cli.methods.spec import build_estimator
 from reliab_cli.pipeline.decisions import prediction_headings
 from reliab_cli.pipeline.model import Model
@@ -75,7 +74,7 @@ def fit_model(
         name, objects = registry.canonical_name(method), {}
     else:
         name = _name_of(method if inspect.isclass(method) else type(method))
-        objects = {name: LiveObject(method)}
+        objects = {name: method}
     trainer = Trainer(
         name, lambda offered, setting: build_estimator(name, given, offered, objects), seed, cut
     )

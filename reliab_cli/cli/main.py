@@ -7,6 +7,7 @@ import click
 
 from reliab_cli.cli.terminal import any_terminal
 from reliab_cli.utils.errors import InputError, suggestion
+from reliab_cli.utils.exiting import exit_despite_threads
 
 # Each is a module of `commands`, imported only when it is called: so its line for --help stands here.
 COMMANDS = {
@@ -38,6 +39,14 @@ class Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        """Run as the program, which ends even if a method has left a thread running."""
+        try:
+            return super().__call__(*args, **options)
+        except SystemExit as end:
+            exit_despite_threads(end.code if isinstance(end.code, int) else 1)
+            raise
 
     def main(self, *args: Any, **options: Any) -> Any:
         with any_terminal():

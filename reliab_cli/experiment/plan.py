@@ -124,8 +124,7 @@ class Plan:
         with suppress(InputError, OSError):
             if recipe := self._recipe(method):
                 tuning = repr(metric_version(self.planner.tuning_metric)) if method.grid else ""
-                cutting = ["reliab_cli.pipeline.cutting"] if method.cut else []
-                code = hashlib.sha256((recipe.version(*cutting) + tuning).encode()).hexdigest()
+                code = hashlib.sha256((recipe.version() + tuning).encode()).hexdigest()
             elif files := sorted(self.planner.outside_files(method, dataset)):
                 code = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
         if dataset not in self.datasets and _may_change(spec := self._specs[group.without_level(dataset)]):
@@ -149,7 +148,7 @@ class Plan:
             except NotAvailable as error:
                 self.warn(f"{error} It is shown as not available.")
                 data = None
-            for note in data.notes if data else ():
+            for note in (*data.notes, *self.planner.checks(data)) if data else ():
                 self.warn(f"{name}: {note}")
             self._loaded[name] = data
         return self._loaded[name]

@@ -67,6 +67,8 @@ def _first_difference(stored: Config, path: Path) -> str | None:
     """The run may have had its suite, and its pick of the suite's entries, from the command line."""
     config = load_experiment(path, [*stored.dataset_names, *stored.method_names], stored.suite).config
     ours, theirs = _substance(stored), _substance(portable(config))
+    if "convention" not in read_toml(path):  # stored results keep theirs, whatever the default is now
+        del theirs["convention"]
     return next((key for key in theirs if theirs[key] != ours[key]), None)
 
 

@@ -16,7 +16,7 @@ from reliab_cli.experiment.execution.schedule import make_bundles
 from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.restyle import remember_config
 from reliab_cli.experiment.store.baselines import StoredCell
-from reliab_cli.experiment.store.cache import Cache
+from reliab_cli.experiment.store.cache import Cache, CacheEntry
 from reliab_cli.experiment.store.ledger import Ledger
 from reliab_cli.experiment.store.records import Failure
 from reliab_cli.experiment.store.results import CellName, Results, stale_warnings
@@ -43,12 +43,12 @@ class Run:
     ) -> None:
         self.experiment, self.partial = experiment, bool(only)
         self.folder = out or Path("results", experiment.name)
-        self.cache = Cache(self.folder / "cache")
+        self.cache = Cache(self.folder / "cache", experiment.folder.resolve())
         self.messages = Messages(quiet)
         self.plan = Plan(experiment, select(experiment.config, only), data_dir, self.messages.warn, refit)
         self.plan.make_jobs()
         self.stored = self.plan.reuse.taken if self.plan.reuse else {}
-        self.uncached = {job: [t for t in job.tasks if not self.cache.has(t)] for job in self.plan.jobs}
+        self.uncached = {job: [t for t in job.tasks if not self.cache.has(t.key)] for job in self.plan.jobs}
         self.plan.check_methods(job for job, missing in self.uncached.items() if missing)
         self.failures: list[Failure] = []
 
@@ -116,7 +116,7 @@ class Run:
         if folder.found is None:
             return ledger
         renewed = {(job.dataset, job.method) for job in self.plan.jobs} | self.stored.keys()
-        dropped = ledger.keep(folder.found, renewed)
+        dropped = ledger.keep(folder.found, renewed, self.cache)
         if self.partial and (lost := (dropped & ledger.settings.keys()) - renewed):
             dataset, method = min(lost)
             raise InputError(
@@ -168,16 +168,29 @@ class Run:
         awaited = self.uncached[job]
         awaited.remove(task)
         if not awaited:
-            self._record(ledger, job)
+            self._note_changes(ledger, job, self._record(ledger, job))
         return not awaited
 
-    def _record(self, ledger: Ledger, job: Job) -> None:
+    def _record(self, ledger: Ledger, job: Job) -> list[CacheEntry]:
         entries = [entry for task in job.tasks if (entry := self.cache.load(task.key))]
         if len(entries) < len(job.tasks):
             raise InputError(
                 f"Entries of {self.cache.folder} vanished during the run. Run the command again."
             )
         ledger.record(job, entries)
+        return entries
+
+    def _note_changes(self, ledger: Ledger, job: Job, entries: list[CacheEntry]) -> None:
+        """Warn if what the fits used is not what is here now. A file that was edited makes them stale."""
+        for used in {repr(entry.facts.dependencies): entry.facts.dependencies for entry in entries}.values():
+            if changed := used.changed(self.cache.config_folder):
+                first = Path(min([*changed.files, *changed.libraries]).partition("@")[0]).name
+                self.messages.warn(
+                    f"{job.method} was fitted with another {first} than is here now, so the next run fits it "
+                    "again. It has changed since it was loaded, or differs on the workers."
+                )
+            if any(changed.files.values()):
+                ledger.mark_stale((job.dataset, job.method))
 
     def raise_failures(self) -> None:
         if self.failures:

@@ -1,4 +1,4 @@
-"""From a method's entry in a config to an estimator."""
+"""Build an estimator from a method's entry in a config."""
 
 import inspect
 import re
@@ -13,11 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from reliab_cli.methods import registry
-from reliab_cli.methods.code_version import package_version
-from reliab_cli.methods.instances import copy_with, seed_parts
-from reliab_cli.methods.live import LiveObject
-from reliab_cli.methods.ownership import file_of
-from reliab_cli.methods.user_code import UserCode
+from reliab_cli.methods.libraries import look_again, package_version
+from reliab_cli.methods.live_objects import LiveObject
+from reliab_cli.methods.user_code import UserCode, module_files
 from reliab_cli.utils.errors import InputError, suggestion
 
 _IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*:[^\W\d]\w*(\.[^\W\d]\w*)*")
@@ -47,6 +45,7 @@ class MethodSpec:
 
         task: the one whose built-in methods it may name. objects: what stands behind some of the names.
         """
+        look_again()
         grid, objects = grid or {}, objects or {}
         named = [method, *_nested_methods([params, grid])]
         for name in (name for name in named if name not in objects):
@@ -56,23 +55,25 @@ class MethodSpec:
         mentioned = [*named, *_texts([params, grid])]
         live = {name: LiveObject(objects[name]) for name in mentioned if name in objects}
         live |= {name: LiveObject(find_class(name)) for name in {*named} - {*live} if _has_no_file(name)}
-        modules = {_module_of(name) for name in named if name not in live}
-        code = UserCode.read(modules.union(*(each.modules for each in live.values())), folder, bool(live))
+        modules = {_module_of(name) for name in named if name not in live and name not in registry.METHODS}
+        modules.update(*(each.modules for each in live.values()))
+        texts = set(mentioned).union(*(each.texts for each in live.values()))
+        code = UserCode.read(modules, folder, texts) if modules or live else UserCode()
         return cls(method, params, grid, code, live)
 
     @property
     def settings(self) -> list[dict[str, Any]]:
-        """Every point of the grid; one empty setting if there is no grid."""
+        """Return every point of the grid, or one empty setting if there is no grid."""
         names = sorted(self.grid)
         return [
             dict(zip(names, values, strict=True)) for values in product(*(self.grid[name] for name in names))
         ]
 
     @property
-    def own_modules(self) -> bool:
+    def is_built_in(self) -> bool:
         return self.method in registry.METHODS
 
-    def version(self, *modules: str) -> str:
+    def version(self) -> str:
         """Return the version of all code that is known before the method runs."""
         named = {self.method, *_nested_methods([self.params, self.grid])} & registry.METHODS.keys()
         revisions = [f"{name}@{registry.METHODS[name].revision}" for name in sorted(named)]
@@ -84,27 +85,29 @@ class MethodSpec:
             find_class(method)
 
     def factory(self) -> Any:
-        """The class or function. Call this, and use the result, inside `code.importable()`."""
+        """Return the class or function. Call this, and use the result, inside `code.importable()`."""
         return self.live[self.method].value if self.method in self.live else find_class(self.method)
 
     def build(self, offered: dict[str, Any], setting: dict[str, Any] | None = None) -> Any:
-        """A new estimator. Call it, and use the estimator, inside `code.importable()`."""
-        return build_estimator(self.method, self.params | (setting or {}), offered, self.live)
+        """Build a new estimator. Call this, and use the estimator, inside `code.importable()`."""
+        objects = {name: each.value for name, each in self.live.items()}
+        return build_estimator(self.method, self.params | (setting or {}), offered, objects)
 
 
 def build_estimator(
     method: str,
     params: dict[str, Any],
     offered: dict[str, Any] | None = None,
-    live: Mapping[str, LiveObject] | None = None,
+    objects: Mapping[str, Any] | None = None,
 ) -> Any:
-    """An estimator with `params`, and with those of `offered` that it declares and `params` leaves unset.
+    """Build an estimator with `params`, and with those of `offered` that it declares.
 
     A value { method = ..., params = {...} } becomes an estimator too; `outer__inner` names reach into it.
+    `objects` holds the classes, estimators and values that some of the names stand for.
     Unknown names are refused, and so are values that break the constraints which a class declares.
     """
-    offered, live = offered or {}, live or {}
-    found = live[method].value if method in live else find_class(method)
+    offered, objects = offered or {}, objects or {}
+    found = objects[method] if method in objects else find_class(method)
     is_instance = not inspect.isclass(found) and (hasattr(found, "fit") or not callable(found))
     declared, takes_any = _parameters(type(found) if is_instance else found)
     if is_instance and hasattr(found, "get_params"):
@@ -115,14 +118,14 @@ def build_estimator(
             raise InputError(f"{method} has no parameter {name!r}. {suggestion(name, declared)}")
     seed = {name: value for name, value in offered.items() if name == "random_state"}
     arguments = {name: value for name, value in offered.items() if name in declared}
-    given = {name: _build_nested(value, seed, live) for name, value in direct.items()}
+    given = {name: _build_nested(value, seed, objects) for name, value in direct.items()}
     try:
         if is_instance:
-            estimator = seed_parts(copy_with(found, arguments, given), seed)
+            estimator = _seed_parts(_copy_with(found, arguments, given), seed)
         else:
             estimator = found(**arguments | given)
         if reaching := {
-            name: _build_nested(params[name], seed, live) for name in params.keys() - direct.keys()
+            name: _build_nested(params[name], seed, objects) for name in params.keys() - direct.keys()
         }:
             known = estimator.get_params()
             for name in reaching.keys() - known.keys():
@@ -135,6 +138,38 @@ def build_estimator(
         ]
         hint = f' Write an estimator as {{ method = "{classes[0]}" }}.' if classes else ""
         raise InputError(f"{method} cannot be built: {error}{hint}") from error
+    return estimator
+
+
+def _copy_with(pattern: Any, offered: dict[str, Any], params: dict[str, Any]) -> Any:
+    """Copy an estimator unfitted, with `params` and with those of `offered` that it has at their defaults."""
+    from sklearn.base import clone
+
+    defaults = {name: each.default for name, each in inspect.signature(type(pattern)).parameters.items()}
+
+    def is_default(name: str) -> bool:
+        value = getattr(pattern, name, None)
+        return value is None or (type(value) is type(defaults.get(name)) and value == defaults[name])
+
+    changes = {name: value for name, value in offered.items() if is_default(name)} | params
+    if not hasattr(pattern, "set_params"):
+        if changes and all(hasattr(pattern, name) for name in defaults):
+            return type(pattern)(**{name: deepcopy(getattr(pattern, name)) for name in defaults} | changes)
+        copy = deepcopy(pattern)
+        vars(copy).update(changes)
+        return copy
+    return clone(pattern).set_params(**changes)
+
+
+def _seed_parts(estimator: Any, seed: dict[str, Any]) -> Any:
+    """Give the offered `random_state` to the estimators within this one that have none, as a config does."""
+    if seed and hasattr(estimator, "set_params"):
+        unseeded = [
+            name
+            for name, value in estimator.get_params().items()
+            if name.endswith("__random_state") and value is None
+        ]
+        estimator.set_params(**dict.fromkeys(unseeded, seed["random_state"]))
     return estimator
 
 
@@ -175,7 +210,7 @@ def _check_name(method: str, built_in: list[str]) -> None:
 
 
 def _parameters(factory: Any) -> tuple[list[str], bool]:
-    """The names that the constructor declares, and whether it takes any others."""
+    """Return the names that the constructor declares, and whether it takes any others."""
     parameters = inspect.signature(factory).parameters.values()
     named = [p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
     return named, any(p.kind is p.VAR_KEYWORD for p in parameters)
@@ -193,7 +228,7 @@ def _is_estimator(value: Any) -> bool:
 
 
 def _nested_methods(value: Any) -> Iterator[str]:
-    """The methods named anywhere in the values of a list of tables."""
+    """Yield the methods named anywhere in the values of a list of tables."""
     for table in value:
         items = table.values() if isinstance(table, dict) else table if isinstance(table, list) else ()
         yield from (item["method"] for item in items if _is_estimator(item))
@@ -208,18 +243,18 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
 
 
-def _build_nested(value: Any, offered: dict[str, Any], live: Mapping[str, LiveObject]) -> Any:
-    if isinstance(value, str) and value in live and not _IMPORT_PATH.fullmatch(value):
-        return deepcopy(live[value].value)  # one that a config cannot spell, such as a tuple or a function
+def _build_nested(value: Any, offered: dict[str, Any], objects: Mapping[str, Any]) -> Any:
+    if isinstance(value, str) and value in objects and not _IMPORT_PATH.fullmatch(value):
+        return deepcopy(objects[value])  # one that a config cannot spell, such as a tuple or a function
     if _is_estimator(value):
         params = value.get("params", {})
         if value.keys() - {"method", "params"} or not isinstance(params, dict):
             raise InputError(f'write the estimator as {{ method = "{value["method"]}", params = {{...}} }}.')
-        return build_estimator(value["method"], params, offered, live)
+        return build_estimator(value["method"], params, offered, objects)
     if isinstance(value, list):
-        return [_build_nested(item, offered, live) for item in value]
+        return [_build_nested(item, offered, objects) for item in value]
     if isinstance(value, dict):
-        return {key: _build_nested(item, offered, live) for key, item in value.items()}
+        return {key: _build_nested(item, offered, objects) for key, item in value.items()}
     return value
 
 
@@ -228,6 +263,6 @@ def _module_of(method: str) -> str:
 
 
 def _has_no_file(method: str) -> bool:
-    """Whether it is of a notebook or of the running script, whose code in memory is what counts."""
+    """Return whether it belongs to a notebook or to the running script, which cannot be imported."""
     module = _module_of(method)
-    return module == "__main__" or (module in sys.modules and file_of(sys.modules[module]) is None)
+    return module == "__main__" or (module in sys.modules and module not in module_files())

@@ -1,240 +1,241 @@
-"""The user's files that a method runs. They are read once, and every process imports that very text.
+"""Import the user's own modules for a method.
 
-So a worker needs no shared file system, and an edit during a run cannot end up under the old cache key.
+Each file is read once in a run, and every process imports that text. So a worker needs no shared file system,
+and an edit during a run does not reach it.
 """
 
-import hashlib
-import os
+import dis
 import sys
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from importlib import import_module, invalidate_caches
-from importlib.abc import MetaPathFinder, SourceLoader
-from importlib.machinery import ModuleSpec, SourceFileLoader
-from importlib.util import spec_from_loader
-from pathlib import Path
-from types import CodeType
-from typing import Any
+from functools import cache, lru_cache
+from importlib import invalidate_caches
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import resolve_name, spec_from_file_location
+from pathlib import Path, PurePath
+from types import CodeType, ModuleType
+from typing import Any, NamedTuple
 
-from reliab_cli.methods.code_version import (
-    PACKAGE,
-    PACKAGE_PARENT,
-    Source,
-    find_source,
-    follow_imports,
-    version_of,
-)
-from reliab_cli.methods.ownership import (
-    NEEDED,
-    compiled_files,
-    file_of,
-    is_users_file,
-    is_users_module,
-    release_of,
-    users_source,
-)
-from reliab_cli.methods.session import executed_files, is_as_loaded, settings_of
+from reliab_cli.methods.dependencies import NEEDED, Dependencies, Recorder, names_a_file, source_version
+from reliab_cli.methods.libraries import is_users_file, short_hash
 from reliab_cli.utils.errors import InputError
 
 
-@dataclass(frozen=True)
-class UserCode(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs of the loaders disagree
-    """sources: the user's modules. imported: all other names that they import.
+class Source(NamedTuple):
+    file: str | None  # None for a package without __init__.py
+    text: bytes
+    folders: list[str] | None  # of a package
 
-    pinned: the versions of what else they rest on, which is installed or compiled and so stays where it is.
-    folder: that of the config; None if the method has no code of the user's.
-    resident: modules of a library that the calling program has loaded, and perhaps set up. It keeps those.
+
+@dataclass(eq=False)
+class UserCode:
+    """A finder of the user's modules, which also records what they use. Without a folder it has none.
+
+    `version` covers the modules that import statements lead to, and is part of the cache key. All else that
+    the method turns out to use is in `dependencies()`, which is stored with each fit.
     """
 
-    sources: dict[str, Source] = field(default_factory=dict)
-    imported: frozenset[str] = frozenset()
-    pinned: tuple[str, ...] = ()
     folder: Path | None = None
-    resident: frozenset[str] = frozenset()
+    version: str = ""
+    sources: dict[str, Source] = field(default_factory=dict)
+    imported: frozenset[str] = frozenset()  # top-level names, of libraries too
+    texts: set[str] = field(default_factory=set)  # of its code and parameters, which may name files
+    in_key: set[Path] = field(default_factory=set)
+    run: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
-    def read(cls, modules: Iterable[str], folder: Path, in_memory: bool = False) -> "UserCode":
-        """Those of `modules` that are the user's, in `folder` or on the import path, and all they import.
-
-        in_memory: the method has other code of the user's, so what it runs is to be watched in any case.
-        """
-        modules, folder = sorted(modules), folder.resolve()
-        for module in NEEDED.intersection(modules) - {PACKAGE}:
-            if source := find_source(module, folder):
-                raise InputError(f"{source.path} would hide the module {module!r}. Rename the file.")
-        if not (foreign := [module for module in modules if module.partition(".")[0] not in NEEDED]):
-            return cls(pinned=_releases(modules), folder=folder if in_memory else None)
-
-        def beside(module: str) -> Source | None:
-            return None if module.partition(".")[0] in NEEDED else find_source(module, folder)
-
-        def anywhere(module: str) -> Source | None:
-            return beside(module) or users_source(module)
-
+    def read(cls, modules: Iterable[str], folder: Path, texts: Iterable[str] = ()) -> "UserCode":
+        """Read those of `modules` that are the user's, and all that they import. Nothing is run."""
         invalidate_caches()
-        with _reading():
-            found = follow_imports(foreign, anywhere)[0]
-            first = cls(found, folder=folder, resident=_resident(found, folder))
-            with first.importable():
-                # A file may extend sys.path, or import by a computed name: only running it shows that.
-                before = set(sys.modules)
-                for module in (module for module in foreign if module in first.sources):
-                    with suppress(Exception, SystemExit):  # `find_class` reports it
-                        import_module(module)
-                loaded = [name for name in sys.modules.keys() - before if is_users_module(sys.modules[name])]
-                sources, others = follow_imports([*foreign, *loaded], anywhere)
-            return cls._without_compiled(sources, others, modules, folder)
+        self, modules = cls(folder := folder.resolve(), texts=set(texts)), list(modules)
+        for name in NEEDED.intersection(modules) - {"reliab_cli"}:
+            if (hiding := PathFinder.find_spec(name, [str(folder)])) and is_users_file(hiding.origin):
+                raise InputError(f"{hiding.origin} would hide the module {name!r}. Rename the file.")
+        waiting, versions = list(modules), {"": ""}
+        while waiting:
+            name = waiting.pop()
+            if (parent := name.rpartition(".")[0]) not in versions:
+                waiting += [name, parent]
+            elif name not in versions:
+                source = self._keep(name, spec := self._locate(name))
+                # A library that is absent counts too, since the code may do without it.
+                versions[name] = source_version(source.text) if source else "" if spec or parent else "absent"
+                if source and source.file:
+                    code, places = _compiled(source.file, source.text), (Path(), Path(source.file).parent)
+                    waiting += imported_names(code, name if source.folders else parent)
+                    self.texts |= {str(place / text) for text in texts_in(code) for place in places}
+                    self.in_key.add(Path(source.file))
+        self.texts = set(filter(names_a_file, self.texts))
+        self.imported = frozenset(name.partition(".")[0] for name in versions)
+        self.version = short_hash(
+            *sorted(f"{name} {version}" for name, version in versions.items() if version)
+        )
+        return self
 
-    @classmethod
-    def _without_compiled(
-        cls, sources: dict[str, Source], others: set[str], named: list[str], folder: Path
-    ) -> "UserCode":
-        """A package with extension modules cannot be imported twice, so it is only hashed."""
-        tops = {name.partition(".")[0] for name in (*sources, *others)}
-        binaries = {name: file for name, file in compiled_files().items() if name.partition(".")[0] in tops}
-        fixed = {name.partition(".")[0] for name in binaries}
-        stay = {name: source for name, source in sources.items() if name.partition(".")[0] in fixed}
-        pinned = [version_of(stay), *(file_version(Path(file)) for _, file in sorted(binaries.items()))]
-        pinned += _releases([*named, *(name for name in others if name.partition(".")[0] not in NEEDED)])
-        movable = {name: source for name, source in sources.items() if name not in stay}
-        resident = _resident(movable, folder)
-        pinned += [settings_of(sys.modules[name]) for name in sorted(resident)]
-        return cls(movable, frozenset(others), tuple(pinned), folder, resident)
+    def _locate(self, name: str) -> ModuleSpec | None:
+        """Find a module without importing its package. A file beside the config comes first."""
+        parent, _, child = name.rpartition(".")
+        if parent:
+            return PathFinder.find_spec(child, getattr(self.sources.get(parent), "folders", None) or [])
+        if name in NEEDED:
+            return ModuleSpec(name, None)
+        beside = PathFinder.find_spec(name, [str(self.folder)])
+        return beside if beside and beside.origin else _find_on_path(name, None) or beside
 
-    @cached_property
-    def version(self) -> str:
-        return " ".join([version_of(self.sources), *self.pinned])
+    def dependencies(self) -> Dependencies:
+        """Return what the code has used in this process so far."""
+        return self._recorder.dependencies(self.in_key)
+
+    @property
+    def _recorder(self) -> Recorder:
+        return _recorder_of(self.run, self.folder or Path(), self.imported)
 
     @contextmanager
-    def importable(self) -> Iterator[dict[str, str]]:
-        """Inside, these modules can be imported; afterwards they are forgotten again.
-
-        So are those of the user's that were imported besides, as by a computed name in `fit`. At the end, the
-        dict that this gives has the version of each such file, by its path from `folder`.
-        """
-        late: dict[str, str] = {}
-        if self.folder is None or any(finder is self for finder in sys.meta_path):
-            yield late
+    def importable(self) -> Iterator[None]:
+        """Run the user's modules afresh inside. Those that the calling program has loaded are set aside."""
+        if self.folder is None or self in sys.meta_path:
+            yield
             return
-        kept = {name.partition(".")[0] for name in self.resident}
-        names = [name for name in (*self.sources, *self._folders()) if name.partition(".")[0] not in kept]
-        hidden = {name: sys.modules.pop(name) for name in names if name in sys.modules}
-        before, path = set(sys.modules), list(sys.path)
+        hidden, path, recorder = self._unload(), list(sys.path), self._recorder
         sys.meta_path.insert(0, self)
         sys.path.append(str(self.folder))
-        # A .pyc is trusted by the second and the size, which a quick edit can leave as they were.
-        sys.dont_write_bytecode, wrote_none = True, sys.dont_write_bytecode
         try:
-            with executed_files() as executed:
-                yield late
+            with recorder.recording():
+                yield
         finally:
-            sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
-            sys.path[:], sys.dont_write_bytecode = path, wrote_none
-            new = [name for name in sys.modules.keys() - before if is_users_module(sys.modules[name])]
-            late |= self._versions({*executed, *(str(file_of(sys.modules[name])) for name in new)})
-            fixed = {name.partition(".")[0] for name in compiled_files()} if new else set()
-            _forget([*names, *(name for name in new if name.partition(".")[0] not in fixed)])
+            sys.meta_path.remove(self)
+            sys.path[:] = path
+            values = [value for module in self._unload().values() for value in vars(module).values()]
+            recorder.named |= self.texts | {
+                str(each) for each in values if issubclass(type(each), str | PurePath)
+            }
+            recorder.note_modules(module_files())
             sys.modules.update(hidden)
+            for name, module in hidden.items():
+                if parent := sys.modules.get(name.rpartition(".")[0]):
+                    vars(parent).setdefault(name.rpartition(".")[2], module)
 
-    def _versions(self, files: set[str]) -> dict[str, str]:
-        """Relative paths, so that a copy of the project looks at its own files."""
-        known = {source.path for source in self.sources.values()}
-        versions = {}
-        for path in {Path(file).absolute() for file in files} - known:
-            if (
-                is_users_file(str(path))
-                and not path.is_relative_to(PACKAGE_PARENT / PACKAGE)
-                and path.is_file()
-            ):
-                name = str(path)
-                with suppress(ValueError):  # on another drive
-                    name = os.path.relpath(path, self.folder)
-                versions[name] = file_version(path)
-        return versions
-
-    def still_has(self, late: dict[str, str]) -> bool:
-        """Whether the files that `importable` once noted are unchanged."""
-        return all(file_version(Path(self.folder or "", name)) == was for name, was in late.items())
-
-    def _folders(self) -> dict[str, str]:
-        """The packages that the modules are in, which need no __init__.py."""
-        return {
-            name.rsplit(".", up)[0]: str(source.path.parents[up - 1 + source.is_package])
-            for name, source in self.sources.items()
-            for up in range(1, name.count(".") + 1)
-        }
-
-    def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if fullname in self.sources:
-            return spec_from_loader(fullname, self)
-        if folder := self._folders().get(fullname):
-            spec = ModuleSpec(fullname, None, is_package=True)
-            spec.submodule_search_locations = [folder]
+    def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
+        """Find a module of the user's. One that no import statement led to is read at its first use."""
+        if name not in self.sources and name.partition(".")[0] not in NEEDED:
+            spec = _find_on_path(name, path)
+            if not (spec and spec.origin and self._keep(name, spec)):
+                return spec
+        if (source := self.sources.get(name)) is None:
+            return None
+        if source.file is None:
+            spec = ModuleSpec(name, None, is_package=True)
+            spec.submodule_search_locations = source.folders
             return spec
-        return None
+        self._recorder.files.setdefault(Path(source.file), source_version(source.text))
+        loader = _Loader(name, source.file, source.text)
+        return spec_from_file_location(
+            name, source.file, loader=loader, submodule_search_locations=source.folders
+        )
 
-    def get_filename(self, fullname: str) -> str:
-        return str(self.sources[fullname].path)
+    def _keep(self, name: str, spec: ModuleSpec | None) -> Source | None:
+        """Read a module into `sources`, if it is Python source of the user's."""
+        if spec is None:
+            return None
+        folders = None if spec.submodule_search_locations is None else list(spec.submodule_search_locations)
+        if spec.origin is None and any(map(is_users_file, folders or ())):
+            self.sources[name] = Source(None, b"", folders)
+        elif spec.origin and spec.origin.endswith(".py") and is_users_file(spec.origin):
+            try:
+                self.sources[name] = Source(spec.origin, text := Path(spec.origin).read_bytes(), folders)
+                _compiled(spec.origin, text)
+            except SyntaxError as error:
+                raise InputError(f"{spec.origin}, line {error.lineno}: {error.msg}.") from error
+            except OSError as error:
+                raise InputError(f"Cannot read {spec.origin}: {error.strerror}.") from error
+        return self.sources.get(name)
+
+    def _unload(self) -> dict[str, ModuleType]:
+        """Take the user's modules out of `sys.modules`, and return them."""
+        folders = [name for name, source in self.sources.items() if source.file is None]
+        names = [*users_modules(), *sys.modules.keys() & folders]
+        taken = {name: sys.modules.pop(name) for name in names}
+        for name in taken:
+            if parent := sys.modules.get(name.rpartition(".")[0]):
+                vars(parent).pop(name.rpartition(".")[2], None)  # or `from parent import child` would find it
+        return taken
+
+
+class _Loader(SourceFileLoader):
+    def __init__(self, name: str, file: str, text: bytes) -> None:
+        super().__init__(name, file)
+        self.text = text
+
+    def get_code(self, fullname: str | None) -> CodeType:
+        return _compiled(self.path, self.text)
 
     def get_data(self, path: str) -> bytes:
-        for source in self.sources.values():
-            if str(source.path) == path:
-                return source.text
-        return Path(path).read_bytes()
-
-    def get_resource_reader(self, fullname: str) -> Any:
-        return SourceFileLoader(fullname, self.get_filename(fullname)).get_resource_reader(fullname)
-
-    def get_code(self, fullname: str) -> CodeType:
-        return _compiled(self.sources[fullname])
-
-    def __hash__(self) -> int:
-        return id(self)
+        return self.text if path == self.path else super().get_data(path)
 
 
-def _resident(sources: dict[str, Source], folder: Path) -> frozenset[str]:
-    """A library that has been edited since it was loaded is imported anew, as are files beside the config."""
-    loaded = {name for name in sources if name in sys.modules}
-    anew = {
-        name.partition(".")[0]
-        for name in loaded
-        if find_source(name, folder) or not is_as_loaded(sys.modules[name], sources[name])
+def module_files() -> dict[str, str]:
+    """Return the file of each loaded module that has one."""
+    # Through its dict, since asking a lazy module for an attribute would load it.
+    modules = {name: each for name, each in sys.modules.copy().items() if issubclass(type(each), ModuleType)}
+    files = {
+        name: object.__getattribute__(each, "__dict__").get("__file__") for name, each in modules.items()
     }
-    return frozenset(name for name in loaded if name.partition(".")[0] not in anew)
+    return {name: file for name, file in files.items() if isinstance(file, str)}
 
 
-def _forget(modules: list[str]) -> None:
-    gone = {name: sys.modules.pop(name, None) for name in modules}
-    for name, module in gone.items():
-        package, _, attribute = name.rpartition(".")
-        if package in sys.modules and vars(sys.modules[package]).get(attribute, gone) is module:
-            delattr(sys.modules[package], attribute)  # or `from package import module` would find it
+def users_modules(compiled: bool = False) -> set[str]:
+    """Return the user's loaded modules. A package with `compiled` parts cannot be imported a second time."""
+    files = {name: file for name, file in module_files().items() if is_users_file(file)}
+    binaries = {
+        name.partition(".")[0] for name, file in files.items() if file.endswith(tuple(EXTENSION_SUFFIXES))
+    }
+    left_out = NEEDED if compiled else NEEDED | binaries
+    return {name for name in files if name.partition(".")[0] not in left_out}
 
 
-def file_version(path: Path) -> str:
-    """Of a file's bytes; empty if it cannot be read."""
-    with suppress(OSError):
-        return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
-    return ""
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested_code(constant)
+
+
+def texts_in(code: CodeType) -> Iterator[str]:
+    return (each for inner in nested_code(code) for each in inner.co_consts if isinstance(each, str))
+
+
+def imported_names(code: CodeType, package: str | None) -> Iterator[str]:
+    """Yield the modules that code may import, also inside its functions."""
+    for inner in nested_code(code):
+        yield from ["importlib"] if "__import__" in inner.co_names else []
+        steps = [step for step in dis.get_instructions(inner) if step.opname != "EXTENDED_ARG"]
+        for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+            if step.opname == "IMPORT_NAME":
+                with suppress(ImportError):  # relative, and outside a package
+                    yield (module := resolve_name("." * level.argval + step.argval, package))
+                    yield from (f"{module}.{name}" for name in names.argval or ())
+            elif step.opname == "LOAD_CONST" and {level.argval, names.argval} & {
+                "import_module",
+                "__import__",
+            }:
+                yield str(step.argval)
+
+
+def _find_on_path(name: str, path: Any) -> ModuleSpec | None:
+    finders = [
+        each for each in sys.meta_path if hasattr(each, "find_spec") and not isinstance(each, UserCode)
+    ]
+    return next(filter(None, (finder.find_spec(name, path) for finder in finders)), None)
 
 
 @cache
-def _compiled(source: Source) -> Any:
-    return compile(source.text, source.path, "exec", dont_inherit=True)
+def _compiled(file: str, text: bytes) -> CodeType:
+    return compile(text, file, "exec", dont_inherit=True)
 
 
-def _releases(modules: Iterable[str]) -> tuple[str, ...]:
-    tops = sorted({module.partition(".")[0] for module in modules} - {PACKAGE})
-    return tuple(f"{top} {release}" for top in tops if (release := release_of(top)))
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except SyntaxError as error:
-        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}.") from error
-    except OSError as error:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+@lru_cache(maxsize=256)
+def _recorder_of(run: str, folder: Path, imported: frozenset[str]) -> Recorder:
+    """Keep a method's recorder in the process, since each fit arrives with a copy of its `UserCode`."""
+    return Recorder(folder, imported)

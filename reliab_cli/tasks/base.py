@@ -12,7 +12,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from reliab_cli.methods.dependencies import Dependencies
 from reliab_cli.methods.spec import MethodSpec
+from reliab_cli.metrics.metric import Metric
+from reliab_cli.tasks.own_metric import OwnMetric
 from reliab_cli.utils.cost import Cost
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -23,6 +26,7 @@ class Task(ABC):
     """One fit, with all that it needs, so that it can travel to any worker."""
 
     recipe: MethodSpec
+    tune_by: Metric | None = None  # the metric that picks from a grid during the fit
     repeat = 0
     fold = 0
 
@@ -57,12 +61,14 @@ class Task(ABC):
             import_module(module)
         self.recipe.import_code()
 
-    def code_version(self) -> str:
-        return self.recipe.version(*self.modules)
+    def dependencies(self) -> Dependencies:
+        """Return the files and libraries that the fit has used in this process."""
+        used, measure = self.recipe.code.dependencies(), self.tune_by and self.tune_by.measure
+        return used | measure.recipe.code.dependencies() if isinstance(measure, OwnMetric) else used
 
     @cached_property
     def key(self) -> str:
-        identity = [self.recipe.method, self.recipe.params, self.inputs(), self.code_version()]
+        identity = [self.recipe.method, self.recipe.params, self.inputs(), self.recipe.version()]
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
 
 

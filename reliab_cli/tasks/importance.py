@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
-from reliab_cli.datasets.distributions import DistributionData, load_distributions
+from reliab_cli.datasets.distributions import DistributionData
+from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry
 from reliab_cli.experiment.config.schema import Group
@@ -123,11 +124,14 @@ class DrawTask(EnhancerTask):
 
 
 class EnhancerPlanner(Planner):
-    def load(self, spec: DatasetEntry) -> DrawnData | DistributionData:
+    def load(self, spec: DatasetEntry) -> Any:
         if spec.instances is not None:
             return DrawnData(spec.name, spec.instances, cast(int, spec.labels))
         source, options = self.reading(spec)
-        return load_distributions(source, **options)
+        return load_dataset(source, task=self.config.task, **options)
+
+    def checks(self, data: Any) -> list[str]:
+        return [] if isinstance(data, DrawnData) else super().checks(data)
 
     def describe(self, data: Any) -> dict[str, Any]:
         if isinstance(data, DrawnData):

@@ -95,7 +95,7 @@ class ClassifierTask(Task):
 
     @property
     def shares_work(self) -> bool:
-        return bool(self.recipe.own_modules)
+        return self.recipe.is_built_in or "reliab_cli" in self.recipe.code.imported
 
     @property
     def labels(self) -> TrainingLabels:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from reliab_cli.datasets.checks import checks_affecting_scores
 from reliab_cli.datasets.files import user_path
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.options import OPTION_NAMES
@@ -59,6 +60,10 @@ class Planner(ABC):
 
     def path(self, path: str) -> Path:
         return self.experiment.folder / user_path(path)
+
+    def checks(self, data: Any) -> list[str]:
+        """Return what the data checks find that affects the scores."""
+        return checks_affecting_scores(data)
 
     @abstractmethod
     def describe(self, data: Any) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """Cheap methods, copied beside the tests' configs as a user's file would be."""
 
+import ctypes
 import os
 import signal
+import threading
 import time
 from pathlib import Path
 
@@ -57,9 +59,15 @@ class Stalling(Ridge):
             try:
                 log.with_name("stall").unlink()
                 note("stalled")
-                time.sleep(300)
+                ctypes.PyDLL(None).sleep(300)  # native code that holds the GIL
             except FileNotFoundError:
                 pass
+        return super().fit(X, Y)
+
+
+class Lingering(Ridge):
+    def fit(self, X, Y):
+        threading.Thread(target=time.sleep, args=(300,)).start()
         return super().fit(X, Y)
 
 

@@ -103,6 +103,15 @@ def test_an_interrupted_run_leaves_no_worker_and_resumes(project, undisturbed, s
     assert len(project.new_fits()) == 3
 
 
+@pytest.mark.parametrize("jobs", [0, 1])
+def test_a_thread_that_a_method_leaves_running_does_not_hold_the_run(project, start, jobs):
+    config = project.config(
+        methods=[project.method("m", "Lingering")], datasets=[project.dataset("a")], metrics=["coverage"]
+    )
+    run = start("reliab_cli", "run", "--config", config, "--jobs", jobs, stdout=subprocess.PIPE, text=True)
+    assert "Coverage" in run.communicate(timeout=120)[0] and run.returncode == 0
+
+
 def test_a_cluster_gives_the_local_scores_though_a_worker_is_killed(project, undisturbed, start, tmp_path):
     distributed = pytest.importorskip("distributed")
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -22,7 +22,9 @@ def stored(project):
 
 def test_scores_are_those_of_a_fit_by_hand(project, reliab):
     methods = [project.method("m", params={"noise": 0})]
-    scores = project.run(methods=methods, metrics=["ranking_loss", "hamming_loss"], per_label=True)
+    scores = project.run(
+        methods=methods, metrics=["ranking_loss", "hamming_loss"], per_label=True, convention="mulan"
+    )
     reliab("splits", "--config", "study.toml", "-o", "splits")
     table = pd.read_csv("a.csv").to_numpy()
     X, Y = table[:, :4], table[:, 4:]
@@ -53,7 +55,7 @@ def test_a_second_run_fits_nothing_and_writes_the_same_bytes(project):
 
 
 def test_more_metrics_another_convention_and_new_names_fit_nothing(project):
-    before = project.run()
+    before = project.run(convention="mulan")
     project.new_fits()
     after = project.run(
         methods=[project.method("=new")],

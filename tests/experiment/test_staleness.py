@@ -2,14 +2,17 @@
 
 import importlib
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
 from types import ModuleType
 
+import pandas as pd
 import pytest
 
-from reliab_cli.experiment.runner import run_experiment
+from reliab_cli.experiment.config.file import load_experiment
+from reliab_cli.experiment.runner import Run, run_experiment
 
 METHOD = """
 import importlib, sys
@@ -140,14 +143,6 @@ def test_results_that_do_not_say_their_code_are_judged_by_their_scores(project, 
     assert project.results().stale == {("b", "Mine"): "code"}
 
 
-def test_no_installed_source_is_read_for_a_key(project, monkeypatch):
-    read, read_bytes = [], Path.read_bytes
-    monkeypatch.setattr(Path, "read_bytes", lambda path: read.append(path) or read_bytes(path))
-    project.run(methods=[project.method("m"), "sklearn.neighbors:KNeighborsClassifier"])
-    sources = [path for path in read if path.suffix == ".py"]
-    assert sources and all(path.name == "stand_ins.py" or "reliab_cli" in path.parts for path in sources)
-
-
 BY_PATH = """
 import runpy
 from pathlib import Path
@@ -173,7 +168,7 @@ def test_a_file_that_is_run_by_its_path_counts_also_in_a_copy_of_the_project(pro
     assert not run_experiment(copy / "study.toml", out=copy / "results/study", jobs=0).equals(before)
 
 
-def test_a_library_reads_its_data_and_keeps_what_the_program_has_set(project, tmp_path, monkeypatch):
+def test_a_package_runs_as_it_is_on_disk_whatever_the_program_has_loaded(project, tmp_path, monkeypatch):
     (shelf := tmp_path / "library" / "shelved").mkdir(parents=True)
     (shelf / "alpha.txt").write_text("1")
     text = "from importlib.resources import files\nALPHA = int((files('shelved') / 'alpha.txt').read_text())"
@@ -188,12 +183,14 @@ def test_a_library_reads_its_data_and_keeps_what_the_program_has_set(project, tm
     assert scores("mine:Mine") == scores(project.method("m"))
     library = importlib.import_module("shelved")
     monkeypatch.setitem(sys.modules, "shelved", sys.modules.pop("shelved"))
-    library.ALPHA = 90
+    library.ALPHA = 7
+    (shelf / "alpha.txt").write_text("90")
     assert (
         scores("mine:Mine")
         == scores(project.method("m", params={"alpha": 90}))
         != scores(project.method("m"))
     )
+    assert sys.modules["shelved"] is library and library.ALPHA == 7
     (shelf / "__init__.py").write_text("ALPHA = 500")
     assert scores("mine:Mine") == scores(project.method("m", params={"alpha": 500}))
 
@@ -210,3 +207,128 @@ def test_rows_that_were_tuned_by_an_edited_metric_are_stale(project):
     Path("judge.py").write_text("def size(Y, scores, predictions): return -abs(scores).mean()")
     project.run(**keys, only="a")
     assert project.results().stale == {("b", "m"): "code"}
+
+
+def write_method(top="", inside="pass"):
+    """mine:Mine is Ridge, with the value that `top` or `inside` gives to ALPHA."""
+    text = METHOD.format(top=f"import glob, os, subprocess\nimport numpy as np\n{top}", inside=inside)
+    Path("mine.py").write_text(text.replace("strength.ALPHA", "float(ALPHA)"))
+
+
+def fitted(project, **keys):
+    """Run mine:Mine beside another method, and return the classes that were fitted."""
+    project.new_fits()
+    project.run(
+        **{"methods": [project.method("weak"), "mine:Mine"], "datasets": [project.dataset("a")]} | keys
+    )
+    return project.new_fits()
+
+
+@pytest.mark.parametrize(
+    ("top", "inside"),
+    [
+        ("ALPHA = open('store/' + 'alpha.txt').read()", "pass"),
+        ("", "ALPHA = np.loadtxt(os.path.join(os.path.dirname(__file__), 'store', 'alpha.txt'))"),
+        ("", "ALPHA = sum(float(open(name).read()) for name in glob.glob('store/*.txt'))"),
+        ("", "ALPHA = subprocess.check_output(['cat', os.path.join('store', 'alpha.txt')])"),
+        ("import pyarrow", "ALPHA = pyarrow.OSFile('store/alpha.txt').read()"),  # opened by native code
+    ],
+)
+def test_a_data_file_that_a_method_reads_counts(project, top, inside):
+    if "pyarrow" in top:
+        pytest.importorskip("pyarrow")
+    Path("store").mkdir()
+    Path("store/alpha.txt").write_text("1")
+    write_method(top, inside)
+    assert len(fitted(project)) == 4 and fitted(project) == []
+    Path("store/alpha.txt").write_text("9")
+    assert fitted(project) == ["Mine"] * 2 and not project.results().stale
+    Path("store/more.txt").write_text("1")
+    assert fitted(project) == ["Mine"] * 2 * ("glob" in inside)
+
+
+def test_what_a_method_writes_and_reads_back_is_no_input(project):
+    write_method(inside="np.save('best.npy', X); ALPHA = abs(np.load('best.npy')).sum(); os.listdir('.')")
+    assert len(fitted(project)) == 4 and fitted(project) == []
+    assert not project.results().stale
+
+
+def test_a_data_file_that_changes_during_the_run_leaves_stale_scores(project, capsys):
+    Path("alpha.txt").write_text("1")
+    write_method(inside="ALPHA = open('alpha.txt').read(); os.system('echo 9 > alpha.txt')")
+    fitted(project)
+    assert project.results().stale == {("a", "Mine"): "code"}
+    assert "Mine was fitted with another alpha.txt" in capsys.readouterr().err
+
+
+def test_kept_rows_are_stale_when_the_methods_data_file_has_changed(project):
+    Path("alpha.txt").write_text("1")
+    write_method("ALPHA = open('alpha.txt').read()")
+    keys = {"methods": [project.method("weak"), "mine:Mine"]}
+    project.run(**keys)
+    for text, stale in (("9", {("a", "Mine"), ("b", "Mine")}), ("1", set())):
+        Path("alpha.txt").write_text(text)
+        project.run(**keys, only="weak")
+        assert set(project.results().stale) == stale
+    shutil.rmtree(project.out / "cache")
+    project.run(**keys, only="a")
+    assert set(project.results().stale) == {("b", "Mine")}
+
+
+def test_a_corrected_group_column_makes_the_other_methods_rows_stale(project):
+    table = pd.read_csv("a.csv")
+    keys = {"datasets": [{"name": "a", "path": "a.csv", "labels": ["x", "y", "z"], "group": "patient"}]}
+    table.assign(patient=range(40)).to_csv("a.csv", index=False)
+    project.run(**keys)
+    table.assign(patient=[row // 4 for row in range(40)]).to_csv("a.csv", index=False)
+    assert set(project.run(**keys, only="weak")["method"]) == {"weak"}
+    assert project.results().stale == {("a", "strong"): "data"}
+
+
+def install(folder, name, version, text, requires=""):
+    """Lay a library out as `pip install --target --upgrade` does, which leaves the older metadata."""
+    (folder / name).mkdir(parents=True, exist_ok=True)
+    (folder / name / "__init__.py").write_text(text)
+    (metadata := folder / f"{name}-{version}.dist-info").mkdir()
+    (metadata / "METADATA").write_text(f"Name: {name}\nVersion: {version}\n{requires}")
+    (metadata / "RECORD").write_text(f"{name}/__init__.py,,\n")
+    os.utime(metadata, (float(version), float(version)))
+
+
+@pytest.mark.parametrize("on_path", [True, False])
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_library_and_the_one_beneath_it_count_by_version(project, tmp_path, monkeypatch, on_path, declared):
+    outer, inner = (f"{name}_{on_path}_{declared}".lower() for name in ("outer", "inner"))
+    install(target := tmp_path / "target", inner, "1", "ALPHA = 1")
+    install(target, outer, "1", f"from {inner} import ALPHA", f"Requires-Dist: {inner}>=1\n" * declared)
+    if on_path:
+        monkeypatch.syspath_prepend(target)
+    write_method(f"sys.path.append({str(target)!r})\n" * (not on_path) + f"from {outer} import ALPHA")
+    Path("mine.py").write_text(Path("mine.py").read_text().replace("importlib, ", ""))
+    keys = {"methods": [project.method("weak"), "mine:Mine"], "datasets": [project.dataset("a")]}
+    project.run(**keys)
+    assert outer in sys.modules  # the user's own modules are unloaded
+
+    def to_fit():
+        return [job.method for job, fits in Run(load_experiment("study.toml")).uncached.items() if fits]
+
+    assert to_fit() == []
+    install(target, inner, "2", "ALPHA = 9")
+    assert to_fit() == ["Mine"]
+    del sys.modules[outer], sys.modules[inner]
+
+
+def test_built_in_methods_are_refitted_with_another_numpy(project, tmp_path, monkeypatch):
+    project.run(methods=["mlknn"])
+    (metadata := tmp_path / "newer" / "numpy-99.dist-info").mkdir(parents=True)
+    (metadata / "METADATA").write_text("Name: numpy\nVersion: 99\n")
+    monkeypatch.syspath_prepend(metadata.parent)
+    assert all(Run(load_experiment("study.toml")).uncached.values())
+
+
+def test_a_fit_that_went_on_without_lightgbm_is_renewed_once_that_loads(project, monkeypatch):
+    write_method("import warnings\nALPHA = 1", "warnings.warn('no trees')")
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "lightgbm", None)
+        assert len(fitted(project)) == 4 and fitted(project) == []
+    assert fitted(project) == ["Mine"] * 2

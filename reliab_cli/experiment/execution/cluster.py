@@ -10,6 +10,7 @@ from typing import Any
 
 from reliab_cli.experiment.execution.local import Finished
 from reliab_cli.experiment.execution.worker import Attempt, run_bundle
+from reliab_cli.methods.libraries import package_version
 from reliab_cli.tasks.base import Bundle
 from reliab_cli.utils.errors import InputError
 
@@ -92,19 +93,21 @@ def _count_workers(client: Any, address: str) -> int:
 
 def _submit(client: Any, bundle: Bundle, priority: int) -> Any:
     # As bytes, so that the scheduler does not unpack the data.
-    parcel = pickle.dumps([(task, task.code_version()) for task in bundle.tasks])
+    payload = pickle.dumps(bundle.tasks)
+    keys = [task.key for task in bundle.tasks]
     with warnings.catch_warnings():
         # Scattering the data, as dask advises, would lose it with a killed worker.
         warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(run_parcel, parcel, key=f"reliab-{uuid.uuid4().hex}", priority=priority)
+        return client.submit(
+            run_payload, payload, keys, package_version(), key=f"reliab-{uuid.uuid4().hex}", priority=priority
+        )
 
 
-def run_parcel(parcel: bytes) -> list[Attempt]:
-    tasks = pickle.loads(parcel)
-    if any(task.code_version() != version for task, version in tasks):
+def run_payload(payload: bytes, keys: list[str], version: str) -> list[Attempt]:
+    if version != package_version():
         error = "the worker has another version of reliab-cli. Install the same one everywhere."
-        return [Attempt(task.key, error=error) for task, _ in tasks]
-    return run_bundle([task for task, _ in tasks])
+        return [Attempt(key, error=error) for key in keys]
+    return run_bundle(pickle.loads(payload))
 
 
 def _describe(error: Exception) -> str:

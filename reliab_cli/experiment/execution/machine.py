@@ -13,15 +13,18 @@ import psutil
 
 from reliab_cli.experiment.store.records import Environment
 
-_LIBRARIES = ("reliab-cli", "numpy", "scipy", "scikit-learn", "numba", "lightgbm")
+
+def environment(libraries: dict[str, str]) -> Environment:
+    """Describe this machine, with the versions of these libraries."""
+    return _machine().model_copy(update={"versions": _machine().versions | libraries})
 
 
 @cache
-def environment() -> Environment:
+def _machine() -> Environment:
     import joblib  # slow to import, and a run that fits nothing needs none
 
     return Environment(
-        versions={"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}},
+        versions={"python": platform.python_version(), "reliab-cli": version("reliab-cli")},
         system=f"{platform.system()} {platform.machine()}",
         cpu=_linux_field("/proc/cpuinfo", "model name") or platform.processor() or platform.machine(),
         cores=joblib.cpu_count(),

@@ -17,7 +17,9 @@ from threadpoolctl import threadpool_limits
 from reliab_cli.estimators.multilabel.common.sharing import shared_work
 from reliab_cli.experiment.execution import machine
 from reliab_cli.experiment.store.cache import CacheEntry, Facts
+from reliab_cli.methods.libraries import NUMERICAL
 from reliab_cli.numerics.compiling import COMPILER
+from reliab_cli.pipeline.seeding import seeded
 from reliab_cli.tasks.base import Task
 from reliab_cli.utils.errors import InputError
 
@@ -47,9 +49,9 @@ def _attempt(task: Task) -> Attempt:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default", UserWarning)
         try:
-            with task.recipe.code.importable() as late_code:
-                entry = _measure(task)
-            entry.facts.late_code = late_code
+            entry = _measure(task)
+            if caught:  # auto warns, and goes on, where LightGBM is installed but lacks OpenMP
+                entry.facts.dependencies.note_if_unloadable("lightgbm")
             packed = entry.pack()
         except (Exception, SystemExit) as error:  # a method may raise anything
             return Attempt(task.key, error=_describe(error, task))
@@ -61,20 +63,26 @@ def _measure(task: Task) -> CacheEntry:
     def clocks() -> tuple[float, float]:
         return time.perf_counter() - COMPILER.wall, time.process_time() - COMPILER.cpu
 
-    task.import_code()  # only the libraries that are loaded can be limited
-    # The number of threads changes the order of sums, and so the last digits of a score.
-    with threadpool_limits(1):
-        machine.release_freed_memory()
-        machine.reset_peak_memory()
-        start = clocks()
-        arrays, chosen = task.run()
-        wall, cpu = (max(now - then, 0.0) for now, then in zip(clocks(), start, strict=True))
+    with task.recipe.code.importable():
+        with seeded(0):  # a module may draw random numbers as it is imported
+            task.import_code()  # only the libraries that are loaded can be limited
+        # The number of threads changes the order of sums, and so the last digits of a score.
+        with threadpool_limits(1):
+            machine.release_freed_memory()
+            machine.reset_peak_memory()
+            start = clocks()
+            arrays, chosen = task.run()
+            wall, cpu = (max(now - then, 0.0) for now, then in zip(clocks(), start, strict=True))
+    used = task.dependencies()
+    versions = {name.partition("@")[0]: version.partition(" ")[0] for name, version in used.libraries.items()}
+    shown = [*NUMERICAL, "torch", *sorted(task.recipe.code.imported)]
     facts = Facts(
         key=task.key,
         wall=round(wall, 3),
         cpu=round(cpu, 3),
         peak_mb=machine.peak_memory_mb(),
-        environment=machine.environment(),
+        environment=machine.environment({name: versions[name] for name in shown if name in versions}),
+        dependencies=used,
         chosen=json.loads(json.dumps(chosen, default=_plain), parse_constant=str),
     )
     return CacheEntry(arrays, facts)
@@ -87,7 +95,7 @@ def _plain(value: Any) -> Any:
 def _describe(error: BaseException, task: Task) -> str:
     """One line, with the last place in the user's own files that the error passed through."""
     message = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-    own_files = {str(source.path) for source in task.recipe.code.sources.values()}
+    own_files = {source.file for source in task.recipe.code.sources.values()}
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own_files]
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     if "y should be a 1d array" in message:

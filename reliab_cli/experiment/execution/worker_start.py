@@ -2,16 +2,18 @@
 
 import os
 import signal
+import subprocess
 import sys
-import threading
-import time
 from contextlib import suppress
 from functools import partial
+from multiprocessing.util import Finalize
 from pathlib import Path
 
 import psutil
 
+from reliab_cli.experiment.execution import watchdog
 from reliab_cli.numerics.compiling import COMPILER
+from reliab_cli.utils.exiting import exit_despite_threads
 
 ONE_THREAD = dict.fromkeys(
     (
@@ -29,7 +31,18 @@ def serve(parent: int, notice: Path | None) -> None:
     """Leave Ctrl-C and stdout to the parent, and end when it does, however it ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)
-    threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
+    # In a session of its own, so that a signal to the run's group leaves it to do its work.
+    subprocess.Popen(
+        [sys.executable, "-P", watchdog.__file__, str(parent), str(os.getpid())],
+        env=os.environ | {"PYTHONPATH": str(Path(psutil.__file__).parents[1])},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    Finalize(
+        None, exit_despite_threads, [0], exitpriority=100
+    )  # atexit would come after the wait for threads
     if notice:
         COMPILER.announce = partial(say_if_first, notice)
 
@@ -38,12 +51,3 @@ def say_if_first(notice: Path, text: str) -> None:
     with suppress(OSError):
         notice.touch(exist_ok=False)
         print(text, file=sys.stderr, flush=True)
-
-
-def _exit_after(parent: int) -> None:
-    # Not by os.getppid(): on Windows it never changes, and may be that of a launcher.
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(parent)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.2)
-    os._exit(1)

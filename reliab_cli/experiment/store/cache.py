@@ -4,7 +4,8 @@ import io
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -14,11 +15,12 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, JsonValue
 
 from reliab_cli.experiment.store.records import Environment
-from reliab_cli.tasks.base import Task
+from reliab_cli.methods.dependencies import Dependencies
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import PARTIAL_SUFFIX, write_bytes
 
-FORMAT = 1
+FORMAT = 2
+SHORT_KEY = 12  # characters of a key that run.json keeps
 
 
 class Facts(BaseModel):
@@ -31,7 +33,7 @@ class Facts(BaseModel):
     peak_mb: int
     environment: Environment
     chosen: dict[str, JsonValue]
-    late_code: dict[str, str] = {}  # the user's files that were imported only by the fit, and their versions
+    dependencies: Dependencies
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,30 @@ class CacheEntry:
 @dataclass(frozen=True)
 class Cache:
     folder: Path
+    config_folder: Path = Path()  # where the paths of the entries' dependencies start
+    _checked: dict[str, bool] = field(default_factory=dict)
 
     def path(self, key: str) -> Path:
         # With the format in the name, versions of reliab that share a folder never meet each other's entries.
         return self.folder / f"{key}.v{FORMAT}.npz"
 
-    def has(self, task: Task) -> bool:
-        """Whether there is a sound entry that rests on no file which has been edited since."""
-        entry = self.load(task.key)
-        return entry is not None and task.recipe.code.still_has(entry.facts.late_code)
+    def has(self, key: str) -> bool:
+        """Return whether there is a sound entry whose files and libraries are unchanged."""
+        entry = self.load(key)
+        return entry is not None and self.is_current(entry.facts.dependencies)
+
+    def is_current(self, used: Dependencies) -> bool:
+        if (text := repr(used)) not in self._checked:  # most fits of a method have used the same
+            self._checked[text] = not used.changed(self.config_folder)
+        return self._checked[text]
+
+    def find(self, start: str) -> CacheEntry | None:
+        """Return the entry whose key starts so, as run.json gives it."""
+        return self.load(self._keys.get(start, ""))
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        return {path.name[:SHORT_KEY]: path.name.partition(".")[0] for path in self.folder.glob("*.npz")}
 
     def load(self, key: str) -> CacheEntry | None:
         """The entry, or None if it is absent, cut off or fails its checksums."""

@@ -10,7 +10,7 @@ from typing import Any
 from reliab_cli.experiment.config.entries import MethodEntry
 from reliab_cli.experiment.config.schema import Config, Group
 from reliab_cli.experiment.store.baselines import StoredCell
-from reliab_cli.experiment.store.cache import CacheEntry
+from reliab_cli.experiment.store.cache import SHORT_KEY, Cache, CacheEntry
 from reliab_cli.experiment.store.records import (
     DatasetRecord,
     Environment,
@@ -20,6 +20,8 @@ from reliab_cli.experiment.store.records import (
     TaskRecord,
 )
 from reliab_cli.experiment.store.results import TABLES, CellName, Results, make_table
+from reliab_cli.methods.dependencies import Dependencies
+from reliab_cli.methods.libraries import NUMERICAL, short_hash
 from reliab_cli.methods.registry import METHODS
 from reliab_cli.tasks.base import Job, Rows, Task
 
@@ -60,7 +62,7 @@ class Ledger:
         self._recorded: set[CellName] = set()
         self._renewed: set[CellName] = set()
 
-    def keep(self, old: Results, renewed: set[CellName]) -> set[CellName]:
+    def keep(self, old: Results, renewed: set[CellName], cache: Cache) -> set[CellName]:
         """Take over what still holds, and mark what is stale. Returns the stored cells that were not kept."""
         self._renewed = renewed
         old_settings, old_sweeps = _cell_settings(old.config), _sweeps(old.config)
@@ -74,6 +76,12 @@ class Ledger:
             if origin.stale == "data" and cell in renewed:
                 valid.remove(cell)
                 del self.origins[cell]
+        for task in old.run.tasks:
+            if (task.dataset, task.method) in self.origins and task.environment < len(old.run.environments):
+                self.tasks[task.dataset, task.method].append((task, old.run.environments[task.environment]))
+        for cell in self.origins.keys() - old.from_suite:
+            if self.origins[cell].code and not self._has_same_dependencies(cell, cache):
+                self.mark_stale(cell)
         edited = {
             name for name, code in (old.run.metric_code or {}).items() if self.metric_code.get(name) != code
         }
@@ -87,15 +95,29 @@ class Ledger:
                     name == "sweeps" and (self.origins[cell].stale or old_sweeps[method] != sweeps[method])
                 ):
                     self.rows[cell].setdefault(name, []).append(tuple(row))
-        for task in old.run.tasks:
-            if (task.dataset, task.method) in self.origins and task.environment < len(old.run.environments):
-                self.tasks[task.dataset, task.method].append((task, old.run.environments[task.environment]))
         self.failures = [f for f in old.run.failures if (f.dataset, f.method) in valid - renewed]
         for name, record in old.run.datasets.items():
             loaded = name in self.datasets and self.datasets[name].available
             if not loaded and any(dataset == name for dataset, _ in valid):
                 self.datasets[name] = record
         return stored - valid - old.from_suite  # the suite still has those
+
+    def _has_same_dependencies(self, cell: CellName, cache: Cache) -> bool:
+        """Return whether the files and libraries behind kept scores are unchanged."""
+        used = [
+            Dependencies(
+                libraries={name: each for name, each in machine.versions.items() if name in NUMERICAL}
+            )
+            for _, machine in self.tasks[cell]
+        ]
+        # Only the cache lists the files. Without it, scores that rest on any cannot be vouched for.
+        entries = [entry for task, _ in self.tasks[cell] if (entry := cache.find(task.key))]
+        used = [entry.facts.dependencies for entry in entries] or used
+        return _files_hash(entries) == self.origins[cell].late and all(map(cache.is_current, used))
+
+    def mark_stale(self, cell: CellName) -> None:
+        if cell in self.origins and not self.origins[cell].stale:
+            self.origins[cell] = self.origins[cell].model_copy(update={"stale": "code"})
 
     def drops_sweeps(self, old: Results) -> bool:
         """Whether a stored point of a sweep is no longer in the config, or will not be renewed."""
@@ -120,14 +142,14 @@ class Ledger:
         self._learn_of_edit(cell, scored.rows["scores"])
         self._recorded.add(cell)
         self.rows[cell] = {"sweeps": self.rows[cell].get("sweeps", []), **scored.rows}
-        late_code = {path: code for entry in entries for path, code in entry.facts.late_code.items()}
-        self.origins[cell] = self._origin_now(*self._places[cell]).with_late_code(late_code)
+        late = _files_hash(entries) if job.timed else None
+        self.origins[cell] = self._origin_now(*self._places[cell]).model_copy(update={"late": late})
         self.tasks[cell] = [
             (
                 TaskRecord(
                     **_place(job, task),
                     **entry.facts.model_dump(include={"wall", "cpu", "peak_mb", "chosen"}),
-                    key=task.key[:12],
+                    key=task.key[:SHORT_KEY],
                     picked=None if scored.picked is None else index == scored.picked,
                 ),
                 entry.facts.environment,
@@ -156,13 +178,13 @@ class Ledger:
     def _learn_of_edit(self, cell: CellName, scores: Rows) -> None:
         """Where its code cannot be compared, a user's method has changed if it now scores otherwise."""
         was, method = self.origins.get(cell), self._places[cell][2]
-        if was is None or was.stale or (was.code and not was.late) or method.method in METHODS:
+        if was is None or was.stale or was.code or method.method in METHODS:
             return
         before = {row[:-1]: row[-1] for row in self.rows[cell].get("scores", [])}
         if any(abs(before.get(row[:-1], row[-1]) - row[-1]) > 1e-9 for row in scores):
-            for other, origin in self.origins.items():
-                if other[1] == cell[1] and other not in self._recorded and origin.late == was.late:
-                    self.origins[other] = origin.model_copy(update={"stale": "code"})
+            for other in self.origins.keys() - self._recorded:
+                if other[1] == cell[1]:
+                    self.mark_stale(other)
 
     def fail(self, job: Job, task: Task, error: str) -> Failure:
         """Older rows of the job go too: they would pass for the result of this run."""
@@ -207,6 +229,11 @@ class Ledger:
             for name in TABLES
         }
         return Results(run, **tables)
+
+
+def _files_hash(entries: list[CacheEntry]) -> str | None:
+    files = {version for entry in entries for version in entry.facts.dependencies.files.values()}
+    return short_hash(*sorted(files))[:SHORT_KEY] if files else None
 
 
 def _place(job: Job, task: Task) -> dict[str, Any]:

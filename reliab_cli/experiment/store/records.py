@@ -1,6 +1,5 @@
 """What run.json holds: the config, the data sets, and how each fit went."""
 
-import hashlib
 from typing import Literal
 
 from pydantic import BaseModel, JsonValue
@@ -28,7 +27,7 @@ class DatasetRecord(BaseModel):
 class Origin(BaseModel):
     """What a cell's scores came from, as short hashes; None where that is not known.
 
-    late: files that the method imported only while it was fitted. stale: which has changed since.
+    late: the other files that the method read, which the cache lists. stale: which has changed since.
     revision: the method's, where the scores were stored with a suite. unfinished_after: the CPU minutes
     within which one of its fits did not end there.
     """
@@ -44,14 +43,9 @@ class Origin(BaseModel):
         """With `stale` set. What cannot be compared stays as it was last judged."""
         for part in ("data", "code"):
             was, is_now = getattr(self, part), getattr(now, part)
-            can_tell = was and is_now and not (part == "code" and self.late and self.stale)
-            if was != is_now if can_tell else self.stale == part:
+            if was != is_now if was and is_now else self.stale == part:
                 return self.model_copy(update={"stale": part})
         return self.model_copy(update={"stale": None})
-
-    def with_late_code(self, versions: dict[str, str]) -> "Origin":
-        digest = hashlib.sha256(" ".join(sorted(versions.values())).encode()).hexdigest()[:12]
-        return self.model_copy(update={"late": digest}) if versions else self
 
 
 class TaskRecord(BaseModel):

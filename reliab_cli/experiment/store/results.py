@@ -116,12 +116,15 @@ def without(table: pd.DataFrame, columns: list[str], places: Iterable[Any]) -> p
 
 def stale_warnings(results: Results) -> Iterator[str]:
     """A line for each cause, which names the data sets and the methods."""
-    for cause, changed in (("code", "the method has"), ("data", "the data has")):
+    for cause, changed in (
+        ("code", "the method, or a file or library that it uses, has"),
+        ("data", "the data has"),
+    ):
         if cells := [cell for cell, why in results.stale.items() if why == cause]:
             datasets, methods = (listed(dict.fromkeys(names)) for names in zip(*cells, strict=True))
             yield (
                 f"stale scores of {methods} on {datasets} ({counted(len(cells), 'cell')}): {changed} changed "
-                "since. They are marked in the tables and left out of the tests. Run without --only to "
+                "since. They are marked in the tables and left out of the tests. Run the whole config to "
                 "renew them."
             )
 

@@ -8,13 +8,13 @@ import hashlib
 import io
 import pickle
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from reliab_cli.methods.ownership import compiled_files, is_users_module
+from reliab_cli.methods.user_code import imported_names, nested_code, users_modules
 from reliab_cli.utils.errors import InputError
 
 # What Python and libraries put on a class or a module, as it is made or as it is used.
@@ -25,21 +25,29 @@ _INCIDENTAL = {
 
 
 class LiveObject:
-    """`version` hashes the user's code and values that it reaches; `modules` are the others that it uses."""
+    """`version` hashes the user's code and values that the object reaches.
+
+    `modules` are those that it imports or takes from libraries. `texts` may name files.
+    """
 
     def __init__(self, value: Any) -> None:
-        self.value = value
+        vars(self)["value"] = value
         hasher = _Hasher(buffer := io.BytesIO())
         try:
             hasher.dump(value)
         except Exception as error:  # its attributes may be anything
             raise InputError(f"{_name(value)} cannot be copied for each split: {error}.") from error
         self.version = hashlib.sha256(buffer.getvalue()).hexdigest()
-        self.modules, self._own_modules = hasher.others, hasher.own
+        self.modules, self.texts, self._own_modules = hasher.others, hasher.texts, hasher.own
 
     @cached_property
-    def parcel(self) -> bytes:
-        """For another process, which may not be able to import the user's modules."""
+    def value(self) -> Any:
+        """Unpack the object in a worker. That waits for its first use, so that its imports are recorded."""
+        return pickle.loads(self.payload)
+
+    @cached_property
+    def payload(self) -> bytes:
+        """Pickle the object for another process, which may not be able to import the user's modules."""
         import cloudpickle
 
         known = cloudpickle.list_registry_pickle_by_value()
@@ -57,10 +65,7 @@ class LiveObject:
                 cloudpickle.unregister_pickle_by_value(module)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"parcel": self.parcel, "version": self.version}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, value=pickle.loads(state["parcel"]), modules=set(), _own_modules=set())
+        return {"payload": self.payload, "version": self.version}
 
 
 def _name(value: Any) -> str:
@@ -68,7 +73,7 @@ def _name(value: Any) -> str:
 
 
 def _described(*parts: Any) -> None:
-    """Stands in the hashed stream for what is described by `parts`. It is never called."""
+    """Stand in the hashed stream for what is described by `parts`. It is never called."""
 
 
 class _Hasher(pickle.Pickler):
@@ -78,11 +83,14 @@ class _Hasher(pickle.Pickler):
         super().__init__(file, protocol=5)
         self.others: set[str] = set()
         self.own: set[str] = set()
+        self.texts: set[str] = set()
         self._seen: dict[int, tuple[int, Any]] = {}
-        self._compiled = {name.partition(".")[0] for name in compiled_files()}
+        self._users, self._copyable = users_modules(compiled=True), users_modules()
 
     def persistent_id(self, value: Any) -> Any:
-        """Equal text is written alike whether or not it is one object, and sets in an order of their own."""
+        """Write equal text alike, whether or not it is one object, and write sets sorted."""
+        if isinstance(value, str | PurePath):
+            self.texts.add(str(value))
         if type(value) is str:
             return value.encode(errors="surrogatepass").hex().encode()
         return ("set", sorted(value, key=repr)) if type(value) in (set, frozenset) else None
@@ -110,19 +118,16 @@ class _Hasher(pickle.Pickler):
         if id(value) in self._seen:
             return (self._seen[id(value)][0],)
         self._seen[id(value)] = len(self._seen), value
-        loaded = sys.modules.get(module)
-        if not (module == "__main__" or loaded is None or is_users_module(loaded)):
+        if module != "__main__" and module in sys.modules and module not in self._users:
             self.others.add(module)
             return module, name, getattr(value, "__wrapped__", None)
-        if module.partition(".")[0] not in self._compiled:
+        if module in self._copyable:
             self.own.add(module)
         if isinstance(value, FunctionType):
             used = {key: value.__globals__[key] for key in _names(value.__code__) if key in value.__globals__}
-            imported = list(_imported(value.__code__))
-            self.others.update(imported)
-            lazily = [sys.modules[each] for each in imported if each in sys.modules]
-            cells = [_content(cell) for cell in value.__closure__ or ()]
-            return name, value.__code__, value.__defaults__, value.__kwdefaults__, cells, used, lazily
+            self.others.update(imported_names(value.__code__, value.__globals__.get("__package__")))
+            closure = [_content(cell) for cell in value.__closure__ or ()]
+            return name, value.__code__, value.__defaults__, value.__kwdefaults__, closure, used
         members = {key: member for key, member in sorted(vars(value).items()) if key not in _INCIDENTAL}
         return module, name, getattr(value, "__bases__", ()), members
 
@@ -133,22 +138,7 @@ def _content(cell: Any) -> Any:
     return None
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _instructions(constant)
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    return (each.argval for each in _instructions(code) if each.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
-
-
-def _imported(code: CodeType) -> Iterator[str]:
-    by_name = False
-    for each in _instructions(code):
-        if each.opname == "IMPORT_NAME" or (
-            by_name and each.opname == "LOAD_CONST" and type(each.argval) is str
-        ):
-            yield each.argval
-        by_name = each.argval in ("import_module", "__import__") or (by_name and each.opname == "PUSH_NULL")
+def _names(code: CodeType) -> list[str]:
+    """Return the global names that code reads."""
+    steps = (step for inner in nested_code(code) for step in dis.get_instructions(inner))
+    return [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
