@@ -56,7 +56,7 @@ def own_method(folder):
 
 def suite():
     done = reliab("run", "--suite", "standard", "-m", "mine:Mine", "--only", "emotions", "--only", "auto")
-    assert "1 cell stored with the suite; 5 tasks" in done.stderr and "| Auto " in done.stdout, done
+    assert "1 baseline result stored with the suite; 5 fits" in done.stderr and "| Auto " in done.stdout, done
 
 
 def fit_and_predict():

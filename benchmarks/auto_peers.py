@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from reliab_cli import evaluate, load_dataset
 from reliab_cli.methods.registry import method_names
 from reliab_cli.methods.spec import build_estimator
-from reliab_cli.model_selection.protocols.splitting import Holdout
+from reliab_cli.model_selection.outer_splits import Holdout
 from reliab_cli.numerics.compiling import COMPILER
 from reliab_cli.pipeline.classifying import fit_and_predict
 

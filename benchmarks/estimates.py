@@ -12,7 +12,7 @@ from measuring import show
 
 from reliab_cli.cli.options import data_dir_option
 from reliab_cli.experiment.config.file import load_experiment
-from reliab_cli.experiment.execution.forecast import Forecast
+from reliab_cli.experiment.execution.progress import Forecast
 from reliab_cli.experiment.execution.schedule import make_bundles
 from reliab_cli.experiment.runner import Run
 from reliab_cli.experiment.store.results import read_results
@@ -26,12 +26,12 @@ def time_left_ratios(run, records, workers=2):
     seconds = {
         task.key: cpu
         for job in run.plan.jobs
-        for task, cpu in zip(job.tasks, recorded[job.dataset, job.method], strict=True)
+        for task, cpu in zip(job.fits, recorded[job.dataset, job.method], strict=True)
     }
-    bundles = make_bundles((job, task) for job in run.plan.jobs for task in job.tasks)
+    bundles = make_bundles((job, task) for job in run.plan.jobs for task in job.fits)
     free, ends = [0.0] * workers, []
     for bundle in bundles:
-        times = [seconds[task.key] for task in bundle.tasks]
+        times = [seconds[task.key] for task in bundle.fits]
         ends.append((heapq.heappop(free) + sum(times), bundle, times))
         heapq.heappush(free, ends[-1][0])
     forecast, total, ratios = Forecast(bundles, workers), max(free), []
@@ -50,8 +50,8 @@ def estimated_and_measured(run, records):
     )
     for job in run.plan.jobs:
         if not job.is_sweep and (job.dataset, job.method) in cells.index:
-            bundles = make_bundles((job, task) for task in job.tasks)
-            seconds, memory = sum(b.seconds for b in bundles) / len(job.tasks), max(b.bytes for b in bundles)
+            bundles = make_bundles((job, task) for task in job.fits)
+            seconds, memory = sum(b.seconds for b in bundles) / len(job.fits), max(b.bytes for b in bundles)
             cells.loc[(job.dataset, job.method), ["seconds", "mb"]] = seconds, memory / 2**20
     return cells.dropna()
 

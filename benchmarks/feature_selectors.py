@@ -40,7 +40,7 @@ from reliab_cli.numerics.kmeans import kmeans_runs
 N_SELECTED = 150
 N_NEIGHBORS = 5
 GAMMA = LOCAL_RIDGE  # the peer's UDFS has one parameter for both
-SELECTORS = [name for name in method_names("multiview") if name not in ("all-features", "random")]
+SELECTORS = [name for name in method_names("feature_selection") if name not in ("all-features", "random")]
 LONG = 5  # seconds; a fit that takes longer is timed once
 
 

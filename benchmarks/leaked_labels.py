@@ -9,7 +9,7 @@ from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.methods.registry import load_method
-from reliab_cli.model_selection.protocols.splits import make_splits
+from reliab_cli.model_selection.outer_splits import make_splits
 from reliab_cli.report.summary import CELL
 from reliab_cli.reproduction.published import read_published
 from reliab_cli.utils.resources import CONFIG_DIR

@@ -6,8 +6,7 @@ import re
 from numpydoc.docscrape import NumpyDocString
 
 import reliab_cli
-from reliab_cli.experiment.config.kinds import TASK_KINDS
-from reliab_cli.methods.registry import METHODS, load_method, method_names
+from reliab_cli.methods.registry import METHOD_FAMILIES, METHODS, load_method
 
 OPENING = """# Reference
 
@@ -36,9 +35,9 @@ def entry(heading, public):
 
 def page():
     parts = [OPENING]
-    for kind in TASK_KINDS.values():
-        parts.append(f"## {kind.methods_title}\n")
-        for name in method_names(kind.name):
+    for family in METHOD_FAMILIES.values():
+        parts.append(f"## {family.title}\n")
+        for name in family.lines:
             attribute = METHODS[name].attribute
             in_python = f" (`{attribute}`)" if attribute in reliab_cli.__all__ else ""
             parts.append(entry(f"`{name}`{in_python}", load_method(name)))

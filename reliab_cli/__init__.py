@@ -5,6 +5,7 @@ Type checkers read them from `__init__.pyi`, which `make pages` writes.
 
 from importlib import import_module
 
+from reliab_cli.methods.registry import METHOD_FAMILIES as _FAMILIES
 from reliab_cli.methods.registry import METHODS as _METHODS
 
 # Each is imported on first use, so that the command starts quickly.
@@ -16,7 +17,7 @@ _MODULES = {
     "load_dataset": "reliab_cli.datasets.loading",
     "load_model": "reliab_cli.pipeline.model",
     "run_experiment": "reliab_cli.experiment.runner",
-    **{method.attribute: method.module for method in _METHODS.values() if method.task != "importance"},
+    **{method.attribute: method.module for method in _METHODS.values() if _FAMILIES[method.family].is_public},
 }
 
 __all__ = sorted(_MODULES)

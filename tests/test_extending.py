@@ -61,7 +61,7 @@ def test_the_worked_examples_go_from_config_to_tables_and_change_no_other_key(tm
     reliab("run songs.csv --labels rock,jazz -m mlknn --folds 2 --jobs 0 --out results/study")
     assert len(apply_the_examples(tmp_path)) == 6
     done = reliab("run --config study.toml --jobs 0")
-    assert "4 tasks, 2 cached" in done.stderr and re.search(
+    assert "4 fits, 2 cached" in done.stderr and re.search(
         r"Micro-Jaccard ↑ +\| +Prior \| +ML-kNN", done.stdout
     )
 

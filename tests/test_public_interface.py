@@ -33,7 +33,7 @@ def test_names_and_signatures():
 
 
 def test_every_method_is_public():
-    for factory in map(load_method, method_names("multilabel") + method_names("multiview")):
+    for factory in map(load_method, method_names("multilabel") + method_names("feature_selection")):
         assert getattr(reliab_cli, factory.__name__) is factory
 
 

@@ -16,6 +16,7 @@ from reliab_cli.experiment.store.baselines import read_stored
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import METHODS
 from reliab_cli.metrics.registry import metric_names, score_multilabel
+from reliab_cli.tasks.task_registry import TASKS
 
 ROOT = Path(__file__).resolve().parents[1]
 SUITES = ["standard", "multiview"]
@@ -46,8 +47,8 @@ def test_the_sets_and_splits_are_those_that_papers_cite(name, digest):
 def test_the_bundled_copies_have_the_pinned_arrays_and_splits(name, dataset):
     experiment = load_experiment({"suite": name}, [dataset])
     plan = Plan(experiment, select(experiment.config), None, pytest.fail)
-    ((group, data),) = plan.loaded()
-    found = {"data": data.fingerprint(), "splits": plan.planner.splits_hash(group, data)}
+    ((_, planner),) = plan.planners()
+    found = {"data": planner.data.fingerprint(), "splits": planner.splits_hash()}
     assert found == find_suite(name).datasets[dataset]
 
 
@@ -55,7 +56,7 @@ def test_the_bundled_copies_have_the_pinned_arrays_and_splits(name, dataset):
 def test_a_stored_set_has_every_baseline_at_its_revision_with_every_metric(name):
     suite = find_suite(name)
     assert all(find_entry(dataset).available for dataset in suite.datasets)
-    assert {*metric_names(suite.task)} <= {*suite.metrics}
+    assert {*metric_names(TASKS[suite.task].metric_family)} <= {*suite.metrics}
     assert all({*sets} <= suite.datasets.keys() for sets in suite.informed.values())
     for path in suite.folder.glob("*.json"):
         stored = read_stored(suite, path.stem)
@@ -81,7 +82,7 @@ def test_the_scores_take_at_most_five_megabytes():
 @pytest.mark.parametrize("method", find_suite("standard").baselines)
 def test_a_classifier_still_gives_its_stored_scores(method):
     plan = refitting("standard", "emotions")
-    (task, *_) = next(job for job in plan.jobs if job.method == method).tasks
+    (task, *_) = next(job for job in plan.jobs if job.method == method).fits
     arrays, _ = task.run()
     Y, metrics = task.source.data.Y[task.split.test], find_suite("standard").metrics
     for convention in ("mulan", "scikit-learn"):
@@ -98,7 +99,7 @@ def test_a_selector_still_gives_its_stored_scores(method):
     dataset, data_dir = ("msrc-v1", data_dir) if data_dir.is_dir() else ("mfeat", None)  # a tenth of the time
     plan = refitting("multiview", dataset, data_dir)
     job = next(job for job in plan.jobs if job.method == method)
-    now = job.score([task.run()[0] for task in job.tasks]).rows
+    now = job.score([task.run()[0] for task in job.fits]).rows
     stored = plan.reuse.cells[dataset, method].rows(find_suite("multiview").metrics, "mulan")
     for table in ("scores", "curves"):
         first, second = (

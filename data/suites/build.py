@@ -17,13 +17,13 @@ import click
 
 from reliab_cli.cli.options import data_dir_option
 from reliab_cli.experiment.config.file import load_experiment
-from reliab_cli.experiment.config.kinds import TASK_KINDS
 from reliab_cli.experiment.config.suites import find_suite
-from reliab_cli.experiment.execution.resources import Resources
+from reliab_cli.experiment.execution.backends import Resources
 from reliab_cli.experiment.runner import Run, describe_failure
 from reliab_cli.experiment.store.baselines import StoredCell, StoredSet, read_stored, write_stored
-from reliab_cli.experiment.store.saving import ResultsFolder
+from reliab_cli.experiment.store.results_folder import ResultsFolder
 from reliab_cli.methods.registry import METHODS
+from reliab_cli.tasks.task_registry import TASKS
 from reliab_cli.utils.errors import InputError
 
 OUT_OF_TIME = "past the suite's limit"
@@ -57,12 +57,12 @@ def run_within(task, seconds, flag):
 def fit(suite, dataset, methods, convention, out, data_dir, resources):
     table = {"datasets": [dataset], "methods": methods, "metrics": suite.metrics, "convention": convention}
     run = Run(load_experiment(suite.fixed_keys | table), out, data_dir=data_dir)
-    ((group, data),) = run.plan.loaded()
-    found = {"data": data.fingerprint(), "splits": run.plan.planner.splits_hash(group, data)}
+    ((_, planner),) = run.plan.planners()
+    found = {"data": planner.data.fingerprint(), "splits": planner.splits_hash()}
     if found != suite.datasets[dataset]:
         raise InputError(f"{dataset} is not what suite.toml pins. Its hashes are {found}.")
     for job, tasks in run.uncached.items():
-        flag = run.cache.folder.resolve() / f"{job.tasks[0].key}-{suite.cpu_minutes:g}.unfinished"
+        flag = run.cache.folder.resolve() / f"{job.fits[0].key}-{suite.cpu_minutes:g}.unfinished"
         for task in tasks:
             task.run = partial(run_within, task, 60 * suite.cpu_minutes, flag)
     with run.cache.locked(), TemporaryDirectory() as scratch:
@@ -80,7 +80,7 @@ def build(suite, dataset, out, data_dir=None, resources=Resources()):  # noqa: B
     due = [method for method in suite.baselines if not (old and old.current(method))]
     if not due:
         return due
-    conventions = ["mulan", "scikit-learn"] if TASK_KINDS[suite.task].has_conventions else ["mulan"]
+    conventions = ["mulan", "scikit-learn"] if TASKS[suite.task].has_conventions else ["mulan"]
     runs = [fit(suite, dataset, due, convention, out, data_dir, resources) for convention in conventions]
     for method in due:
         revision, finished = METHODS[method].revision, (runs[0].scores["method"] == method).any()

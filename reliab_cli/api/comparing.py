@@ -8,9 +8,9 @@ from typing import Any
 
 from reliab_cli.api.describing import describe
 from reliab_cli.api.result import ComparisonResult
-from reliab_cli.experiment.execution.resources import Resources
+from reliab_cli.experiment.execution.backends import Resources
 from reliab_cli.experiment.runner import Run
-from reliab_cli.experiment.store.saving import ResultsFolder
+from reliab_cli.experiment.store.results_folder import ResultsFolder
 
 
 def compare(
@@ -48,7 +48,7 @@ def compare(
     memory : str or int, optional
         The budget of all workers together, such as ``"8G"``; by default 80% of what is free.
     scheduler : str, optional
-        The address of a dask scheduler, whose workers then run the tasks.
+        The address of a dask scheduler, whose workers then run the fits.
     data_dir : str or path, optional
         A folder of benchmark files, searched before anything is downloaded.
     quiet : bool, default=False

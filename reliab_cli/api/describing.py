@@ -14,6 +14,7 @@ from reliab_cli.datasets.loading import dataset_name
 from reliab_cli.datasets.objects import as_dataset
 from reliab_cli.experiment.config.file import Experiment, read_config
 from reliab_cli.methods.registry import METHODS, canonical_name
+from reliab_cli.tasks.task_registry import infer_task
 from reliab_cli.utils.errors import InputError
 
 ORIGIN = "compare"
@@ -38,7 +39,7 @@ def describe(datasets: Any, methods: Any, keys: Mapping[str, Any], data_dir: Pat
     config = read_config(table, ORIGIN)
     # A benchmark under its own name is left to the run, which can show it as not available.
     loaded = {
-        name: as_dataset(source, name, config.task, data_dir=data_dir)
+        name: as_dataset(source, name, config.task_spec.data_kind, data_dir=data_dir)
         for name, source in sources.items()
         if not (isinstance(source, str) and source == name and find_entry(name))
     }
@@ -68,7 +69,7 @@ class _Namer:
         return {**self.plain(entry), "name": name}
 
     def _parameter(self, value: Any) -> Any:
-        """What TOML has no form for stands in the config by its name, and reaches the method as it is."""
+        """Replace what TOML cannot hold by a name. The method still gets the object itself."""
         if isinstance(value, list):
             return list(map(self._parameter, value))
         if isinstance(value, dict) and all(isinstance(key, str) for key in value):
@@ -88,7 +89,7 @@ class _Namer:
         return self.plain(metric)
 
     def plain(self, value: Any) -> Any:
-        """As TOML would have it: lists and Python's numbers, and estimators as { method = ... }."""
+        """Convert a value to what TOML can hold: lists, Python's numbers, and { method = ... }."""
         if isinstance(value, Mapping):
             return {key: self.plain(item) for key, item in value.items()}
         if isinstance(value, np.ndarray | np.generic):
@@ -100,7 +101,7 @@ class _Namer:
         return {"method": self._name(value)} if hasattr(value, "fit") else value
 
     def _name(self, value: Any) -> str:
-        """It shows the settings, so that other settings are other results."""
+        """Name an object by its settings, so that a results folder can tell when they change."""
         if inspect.isclass(value) or inspect.isroutine(value):
             name = f"{_method_name(value)}(...)"
         elif type(value).__repr__ is object.__repr__:
@@ -156,18 +157,18 @@ def _method_name(method: Any) -> str:
 
 
 def _task(sources: Iterable[Any], methods: Iterable[Any]) -> str:
-    """That of the first built-in method, else of the first data set that knows its task, else multi-label."""
-    by_class = {(entry.module, entry.attribute): entry.task for entry in METHODS.values()}
-    tasks = []
+    """Infer the task from the built-in methods and from the data sets whose kind is known."""
+    by_class = {(entry.module, entry.attribute): entry.family for entry in METHODS.values()}
+    families, kinds = [], []
     for given in methods:
         method = given.get("method", given.get("name")) if isinstance(given, Mapping) else given
         if isinstance(method, str):
-            tasks += [METHODS[name].task for name in [canonical_name(method)] if name in METHODS]
+            families += [METHODS[name].family for name in [canonical_name(method)] if name in METHODS]
         else:
             classes = (method if inspect.isclass(method) else type(method)).__mro__
-            tasks += filter(None, (by_class.get((each.__module__, each.__name__)) for each in classes))
+            families += filter(None, (by_class.get((each.__module__, each.__name__)) for each in classes))
     for source in sources:
         known = find_entry(source) if isinstance(source, str) else source
-        if isinstance(task := getattr(type(known), "task", getattr(known, "task", None)), str):
-            tasks.append(task)
-    return tasks[0] if tasks else "multilabel"
+        if isinstance(kind := getattr(type(known), "task", getattr(known, "task", None)), str):
+            kinds.append(kind)
+    return infer_task(families, kinds).name

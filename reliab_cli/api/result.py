@@ -10,7 +10,7 @@ import pandas as pd
 
 from reliab_cli.experiment.execution.progress import Messages
 from reliab_cli.experiment.store.results import TABLES, Results, make_table
-from reliab_cli.experiment.store.saving import ResultsFolder
+from reliab_cli.experiment.store.results_folder import ResultsFolder
 from reliab_cli.reproduction.reporting import make_report
 
 if TYPE_CHECKING:

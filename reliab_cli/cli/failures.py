@@ -10,7 +10,7 @@ from reliab_cli.utils.errors import InputError
 
 @contextmanager
 def reporting_failure(method: str, dataset: str) -> Iterator[None]:
-    """One line and exit code 1, as for a failed task of a run."""
+    """One line and exit code 1, as for a failed fit of a run."""
     try:
         yield
     except InputError:

@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from reliab_cli.experiment.store.results import Results, source_files
-from reliab_cli.experiment.store.saving import ResultsFolder
+from reliab_cli.experiment.store.results_folder import ResultsFolder
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.resources import DATA_DIR
 from reliab_cli.utils.writing import write_text
@@ -17,7 +17,8 @@ _SHAPING = ("report", "reproduction", "metrics", "stats", "experiment", "tasks",
 
 
 def write_report(results: Results, folder: ResultsFolder) -> str:
-    """Returns the main tables as Markdown. Drawing takes longer than all else in a run that fits nothing."""
+    """Write the report, and return its main tables as Markdown."""
+    # Drawing takes longer than all else in a run that fits nothing.
     note, stamp = folder.path / "cache" / "report.json", _stamp(results)
     with suppress(OSError, ValueError, KeyError, TypeError):
         last = json.loads(note.read_bytes())
@@ -37,7 +38,7 @@ def write_report(results: Results, folder: ResultsFolder) -> str:
 
 
 def _stamp(results: Results) -> str:
-    """A hash of all that a report rests on."""
+    """Hash all that a report rests on."""
     digest = hashlib.sha256(" ".join(map(metadata.version, ("matplotlib", "scipy", "pandas"))).encode())
     code = [
         path for part in _SHAPING for path in (_PACKAGE / part).rglob("*") if path.suffix in (".py", ".jinja")

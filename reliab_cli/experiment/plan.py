@@ -1,14 +1,19 @@
-"""From a config to its jobs and tasks. Every fault in the input is found here, before any fitting."""
+"""Turn a config into jobs and fits. Every fault in the input is found here, before any fitting."""
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
+from os.path import isfile
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from reliab_cli.datasets.catalogue.entries import NotAvailable, catalogue, find_entry
+from reliab_cli.datasets.checks import checks_affecting_scores
+from reliab_cli.datasets.files import user_path
+from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.datasets.options import OPTION_NAMES
 from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry
 from reliab_cli.experiment.config.file import Experiment
 from reliab_cli.experiment.config.schema import Config, Group
@@ -16,10 +21,12 @@ from reliab_cli.experiment.config.suites import find_suite
 from reliab_cli.experiment.reuse import Reuse
 from reliab_cli.experiment.store.records import DatasetRecord, Origin
 from reliab_cli.methods.spec import MethodSpec
-from reliab_cli.tasks.base import Job
-from reliab_cli.tasks.own_metric import metric_version
-from reliab_cli.tasks.planner import Planner
-from reliab_cli.tasks.sweep import sweep_job
+from reliab_cli.metrics.metric import Metric
+from reliab_cli.metrics.registry import require_metric
+from reliab_cli.tasks.enhancement import DrawnData
+from reliab_cli.tasks.fits import Job, sweep_job
+from reliab_cli.tasks.own_metric import OwnMetric, metric_version
+from reliab_cli.tasks.task import PlannedMethod, Planner, RunSettings
 from reliab_cli.utils.errors import InputError, suggestion
 
 _SHORT = 12  # characters of a hash that run.json keeps
@@ -28,7 +35,7 @@ _SHORT = 12  # characters of a hash that run.json keeps
 class Plan:
     """The `jobs` of the selected groups, and a record of each of their `datasets`.
 
-    With a suite, the cells that `reuse` has taken get no job.
+    With a suite, a baseline gets no job where `reuse` has its stored scores.
     """
 
     def __init__(
@@ -43,30 +50,32 @@ class Plan:
             raise InputError("--refit fits the baselines of a suite. Give --suite, or leave it out.")
         self.reuse = Reuse(experiment, refit, warn) if experiment.config.suite else None
         self.experiment, self.groups, self.warn = experiment, groups, warn
-        self.planner: Planner = resolve_name(experiment.config.kind.planner)(experiment, data_dir)
+        self.task, self.data_dir = experiment.config.task_spec, data_dir
         self.jobs: list[Job] = []
         self.datasets: dict[str, DatasetRecord] = {}
-        self._specs = {spec.name: spec for spec in experiment.config.dataset_specs}
+        self._entries = {spec.name: spec for spec in experiment.config.dataset_specs}
         self._loaded: dict[str, Any] = {}
-        self._recipes: dict[str, MethodSpec] = {}
+        self._fingerprints: dict[str, str | None] = {}  # of the data sets that --only leaves out
+        self._specs: dict[str, MethodSpec] = {}
 
     def make_jobs(self) -> None:
         # Names first, since loading can take a download.
         for method in (method for group in self.groups for method in group.methods):
-            self._recipe(method)
-        if any(method.grid for method in self.experiment.config.methods):
-            _ = self.planner.tuning_metric
-        elif self.experiment.config.tune_by:
+            self._planned(method)
+        config = self.experiment.config
+        if config.tune_by and not any(method.grid for method in config.methods):
             self.warn(
                 "tune_by has no effect, as no method has a grid. Methods that tune themselves ignore it."
             )
-        _ = self.planner.metrics
-        for group, data in self.loaded(self._without_stored_sets()):
-            make, taken = self.planner.job_maker(group, data), self._match(group, data)
+        _ = self.settings
+        for group, planner in self.planners(self._without_stored_sets()):
+            taken = self._match(group, planner)
             for method in group.methods:
-                if (data.name, method.name) not in taken:
-                    self.jobs.append(make(method, self._recipe(method)))
-                if points := [(p, make(*self._at(method, p))) for p in method.sweep_points()]:
+                if (planner.data.name, method.name) not in taken:
+                    self.jobs.append(planner.job(self._planned(method)))
+                if points := [
+                    (each, planner.job(self._planned(method, each))) for each in method.sweep_points()
+                ]:
                     self.jobs.append(sweep_job(points))
         if self.reuse:
             self.reuse.finish()
@@ -74,7 +83,7 @@ class Plan:
             raise InputError(f"There is nothing to run: no copy of {', '.join(self.datasets)} is available.")
 
     def _without_stored_sets(self) -> Iterator[Group]:
-        """The groups, less the data sets on which the suite has all that is asked for."""
+        """Yield the groups without the data sets on which the suite has all that is asked for."""
         for group in self.groups:
             needed = []
             for spec in group.datasets:
@@ -84,24 +93,53 @@ class Plan:
                     self.datasets[spec.name] = self.reuse.match_unloaded(group, spec.name)
             yield replace(group, datasets=needed)
 
-    def _match(self, group: Group, data: Any) -> Collection[tuple[str, str]]:
+    def _match(self, group: Group, planner: Planner[Any]) -> Collection[tuple[str, str]]:
         if self.reuse is None:
             return ()
-        record, splits = self.datasets[data.name], self.planner.splits_hash(group, data)
-        self.datasets[data.name] = self.reuse.match(group, data.name, record, splits)
+        name = planner.data.name
+        self.datasets[name] = self.reuse.match(group, name, self.datasets[name], planner.splits_hash())
         return self.reuse.taken
 
-    def loaded(self, groups: Iterable[Group] | None = None) -> Iterator[tuple[Group, Any]]:
-        """Each data set of which there is a copy, under its name in the tables."""
+    def planners(self, groups: Iterable[Group] | None = None) -> Iterator[tuple[Group, Planner[Any]]]:
+        """Load each data set of which there is a copy, and yield its planner."""
         self._check_catalogue_names()
         for group in self.groups if groups is None else groups:
-            for spec in group.datasets:
-                if (data := self._load(group.without_level(spec.name))) is None:
-                    self.datasets[spec.name] = DatasetRecord(available=False)
-                else:
-                    known = {"hash": data.fingerprint(), "notes": list(data.notes)}
-                    self.datasets[spec.name] = DatasetRecord(**known, **self.planner.describe(data))
-                    yield group, replace(data, name=spec.name)
+            for entry in group.datasets:
+                if (data := self._load(group.without_level(entry.name))) is None:
+                    self.datasets[entry.name] = DatasetRecord(available=False)
+                    continue
+                planner = self.task.planner(
+                    replace(data, name=entry.name), group.protocol, self.settings, group.level
+                )
+                known = {"hash": data.fingerprint(), "notes": list(data.notes)}
+                self.datasets[entry.name] = DatasetRecord(**known, **planner.describe())
+                yield group, planner
+
+    @cached_property
+    def settings(self) -> RunSettings:
+        config = self.experiment.config
+        metrics = {name: self._metric(name) for name in {*config.metric_names, config.tuning_metric.name}}
+        shown, tuning = [metrics[name] for name in config.metric_names], metrics[config.tuning_metric.name]
+        return RunSettings(config.seed, shown, tuning, config.convention, config.per_label, config.noise)
+
+    def _metric(self, name: str) -> Metric:
+        if (own := self.experiment.config.own_metrics.get(name)) is None:
+            return require_metric(self.task.metric_family, name)
+        try:
+            spec = MethodSpec.of(
+                own.function, {}, None, self.experiment.folder, objects=self.experiment.objects
+            )
+            with spec.code.importable():
+                spec.import_code()
+        except InputError as error:
+            raise InputError(f"{self.experiment.origin}, metric {name!r}: {error}") from error
+        measure = OwnMetric(name, spec, self.task.planner.call_metric)
+        return Metric(name, name, own.higher_is_better, self.task.metric_family, measure)
+
+    def metric_code(self) -> dict[str, str]:
+        """Return the versions of the user's own metrics."""
+        own = [each for each in self.settings.metrics if isinstance(each.measure, OwnMetric)]
+        return {each.name: _hash(repr(metric_version(each)).encode()) for each in own}
 
     def check_methods(self, jobs: Iterable[Job]) -> None:
         """Build these jobs' methods at every setting. That imports them, which finished jobs are spared."""
@@ -110,50 +148,73 @@ class Plan:
         for group in self.groups:
             for method in group.methods:
                 needed = any((dataset.name, method.name) in wanted for dataset in group.datasets)
-                if needed and method.outside is None and (entry := method.model_dump_json()) not in checked:
+                if needed and (entry := method.model_dump_json()) not in checked:
                     checked.add(entry)
-                    recipes = [self._recipe(method), *(self._at(method, p)[1] for p in method.sweep_points())]
-                    for recipe in filter(None, recipes):
-                        with self._blaming(method), recipe.code.importable():
-                            for setting in recipe.settings:
-                                self.planner.check(recipe, setting)
+                    specs = [self._planned(method, point).spec for point in ({}, *method.sweep_points())]
+                    for spec in filter(None, specs):
+                        with self._blaming(method), spec.code.importable():
+                            for setting in spec.settings:
+                                self.task.planner.check(spec, setting)
 
     def origin(self, group: Group, dataset: str, method: MethodEntry) -> Origin:
-        """What a cell's scores would come from now, also outside the selection, as far as can be told."""
+        """Return the versions that a method's code and a data set have now, as far as they can be read."""
         code = data = None
         with suppress(InputError, OSError):
-            if recipe := self._recipe(method):
-                tuning = repr(metric_version(self.planner.tuning_metric)) if method.grid else ""
-                code = hashlib.sha256((recipe.version() + tuning).encode()).hexdigest()
-            elif files := sorted(self.planner.outside_files(method, dataset)):
-                code = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
-        if dataset not in self.datasets and _may_change(spec := self._specs[group.without_level(dataset)]):
-            with suppress(InputError, OSError):
-                data = self._fingerprint(spec)
-        elif dataset in self.datasets:
+            if spec := (planned := self._planned(method)).spec:
+                tuning = repr(metric_version(self.settings.tuning_metric)) if method.grid else ""
+                code = _hash((spec.version() + tuning).encode())
+            elif planned.outside and (
+                files := sorted(self.task.planner.outside_files(planned.outside, dataset))
+            ):
+                code = _hash(b"".join(map(Path.read_bytes, files)))
+        if dataset in self.datasets:
             data = self.datasets[dataset].hash
-        return Origin(code=code and code[:_SHORT], data=data and data[:_SHORT])
-
-    def _fingerprint(self, spec: DatasetEntry) -> Any:
-        if (key := f"\0{spec.name}") not in self._loaded:
-            self._loaded[key] = None
-            given = self.experiment.datasets.get(spec.name)
-            self._loaded[key] = (given or self.planner.load(spec)).fingerprint()
-        return self._loaded[key]
+        elif _may_change(entry := self._entries[group.without_level(dataset)]):
+            if entry.name not in self._fingerprints:
+                self._fingerprints[entry.name] = None
+                with suppress(InputError, OSError):
+                    self._fingerprints[entry.name] = self._read(entry).fingerprint()
+            data = self._fingerprints[entry.name]
+        return Origin(code=code, data=data and data[:_SHORT])
 
     def _load(self, name: str) -> Any:
+        """Read a data set once, and print its warnings. Return None if there is no copy of it."""
         if name not in self._loaded:
             try:
-                data = self.experiment.datasets.get(name) or self.planner.load(self._specs[name])
+                data = self._read(self._entries[name])
             except NotAvailable as error:
                 self.warn(f"{error} It is shown as not available.")
                 data = None
-            for note in (*data.notes, *self.planner.checks(data)) if data else ():
-                self.warn(f"{name}: {note}")
+            if data and not isinstance(data, DrawnData):
+                for note in (*data.notes, *checks_affecting_scores(data)):
+                    self.warn(f"{name}: {note}")
             self._loaded[name] = data
         return self._loaded[name]
 
-    def _recipe(self, method: MethodEntry) -> MethodSpec | None:
+    def _read(self, entry: DatasetEntry) -> Any:
+        if entry.name in self.experiment.datasets:
+            return self.experiment.datasets[entry.name]
+        if entry.instances is not None and isinstance(entry.labels, int):
+            return DrawnData(entry.name, entry.instances, entry.labels)
+        source: Any = entry.name
+        if entry.path:
+            source = (
+                list(map(self._path, entry.path)) if isinstance(entry.path, list) else self._path(entry.path)
+            )
+        options = {key: getattr(entry, key) for key in OPTION_NAMES}
+        for key in ("labels", "train_labels"):
+            given = options[key]
+            # Path.is_file would raise for a list of label names that is too long for a path.
+            if isinstance(given, str) and (given.lower().endswith(".xml") or isfile(self._path(given))):  # noqa: PTH113
+                options[key] = self._path(given)
+        options |= {"test": self._path(entry.test) if entry.test else None, "data_dir": self.data_dir}
+        return load_dataset(source, name=entry.name, task=self.task.data_kind, **options)
+
+    def _path(self, path: str) -> Path:
+        return self.experiment.folder / user_path(path)
+
+    def _planned(self, method: MethodEntry, point: dict[str, Any] | None = None) -> PlannedMethod:
+        """Find a method's code. A `point` of its sweep sets those parameters, even if its grid has them."""
         with self._blaming(method):
             # Stored configs are not held to these two, so the schema cannot check them.
             if both := method.params.keys() & method.grid.keys():
@@ -161,17 +222,14 @@ class Plan:
             if method.outside is not None and method.params:
                 raise InputError("answers made elsewhere take no params.")
             if method.method is None:
-                return None
-            if (entry := method.model_dump_json(include={"method", "params", "grid"})) not in self._recipes:
-                task = self.experiment.config.task
-                self._recipes[entry] = self.experiment.recipe(method.method, method.params, method.grid, task)
-            return self._recipes[entry]
-
-    def _at(self, method: MethodEntry, point: dict[str, Any]) -> tuple[MethodEntry, MethodSpec | None]:
-        """The method at a point of its sweep, which settles those parameters even if its grid has them."""
-        grid = {name: values for name, values in method.grid.items() if name not in point}
-        there = method.model_copy(update={"params": method.params | point, "grid": grid})
-        return there, self._recipe(there)
+                return PlannedMethod(method.name, None, self._path(str(method.outside)))
+            params = method.params | (point or {})
+            grid = {name: values for name, values in method.grid.items() if name not in params}
+            if (key := repr((method.method, params, grid))) not in self._specs:
+                family = None if method.method in self.task.dummy_baselines else self.task.method_family
+                folder, objects = self.experiment.folder, self.experiment.objects
+                self._specs[key] = MethodSpec.of(method.method, params, family, folder, grid, objects)
+            return PlannedMethod(method.name, self._specs[key], cut=method.cut)
 
     @contextmanager
     def _blaming(self, method: MethodEntry) -> Iterator[None]:
@@ -181,27 +239,30 @@ class Plan:
             raise InputError(f"{self.experiment.origin}, method {method.name!r}: {error}") from error
 
     def _check_catalogue_names(self) -> None:
-        task = self.experiment.config.task
         for name in (group.without_level(spec.name) for group in self.groups for spec in group.datasets):
-            spec = self._specs[name]
+            spec = self._entries[name]
             if not (spec.path or spec.instances or name in self.experiment.datasets or find_entry(name)):
-                known = [entry.name for entry in catalogue().values() if entry.task == task]
+                known = [entry.name for entry in catalogue().values() if entry.task == self.task.data_kind]
                 raise InputError(
                     f"{self.experiment.origin}: {name!r} is neither a data set of the catalogue nor a path. "
                     + suggestion(name, known)
                 )
 
 
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:_SHORT]
+
+
 def _may_change(spec: DatasetEntry) -> bool:
-    """Whether it is the user's own. The catalogue's files are pinned by their checksums."""
+    """Return whether the data set is the user's own. The catalogue's files are pinned by their checksums."""
     entry = find_entry(spec.name)
     return bool(spec.path) or entry is None or not entry.available
 
 
 def select(config: Config, only: Sequence[str] = ()) -> list[Group]:
-    """The config's groups, cut down to the named data sets and the named methods.
+    """Return the config's groups with only the named data sets and methods.
 
-    A suite has put only the named ones of its baselines in the config, and they all take part.
+    A suite's baselines all stay: the config holds only those that `only` has picked.
     """
     suite = find_suite(config.suite) if config.suite else None
     baselines = {each.name for each in config.methods if suite and suite.is_baseline(each)}

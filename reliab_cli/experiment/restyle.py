@@ -12,10 +12,10 @@ from reliab_cli.experiment.config.file import (
     read_toml,
 )
 from reliab_cli.experiment.config.schema import Config
-from reliab_cli.experiment.store.cache import Cache
+from reliab_cli.experiment.store.fit_cache import Cache
 from reliab_cli.experiment.store.folder import write_if_changed
-from reliab_cli.experiment.store.ledger import portable
 from reliab_cli.experiment.store.results import Results
+from reliab_cli.experiment.store.writer import portable
 from reliab_cli.utils.errors import InputError
 
 # The keys that say what is made of the scores, and not what they are.
@@ -29,7 +29,7 @@ def remember_config(experiment: Experiment, cache: Cache) -> None:
 
 
 def edited_config(results: Results, folder: Path, warn: Callable[[str], None]) -> Path | None:
-    """The run's config file, if it has been saved since and differs only in its presentation."""
+    """Return the run's config file, if it has been saved since and differs only in its presentation."""
     for path in _candidates(results.run.name, folder):
         if path.is_file() and path.stat().st_mtime_ns > (folder / "run.json").stat().st_mtime_ns:
             if not (key := _first_difference(results.config, path)):
@@ -40,7 +40,7 @@ def edited_config(results: Results, folder: Path, warn: Callable[[str], None]) -
 
 
 def restyled(results: Results, source: Path) -> Results:
-    """With the presentation of a config, or of a file that has only some of those keys."""
+    """Return the results with the presentation of a config, or of a file with only some of those keys."""
     table = read_toml(path := find_config(source))
     stored = results.config.model_dump(exclude_none=True)
     if table.keys() - {*PRESENTATION}:
@@ -64,16 +64,17 @@ def _candidates(name: str, folder: Path) -> Iterator[Path]:
 
 
 def _first_difference(stored: Config, path: Path) -> str | None:
-    """The run may have had its suite, and its pick of the suite's entries, from the command line."""
+    """Return the first key that bears on scores and differs between a stored config and a file."""
+    # The run may have had its suite, and its pick of the suite's entries, from the command line.
     config = load_experiment(path, [*stored.dataset_names, *stored.method_names], stored.suite).config
-    ours, theirs = _substance(stored), _substance(portable(config))
+    ours, theirs = _scoring_keys(stored), _scoring_keys(portable(config))
     if "convention" not in read_toml(path):  # stored results keep theirs, whatever the default is now
         del theirs["convention"]
     return next((key for key in theirs if theirs[key] != ours[key]), None)
 
 
-def _substance(config: Config) -> dict[str, object]:
-    """Options of reading are left out, since the command line may have supplied them."""
+def _scoring_keys(config: Config) -> dict[str, object]:
+    """Return the keys that decide scores, without the reading options, which the command may have given."""
     stored = config.model_dump(exclude={*PRESENTATION, "datasets", "groups"})
     groups = [
         (group.name, [each.name for each in group.datasets], group.methods, group.protocol)

@@ -9,7 +9,7 @@ from reliab_cli.experiment.config.schema import Group
 from reliab_cli.experiment.config.suites import find_suite
 from reliab_cli.experiment.store.baselines import StoredCell, read_stored
 from reliab_cli.experiment.store.records import DatasetRecord
-from reliab_cli.experiment.store.results import CellName
+from reliab_cli.experiment.store.results import JobId
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.wording import listed
 
@@ -20,11 +20,11 @@ class Reuse:
     def __init__(self, experiment: Experiment, refit: bool, warn: Callable[[str], None]) -> None:
         self.experiment, self.refit, self.warn = experiment, refit, warn
         self.suite = find_suite(experiment.config.suite)
-        self.cells: dict[CellName, StoredCell] = {}
+        self.cells: dict[JobId, StoredCell] = {}
         self._lacking: dict[tuple[str, bool], list[str]] = defaultdict(list)
 
     @property
-    def taken(self) -> dict[CellName, StoredCell]:
+    def taken(self) -> dict[JobId, StoredCell]:
         """The cells that are not fitted. Even a refit leaves those that did not finish."""
         return {place: cell for place, cell in self.cells.items() if not (self.refit and cell.scores)}
 

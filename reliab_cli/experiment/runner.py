@@ -1,4 +1,4 @@
-"""Run an experiment: plan it, fit what the cache lacks, and store each cell's scores as it finishes."""
+"""Run an experiment: plan it, fit what the cache lacks, and store each job's scores as it finishes."""
 
 import os
 from collections import defaultdict
@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from reliab_cli.experiment.config.file import Experiment, load_experiment
+from reliab_cli.experiment.execution.backends import Resources
 from reliab_cli.experiment.execution.progress import Messages
-from reliab_cli.experiment.execution.resources import Resources
 from reliab_cli.experiment.execution.schedule import make_bundles
 from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.restyle import remember_config
 from reliab_cli.experiment.store.baselines import StoredCell
-from reliab_cli.experiment.store.cache import Cache, CacheEntry
-from reliab_cli.experiment.store.ledger import Ledger
+from reliab_cli.experiment.store.fit_cache import Cache, CacheEntry
 from reliab_cli.experiment.store.records import Failure
-from reliab_cli.experiment.store.results import CellName, Results, stale_warnings
-from reliab_cli.experiment.store.saving import ResultsFolder
-from reliab_cli.tasks.base import Bundle, Job, Task
+from reliab_cli.experiment.store.results import JobId, Results, stale_warnings
+from reliab_cli.experiment.store.results_folder import ResultsFolder
+from reliab_cli.experiment.store.writer import ResultsWriter
+from reliab_cli.tasks.fits import Bundle, Fit, Job
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.wording import counted
 
@@ -48,21 +48,23 @@ class Run:
         self.plan = Plan(experiment, select(experiment.config, only), data_dir, self.messages.warn, refit)
         self.plan.make_jobs()
         self.stored = self.plan.reuse.taken if self.plan.reuse else {}
-        self.uncached = {job: [t for t in job.tasks if not self.cache.has(t.key)] for job in self.plan.jobs}
+        self.uncached = {
+            job: [fit for fit in job.fits if not self.cache.has(fit.key)] for job in self.plan.jobs
+        }
         self.plan.check_methods(job for job, missing in self.uncached.items() if missing)
         self.failures: list[Failure] = []
 
     def preview(self) -> pd.DataFrame:
-        """A row a job: its tasks, how many of them are cached, and the rough cost of the others."""
+        """Return a row for each job: its fits, how many are cached, and the rough cost of the others."""
         rows = []
         for job, missing in self.uncached.items():
-            bundles = self._bundles([(job, task) for task in missing])
+            bundles = self._bundles([(job, fit) for fit in missing])
             seconds, memory = sum(b.seconds for b in bundles), max((b.bytes for b in bundles), default=0)
             name = f"{job.method} (sweep)" if job.is_sweep else job.method
-            rows.append((job.dataset, name, len(job.tasks), len(job.tasks) - len(missing), seconds, memory))
-        return pd.DataFrame(rows, columns=["dataset", "method", "tasks", "cached", "seconds", "bytes"])
+            rows.append((job.dataset, name, len(job.fits), len(job.fits) - len(missing), seconds, memory))
+        return pd.DataFrame(rows, columns=["dataset", "method", "fits", "cached", "seconds", "bytes"])
 
-    def _bundles(self, work: list[tuple[Job, Task]]) -> list[Bundle]:
+    def _bundles(self, work: list[tuple[Job, Fit]]) -> list[Bundle]:
         bundles = make_bundles(work)
         for method, advice in (each for bundle in bundles for each in bundle.advice.items()):
             self.messages.warn(f"{method} {advice}", topic=f"{method} {advice.partition(': ')[0]}")
@@ -74,66 +76,68 @@ class Run:
             yield ResultsFolder(self.folder, self.messages.alert)
 
     def execute(self, folder: ResultsFolder, resources: Resources) -> Results:
-        """Tasks that fail are listed in `failures`; the others finish."""
-        ledger = self._open_ledger(folder)
-        self._take_stored(ledger, self.stored)
+        """Do the missing fits. Those that fail are listed in `failures`, and the others finish."""
+        writer = self._open_writer(folder)
+        self._take_stored(writer, self.stored)
         for job, missing in self.uncached.items():
             if not missing:
-                self._record(ledger, job)
-        folder.save(ledger.results())
+                self._record(writer, job)
+        folder.save(writer.results())
         remember_config(self.experiment, self.cache)
-        n_tasks = sum(len(job.tasks) for job in self.uncached)
+        n_fits = sum(len(job.fits) for job in self.uncached)
         n_missing = sum(map(len, self.uncached.values()))
-        counts = f"{n_tasks} tasks, {n_tasks - n_missing} cached, {n_missing} to fit."
+        counts = f"{n_fits} fits, {n_fits - n_missing} cached, {n_missing} to fit."
         self.messages.say(f"{self.experiment.name}: {self.stored_phrase()}{counts}")
         if n_missing:
-            self._fit(ledger, folder, resources)
-        results = ledger.results()
+            self._do_fits(writer, folder, resources)
+        results = writer.results()
         for line in stale_warnings(results):
             self.messages.warn(line)
         return results
 
     def stored_phrase(self) -> str:
-        return f"{counted(len(self.stored), 'cell')} stored with the suite; " if self.stored else ""
+        return (
+            f"{counted(len(self.stored), 'baseline result')} stored with the suite; " if self.stored else ""
+        )
 
     def suite_results(self) -> Results:
-        """What the suite stores for this run's cells, be they refitted or not."""
-        ledger = self._new_ledger()
-        self._take_stored(ledger, self.plan.reuse.cells if self.plan.reuse else {})
-        return ledger.results()
+        """Return what the suite stores for this run's baselines, be they refitted or not."""
+        writer = self._new_writer()
+        self._take_stored(writer, self.plan.reuse.cells if self.plan.reuse else {})
+        return writer.results()
 
-    def _take_stored(self, ledger: Ledger, cells: Mapping[CellName, StoredCell]) -> None:
+    def _take_stored(self, writer: ResultsWriter, cells: Mapping[JobId, StoredCell]) -> None:
         for place, cell in cells.items():
             assert self.plan.reuse
-            ledger.take(place, cell, self.plan.reuse.suite.cpu_minutes)
+            writer.record_stored(place, cell, self.plan.reuse.suite.cpu_minutes)
 
-    def _new_ledger(self) -> Ledger:
+    def _new_writer(self) -> ResultsWriter:
         plan, config = self.plan, self.experiment.config
-        return Ledger(self.experiment.name, config, plan.datasets, plan.origin, plan.planner.metric_code())
+        return ResultsWriter(self.experiment.name, config, plan.datasets, plan.origin, plan.metric_code())
 
-    def _open_ledger(self, folder: ResultsFolder) -> Ledger:
-        ledger = self._new_ledger()
+    def _open_writer(self, folder: ResultsFolder) -> ResultsWriter:
+        writer = self._new_writer()
         if folder.found is None:
-            return ledger
+            return writer
         renewed = {(job.dataset, job.method) for job in self.plan.jobs} | self.stored.keys()
-        dropped = ledger.keep(folder.found, renewed, self.cache)
-        if self.partial and (lost := (dropped & ledger.settings.keys()) - renewed):
+        dropped = writer.keep(folder.found, renewed, self.cache)
+        if self.partial and (lost := (dropped & writer.settings.keys()) - renewed):
             dataset, method = min(lost)
             raise InputError(
                 f"{self.folder} holds scores of {method} on {dataset} from other settings than the config "
                 "gives now, so --only cannot keep them. Run without --only, or give another --out."
             )
-        refitted = folder.found.cells - folder.found.from_suite
-        if dropped or ledger.drops_sweeps(folder.found) or refitted & self.stored.keys():
+        refitted = folder.found.scored - folder.found.from_suite
+        if dropped or writer.drops_sweeps(folder.found) or refitted & self.stored.keys():
             folder.keep_earlier()
-            folder.save(ledger.results())  # before any new row, so that none stands under the old config
-        return ledger
+            folder.save(writer.results())  # before any new row, so that none stands under the old config
+        return writer
 
-    def _fit(self, ledger: Ledger, folder: ResultsFolder, resources: Resources) -> None:
-        work = [(job, task) for job, tasks in self.uncached.items() for task in tasks]
-        wanted_by: dict[str, list[tuple[Job, Task]]] = defaultdict(list)  # one method may have two names
-        for job, task in work:
-            wanted_by[task.key].append((job, task))
+    def _do_fits(self, writer: ResultsWriter, folder: ResultsFolder, resources: Resources) -> None:
+        work = [(job, fit) for job, fits in self.uncached.items() for fit in fits]
+        wanted_by: dict[str, list[tuple[Job, Fit]]] = defaultdict(list)  # one method may have two names
+        for job, fit in work:
+            wanted_by[fit.key].append((job, fit))
         bundles = self._bundles(work)
         with (
             self.messages.progress(bundles, resources.n_workers()) as advance,
@@ -144,43 +148,45 @@ class Run:
                     if attempt.packed is not None:
                         self.cache.store(attempt.key, attempt.packed)
                 news = [
-                    self._take(ledger, folder, job, task, attempt)
+                    self._finish_fit(writer, folder, job, fit, attempt)
                     for attempt in attempts
-                    for job, task in wanted_by[attempt.key]
+                    for job, fit in wanted_by[attempt.key]
                 ]
                 if any(news):
-                    folder.save(ledger.results())
+                    folder.save(writer.results())
                 advance(bundle, [attempt.wall for attempt in attempts])
 
-    def _take(self, ledger: Ledger, folder: ResultsFolder, job: Job, task: Task, attempt: "Attempt") -> bool:
-        """Note how one task went. Returns whether the results have changed."""
+    def _finish_fit(
+        self, writer: ResultsWriter, folder: ResultsFolder, job: Job, fit: Fit, attempt: "Attempt"
+    ) -> bool:
+        """Record the scores or the error of one fit. Return whether the results have changed."""
         for category, message in attempt.warnings.items():
             self.messages.warn(f"{job.method} on {job.dataset}: {message}", topic=f"{job.method} {category}")
         if attempt.packed is None:
-            if ledger.has_rows(job):
+            if writer.has_rows(job):
                 folder.keep_earlier(f"scores of {job.method}, which now fails")
-            failure = ledger.fail(job, task, attempt.error)
+            failure = writer.fail(job, fit, attempt.error)
             told = {(each.dataset, each.method, each.error) for each in self.failures}
             if (failure.dataset, failure.method, failure.error) not in told:
                 self.messages.alert(f"Failed: {describe_failure(failure)}")
             self.failures.append(failure)
             return True
         awaited = self.uncached[job]
-        awaited.remove(task)
+        awaited.remove(fit)
         if not awaited:
-            self._note_changes(ledger, job, self._record(ledger, job))
+            self._note_changes(writer, job, self._record(writer, job))
         return not awaited
 
-    def _record(self, ledger: Ledger, job: Job) -> list[CacheEntry]:
-        entries = [entry for task in job.tasks if (entry := self.cache.load(task.key))]
-        if len(entries) < len(job.tasks):
+    def _record(self, writer: ResultsWriter, job: Job) -> list[CacheEntry]:
+        entries = [entry for fit in job.fits if (entry := self.cache.load(fit.key))]
+        if len(entries) < len(job.fits):
             raise InputError(
                 f"Entries of {self.cache.folder} vanished during the run. Run the command again."
             )
-        ledger.record(job, entries)
+        writer.record(job, entries)
         return entries
 
-    def _note_changes(self, ledger: Ledger, job: Job, entries: list[CacheEntry]) -> None:
+    def _note_changes(self, writer: ResultsWriter, job: Job, entries: list[CacheEntry]) -> None:
         """Warn if what the fits used is not what is here now. A file that was edited makes them stale."""
         for used in {repr(entry.facts.dependencies): entry.facts.dependencies for entry in entries}.values():
             if changed := used.changed(self.cache.config_folder):
@@ -190,12 +196,12 @@ class Run:
                     "again. It has changed since it was loaded, or differs on the workers."
                 )
             if any(changed.files.values()):
-                ledger.mark_stale((job.dataset, job.method))
+                writer.mark_stale((job.dataset, job.method))
 
     def raise_failures(self) -> None:
         if self.failures:
             first = describe_failure(self.failures[0])
-            raise RuntimeError(f"{len(self.failures)} tasks failed. The first: {first}")
+            raise RuntimeError(f"{len(self.failures)} fits failed. The first: {first}")
 
 
 def describe_failure(failure: Failure) -> str:
@@ -236,7 +242,7 @@ def run_experiment(
     memory : str or int, optional
         The budget of all workers together, such as ``"8G"``; by default 80% of what is free.
     scheduler : str, optional
-        The address of a dask scheduler, whose workers then run the tasks.
+        The address of a dask scheduler, whose workers then run the fits.
     data_dir : str or path, optional
         A folder of benchmark files, searched before anything is downloaded.
     quiet : bool, default=False
@@ -252,7 +258,7 @@ def run_experiment(
     InputError
         For bad input, before any fitting.
     RuntimeError
-        If tasks fail, after the others have finished and are stored.
+        If fits fail, after the others have finished and are stored.
 
     Examples
     --------

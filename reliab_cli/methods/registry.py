@@ -1,4 +1,4 @@
-"""The built-in methods: each is one line of its task's list, and is imported only when used."""
+"""The built-in methods. Each is one line of its family's list, and is imported only when it is used."""
 
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -7,43 +7,62 @@ from reliab_cli.methods.classifiers import CLASSIFIERS
 from reliab_cli.methods.enhancers import ENHANCERS
 from reliab_cli.methods.selectors import SELECTORS
 
-_PACKAGES = {"multilabel": "multilabel", "multiview": "feature_selection", "importance": "label_enhancement"}
+
+class MethodFamily(NamedTuple):
+    """Estimators with one interface. Several tasks may use one family."""
+
+    title: str
+    noun: str  # for one member, in messages
+    lines: dict[str, tuple[str, str, int]]
+    is_public: bool = True  # whether its classes are in `reliab_cli.__all__`
+
+
+# Each is named after its package in `estimators`.
+METHOD_FAMILIES = {
+    "multilabel": MethodFamily("Multi-label classifiers", "a multi-label classifier", CLASSIFIERS),
+    "feature_selection": MethodFamily(
+        "Multi-view feature selectors", "a multi-view feature selector", SELECTORS
+    ),
+    "label_enhancement": MethodFamily(
+        "Label enhancers, which recover degrees of importance", "a label enhancer", ENHANCERS, is_public=False
+    ),
+}
 
 
 class Method(NamedTuple):
-    task: str
+    family: str
     title: str  # as printed in tables
     module: str
     attribute: str
     revision: int  # raise it when the results at its defaults change: the suites' stored scores carry it
 
 
-def _method(task: str, title: str, target: str, revision: int) -> Method:
+def _method(family: str, title: str, target: str, revision: int) -> Method:
     module, attribute = target.split(":")
-    return Method(task, title, f"reliab_cli.estimators.{_PACKAGES[task]}.{module}", attribute, revision)
+    return Method(family, title, f"reliab_cli.estimators.{family}.{module}", attribute, revision)
 
 
 METHODS = {
-    name: _method(task, *line)
-    for task, lines in {"multilabel": CLASSIFIERS, "multiview": SELECTORS, "importance": ENHANCERS}.items()
-    for name, line in lines.items()
+    name: _method(key, *line)
+    for key, family in METHOD_FAMILIES.items()
+    for name, line in family.lines.items()
 }
 
 
-def method_names(task: str) -> list[str]:
-    return [name for name, method in METHODS.items() if method.task == task]
+def method_names(family: str) -> list[str]:
+    return list(METHOD_FAMILIES[family].lines)
 
 
 def canonical_name(method: str) -> str:
-    """A built-in name may be typed in any letter case."""
+    """Return a built-in name in lower case, and any other as it is."""
     return method.lower() if method.lower() in METHODS else method
 
 
 def method_title(name: str) -> str:
-    """How tables print a method: the papers' spelling for a built-in name, else the name itself."""
+    """Return the papers' spelling of a built-in name, and any other name as it is."""
     return METHODS[name].title if name in METHODS else name
 
 
 def load_method(name: str) -> Any:
-    """The class of a built-in method."""
+    """Import the class of a built-in method."""
     return getattr(import_module(METHODS[name].module), METHODS[name].attribute)

@@ -36,21 +36,21 @@ class MethodSpec:
         cls,
         method: str,
         params: dict[str, Any],
-        task: str | None,
+        family: str | None,
         folder: Path,
         grid: dict[str, list[Any]] | None = None,
         objects: Mapping[str, Any] | None = None,
     ) -> "MethodSpec":
         """Find the code of the method and of the estimators among its parameters.
 
-        task: the one whose built-in methods it may name. objects: what stands behind some of the names.
+        family: the one that a built-in method must belong to. objects: what stands behind some of the names.
         """
         look_again()
         grid, objects = grid or {}, objects or {}
         named = [method, *_nested_methods([params, grid])]
         for name in (name for name in named if name not in objects):
             _check_name(
-                name, registry.method_names(task) if task and name == method else list(registry.METHODS)
+                name, registry.method_names(family) if family and name == method else list(registry.METHODS)
             )
         mentioned = [*named, *_texts([params, grid])]
         live = {name: LiveObject(objects[name]) for name in mentioned if name in objects}
@@ -203,7 +203,8 @@ def _check_name(method: str, built_in: list[str]) -> None:
     if method in built_in or _IMPORT_PATH.fullmatch(method):
         return
     if method in registry.METHODS:
-        raise InputError(f"{method!r} is a method of the {registry.METHODS[method].task} task.")
+        noun = registry.METHOD_FAMILIES[registry.METHODS[method].family].noun
+        raise InputError(f"{method!r} is {noun}, and so a method of another task. See 'reliab methods'.")
     if ":" in method or "." in method:
         raise InputError(f"{method!r} must have the form module:Class, as in my_file:MyClassifier.")
     raise InputError(f"unknown method {method!r}. {suggestion(method, built_in)}")

@@ -16,7 +16,7 @@ def score_clusterings(
     tables = [_contingency(classes, clusters) for clusters in clusterings.reshape(-1, clusterings.shape[-1])]
     return {
         metric.name: np.reshape([metric.measure(table) for table in tables], clusterings.shape[:-1])
-        for metric in chosen_metrics("multiview", metrics)
+        for metric in chosen_metrics("clustering", metrics)
     }
 
 

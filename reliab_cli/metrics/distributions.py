@@ -99,13 +99,13 @@ def _rounded(recovery: Recovery) -> tuple[Floats, Floats]:
 
 
 DISTRIBUTION_METRICS = [
-    Metric("chebyshev", "Chebyshev", False, "importance", chebyshev, default=True),
-    Metric("clark", "Clark", False, "importance", clark, default=True),
-    Metric("canberra", "Canberra", False, "importance", canberra, default=True),
-    Metric("kl", "KL divergence", False, "importance", kl, default=True),
-    Metric("kl_reverse", "Reverse KL", False, "importance", kl_reverse, default=True),
-    Metric("cosine", "Cosine", True, "importance", cosine, default=True),
-    Metric("intersection", "Intersection", True, "importance", intersection, default=True),
-    Metric("spearman", "Spearman", True, "importance", spearman, default=True),
-    Metric("pair_order", "Pair order", True, "importance", pair_order, default=True),
+    Metric("chebyshev", "Chebyshev", False, "distribution", chebyshev, default=True),
+    Metric("clark", "Clark", False, "distribution", clark, default=True),
+    Metric("canberra", "Canberra", False, "distribution", canberra, default=True),
+    Metric("kl", "KL divergence", False, "distribution", kl, default=True),
+    Metric("kl_reverse", "Reverse KL", False, "distribution", kl_reverse, default=True),
+    Metric("cosine", "Cosine", True, "distribution", cosine, default=True),
+    Metric("intersection", "Intersection", True, "distribution", intersection, default=True),
+    Metric("spearman", "Spearman", True, "distribution", spearman, default=True),
+    Metric("pair_order", "Pair order", True, "distribution", pair_order, default=True),
 ]

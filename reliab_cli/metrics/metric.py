@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Metric:
-    """`measure` takes a split's `Outcome`, a contingency table, or true and recovered degrees, by task."""
+    """`measure` takes a split's `Outcome`, a contingency table, or true and recovered degrees, by family."""
 
     name: str
     title: str
     higher_is_better: bool
-    task: str
+    family: str
     measure: Callable[..., float]
     default: bool = False  # False: computed only on request

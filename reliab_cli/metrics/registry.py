@@ -34,54 +34,54 @@ METRICS: dict[str, Metric] = {
         Metric("example_f1", "Example F1", True, "multilabel", multilabel.example_f1),
         Metric("macro_auc", "Macro AUC", True, "multilabel", multilabel.macro_auc),
         Metric("micro_auc", "Micro AUC", True, "multilabel", multilabel.micro_auc),
-        Metric("acc", "ACC", True, "multiview", contingency.accuracy, default=True),
-        Metric("nmi", "NMI", True, "multiview", contingency.nmi, default=True),
-        Metric("ari", "ARI", True, "multiview", contingency.ari),
-        Metric("purity", "Purity", True, "multiview", contingency.purity),
+        Metric("acc", "ACC", True, "clustering", contingency.accuracy, default=True),
+        Metric("nmi", "NMI", True, "clustering", contingency.nmi, default=True),
+        Metric("ari", "ARI", True, "clustering", contingency.ari),
+        Metric("purity", "Purity", True, "clustering", contingency.purity),
         *DISTRIBUTION_METRICS,
     )
 }
 
-# A family has a member for every K from 1, such as precision_at_3. Its function takes `k`.
-FAMILIES = (
+# Each has a member for every K from 1, such as precision_at_3. Its function takes `k`.
+METRICS_AT_K = (
     Metric("precision_at_K", "Precision@K", True, "multilabel", multilabel.precision_at),
     Metric("ndcg_at_K", "nDCG@K", True, "multilabel", multilabel.ndcg_at),
 )
 
 
 def find_metric(name: str) -> Metric | None:
-    """A listed metric, or a member of a family."""
+    """A listed metric, or one of `METRICS_AT_K` at some K."""
     if name in METRICS:
         return METRICS[name]
-    for family in FAMILIES:
-        if match := re.fullmatch(family.name.removesuffix("K") + "([1-9][0-9]{0,17})", name):
-            title = family.title.removesuffix("K") + match[1]
-            return replace(family, name=name, title=title, measure=partial(family.measure, k=int(match[1])))
+    for at_k in METRICS_AT_K:
+        if match := re.fullmatch(at_k.name.removesuffix("K") + "([1-9][0-9]{0,17})", name):
+            title = at_k.title.removesuffix("K") + match[1]
+            return replace(at_k, name=name, title=title, measure=partial(at_k.measure, k=int(match[1])))
     return None
 
 
-def require_metric(task: str, name: str) -> Metric:
+def require_metric(family: str, name: str) -> Metric:
     metric = find_metric(name)
-    if metric and metric.task == task:
+    if metric and metric.family == family:
         return metric
     k = next(iter(re.findall("[1-9][0-9]{0,8}", name)), "3")
-    members = [family.name.removesuffix("K") + k for family in FAMILIES if family.task == task]
-    raise InputError(f"Unknown {task} metric {name!r}. {suggestion(name, metric_names(task) + members)}")
+    members = [at_k.name.removesuffix("K") + k for at_k in METRICS_AT_K if at_k.family == family]
+    raise InputError(f"Unknown {family} metric {name!r}. {suggestion(name, metric_names(family) + members)}")
 
 
-def metric_names(task: str) -> list[str]:
-    """The task's listed metrics, without the families."""
-    return [metric.name for metric in METRICS.values() if metric.task == task]
+def metric_names(family: str) -> list[str]:
+    """The family's listed metrics, without those at K."""
+    return [metric.name for metric in METRICS.values() if metric.family == family]
 
 
-def default_metrics(task: str) -> list[str]:
-    return [name for name in metric_names(task) if METRICS[name].default]
+def default_metrics(family: str) -> list[str]:
+    return [name for name in metric_names(family) if METRICS[name].default]
 
 
-def chosen_metrics(task: str, metrics: Iterable[str | Metric] | None) -> list[Metric]:
-    """Look up those that are given by name. None stands for the task's default metrics."""
-    asked = default_metrics(task) if metrics is None else metrics
-    return [require_metric(task, metric) if isinstance(metric, str) else metric for metric in asked]
+def chosen_metrics(family: str, metrics: Iterable[str | Metric] | None) -> list[Metric]:
+    """Look up those that are given by name. None stands for the family's default metrics."""
+    asked = default_metrics(family) if metrics is None else metrics
+    return [require_metric(family, metric) if isinstance(metric, str) else metric for metric in asked]
 
 
 def score_multilabel(

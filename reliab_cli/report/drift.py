@@ -39,7 +39,7 @@ def find_drift(ours: Results, reference: Results) -> Drift:
     rows["gap"] = gap.fillna(np.inf).round(9)  # a value on one side only
 
     faults = [fault for _, cell in rows.groupby(CELL) if (fault := _fault(cell))]
-    failed = {(failure.dataset, failure.method) for failure in ours.run.failures} & reference.cells
+    failed = {(failure.dataset, failure.method) for failure in ours.run.failures} & reference.scored
     faults += [f"{method} on {dataset}: a task failed" for dataset, method in sorted(failed)]
 
     lines: list[list[TextCell | str]] = []
@@ -58,7 +58,7 @@ def find_drift(ours: Results, reference: Results) -> Drift:
 
 def _tolerances(results: Results) -> dict[str, float]:
     """How far one row may move, by the method's name in the config."""
-    kind = results.config.kind
+    kind = results.config.task_spec
     own = {each.name: kind.own_tolerances.get(str(each.method)) for each in results.config.methods}
     return {name: own.get(name) or kind.row_tolerance for name in results.scores["method"].unique()}
 
@@ -91,7 +91,7 @@ def _retuned(ours: Results, reference: Results) -> set[tuple[object, ...]]:
 
 
 def _notes(ours: Results, reference: Results, rows: pd.DataFrame) -> Iterator[str]:
-    usual = ours.config.kind.row_tolerance
+    usual = ours.config.task_spec.row_tolerance
     others = ", ".join(f"{name}: {own:g}" for name, own in _tolerances(ours).items() if own != usual)
     yield (
         f"A row may move by {usual:g}{f' ({others})' if others else ''}, or {RETUNED} times that where the "

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import pandas as pd
 
 from reliab_cli.experiment.config.schema import Config
-from reliab_cli.model_selection.protocols.base import Protocol
+from reliab_cli.model_selection.protocols import Protocol
 from reliab_cli.report.summary import CELL
 from reliab_cli.report.tables.table import TextTable
 from reliab_cli.reproduction.deviations import Deviation
@@ -60,7 +60,7 @@ class Study(ABC):
         protocols = {d.name: each.protocol.kind for each in config.resolved_groups() for d in each.datasets}
         ours = summary.dropna(subset="mean").rename(columns={"mean": "ours"})[[*CELL, "ours"]]
         cells = self.published_cells(config).merge(ours, on=CELL)
-        if config.kind.has_conventions and config.convention != "mulan":
+        if config.task_spec.has_conventions and config.convention != "mulan":
             cells = cells.iloc[:0]  # the same names would stand for other measures
         gap = (cells["ours"] - cells["published"]).round(9)
         off = gap.abs() > cells["tolerance"]

@@ -6,9 +6,8 @@ import pandas as pd
 
 from reliab_cli.datasets.catalogue.entries import catalogue
 from reliab_cli.experiment.config.schema import Config
-from reliab_cli.model_selection.protocols.clustering import Clustering
-from reliab_cli.model_selection.protocols.degrees import Draws, Whole
-from reliab_cli.model_selection.protocols.splitting import Splitting
+from reliab_cli.model_selection.outer_splits import Splitting
+from reliab_cli.model_selection.protocols import Clustering, Draws, Whole
 from reliab_cli.reproduction.claims import WITHOUT_RCV1, claim_tables, failed_claims, judge_claims
 from reliab_cli.reproduction.deviations import Deviation
 from reliab_cli.reproduction.published import Conclusions, Study, read_published

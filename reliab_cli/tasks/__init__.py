@@ -1,1 +1,1 @@
-"""The units of work: a module for each kind of task."""
+"""The kinds of problem that an experiment can pose. Each is one module, and one line of `task_registry`."""

@@ -1,11 +1,12 @@
-"""Methods that run elsewhere: splits go out as row numbers, and score files come back.
+"""Methods that run elsewhere: splits go out as row numbers, and scores or rankings come back.
 
-Rows count from 1 in these files, as they do in MATLAB and R.
+Rows and features count from 1 in these files, as they do in MATLAB and R.
 """
 
 import re
 from collections import Counter
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,13 @@ import pandas as pd
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.readers.delimited import Sheet, read_delimited
 from reliab_cli.model_selection.label_noise import TrainingLabels
-from reliab_cli.model_selection.protocols.splits import Split
+from reliab_cli.model_selection.outer_splits import Split
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import as_text, csv_text, safe_filename
 
 ROW = "row"
+FEATURE = "feature"
 
 
 def split_file(dataset: str, split: Split, part: str) -> str:
@@ -28,7 +30,7 @@ def split_file(dataset: str, split: Split, part: str) -> str:
 def split_files(
     data: MultiLabelData, splits: list[tuple[Split, TrainingLabels | None]]
 ) -> tuple[dict[str, bytes], pd.DataFrame]:
-    """The files with each split's rows, and this data set's part of the index, splits.csv.
+    """Make the files of each split's rows, and this data set's part of splits.csv.
 
     Where the labels to train on are not the data's own, they stand beside the training rows' numbers.
     """
@@ -53,7 +55,7 @@ def _label_table(data: MultiLabelData, labels: TrainingLabels) -> pd.DataFrame:
 
 
 def data_files(data: MultiLabelData) -> dict[str, bytes]:
-    """The data that the row numbers refer to. Text stays text, since its features depend on the split."""
+    """Make the files of the data itself. Text stays text, since its features depend on the split."""
     labels = _label_table(data, TrainingLabels(data.Y, data.observed))
     files = {"labels.csv": csv_text(labels).encode()}
     if header := [str(as_text(name)) for name in data.feature_names]:
@@ -75,7 +77,7 @@ def data_files(data: MultiLabelData) -> dict[str, bytes]:
 
 
 def read_outside_scores(folder: Path, data: MultiLabelData, split: Split) -> tuple[Floats, Bools]:
-    """Scores and predictions for a split's test rows; docs/own-method.md describes the file."""
+    """Read the scores and predictions for a split's test rows; docs/own-method.md describes the file."""
     path = folder / split_file(data.name, split, "scores")
     if not path.is_file():
         raise InputError(
@@ -109,7 +111,7 @@ def read_outside_scores(folder: Path, data: MultiLabelData, split: Split) -> tup
 
 
 def _find_columns(sheet: Sheet, labels: tuple[str, ...]) -> tuple[list[int], list[int], int | None]:
-    """Where the scores are, where the predictions are if any, and where the row numbers are if any."""
+    """Return the columns of the scores, those of any predictions, and that of any row numbers."""
     if not sheet.has_header:
         if len(sheet.header) != len(labels):
             raise InputError(
@@ -129,7 +131,7 @@ def _find_columns(sheet: Sheet, labels: tuple[str, ...]) -> tuple[list[int], lis
         return None
 
     def find_all(suffix: str) -> list[int]:
-        """Every label's column of this kind, or none."""
+        """Return every label's column with this suffix, or none."""
         columns = {label + suffix: find(label + suffix) for label in labels}
         found = [column for column in columns.values() if column is not None]
         if 0 < len(found) < len(labels) or (found and Counter(found).most_common(1)[0][1] > 1):
@@ -156,7 +158,7 @@ def _find_columns(sheet: Sheet, labels: tuple[str, ...]) -> tuple[list[int], lis
 
 
 def _loosely(heading: str) -> str:
-    """Letter case and separators aside: R turns a space or a dash in a heading into a dot."""
+    """Drop letter case and separators, since R turns a space or a dash in a heading into a dot."""
     return re.sub(r"[\s_.-]+", "_", heading.casefold())
 
 
@@ -174,3 +176,56 @@ def _require(sheet: Sheet, columns: list[int], holds: Bools, rule: str) -> None:
             f"{sheet.path}, line {sheet.lines[row]}: column {sheet.header[column]!r} is "
             f"{sheet.rows[row][column]!r}, but {rule}."
         )
+
+
+class GivenRanking:
+    """A selector whose ranking was read from a file."""
+
+    def __init__(self, ranking: list[int]) -> None:
+        self.ranking_ = ranking
+
+    def fit(self, X: object) -> Self:
+        return self
+
+
+def ranking_file(folder: Path, dataset: str) -> Path:
+    """Find DATASET.csv as spelt, else in another letter case, else under the name that we give to files."""
+    present = sorted(folder.glob("*"))
+    for spelt in (str, str.casefold):
+        for path in present:
+            if spelt(path.name) in (spelt(f"{dataset}.csv"), f"{safe_filename(dataset)}.csv"):
+                return path
+    return folder / f"{dataset if Path(dataset).name == dataset else safe_filename(dataset)}.csv"
+
+
+def read_ranking(path: Path, n_features: int, count: int) -> list[int]:
+    """Read the best `count` columns, counted from 0."""
+    if not path.is_file():
+        raise InputError(f"There is no {path}. Write one column {FEATURE!r} of numbers from 1, best first.")
+    sheet = read_delimited(path, header=None)
+    headings = [heading.strip().casefold() for heading in sheet.header]
+    if sheet.has_header and FEATURE in headings:
+        numbers, lines = sheet.numbers(headings.index(FEATURE)), list(sheet.lines)
+    elif len(headings) == 1:
+        numbers, lines = sheet.numbers(0), list(sheet.lines)
+    elif not sheet.has_header and len(sheet.lines) == 1:  # a row vector, as MATLAB writes it
+        numbers = np.concatenate([sheet.numbers(column) for column in range(len(headings))])
+        lines = list(sheet.lines) * len(numbers)
+    else:
+        raise InputError(f"{path} has no column {FEATURE!r}. Give that name to the features' numbers.")
+    seen: set[float] = set()
+    for number, line in zip(numbers.tolist(), lines, strict=True):
+        if not (1 <= number <= n_features and number % 1 == 0):
+            raise InputError(
+                f"{path}, line {line}: {number:g} is no feature. Count them from 1 to {n_features}, with the "
+                "views side by side."
+            )
+        if number in seen:
+            raise InputError(f"{path}, line {line}: feature {number:g} is ranked twice. Keep the first.")
+        seen.add(number)
+    if len(numbers) < count:
+        raise InputError(
+            f"{path} ranks {len(numbers)} features, but the protocol selects up to {count}. Rank more, or "
+            "lower its counts."
+        )
+    return [int(number) - 1 for number in numbers[:count]]

@@ -15,11 +15,11 @@ class OwnMetric:
     """Called like a built-in measure. It travels to the workers when a grid is tuned by it."""
 
     name: str
-    recipe: MethodSpec
+    spec: MethodSpec
     call: Callable[..., Any]  # the task's way to hand the function its arguments
 
     def __call__(self, *measured: Any) -> float:
-        with self.recipe.code.importable():
+        with self.spec.code.importable():
             try:
                 return float(self.call(self._function, *measured))
             except InputError:
@@ -32,15 +32,15 @@ class OwnMetric:
 
     @cached_property
     def _function(self) -> Callable[..., Any]:
-        return self.recipe.factory()
+        return self.spec.factory()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OwnMetric, (self.name, self.recipe, self.call)
+        return OwnMetric, (self.name, self.spec, self.call)
 
 
 def metric_version(metric: Metric) -> list[Any]:
-    """What a fit that is tuned by this metric rests on. Other metrics play no part."""
+    """Return what the cache key of a fit must hold if this metric picks from its grid."""
     measure = metric.measure
     if isinstance(measure, OwnMetric):
-        return [measure.recipe.method, metric.higher_is_better, measure.recipe.version()]
+        return [measure.spec.method, metric.higher_is_better, measure.spec.version()]
     return [metric.name]

@@ -55,7 +55,7 @@ def test_a_tilde_is_home_only_where_it_can_be(project, reliab, monkeypatch):
     assert reliab("data", "info", "~draft.csv", "--labels", -3).exit_code == 0
     (project.folder / "configs").mkdir()
     config = project.config("configs/home.toml", datasets=[{"path": "~/a.csv", "labels": -3}], methods=["br"])
-    assert "2 tasks" in reliab("run", "--config", config, "--dry-run").stdout
+    assert "2 fits" in reliab("run", "--config", config, "--dry-run").stdout
 
 
 @pytest.mark.parametrize("command", ["fit a.csv --labels -3", "select a.csv -k 2"])

@@ -31,7 +31,7 @@ MULTIVIEW = {"task": "multiview", "datasets": ["mfeat"], "protocol": {}}
         ({"methods": ["relaib"]}, "unknown method 'relaib'. Did you mean 'reliab'?"),
         ({"methods": ["br", "br"]}, "'br' is listed twice"),
         ({"methods": ["br", 3]}, "methods[2]: expected a table"),
-        ({"methods": ["udfs"]}, "a method of the multiview task"),
+        ({"methods": ["udfs"]}, "is a multi-view feature selector"),
         ({"datasets": ["emotion"]}, "Did you mean 'emotions'?"),
         ({"datasets": ["gone.arff"]}, "gone.arff"),
         ({"datasets": ["data\train.csv"]}, "in a path, write / for"),
@@ -78,7 +78,7 @@ MULTIVIEW = {"task": "multiview", "datasets": ["mfeat"], "protocol": {}}
         (entry("ecc", sweep={"n_chains": [2, 0]}), "'n_chains' parameter"),
         (entry("reliab", sweep={"tau": [1], "beta": [1], "alpha": [0]}), "one parameter (lines) or two"),
         ({**MULTIVIEW, **entry("udfs", grid={"gamma": [1]})}, "under the fair protocol"),
-        ({**MULTIVIEW, **entry("udfs", params={"gamma": -1})}, "gamma is -1"),
+        ({**MULTIVIEW, **entry("udfs", params={"gamma": -1})}, "'gamma' parameter of UDFS"),
         ({**MULTIVIEW, **entry("spec", params={"n_selected": 5})}, "the protocol sets 'n_selected'"),
         (entry("ecc", params={"n_chains": 2}, grid={"n_chains": [3]}), "in both params and grid"),
         ({**entry("ecc", grid={"n_chains": [3]}), "groups": TWO_CHAINS}, "in both params and grid"),
@@ -170,10 +170,10 @@ def test_the_param_option():
         command(["--param", "a"], standalone_mode=False)
 
 
-def test_methods_lists_every_method_with_its_defaults(reliab):
+def test_methods_lists_every_method_and_shows_defaults_on_request(reliab):
     listing = reliab("methods").stdout
     assert all(f"\n  {name} " in listing for name in METHODS)
-    assert "n_chains=30" in listing
+    assert "default=30" not in listing and "default=30" in reliab("methods", "ecc").stdout
 
 
 def test_keywords_and_built_in_methods_may_be_in_any_case():

@@ -22,9 +22,7 @@ def test_a_cut_changes_only_the_decisions_and_is_cached_apart(project):
 
 
 def test_the_labels_of_test_rows_play_no_part(project, monkeypatch):
-    monkeypatch.setattr(
-        "reliab_cli.model_selection.protocols.splitting.digest", lambda Y: ""
-    )  # they seed the split
+    monkeypatch.setattr("reliab_cli.model_selection.outer_splits.digest", lambda Y: "")  # they seed the split
     table, predicted = pd.read_csv("b.csv"), []
     for flipped in (False, True):
         table.assign(**{label: table[label] ^ flipped for label in "xyz"}).to_csv("test.csv", index=False)

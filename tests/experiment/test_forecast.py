@@ -5,8 +5,8 @@ import heapq
 import numpy as np
 import pytest
 
-from reliab_cli.experiment.execution.forecast import Forecast
-from reliab_cli.tasks.base import Bundle
+from reliab_cli.experiment.execution.progress import Forecast
+from reliab_cli.tasks.fits import Bundle
 
 
 def simulate(tasks, workers, told, start_up=0.0, overhead=0.0):

@@ -8,11 +8,11 @@ import pytest
 from sklearn.metrics import f1_score, hamming_loss, label_ranking_loss
 
 from reliab_cli.experiment.config.file import load_experiment
-from reliab_cli.experiment.execution.resources import Resources
+from reliab_cli.experiment.execution.backends import Resources
 from reliab_cli.experiment.execution.schedule import make_bundles, next_bundle
 from reliab_cli.experiment.runner import Run, run_experiment
-from reliab_cli.experiment.store import cache
-from reliab_cli.tasks.base import Bundle
+from reliab_cli.experiment.store.fit_cache import Cache
+from reliab_cli.tasks.fits import Bundle
 from reliab_cli.utils.errors import InputError
 
 
@@ -152,12 +152,12 @@ def test_a_failed_task_is_reported_and_the_others_finish(project, reliab):
     assert result.exit_code == 1
     assert "Failed: bad on a, repeat 0, fold 0: OSError: cannot open" in result.stderr
     assert result.stderr.count("Failed: bad on a") == 1
-    assert "(stand_ins.py, line " in result.stderr and "4/4 tasks" in result.stderr
+    assert "(stand_ins.py, line " in result.stderr and "4/4 fits" in result.stderr
     assert "good" in result.stdout and (project.out / "summary.csv").exists()
     assert set(project.results().scores["method"]) == {"good"}
     assert "cannot open weights.bin" in project.results().run.failures[0].error
     project.new_fits()
-    with pytest.raises(RuntimeError, match="2 tasks failed"):
+    with pytest.raises(RuntimeError, match="2 fits failed"):
         run_experiment(config, jobs=0)
     assert project.new_fits() == ["Faulty"] * 2
 
@@ -196,10 +196,10 @@ def test_foreign_and_newer_results_are_not_overwritten(project):
 
 
 def test_a_dry_run_lists_what_is_cached(project, reliab):
-    assert "8 tasks, 0 cached" in reliab("run", "--config", project.config(), "--dry-run").stdout
+    assert "8 fits, 0 cached" in reliab("run", "--config", project.config(), "--dry-run").stdout
     assert not project.out.exists() and not project.log()
     project.run(only="a")
-    assert "8 tasks, 4 cached, 4 to fit" in reliab("run", "--config", "study.toml", "--dry-run").stdout
+    assert "8 fits, 4 cached, 4 to fit" in reliab("run", "--config", "study.toml", "--dry-run").stdout
 
 
 def test_a_set_without_a_public_copy_is_recorded_and_the_rest_runs(project):
@@ -228,7 +228,7 @@ def test_a_run_without_a_config(project, reliab):
 
 def test_related_methods_run_as_one_bundle_and_long_bundles_first(project):
     run = Run(load_experiment(project.config(methods=["clr", "br", "ecc"], datasets=[project.dataset("a")])))
-    bundles = make_bundles((cell, task) for cell in run.plan.jobs for task in cell.tasks)
+    bundles = make_bundles((job, fit) for job in run.plan.jobs for fit in job.fits)
     assert [bundle.label for bundle in bundles] == ["ecc on a"] * 2 + ["br+clr on a"] * 2
 
 
@@ -249,9 +249,9 @@ def test_the_memory_budget():
 def test_cache_entries_hold_the_test_rows_scores_and_predictions(project):
     project.run(only=["a", "weak"])
     run = Run(load_experiment("study.toml"))
-    task = run.plan.jobs[0].tasks[0]
-    arrays = cache.Cache(project.out / "cache").load(task.key).arrays
-    assert np.array_equal(arrays["test"], task.split.test)
+    fit = run.plan.jobs[0].fits[0]
+    arrays = Cache(project.out / "cache").load(fit.key).arrays
+    assert np.array_equal(arrays["test"], fit.split.test)
     assert np.array_equal(arrays["predictions"], arrays["scores"] > 0)
 
 

@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.experiment.config.kinds import TASK_KINDS
+from reliab_cli.tasks.task_registry import TASKS
 from reliab_cli.utils.errors import InputError
 
 
 def splits_of(Y, seed=0, n_train=None, groups=None, kind="cv", **keys):
     Y = np.asarray(Y, dtype=bool)
     data = MultiLabelData("d", np.zeros((len(Y), 1)), Y, (), (), n_train=n_train, groups=groups)
-    return TASK_KINDS["multilabel"].protocol_kinds()[kind](**keys).splits(data, seed)
+    return TASKS["multilabel"].protocol_kinds()[kind](**keys).splits(data, seed)
 
 
 def labels(n, shares=(0.5, 0.1, 0.05), seed=0):

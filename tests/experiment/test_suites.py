@@ -15,7 +15,7 @@ from reliab_cli import InputError, compare, load_dataset, run_experiment
 from reliab_cli.experiment.config import suites
 from reliab_cli.experiment.config.ad_hoc import ad_hoc_experiment
 from reliab_cli.experiment.config.file import load_experiment
-from reliab_cli.experiment.execution.resources import Resources
+from reliab_cli.experiment.execution.backends import Resources
 from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.restyle import restyled
 from reliab_cli.experiment.runner import Run
@@ -54,8 +54,8 @@ def built(tmp_path_factory):
     plan = Plan(experiment, select(experiment.config), None, print)
     pins = "".join(
         f'datasets.{data.name} = {{ data = "{data.fingerprint()}", splits = "{splits}" }}\n'
-        for group, data in plan.loaded()
-        for splits in [plan.planner.splits_hash(group, data)]
+        for group, planner in plan.planners()
+        for data, splits in [(planner.data, planner.splits_hash())]
     )
     (folder / "suites" / "toy").mkdir(parents=True)
     (folder / "suites" / "toy" / "suite.toml").write_text(DEFINITION + pins)
@@ -105,7 +105,7 @@ def test_only_the_users_method_is_fitted_and_the_scores_are_those_of_fitting_all
 
 def test_the_command_prints_a_leaderboard_and_says_what_was_stored(toy, reliab):
     done = reliab("run", "--suite", "Toy", "-m", "stand_ins:Ridge", "--jobs", 0)
-    assert done.exit_code == 0 and "4 cells stored with the suite; 4 tasks" in done.stderr
+    assert done.exit_code == 0 and "4 baseline results stored with the suite; 4 fits" in done.stderr
     folder = Path("results", "toy")
     means = pd.read_csv(folder / "summary.csv").query("metric == 'micro_f1'")
     ranks = means.pivot(index="dataset", columns="method", values="mean").rank(axis=1, ascending=False).mean()
@@ -131,7 +131,7 @@ def test_stored_times_stand_apart_from_the_users(toy):
 
 
 def test_the_leaderboard_loads_no_data(toy, monkeypatch):
-    monkeypatch.setattr("reliab_cli.tasks.planner.load_dataset", pytest.fail)
+    monkeypatch.setattr("reliab_cli.experiment.plan.load_dataset", pytest.fail)
     results = run()
     assert len(results.scores) == 2 * 2 * 2 * len(METRICS) and not fitted(results)
     assert results.run.datasets["yeast"].instances == 2417

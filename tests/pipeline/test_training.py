@@ -17,7 +17,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 
 from reliab_cli import InputError, compare, fit_model, load_dataset, load_model, run_experiment
-from reliab_cli.model_selection.protocols.splitting import GivenSplit
+from reliab_cli.model_selection.outer_splits import GivenSplit
 from reliab_cli.pipeline.seeding import seeded
 
 LABELS = ["a", "b", "c"]

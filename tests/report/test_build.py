@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from reliab_cli.cli.reporting import write_report
-from reliab_cli.experiment.store.saving import ResultsFolder
+from reliab_cli.experiment.store.results_folder import ResultsFolder
 from reliab_cli.report.build import make_report
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, one_line

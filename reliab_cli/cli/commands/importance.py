@@ -117,9 +117,9 @@ def command(
     else:
         if method == "reliab":
             raise InputError("For RELIAB leave out -m, or use -m reliab-degrees, which has no virtual label.")
-        recipe = MethodSpec.of(method, params, "importance", Path.cwd())
-        with recipe.code.importable():
-            check_enhancer(enhancer := recipe.build({"random_state": seed}))
+        spec = MethodSpec.of(method, params, "label_enhancement", Path.cwd())
+        with spec.code.importable():
+            check_enhancer(enhancer := spec.build({"random_state": seed}))
             data, headings = _load(source, reading, output, [])
             degrees = _by_enhancer(method, enhancer, data, seed)
 

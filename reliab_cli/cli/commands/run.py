@@ -12,11 +12,11 @@ from reliab_cli.cli.reporting import write_report
 from reliab_cli.datasets.options import OPTION_NAMES
 from reliab_cli.experiment.config.ad_hoc import ad_hoc_experiment
 from reliab_cli.experiment.config.file import load_experiment
-from reliab_cli.experiment.config.kinds import TASK_KINDS
+from reliab_cli.experiment.execution.backends import Resources
 from reliab_cli.experiment.execution.progress import duration
-from reliab_cli.experiment.execution.resources import Resources
 from reliab_cli.experiment.runner import Run
 from reliab_cli.experiment.store.results import Results
+from reliab_cli.tasks.task_registry import TASKS
 from reliab_cli.utils.wording import counted
 
 
@@ -36,7 +36,7 @@ from reliab_cli.utils.wording import counted
 @click.option("--seed", type=int, metavar="N", help="The seed of the run on DATA.  [default: 0]")
 @click.option(
     "--task",
-    type=click.Choice(list(TASK_KINDS), case_sensitive=False),
+    type=click.Choice(list(TASKS), case_sensitive=False),
     help="What to do with DATA.  [default: the task of the methods, or multilabel]",
 )
 @click.option(
@@ -61,7 +61,7 @@ from reliab_cli.utils.wording import counted
     help="The budget of all workers together, such as 8G.  [default: 80% of what is free]",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this dask scheduler.")
-@click.option("--dry-run", is_flag=True, help="List the tasks and what is cached, and fit nothing.")
+@click.option("--dry-run", is_flag=True, help="List the fits and what is cached, and fit nothing.")
 @data_options
 def command(
     data: tuple[str, ...],
@@ -106,7 +106,7 @@ def command(
         try:
             results = run.execute(folder, resources)
         except KeyboardInterrupt as interrupt:
-            interrupt.add_note("Finished tasks are kept: run the same command to resume.")
+            interrupt.add_note("Finished fits are kept: run the same command to resume.")
             raise
         click.echo(write_report(results, folder))
     if refit:
@@ -114,7 +114,7 @@ def command(
     click.echo(f"Results are in {run.folder}.", err=True)
     if run.failures:
         raise click.ClickException(
-            f"{len(run.failures)} of the tasks failed: each error is above, and each task in run.json. "
+            f"{len(run.failures)} of the fits failed: each error is above, and each fit in run.json. "
             "The same command tries only those again."
         )
 
@@ -132,17 +132,17 @@ def _differences_text(refitted: Results, stored: Results) -> str:
     return f"{to_markdown([table])}\n### Refitted: {verdict}\n{faults}".rstrip()
 
 
-def _preview_text(cells: pd.DataFrame, stored: str) -> str:
+def _preview_text(jobs: pd.DataFrame, stored: str) -> str:
     from tabulate import tabulate
 
     rows = [
-        (*cell[:4], *((duration(cell.seconds), f"{cell.bytes / 2**30:.1f} GiB") if cell.bytes else ()))
-        for cell in cells.itertuples(index=False)
+        (*job[:4], *((duration(job.seconds), f"{job.bytes / 2**30:.1f} GiB") if job.bytes else ()))
+        for job in jobs.itertuples(index=False)
     ]
-    headers = ["data set", "method", "tasks", "cached", "CPU time", "memory"]
-    tasks, cached = cells["tasks"].sum(), cells["cached"].sum()
+    headers = ["data set", "method", "fits", "cached", "CPU time", "memory"]
+    fits, cached = jobs["fits"].sum(), jobs["cached"].sum()
     table = tabulate([(*row, "", "")[:6] for row in rows], headers, disable_numparse=True)
     return f"{table}\n\n" * bool(rows) + (
-        f"{stored}{tasks} tasks, {cached} cached, {tasks - cached} to fit in roughly "
-        f"{duration(cells['seconds'].sum())} of CPU time."
+        f"{stored}{fits} fits, {cached} cached, {fits - cached} to fit in roughly "
+        f"{duration(jobs['seconds'].sum())} of CPU time."
     )

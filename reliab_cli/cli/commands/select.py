@@ -18,7 +18,7 @@ from reliab_cli.estimators.feature_selection.common.feature_scaling import scale
 from reliab_cli.methods.registry import canonical_name
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.preprocessing import imputation
-from reliab_cli.tasks.multiview import COUNT_PARAMETERS
+from reliab_cli.tasks.multiview_selection import COUNT_PARAMETERS
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.table_files import Rows, TableKind
@@ -82,7 +82,7 @@ def command(
         raise InputError("The number of clusters is given twice. Keep --clusters.")
     output = TableOutput.checked(out, [*sources, reading["labels"]], force)
     output.check_replaceable(_SELECTION)
-    recipe = MethodSpec.of(method, params, "multiview", Path.cwd())
+    spec = MethodSpec.of(method, params, "feature_selection", Path.cwd())
     data = load_dataset(sources[0] if len(sources) == 1 else sources, task="multiview", **reading)
     assert isinstance(data, MultiViewData)
     show_notes(data.name, data.notes)
@@ -97,8 +97,8 @@ def command(
         if imputation.has_missing(data.X)
         else data.X
     )
-    with recipe.code.importable():
-        selector = recipe.build(offered)
+    with spec.code.importable():
+        selector = spec.build(offered)
         if getattr(selector, "n_clusters", None) is not None and "n_clusters" not in offered | params:
             raise InputError(
                 f"{method} needs the number of clusters, and {data.name} has no classes. Add --clusters C."

@@ -13,7 +13,7 @@ from reliab_cli.experiment.execution.progress import Messages
 from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.store.folder import SharedFolder
 from reliab_cli.model_selection.label_noise import training_labels
-from reliab_cli.tasks.multilabel import ClassifierPlanner
+from reliab_cli.tasks.classification import ClassifierPlanner
 from reliab_cli.tasks.outside import data_files, split_files
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import csv_text
@@ -50,13 +50,14 @@ def command(
         raise click.UsageError("Give --config FILE or --suite NAME.")
     messages = Messages()
     plan = Plan(experiment, select(experiment.config, only), data_dir, messages.warn)
-    if not isinstance(plan.planner, ClassifierPlanner):
-        raise InputError(f"{config or suite}: only the multilabel task has splits.")
+    if not issubclass(plan.task.planner, ClassifierPlanner):
+        raise InputError(f"{config or suite}: the {plan.task.name} task has no splits.")
     files: dict[str, bytes] = {}
     indexes = []
-    for group, data in plan.loaded():
-        splits = plan.planner.splits(group, data)
-        if data.train_Y is not None or group.level is not None:
+    for group, planner in plan.planners():
+        assert isinstance(planner, ClassifierPlanner)
+        data, splits = planner.data, list(zip(planner.splits, planner.corrupted_labels, strict=True))
+        if data.train_Y is not None or data.observed is not None or group.level is not None:
             splits = [(split, labels or training_labels(data, split.train)) for split, labels in splits]
         rows, index = split_files(data, splits)
         files |= rows | (data_files(data) if with_data else {})

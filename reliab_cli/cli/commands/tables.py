@@ -9,9 +9,9 @@ from reliab_cli.cli.reporting import write_report
 from reliab_cli.experiment.config.file import find_config
 from reliab_cli.experiment.execution.progress import Messages
 from reliab_cli.experiment.restyle import edited_config, restyled
-from reliab_cli.experiment.store.cache import Cache
+from reliab_cli.experiment.store.fit_cache import Cache
 from reliab_cli.experiment.store.results import read_results, stale_warnings
-from reliab_cli.experiment.store.saving import ResultsFolder
+from reliab_cli.experiment.store.results_folder import ResultsFolder
 
 
 @click.command()

@@ -8,6 +8,7 @@ from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.datasets.loading import dataset_name
 from reliab_cli.experiment.config.file import Experiment, read_config
 from reliab_cli.methods.registry import METHODS
+from reliab_cli.tasks.task_registry import infer_task
 from reliab_cli.utils.writing import safe_filename
 
 ORIGIN = "The command line"
@@ -23,12 +24,12 @@ def ad_hoc_experiment(
     only: Sequence[str] = (),
     **reading: Any,
 ) -> Experiment:
-    """Unless given, the task is that of the suite, or of the first built-in method or catalogue set."""
-    tasks = [METHODS[method].task for method in map(str.lower, methods) if method in METHODS]
-    tasks += [entry.task for source in data if (entry := find_entry(source))]
+    """Make the experiment. Its default task is the suite's, or else follows from the methods and data."""
+    families = [METHODS[method].family for method in map(str.lower, methods) if method in METHODS]
+    kinds = [entry.task for source in data if (entry := find_entry(source))]
     table = {
         "suite": suite,
-        "task": task or (tasks[0] if tasks and suite is None else None),
+        "task": task or (infer_task(families, kinds).name if suite is None else None),
         "datasets": [_dataset(source) for source in data],
         "methods": list(methods),
         "seed": seed,

@@ -18,7 +18,7 @@ ValueLists = dict[str, Annotated[list[JsonValue], Field(min_length=1)]]
 
 
 class DatasetEntry(Section):
-    """A catalogue name, a user's files or, in the importance task, a cell of `instances` and `labels`."""
+    """A catalogue name, a user's files or, in the importance task, a size of `instances` and `labels`."""
 
     name: Name
     path: Line | list[Line] | None = None
@@ -99,7 +99,7 @@ class MethodEntry(Section):
 
     @property
     def outside(self) -> str | None:
-        """The folder of its answers, if they were made elsewhere."""
+        """Return the folder of its answers, if they were made elsewhere."""
         return self.rankings if self.scores is None else self.scores
 
     def sweep_points(self) -> Iterator[dict[str, Any]]:

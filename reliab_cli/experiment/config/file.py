@@ -12,8 +12,7 @@ from pydantic import ValidationError
 
 from reliab_cli.experiment.config.schema import MAIN_GROUP, Config
 from reliab_cli.experiment.config.suites import with_suite
-from reliab_cli.methods.spec import MethodSpec
-from reliab_cli.model_selection.protocols.splitting import GivenSplit
+from reliab_cli.model_selection.outer_splits import GivenSplit
 from reliab_cli.utils.errors import InputError, suggestion
 from reliab_cli.utils.resources import CONFIG_DIR
 
@@ -32,22 +31,13 @@ class Experiment:
     datasets: Mapping[str, Any] = field(default_factory=dict)  # those given as objects, by name
     objects: Mapping[str, Any] = field(default_factory=dict)  # estimators and functions, by what names them
 
-    def recipe(
-        self,
-        method: str,
-        params: dict[str, Any] | None = None,
-        grid: dict[str, list[Any]] | None = None,
-        task: str | None = None,
-    ) -> MethodSpec:
-        return MethodSpec.of(method, params or {}, task, self.folder, grid, self.objects)
-
     def with_reading_defaults(self, **options: Any) -> "Experiment":
         """Apply --labels and the like to the data files for which the config is silent.
 
         Of these options, only --min-label-count also applies to the catalogue's sets.
         """
         config = self.config.model_copy(deep=True)
-        if options.get("min_label_count") and "min_label_count" not in config.kind.own_keys:
+        if options.get("min_label_count") and "min_label_count" not in config.task_spec.own_keys:
             raise InputError(f"--min-label-count does not apply to the {config.task} task. Leave it out.")
         for key in ("labels", "train_labels"):
             if (given := options.get(key)) and os.path.isfile(given):  # noqa: PTH113 (never raises)
@@ -63,7 +53,7 @@ class Experiment:
 def load_experiment(
     source: str | os.PathLike[str] | Mapping[str, Any], only: Sequence[str] = (), suite: str | None = None
 ) -> Experiment:
-    """`source` is a file, the name of a shipped config, or a mapping with paths relative to here.
+    """Load a file, a shipped config by its name, or a mapping with paths relative to here.
 
     only: the names that pick among a suite's data sets and baselines. suite: in place of the config's.
     """
@@ -90,7 +80,7 @@ def read_config(
         raise InputError(f"{origin}: {error}") from error
     config = parse_config(filled, origin)
     tested = {*with_test, *(dataset.name for dataset in config.dataset_specs if dataset.test)}
-    if tested and GivenSplit in config.kind.protocols:
+    if tested and GivenSplit in config.task_spec.protocols:
         return parse_config(_with_given_splits(filled, table.get("protocol", {}), config, tested), origin)
     return config
 
@@ -168,7 +158,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def _describe(error: ValidationError, table: Any) -> str:
-    """The first fault, with its place as the user wrote it: `, methods[2].params: ...`."""
+    """Describe the first fault, with its place as the user wrote it: `, methods[2].params: ...`."""
     # Of a union's branches, one that took the value's type says more than those that did not.
     first, *others = error.errors()
     own = (f for f in others if f["type"] == "value_error" and f["loc"][:-2] == first["loc"][:-1])

@@ -1,7 +1,7 @@
 """A whole config. Nothing here opens a file or imports a method, so stored configs always load."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import (
     BeforeValidator,
@@ -17,12 +17,13 @@ from pydantic import (
 )
 
 from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry, OwnMetricEntry, Params
-from reliab_cli.experiment.config.kinds import TASK_KINDS, TaskKind
 from reliab_cli.experiment.config.presentation import TableStyle, Tests
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Convention
-from reliab_cli.metrics.registry import FAMILIES, default_metrics, find_metric, metric_names
+from reliab_cli.metrics.registry import METRICS_AT_K, default_metrics, find_metric, metric_names
 from reliab_cli.model_selection.label_noise import Noise, at_level
-from reliab_cli.model_selection.protocols.base import Protocol
+from reliab_cli.model_selection.protocols import Protocol
+from reliab_cli.tasks.task import Task
+from reliab_cli.tasks.task_registry import DEFAULT_TASK, TASKS
 from reliab_cli.utils.config_section import ANY_CASE, Name, Section, require_distinct, require_known
 from reliab_cli.utils.errors import suggestion
 
@@ -72,7 +73,7 @@ class Config(Section):
 
     place: ClassVar[str] = "above the first [table]"
 
-    task: Annotated[Literal[tuple(TASK_KINDS)], ANY_CASE] = "multilabel"  # type: ignore[valid-type]
+    task: Annotated[str, ANY_CASE] = DEFAULT_TASK
     title: str | None = None
     suite: str | None = None  # its data sets and baselines are already among those below
     datasets: list[DatasetEntry] = []
@@ -90,8 +91,8 @@ class Config(Section):
     tables: TableStyle | None = None
 
     @property
-    def kind(self) -> TaskKind:
-        return TASK_KINDS[self.task]
+    def task_spec(self) -> Task:
+        return TASKS[self.task]
 
     @property
     def style(self) -> TableStyle:
@@ -103,7 +104,7 @@ class Config(Section):
 
     @property
     def dataset_specs(self) -> list[DatasetEntry]:
-        """The entries as they are written, once each whatever the levels of noise."""
+        """Return the entries as they are written, once each whatever the levels of noise."""
         return [*self.datasets, *(dataset for group in self.groups.values() for dataset in group.datasets)]
 
     @property
@@ -112,7 +113,7 @@ class Config(Section):
 
     @property
     def levels(self) -> list[float | None]:
-        """The levels of noise, across whose data sets the tests run apart; [None] without [noise]."""
+        """Return the levels of noise, each of which is tested apart; [None] without [noise]."""
         return list(self.noise.levels) if self.noise else [None]
 
     def datasets_at(self, level: float | None) -> list[str]:
@@ -127,18 +128,19 @@ class Config(Section):
         return {entry.name: entry for entry in self.metrics if isinstance(entry, OwnMetricEntry)}
 
     def metric(self, name: str) -> MetricLabel:
-        """The title and direction of one of `metric_names`, or of `tune_by`."""
+        """Return the title and direction of one of `metric_names`, or of `tune_by`."""
         if own := self.own_metrics.get(name):
             return MetricLabel(name, name, own.higher_is_better)
-        if (metric := find_metric(name)) and metric.task == self.task:
+        family = self.task_spec.metric_family
+        if (metric := find_metric(name)) and metric.family == family:
             return MetricLabel(name, metric.title, metric.higher_is_better)
-        members = [family.name.removesuffix("K") + "3" for family in FAMILIES if family.task == self.task]
-        known = [*metric_names(self.task), *members, *self.own_metrics]
+        members = [each.name.removesuffix("K") + "3" for each in METRICS_AT_K if each.family == family]
+        known = [*metric_names(family), *members, *self.own_metrics]
         raise ValueError(f"unknown {self.task} metric: {name!r}. {suggestion(name, known)}")
 
     @property
     def tuning_metric(self) -> MetricLabel:
-        name = self.tune_by or self.kind.tune_by
+        name = self.tune_by or self.task_spec.tune_by
         return self.metric(name if name in self.own_metrics else name.lower())
 
     @property
@@ -152,7 +154,7 @@ class Config(Section):
         return [(first, second) for first, second in self.tests.pairs]
 
     def resolved_groups(self) -> list[Group]:
-        """Every table of the experiment, the top-level data sets first."""
+        """Return every group with its inherited keys filled in, the top-level data sets first."""
         main = Group(MAIN_GROUP, self.title, self.datasets, self.methods, self.protocol)
         groups = [main] if self.datasets else []
         for name, group in self.groups.items():
@@ -164,17 +166,23 @@ class Config(Section):
             groups.append(Group(name, group.title, group.datasets, methods, self._protocol_of(name)))
         return [_at_level(group, level) for group in groups for level in self.levels]
 
+    @field_validator("task")
+    @classmethod
+    def _check_task(cls, name: str) -> str:
+        require_known("task", [name], list(TASKS))
+        return name
+
     @field_validator("protocol", mode="before")
     @classmethod
     def _read_protocol(cls, keys: Any, info: ValidationInfo) -> Any:
         if not isinstance(keys, dict) or "task" not in info.data:
             return keys
-        return _protocol(TASK_KINDS[info.data["task"]], keys, info.data.get("datasets", []))
+        return _protocol(TASKS[info.data["task"]], keys, info.data.get("datasets", []))
 
     def _protocol_of(self, name: str) -> Protocol:
         group = self.groups[name]
         try:
-            return _protocol(self.kind, group.protocol, group.datasets, self.protocol)
+            return _protocol(self.task_spec, group.protocol, group.datasets, self.protocol)
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, ("groups", name, "protocol", *fault["loc"][:1])))
@@ -185,13 +193,17 @@ class Config(Section):
         groups = self.resolved_groups()
         if not groups:
             raise ValueError('no data set is given. Add a line such as datasets = ["emotions"].')
-        self.metrics = self.metrics or [*(groups[0].protocol.default_metrics or default_metrics(self.task))]
-        if not self.kind.has_conventions:
+        self.metrics = self.metrics or [
+            *(groups[0].protocol.default_metrics or default_metrics(self.task_spec.metric_family))
+        ]
+        if not self.task_spec.has_conventions:
             self.convention = "mulan"  # it has no effect, and stored results of such tasks hold this value
         self.control = self.control or next(iter(self.ranked or self.method_names))
         if not groups[0].protocol.draws_its_data:
             listed = {*self.method_names, *(method.method for method in self.methods)}
-            self.methods += [MethodEntry(name=name) for name in self.kind.yardsticks if name not in listed]
+            self.methods += [
+                MethodEntry(name=name) for name in self.task_spec.dummy_baselines if name not in listed
+            ]
         self._check_names()
         self._check_keys_of_other_tasks()
         for group in groups:
@@ -229,8 +241,8 @@ class Config(Section):
         entries: list[tuple[str, Section]] = [("", self)]
         entries += [(f"data set {dataset.name!r}: ", dataset) for dataset in self.dataset_specs]
         entries += [(f"method {method.name!r}: ", method) for method in self.methods]
-        for other in TASK_KINDS.values():
-            for key in sorted(other.own_keys - self.kind.own_keys):
+        for other in TASKS.values():
+            for key in sorted(other.own_keys - self.task_spec.own_keys):
                 for place, entry in entries:
                     if getattr(entry, key, None):
                         raise ValueError(
@@ -240,9 +252,9 @@ class Config(Section):
 
 
 def _protocol(
-    task: TaskKind, keys: dict[str, Any], datasets: list[DatasetEntry], inherited: Protocol | None = None
+    task: Task, keys: dict[str, Any], datasets: list[DatasetEntry], inherited: Protocol | None = None
 ) -> Protocol:
-    """Without a `kind`, it is the inherited one or the task's first, as far as these suit the data sets."""
+    """Make a protocol. Its default `kind` is the inherited one or the task's first that suits the data."""
     drawn = any(dataset.instances is not None for dataset in datasets)
     candidates = [*([type(inherited)] if inherited else []), *task.protocols]
     suited = [each for each in candidates if each.draws_its_data == drawn or not datasets] or candidates
@@ -262,8 +274,8 @@ def _at_level(group: Group, level: float | None) -> Group:
 def _check_group(group: Group, tests: Tests) -> None:
     protocol = group.protocol
     for dataset in group.datasets:
-        is_cell = dataset.instances is not None and isinstance(dataset.labels, int) and dataset.labels > 1
-        if protocol.draws_its_data and not is_cell:
+        is_size = dataset.instances is not None and isinstance(dataset.labels, int) and dataset.labels > 1
+        if protocol.draws_its_data and not is_size:
             raise ValueError(
                 f"data set {dataset.name!r}: a protocol of kind {protocol.kind!r} draws its data. "
                 "Write { instances = 1000, labels = 5 }, with at least 2 labels, or give real data sets a "

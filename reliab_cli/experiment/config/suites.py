@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry
-from reliab_cli.experiment.config.kinds import TASK_KINDS
 from reliab_cli.methods.registry import method_title
-from reliab_cli.model_selection.protocols.base import Protocol
+from reliab_cli.model_selection.protocols import Protocol
+from reliab_cli.tasks.task_registry import TASKS
 from reliab_cli.utils.errors import InputError, suggestion
 from reliab_cli.utils.resources import DATA_DIR
 
@@ -43,11 +43,11 @@ class Suite:
 
     @property
     def fixed_keys(self) -> dict[str, Any]:
-        """The keys of a config that it settles."""
+        """Return the keys of a config that it settles."""
         return {"task": self.task, "seed": self.seed, "protocol": self.protocol.model_dump(exclude_none=True)}
 
     def is_baseline(self, method: MethodEntry) -> bool:
-        """Whether it is one of the baselines, under its own name and at its defaults."""
+        """Return whether it is one of the baselines, under its own name and at its defaults."""
         name = str(method.method)
         is_named_so = name in self.baselines and method.name.lower() in (name, method_title(name).lower())
         return is_named_so and not (method.params or method.grid or method.cut)
@@ -63,13 +63,13 @@ def find_suite(name: Any) -> Suite:
 @cache
 def _read(folder: Path) -> Suite:
     table = tomllib.loads((folder / "suite.toml").read_text(encoding="utf-8"))
-    protocol = TASK_KINDS[table["task"]].protocol_kinds()[table["protocol"]["kind"]]
+    protocol = TASKS[table["task"]].protocol_kinds()[table["protocol"]["kind"]]
     table["protocol"] = protocol.model_validate(table["protocol"])
     return Suite(folder, **table)
 
 
 def with_suite(table: Mapping[str, Any], only: Sequence[str] = ()) -> dict[str, Any]:
-    """A config as written, with its suite's protocol, and its data sets and baselines.
+    """Add the suite's protocol, data sets and baselines to a config.
 
     `only` picks among them, and so does listing some of the sets. The user's entries stay first, so that a
     message about `methods[2]` means theirs.
@@ -98,7 +98,7 @@ def with_suite(table: Mapping[str, Any], only: Sequence[str] = ()) -> dict[str, 
 
 
 def _picked_sets(suite: Suite, listed: list[DatasetEntry], only: Sequence[str]) -> set[str]:
-    """Empty for all. A set of the user's own picks nothing, so that renewing it keeps the rest."""
+    """Return the suite's sets that the config or `only` names. None named means all."""
     by_list = {spec.name.lower() for spec in listed if not spec.path} & suite.datasets.keys()
     by_only = {name.lower() for name in only} & suite.datasets.keys()
     if by_list and (outside := by_only - {spec.name.lower() for spec in listed}):
@@ -110,14 +110,14 @@ def _picked_sets(suite: Suite, listed: list[DatasetEntry], only: Sequence[str]) 
 
 
 def _title(suite: Suite, n_sets: int, n_baselines: int) -> str:
-    """A part must not pass for the suite that papers cite."""
+    """Title the report so that a part does not pass for the whole suite."""
     counts = (n_sets, len(suite.datasets), "data sets"), (n_baselines, len(suite.baselines), "baselines")
     parts = [f"{picked} of its {size} {what}" for picked, size, what in counts if picked < size]
     return f"{suite.title} ({', '.join(parts)})" if parts else suite.title
 
 
 def _baselines(suite: Suite, table: Mapping[str, Any], groups: list[Any], only: Sequence[str]) -> list[str]:
-    """Those that the config does not list yet. One that its tests or groups name stays despite `only`."""
+    """Return the baselines to add. One that the config's tests or groups name is added despite `only`."""
     listed = list(_entries(MethodEntry, table.get("methods")))
     for method in listed:
         poses = method.method in suite.baselines and method.name == method_title(method.method)
@@ -138,7 +138,7 @@ def _agrees(given: Any, fixed: Any) -> bool:
 
 
 def _entries(kind: type[Spec], entries: Any) -> Iterator[Spec]:
-    """Those that are sound. The config's own check reports the others, with their place."""
+    """Yield the valid entries. The config's own check reports the others, with their place."""
     for entry in entries if isinstance(entries, list) else ():
         with suppress(ValidationError):
             yield kind.model_validate(entry)

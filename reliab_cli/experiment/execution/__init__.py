@@ -1,1 +1,1 @@
-"""Where and in what order tasks run: workers, a cluster, the memory budget."""
+"""Where and in what order fits run: workers, a cluster, the memory budget."""

@@ -11,7 +11,7 @@ from typing import Any
 from reliab_cli.experiment.execution.local import Finished
 from reliab_cli.experiment.execution.worker import Attempt, run_bundle
 from reliab_cli.methods.libraries import package_version
-from reliab_cli.tasks.base import Bundle
+from reliab_cli.tasks.fits import Bundle
 from reliab_cli.utils.errors import InputError
 
 CONNECT_SECONDS = 10
@@ -56,14 +56,14 @@ def run_on_cluster(bundles: list[Bundle], address: str, say: Callable[[str], Non
                     attempts = future.result()
                 except Exception as error:  # whatever dask or the worker's Python raised
                     _count_workers(client, address)
-                    attempts = [Attempt(task.key, error=_describe(error)) for task in bundle.tasks]
+                    attempts = [Attempt(fit.key, error=_describe(error)) for fit in bundle.fits]
                 future.release()
                 yield bundle, attempts
 
 
 @contextmanager
 def _without_dask_logs() -> Iterator[None]:
-    """dask logs a traceback for each fault that it meets, and we say in one line what matters of it."""
+    """Silence dask, which logs a traceback for each fault that we report in one line."""
     with suppress(ImportError):
         import distributed  # noqa: F401 (it sets its loggers' levels as it is imported)
     names = [
@@ -86,15 +86,15 @@ def _count_workers(client: Any, address: str) -> int:
     except OSError:
         pass
     raise InputError(
-        f"The connection to the scheduler at {address} was lost. Finished tasks are kept: run the "
+        f"The connection to the scheduler at {address} was lost. Finished fits are kept: run the "
         "command again to resume."
     )
 
 
 def _submit(client: Any, bundle: Bundle, priority: int) -> Any:
     # As bytes, so that the scheduler does not unpack the data.
-    payload = pickle.dumps(bundle.tasks)
-    keys = [task.key for task in bundle.tasks]
+    payload = pickle.dumps(bundle.fits)
+    keys = [fit.key for fit in bundle.fits]
     with warnings.catch_warnings():
         # Scattering the data, as dask advises, would lose it with a killed worker.
         warnings.filterwarnings("ignore", "Sending large graph")

@@ -13,18 +13,18 @@ from joblib.externals.loky import ProcessPoolExecutor
 from reliab_cli.experiment.execution import worker_start
 from reliab_cli.experiment.execution.schedule import next_bundle
 from reliab_cli.experiment.execution.worker import Attempt, run_bundle
-from reliab_cli.tasks.base import Bundle
+from reliab_cli.tasks.fits import Bundle
 
 Finished: TypeAlias = Generator[tuple[Bundle, list[Attempt]], None, None]
 
 
 def run_here(bundles: list[Bundle]) -> Finished:
     for bundle in bundles:
-        yield bundle, run_bundle(bundle.tasks)
+        yield bundle, run_bundle(bundle.fits)
 
 
 def run_in_workers(bundles: list[Bundle], jobs: int, budget: float, notice: Path | None) -> Finished:
-    """Each worker is a pool of its own, so that a killed one takes only its own bundle with it.
+    """Run bundles in workers. Each is a pool of its own, so that a killed one loses only its bundle.
 
     notice: a file that does not exist. The first worker to compile makes it, and tells the user.
     """
@@ -42,7 +42,7 @@ def run_in_workers(bundles: list[Bundle], jobs: int, budget: float, notice: Path
                 idle.append(pools[-1])
             pool = idle.pop()
             try:
-                running[pool.submit(run_bundle, bundle.tasks)] = bundle, pool
+                running[pool.submit(run_bundle, bundle.fits)] = bundle, pool
             except BrokenExecutor:  # it died while idle
                 continue
             waiting.remove(bundle)
@@ -56,7 +56,7 @@ def run_in_workers(bundles: list[Bundle], jobs: int, budget: float, notice: Path
                     attempts = future.result()
                     idle.append(pool)
                 except BrokenExecutor as error:
-                    attempts = [Attempt(task.key, error=_death(error)) for task in bundle.tasks]
+                    attempts = [Attempt(fit.key, error=_death(error)) for fit in bundle.fits]
                 start_what_fits()  # before the caller stores and scores, so that no core waits for that
                 yield bundle, attempts
     finally:
@@ -65,7 +65,7 @@ def run_in_workers(bundles: list[Bundle], jobs: int, budget: float, notice: Path
 
 
 def _new_worker(notice: Path | None) -> ProcessPoolExecutor:
-    # loky replaces a worker whose memory has grown between tasks. Nothing is lost, so nothing need be said.
+    # loky replaces a worker whose memory has grown between fits. Nothing is lost, so nothing need be said.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     return ProcessPoolExecutor(
         max_workers=1,

@@ -33,12 +33,12 @@ def _machine() -> Environment:
 
 
 def available_memory() -> int:
-    """Bytes free now, or the limit of this process's container or batch job if that is less."""
+    """Return the bytes free now, or the limit of the container or batch job if that is less."""
     return min([int(psutil.virtual_memory().available), *cgroup_limits(Path("/"))])
 
 
 def cgroup_limits(root: Path) -> Iterator[int]:
-    """The memory limits of this process's control group and of those above it, under cgroup v1 or v2."""
+    """Yield the memory limits of this process's control group and those above it, under cgroup v1 or v2."""
     try:
         memberships = [line.split(":", 2) for line in (root / "proc/self/cgroup").read_text().splitlines()]
     except OSError:
@@ -54,7 +54,7 @@ def cgroup_limits(root: Path) -> Iterator[int]:
 
 
 def release_freed_memory() -> None:
-    """glibc keeps freed blocks that lie below a live one, which the memory budget would count as free."""
+    """Make glibc return freed memory to the system, since the budget counts it as free."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 
@@ -65,7 +65,7 @@ def reset_peak_memory() -> None:
 
 
 def peak_memory_mb() -> int:
-    """The most resident memory since the last reset; where the system cannot say, the memory now."""
+    """Return the peak resident memory since the last reset or, where that is unknown, the memory now."""
     if peak := _linux_field("/proc/self/status", "VmHWM"):
         return int(peak.split()[0]) // 1024
     memory = psutil.Process().memory_info()

@@ -1,36 +1,36 @@
-"""Which tasks run together, and in what order."""
+"""Which fits run together, and in what order."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
-from reliab_cli.tasks.base import Bundle, Job, Task
+from reliab_cli.tasks.fits import Bundle, Fit, Job
 from reliab_cli.utils.cost import Cost
 
-WORKER_BYTES = 380 * 2**20  # Python, its libraries, the compiled solvers, and what earlier tasks leave behind
-_TASK_SECONDS = 0.005  # to check the input and build the method, however little it does
+WORKER_BYTES = 380 * 2**20  # Python, its libraries, the compiled solvers, and what earlier fits leave behind
+_FIT_SECONDS = 0.005  # to check the input and build the method, however little it does
 
 
-def make_bundles(work: Iterable[tuple[Job, Task]]) -> list[Bundle]:
-    """Bundles, the longest first, so that no worker is left alone with a long one at the end."""
-    families: dict[Hashable, list[tuple[Cost, Job, Task]]] = defaultdict(list)
-    # A task that a sweep has too is timed as its method's own, apart from the other points.
+def make_bundles(work: Iterable[tuple[Job, Fit]]) -> list[Bundle]:
+    """Group fits into bundles, the longest first, so that no long one is left for the end."""
+    by_shared_work: dict[Hashable, list[tuple[Cost, Job, Fit]]] = defaultdict(list)
+    # A fit that a sweep has too is timed as its method's own, apart from the other points.
     own_last = sorted(work, key=lambda item: not item[0].is_sweep)
-    for job, task in {task.key: (job, task) for job, task in own_last}.values():
-        with task.recipe.code.importable():
-            cost, kin = task.estimate()
-        cost = cost._replace(seconds=cost.seconds + _TASK_SECONDS)
+    for job, fit in {fit.key: (job, fit) for job, fit in own_last}.values():
+        with fit.spec.code.importable():
+            cost, shared_work = fit.estimate()
+        cost = cost._replace(seconds=cost.seconds + _FIT_SECONDS)
         if job.is_sweep:
-            kin = task.shares_work and (job.method, task.repeat, task.fold)
-        families[(job.dataset, kin) if kin else task.key].append((cost, job, task))
+            shared_work = fit.shares_work and (job.method, fit.repeat, fit.fold)
+        by_shared_work[(job.dataset, shared_work) if shared_work else fit.key].append((cost, job, fit))
     bundles = []
-    for members in families.values():
+    for members in by_shared_work.values():
         # The cheap one first: BR's time is then its own, not the time to look up CLR's models.
         members.sort(key=lambda member: member[0].seconds)
-        costs, jobs, tasks = zip(*members, strict=True)
+        costs, jobs, fits = zip(*members, strict=True)
         bundles.append(
             Bundle(
                 label=f"{'+'.join(dict.fromkeys(job.method for job in jobs))} on {jobs[0].dataset}",
-                tasks=list(tasks),
+                fits=list(fits),
                 estimates=[((job.method, job.dataset), cost.seconds) for cost, job, _ in members],
                 bytes=WORKER_BYTES + max(cost.bytes for cost in costs),
                 advice={
@@ -42,6 +42,6 @@ def make_bundles(work: Iterable[tuple[Job, Task]]) -> list[Bundle]:
 
 
 def next_bundle(waiting: list[Bundle], running: list[Bundle], budget: float) -> Bundle | None:
-    """The longest bundle that fits in the memory left. One that exceeds the whole budget runs alone."""
+    """Pick the longest bundle that the memory left can hold. One that exceeds the budget runs alone."""
     free = budget - sum(bundle.bytes for bundle in running)
     return next((bundle for bundle in waiting if not running or bundle.bytes <= free), None)

@@ -1,4 +1,4 @@
-"""Run a bundle of tasks in this process, be it a local worker or one of a cluster."""
+"""Run a bundle of fits in this process, be it a local worker or one of a cluster."""
 
 import json
 import sys
@@ -16,11 +16,11 @@ from threadpoolctl import threadpool_limits
 
 from reliab_cli.estimators.multilabel.common.sharing import shared_work
 from reliab_cli.experiment.execution import machine
-from reliab_cli.experiment.store.cache import CacheEntry, Facts
+from reliab_cli.experiment.store.fit_cache import CacheEntry, FitFacts
 from reliab_cli.methods.libraries import NUMERICAL
 from reliab_cli.numerics.compiling import COMPILER
 from reliab_cli.pipeline.seeding import seeded
-from reliab_cli.tasks.base import Task
+from reliab_cli.tasks.fits import Fit
 from reliab_cli.utils.errors import InputError
 
 # Thread limits, CPU time, warnings and users' modules all belong to the whole process.
@@ -29,7 +29,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclass(frozen=True)
 class Attempt:
-    """A task's packed cache entry or, if it failed, why."""
+    """A fit's packed cache entry or, if it failed, why."""
 
     key: str
     packed: bytes | None = None
@@ -38,46 +38,46 @@ class Attempt:
     wall: float | None = None
 
 
-def run_bundle(tasks: list[Task]) -> list[Attempt]:
+def run_bundle(fits: list[Fit]) -> list[Attempt]:
     with _ONE_AT_A_TIME, shared_work(), joblib.parallel_config("sequential"), redirect_stdout(sys.stderr):
-        attempts = [_attempt(task) for task in tasks]
+        attempts = [_attempt(fit) for fit in fits]
     machine.release_freed_memory()  # the budget counts an idle worker's memory as free
     return attempts
 
 
-def _attempt(task: Task) -> Attempt:
+def _attempt(fit: Fit) -> Attempt:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default", UserWarning)
         try:
-            entry = _measure(task)
+            entry = _measure(fit)
             if caught:  # auto warns, and goes on, where LightGBM is installed but lacks OpenMP
                 entry.facts.dependencies.note_if_unloadable("lightgbm")
             packed = entry.pack()
         except (Exception, SystemExit) as error:  # a method may raise anything
-            return Attempt(task.key, error=_describe(error, task))
+            return Attempt(fit.key, error=_describe(error, fit))
     first_of_kind = {w.category.__name__: str(w.message) for w in reversed(caught)}
-    return Attempt(task.key, packed, warnings=first_of_kind, wall=entry.facts.wall)
+    return Attempt(fit.key, packed, warnings=first_of_kind, wall=entry.facts.wall)
 
 
-def _measure(task: Task) -> CacheEntry:
+def _measure(fit: Fit) -> CacheEntry:
     def clocks() -> tuple[float, float]:
         return time.perf_counter() - COMPILER.wall, time.process_time() - COMPILER.cpu
 
-    with task.recipe.code.importable():
+    with fit.spec.code.importable():
         with seeded(0):  # a module may draw random numbers as it is imported
-            task.import_code()  # only the libraries that are loaded can be limited
+            fit.import_code()  # only the libraries that are loaded can be limited
         # The number of threads changes the order of sums, and so the last digits of a score.
         with threadpool_limits(1):
             machine.release_freed_memory()
             machine.reset_peak_memory()
             start = clocks()
-            arrays, chosen = task.run()
+            arrays, chosen = fit.run()
             wall, cpu = (max(now - then, 0.0) for now, then in zip(clocks(), start, strict=True))
-    used = task.dependencies()
+    used = fit.dependencies()
     versions = {name.partition("@")[0]: version.partition(" ")[0] for name, version in used.libraries.items()}
-    shown = [*NUMERICAL, "torch", *sorted(task.recipe.code.imported)]
-    facts = Facts(
-        key=task.key,
+    shown = [*NUMERICAL, "torch", *sorted(fit.spec.code.imported)]
+    facts = FitFacts(
+        key=fit.key,
         wall=round(wall, 3),
         cpu=round(cpu, 3),
         peak_mb=machine.peak_memory_mb(),
@@ -92,10 +92,10 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else repr(value)
 
 
-def _describe(error: BaseException, task: Task) -> str:
-    """One line, with the last place in the user's own files that the error passed through."""
+def _describe(error: BaseException, fit: Fit) -> str:
+    """Describe an error in one line, with the last place in the user's own files that it passed."""
     message = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-    own_files = {source.file for source in task.recipe.code.sources.values()}
+    own_files = {source.file for source in fit.spec.code.sources.values()}
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own_files]
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     if "y should be a 1d array" in message:

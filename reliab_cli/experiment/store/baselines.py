@@ -10,7 +10,7 @@ from reliab_cli.experiment.config.suites import Suite
 from reliab_cli.experiment.store.records import DatasetRecord, Environment
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.methods.registry import METHODS
-from reliab_cli.tasks.base import Rows
+from reliab_cli.tasks.fits import Rows
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import write_text
 
@@ -29,7 +29,7 @@ class StoredCell(BaseModel):
     splits: list[tuple[int, int]] = []  # repeat and fold
     scores: dict[str, dict[str, list[float | None]]] = {}
     curves: dict[str, list[tuple[int, float, float]]] = {}
-    tasks: list[dict[str, JsonValue]] = []  # fields of `TaskRecord`
+    tasks: list[dict[str, JsonValue]] = []  # fields of `FitRecord`
 
     @classmethod
     def of(cls, revision: int, method: str, by_convention: list[Results]) -> "StoredCell":

@@ -25,7 +25,7 @@ class DatasetRecord(BaseModel):
 
 
 class Origin(BaseModel):
-    """What a cell's scores came from, as short hashes; None where that is not known.
+    """What a job's scores came from, as short hashes; None where that is not known.
 
     late: the other files that the method read, which the cache lists. stale: which has changed since.
     revision: the method's, where the scores were stored with a suite. unfinished_after: the CPU minutes
@@ -40,7 +40,7 @@ class Origin(BaseModel):
     unfinished_after: float | None = None
 
     def judged_by(self, now: "Origin") -> "Origin":
-        """With `stale` set. What cannot be compared stays as it was last judged."""
+        """Return a copy with `stale` set. What cannot be compared stays as it was last judged."""
         for part in ("data", "code"):
             was, is_now = getattr(self, part), getattr(now, part)
             if was != is_now if was and is_now else self.stale == part:
@@ -48,7 +48,7 @@ class Origin(BaseModel):
         return self.model_copy(update={"stale": None})
 
 
-class TaskRecord(BaseModel):
+class FitRecord(BaseModel):
     """One fit. For multi-view data it is one setting of the grid, and `picked` marks the one reported."""
 
     dataset: str
@@ -57,7 +57,7 @@ class TaskRecord(BaseModel):
     fold: int = 0
     key: str = ""  # the start of the cache key
     wall: float = 0.0  # seconds
-    cpu: float = 0.0  # seconds; work shared within a bundle counts for the task that did it first
+    cpu: float = 0.0  # seconds; work shared within a bundle counts for the fit that did it first
     peak_mb: int = 0  # the worker's peak resident memory, in MiB
     environment: int = 0  # position in RunRecord.environments
     chosen: dict[str, JsonValue] = {}
@@ -90,6 +90,6 @@ class RunRecord(BaseModel):
     environments: list[Environment] = []
     datasets: dict[str, DatasetRecord] = {}
     failures: list[Failure] = []
-    tasks: list[TaskRecord] = []
+    tasks: list[FitRecord] = []  # the fits; format 1 names them so
     origins: dict[str, dict[str, Origin]] | None = None  # by data set and method
     metric_code: dict[str, str] | None = None  # the versions of the user's own metrics

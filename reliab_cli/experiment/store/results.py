@@ -1,6 +1,6 @@
 """The stored form of a run: run.json, scores.csv and the other `TABLES`.
 
-A *cell* is one method on one data set. Its rows are stored only once all its tasks have finished, so no
+A *job* is one method on one data set. Its rows are stored only once all its fits have finished, so no
 mean is ever taken over some of the splits. Repeats and folds count from 0.
 """
 
@@ -15,9 +15,9 @@ import pandas as pd
 from pydantic import ValidationError
 
 from reliab_cli.experiment.config.schema import Config
-from reliab_cli.experiment.store.records import FORMAT, Origin, RunRecord, TaskRecord
+from reliab_cli.experiment.store.records import FORMAT, FitRecord, Origin, RunRecord
 from reliab_cli.utils.errors import InputError
-from reliab_cli.utils.wording import counted, listed
+from reliab_cli.utils.wording import listed
 from reliab_cli.utils.writing import csv_text, read_csv, write_bytes
 
 # For each table NAME.csv, the columns that identify and sort its rows, then those that hold figures.
@@ -30,7 +30,7 @@ TABLES = {
 }
 _TEXT_COLUMNS = ("dataset", "method", "label", "metric", "params")
 
-CellName: TypeAlias = tuple[str, str]  # data set, method
+JobId: TypeAlias = tuple[str, str]  # data set, method
 
 
 @dataclass(frozen=True)
@@ -53,32 +53,34 @@ class Results:
         return [name for name, dataset in self.run.datasets.items() if not dataset.available]
 
     @property
-    def cells(self) -> set[CellName]:
-        """Those that have scores."""
+    def scored(self) -> set[JobId]:
+        """Return the jobs that have scores."""
         return set(zip(self.scores["dataset"], self.scores["method"], strict=True))
 
     @property
-    def stale(self) -> dict[CellName, str]:
-        """The cells whose "code" or "data" has changed since they were fitted."""
-        return {cell: origin.stale for cell, origin in self._origins() if origin.stale}
+    def stale(self) -> dict[JobId, str]:
+        """Return the jobs whose "code" or "data" has changed since they were fitted."""
+        return {job_id: origin.stale for job_id, origin in self._origins() if origin.stale}
 
     @property
-    def from_suite(self) -> set[CellName]:
-        """The cells that were stored with a suite, and not fitted by this run."""
-        return {cell for cell, origin in self._origins() if origin.revision is not None}
+    def from_suite(self) -> set[JobId]:
+        """Return the jobs that were stored with a suite, and not fitted by this run."""
+        return {job_id for job_id, origin in self._origins() if origin.revision is not None}
 
     @property
-    def unfinished(self) -> dict[CellName, float]:
-        """A suite's cells that went past its limit, with that limit in CPU minutes. They have no rows."""
-        return {cell: origin.unfinished_after for cell, origin in self._origins() if origin.unfinished_after}
+    def unfinished(self) -> dict[JobId, float]:
+        """Return the suite's baselines that went past its limit of CPU minutes, with that limit."""
+        return {
+            job_id: origin.unfinished_after for job_id, origin in self._origins() if origin.unfinished_after
+        }
 
-    def _origins(self) -> Iterator[tuple[CellName, Origin]]:
+    def _origins(self) -> Iterator[tuple[JobId, Origin]]:
         for dataset, origins in (self.run.origins or {}).items():
             yield from (((dataset, method), origin) for method, origin in origins.items())
 
     @property
     def incomplete(self) -> dict[tuple[str, str, str], tuple[int, int]]:
-        """For each (data set, method, metric) with only some of its splits: those found, and those due."""
+        """Count the splits found and the splits due, for each score that lacks some."""
         due = {
             each.name: group.protocol.n_splits
             for group in self.config.resolved_groups()
@@ -88,7 +90,7 @@ class Results:
         return {place: (n, due[place[0]]) for place, n in found.items() if n < due.get(place[0], 0)}
 
     def fresh(self) -> "Results":
-        """Without the rows of stale cells, and without scores that lack some splits."""
+        """Return the results without stale rows, and without scores that lack some splits."""
         tables = {name: getattr(self, name) for name in TABLES}
         if stale := self.stale:
             tables = {name: without(table, ["dataset", "method"], stale) for name, table in tables.items()}
@@ -96,41 +98,41 @@ class Results:
             tables["scores"] = without(tables["scores"], ["dataset", "method", "metric"], incomplete)
         return Results(self.run, **tables)
 
-    def origin(self, cell: CellName) -> Origin:
-        dataset, method = cell
+    def origin(self, job_id: JobId) -> Origin:
+        dataset, method = job_id
         if origin := (self.run.origins or {}).get(dataset, {}).get(method):
             return origin
         record = self.run.datasets.get(dataset)
         return Origin(data=record.hash[:12] if record and record.hash else None)
 
     def timings(self) -> pd.DataFrame:
-        """A row a task, with the fields of `TaskRecord`."""
-        rows = [task.model_dump() for task in self.run.tasks]
-        return pd.DataFrame(rows, columns=list(TaskRecord.model_fields))
+        """Return a row for each fit, with the fields of `FitRecord`."""
+        rows = [fit.model_dump() for fit in self.run.tasks]
+        return pd.DataFrame(rows, columns=list(FitRecord.model_fields))
 
 
 def without(table: pd.DataFrame, columns: list[str], places: Iterable[Any]) -> pd.DataFrame:
-    """The rows whose values in `columns` are none of `places`."""
+    """Return the rows whose values in `columns` are none of `places`."""
     return table[~pd.MultiIndex.from_frame(table[columns]).isin(list(places))].reset_index(drop=True)
 
 
 def stale_warnings(results: Results) -> Iterator[str]:
-    """A line for each cause, which names the data sets and the methods."""
+    """Yield a line for each cause, which names the data sets and the methods."""
     for cause, changed in (
         ("code", "the method, or a file or library that it uses, has"),
         ("data", "the data has"),
     ):
-        if cells := [cell for cell, why in results.stale.items() if why == cause]:
-            datasets, methods = (listed(dict.fromkeys(names)) for names in zip(*cells, strict=True))
+        if jobs := [job_id for job_id, why in results.stale.items() if why == cause]:
+            datasets, methods = (listed(dict.fromkeys(names)) for names in zip(*jobs, strict=True))
             yield (
-                f"stale scores of {methods} on {datasets} ({counted(len(cells), 'cell')}): {changed} changed "
+                f"stale scores of {methods} on {datasets}: {changed} changed "
                 "since. They are marked in the tables and left out of the tests. Run the whole config to "
                 "renew them."
             )
 
 
 def make_table(name: str, rows: Any = ()) -> pd.DataFrame:
-    """One of `TABLES`, typed and sorted, from rows in the order of its columns or from a frame."""
+    """Make one of `TABLES`, typed and sorted, from a frame or from rows in the order of its columns."""
     keys, figures = TABLES[name]
     frame = pd.DataFrame(rows if len(rows) else [], columns=keys + figures)
     types = {key: str if key in _TEXT_COLUMNS else int for key in keys} | dict.fromkeys(figures, float)
@@ -143,7 +145,7 @@ def read_results(folder: Path) -> Results:
 
 
 def source_files(results: Results) -> dict[str, bytes]:
-    """The content of each file that holds these results, run.json last."""
+    """Return the content of each file that holds these results, run.json last."""
     tables = {name: getattr(results, name) for name in TABLES}
     files = {
         f"{name}.csv": csv_text(make_table(name, table)).encode()
@@ -154,13 +156,13 @@ def source_files(results: Results) -> dict[str, bytes]:
 
 
 def write_results(results: Results, folder: Path) -> None:
-    """Into a folder that holds nothing else. `saving.ResultsFolder` minds what is there already."""
+    """Write to an empty folder. `ResultsFolder` is for one that may hold other files."""
     for name, content in source_files(results).items():
         write_bytes(content, folder / name)
 
 
 def has_table(folder: Path, name: str) -> bool:
-    """Whether NAME.csv is there and is that table. With other columns it is the user's, but for scores."""
+    """Return whether NAME.csv exists and is that table, not a file of the user's with other columns."""
     path, (keys, figures) = folder / f"{name}.csv", TABLES[name]
     if name == "scores" or not path.is_file():
         return path.exists()
@@ -213,11 +215,11 @@ def read_table(folder: Path, name: str) -> pd.DataFrame:
 
 
 def _record_text(run: RunRecord) -> str:
-    """JSON with a line for each task, data set and config key, so that it is short and diffs well."""
+    """Format JSON with a line for each fit, data set and config key, so that it diffs well."""
     stored = run.model_dump(exclude_none=True)
-    for task in stored["tasks"]:
-        if not task["chosen"]:
-            del task["chosen"]
+    for fit in stored["tasks"]:
+        if not fit["chosen"]:
+            del fit["chosen"]
 
     def line(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False)

@@ -20,7 +20,7 @@ def plot_styles(config: Config) -> dict[str, dict[str, Any]]:
     A built-in method has the same style in every experiment. A user's method gets its style from its name,
     unless that would share a colour or a marker with another method of the experiment.
     """
-    built_in = method_names(config.task)
+    built_in = method_names(config.task_spec.method_family)
     numbers = {name: built_in.index(name) for name in config.method_names if name in built_in}
 
     def likeness(number: int) -> tuple[int, ...]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum
 
-from reliab_cli.metrics.registry import FAMILIES, METRICS, find_metric
+from reliab_cli.metrics.registry import METRICS, METRICS_AT_K, find_metric
 
 
 class Role(Enum):
@@ -140,7 +140,7 @@ def known_metric(name: str) -> str:
     for metric in METRICS.values():
         if plain(name) in (plain(metric.name), plain(metric.title)):
             return metric.name
-    for family in FAMILIES:
+    for family in METRICS_AT_K:
         if match := re.fullmatch(rf"{plain(family.title)[:-1]}(?:at)?([1-9]\d*)", plain(name)):
             return family.name.removesuffix("K") + match[1]
     return name

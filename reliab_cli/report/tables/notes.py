@@ -46,7 +46,7 @@ def setup_notes(findings: Findings, group: Group, wording: Wording) -> list[str]
     notes = []
     if config.noise:
         notes.append(f"{config.noise.axis}: {group.level:g}, in training only. The test labels are clean.")
-    if config.kind.has_conventions:
+    if config.task_spec.has_conventions:
         notes.append(_convention(config))
     notes += group.protocol.notes(config.tuning_metric.title)
     methods_by_remark = defaultdict(list)

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from reliab_cli.experiment.config.entries import MethodEntry
-from reliab_cli.experiment.store.records import TaskRecord
+from reliab_cli.experiment.store.records import FitRecord
 from reliab_cli.methods.registry import METHODS, load_method
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.tables.notes import LONGEST_REMARK, settings_text
@@ -20,11 +20,11 @@ def timing_tables(findings: Findings) -> list[TextTable]:
     run, title = findings.results.run, "Mean CPU seconds a task"
     own, stored = ([task for task in run.tasks if bool(task.stored) == kind] for kind in (False, True))
 
-    def mean_seconds(tasks: list[TaskRecord]) -> str:
+    def mean_seconds(tasks: list[FitRecord]) -> str:
         seconds = fmean(task.cpu for task in tasks)
         return f"{seconds:.{2 if seconds < 10 else 1}f}"
 
-    def notes(tasks: list[TaskRecord]) -> list[str]:
+    def notes(tasks: list[FitRecord]) -> list[str]:
         used = {task.environment for task in tasks}
         return [
             f"In all {counted(len(tasks), 'task')} and {sum(task.cpu for task in tasks):.0f} CPU seconds.",
@@ -52,7 +52,7 @@ def timing_tables(findings: Findings) -> list[TextTable]:
 
 
 def chosen_tables(findings: Findings) -> list[TextTable]:
-    def commonest(tasks: list[TaskRecord]) -> str:
+    def commonest(tasks: list[FitRecord]) -> str:
         setting, count = Counter(settings_text(task.chosen) for task in tasks).most_common(1)[0]
         setting = abridged(setting, LONGEST_REMARK)
         return f"{setting} ({count} of {len(tasks)})" if len(tasks) > 1 else setting
@@ -94,8 +94,8 @@ def _by_cell(
     name: str,
     title: str,
     findings: Findings,
-    tasks: list[TaskRecord],
-    describe: Callable[[list[TaskRecord]], str],
+    tasks: list[FitRecord],
+    describe: Callable[[list[FitRecord]], str],
     notes: list[str],
 ) -> list[TextTable]:
     """A table of the data sets and methods that have any of the tasks, or no table."""

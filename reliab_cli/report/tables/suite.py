@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from reliab_cli.experiment.store.results import CellName
+from reliab_cli.experiment.store.results import JobId
 from reliab_cli.report.findings import Findings
 from reliab_cli.report.tables.notes import plain_wording, setup_notes
 from reliab_cli.report.tables.table import Block, TextCell, TextTable, metric_heading, number
@@ -74,7 +74,7 @@ def suite_notes(findings: Findings, datasets: Sequence[str]) -> Iterator[str]:
     if not config.suite:
         return
     stored = {cell for cell in results.from_suite if cell[0] in datasets}
-    own = {cell for cell in findings.fresh.cells - stored if cell[0] in datasets}
+    own = {cell for cell in findings.fresh.scored - stored if cell[0] in datasets}
     suite = f"the suite {config.suite}"
     if not stored:
         yield f"All scores come from this run, and none is stored with {suite}."
@@ -96,7 +96,7 @@ def suite_notes(findings: Findings, datasets: Sequence[str]) -> Iterator[str]:
         yield f"The design or defaults of some built-in methods were informed by {listed(informed)}."
 
 
-def _in_words(cells: Iterable[CellName], findings: Findings, everywhere: Sequence[str]) -> str:
+def _in_words(cells: Iterable[JobId], findings: Findings, everywhere: Sequence[str]) -> str:
     """As in "A and B; C on yeast". Where a method has all of `everywhere`, they go unsaid."""
     cells, config = set(cells), findings.config
     methods_by_sets = defaultdict(list)

@@ -10,7 +10,7 @@ from reliab_cli.methods.registry import load_method, method_names
 
 
 def names_of(kind):
-    return [name for name in method_names("multiview") if issubclass(load_method(name), kind)]
+    return [name for name in method_names("feature_selection") if issubclass(load_method(name), kind)]
 
 
 @pytest.fixture(params=names_of(RankingSelector))

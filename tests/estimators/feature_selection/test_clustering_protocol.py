@@ -10,7 +10,7 @@ from reliab_cli.estimators.feature_selection.common.feature_scaling import scale
 from reliab_cli.estimators.feature_selection.dummy_selectors import AllFeatures, RandomSelector
 from reliab_cli.estimators.feature_selection.laplacian import LaplacianScore
 from reliab_cli.estimators.feature_selection.msmfs import MSMFS
-from reliab_cli.model_selection.protocols.clustering import Clustering
+from reliab_cli.model_selection.protocols import Clustering
 from reliab_cli.utils.errors import InputError
 
 X = np.random.default_rng(0).normal(size=(40, 4)) * [1, 4, 0.1, 2]

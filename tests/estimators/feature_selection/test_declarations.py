@@ -9,7 +9,7 @@ from reliab_cli.estimators.feature_selection.common.selector_base import selecti
 from reliab_cli.estimators.feature_selection.msmfs import MSMFS
 from reliab_cli.methods.registry import load_method, method_names
 
-every_selector = pytest.mark.parametrize("method", method_names("multiview"))
+every_selector = pytest.mark.parametrize("method", method_names("feature_selection"))
 
 
 def test_every_parameter_has_a_rule(build, name, correlated):

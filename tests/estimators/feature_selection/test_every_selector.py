@@ -20,7 +20,7 @@ from reliab_cli.utils.errors import InputError
 EXPECTED_FAILURES = {}
 
 
-@pytest.mark.parametrize("method", method_names("multiview"))
+@pytest.mark.parametrize("method", method_names("feature_selection"))
 def test_scikit_learns_checks(build, method):
     selector = build(method, n_selected=2, n_clusters=2, max_iter=3)
     results = check_estimator(selector, expected_failed_checks=EXPECTED_FAILURES, on_skip=None, on_fail=None)

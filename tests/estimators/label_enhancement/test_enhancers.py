@@ -16,7 +16,7 @@ from reliab_cli.methods.registry import method_names
 from reliab_cli.methods.spec import build_estimator
 from reliab_cli.utils.errors import InputError
 
-EVERY = pytest.mark.parametrize("name", method_names("importance"))
+EVERY = pytest.mark.parametrize("name", method_names("label_enhancement"))
 
 
 def fitted(name, X, Y, **params):

@@ -15,7 +15,7 @@ from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import method_names
 from reliab_cli.methods.spec import build_estimator
 from reliab_cli.metrics.distributions import Recovery, pair_order
-from reliab_cli.model_selection.protocols.splits import derive_seed
+from reliab_cli.model_selection.outer_splits import derive_seed
 from reliab_cli.report.summary import summarise
 from reliab_cli.reproduction.check import check_published
 
@@ -79,11 +79,11 @@ def test_changed_degrees_are_scored_again_without_a_new_fit(sheet):
 def test_every_method_and_metric_works_on_draws():
     scores = run(
         datasets=[{"instances": 60, "labels": 3}],
-        methods=[*method_names("importance"), "own_enhancers:Attribute"],
+        methods=[*method_names("label_enhancement"), "own_enhancers:Attribute"],
         metrics=["kl", "pair_order"],
         protocol={"repeats": 2, "smoothing": 0.01},
     )
-    assert len(scores.dropna()) == 2 * (len(method_names("importance")) + 1)
+    assert len(scores.dropna()) == 2 * (len(method_names("label_enhancement")) + 1)
     _, Y, T = draw_gaussians(60, 3, derive_seed("draw", 0, 60, 3, 1))
     assert scores["kl"]["non-lp", 1] == pytest.approx(
         entropy(T, Y / Y.sum(axis=1)[:, None] + 0.01, axis=1).mean()
@@ -144,7 +144,7 @@ def test_rows_that_are_normalised_are_mentioned_and_the_plot_has_no_virtual_labe
         ("-m own_enhancers:Broken --param how=other", "failed on tagged: KeyError"),
         ("-m own_enhancers:Silent", "gave no degrees"),
         ("-m fractions:Fraction", "is no label enhancer"),
-        ("-m br", "multilabel task"),
+        ("-m br", "multi-label classifier"),
         ("-m reliab", "reliab-degrees"),
         ("-m km --tau 0.2", "no parameter 'tau'"),
         ("-m lp --alpha 0.2 --param alpha=0.3", "Keep one"),

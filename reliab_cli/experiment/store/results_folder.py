@@ -28,7 +28,7 @@ class ResultsFolder(SharedFolder):
         self._first = {name: (path / name).read_bytes() for name in self._sources()}
 
     def save(self, results: Results) -> None:
-        """Tables and figures that the new sources would contradict are taken away first."""
+        """Write the source files, after removing the tables and figures that they would contradict."""
         files = source_files(results)
         gone = [name for name in TABLES if f"{name}.csv" not in files and self._has_ours(name)]
         if not gone and all(holds(self.path / name, content) for name, content in files.items()):
@@ -54,7 +54,7 @@ class ResultsFolder(SharedFolder):
         self._first = {}
 
     def unrecorded_outputs(self) -> Iterator[str]:
-        """In a folder from before there was a record: the files that its report would have had."""
+        """Yield the report's files in a folder of an earlier release, which has no record of them."""
         if self.found is None or self.recorded() is not None:
             return
         config = self.found.config

@@ -1,4 +1,4 @@
-"""Finished tasks: one compressed .npz file each, named after its key, and holding no pickle."""
+"""Finished fits: one compressed .npz file each, named after its key, and holding no pickle."""
 
 import io
 import zlib
@@ -23,8 +23,8 @@ FORMAT = 2
 SHORT_KEY = 12  # characters of a key that run.json keeps
 
 
-class Facts(BaseModel):
-    """How a task went. `records.TaskRecord` explains the fields."""
+class FitFacts(BaseModel):
+    """The record of one fit. `records.FitRecord` explains the fields."""
 
     format: int = FORMAT
     key: str
@@ -39,7 +39,7 @@ class Facts(BaseModel):
 @dataclass(frozen=True)
 class CacheEntry:
     arrays: dict[str, NDArray[Any]]
-    facts: Facts
+    facts: FitFacts
 
     def pack(self) -> bytes:
         buffer = io.BytesIO()
@@ -78,11 +78,11 @@ class Cache:
         return {path.name[:SHORT_KEY]: path.name.partition(".")[0] for path in self.folder.glob("*.npz")}
 
     def load(self, key: str) -> CacheEntry | None:
-        """The entry, or None if it is absent, cut off or fails its checksums."""
+        """Return the entry, or None if it is absent, cut off or fails its checksums."""
         try:
             with self.path(key).open("rb") as file, np.load(file, allow_pickle=False) as stored:
                 arrays = dict(stored)
-            facts = Facts.model_validate_json(arrays.pop("facts").tobytes())
+            facts = FitFacts.model_validate_json(arrays.pop("facts").tobytes())
         except (OSError, EOFError, ValueError, KeyError, RuntimeError, BadZipFile, zlib.error):
             return None
         return CacheEntry(arrays, facts) if facts.key == key else None
@@ -108,11 +108,11 @@ class Cache:
                 raise InputError(
                     f"Cannot write to {results}: {error.strerror}. Give another --out."
                 ) from error
-            self._sweep()
-            stack.callback(self._sweep)
+            self._remove_partial_files()
+            stack.callback(self._remove_partial_files)
             yield
 
-    def _sweep(self) -> None:
+    def _remove_partial_files(self) -> None:
         """Remove what a run left half written."""
         for partial in self.folder.glob(f".*{PARTIAL_SUFFIX}"):
             partial.unlink(missing_ok=True)

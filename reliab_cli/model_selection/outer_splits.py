@@ -1,7 +1,10 @@
-"""The protocols that split a data set's rows into training and test rows."""
+"""The protocols that split rows into training and test rows. Stored results rest on these very numbers."""
 
+import hashlib
+import json
 import math
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -9,19 +12,37 @@ from pydantic import Field
 
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.model_selection.groups import split_groups
-from reliab_cli.model_selection.protocols.base import Protocol, Repeats
-from reliab_cli.model_selection.protocols.splits import Split, derive_seed, digest
-from reliab_cli.model_selection.protocols.stratification import grouped_parts, stratified_parts
+from reliab_cli.model_selection.protocols import Protocol, Repeats
+from reliab_cli.model_selection.stratification import grouped_parts, stratified_parts
 from reliab_cli.utils.arrays import Bools, Ints
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.wording import counted
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    repeat: int
+    fold: int
+    train: Ints
+    test: Ints
+    seed: int  # every method's random_state on this split
+
+
+def derive_seed(*parts: str | int) -> int:
+    """Derive a seed below 2**31, which every language's generator takes."""
+    return int.from_bytes(hashlib.sha256(json.dumps(parts).encode()).digest()[:4]) >> 1
+
+
+def digest(array: Ints | Bools) -> str:
+    whole = np.ascontiguousarray(array, dtype="u1" if array.dtype == bool else "<i8")
+    return hashlib.sha256(str(whole.shape).encode() + whole.tobytes()).hexdigest()
 
 
 class Splitting(Protocol):
     grid_wording: ClassVar[str] = "tuned on the training rows"
 
     def splits(self, data: MultiLabelData, seed: int) -> list[Split]:
-        """They follow from the seed, the data set's labels and groups, and the split's own number."""
+        """Return the splits. Each depends only on the seed, the labels, the groups and its own number."""
         labels, rows = digest(data.Y), np.arange(len(data.Y))
         splits = []
         for repeat in range(self._n_repeats()):
@@ -45,7 +66,7 @@ class Splitting(Protocol):
 
     @abstractmethod
     def _test_masks(self, data: MultiLabelData, random: np.random.RandomState) -> list[Bools]:
-        """One repeat's test rows, a mask a fold."""
+        """Return a mask of the test rows for each fold of one repeat."""
 
 
 class CrossValidation(Splitting):
@@ -83,8 +104,8 @@ class Holdout(Splitting):
         return self.test_size / (1 - self.test_size)
 
     def caption(self) -> str:
-        shares = f"{100 - 100 * self.test_size:.3g}/{100 * self.test_size:.3g}"
-        return counted(self.repeats, f"{'stratified ' * self.stratify}random {shares} train/test split")
+        percents = f"{100 - 100 * self.test_size:.3g}/{100 * self.test_size:.3g}"
+        return counted(self.repeats, f"{'stratified ' * self.stratify}random {percents} train/test split")
 
     def _test_masks(self, data: MultiLabelData, random: np.random.RandomState) -> list[Bools]:
         n_test = math.ceil(round(len(data.Y) * self.test_size, 9))
@@ -131,7 +152,7 @@ def _without_copies(data: MultiLabelData, train: Ints, test: Ints) -> Ints:
 def _parts(
     data: MultiLabelData, sizes: list[int], stratify: bool, random: np.random.RandomState, wanted: str
 ) -> Ints:
-    """Each row's part."""
+    """Assign each row to one of the parts."""
     n = len(data.Y)
     if min(sizes) < 1 or n - sizes[0] < 2:
         raise InputError(f"{data.name} has {n} rows, too few for {wanted}. Change the protocol.")

@@ -1,30 +1,27 @@
-"""The study of importance degrees: a task is one enhancer on one data set, real or drawn."""
+"""Label enhancement. A fit is one enhancer on one data set, real or synthetic."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from reliab_cli.datasets.distributions import DistributionData
-from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry
-from reliab_cli.experiment.config.schema import Group
 from reliab_cli.methods.registry import METHODS
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.distributions import Recovery
-from reliab_cli.model_selection.protocols.degrees import Draws
-from reliab_cli.model_selection.protocols.splits import derive_seed, digest
-from reliab_cli.tasks.base import (
+from reliab_cli.model_selection.outer_splits import derive_seed, digest
+from reliab_cli.model_selection.protocols import Draws, Whole
+from reliab_cli.tasks.fits import (
     Arrays,
+    Fit,
     Job,
     Rows,
     Scored,
-    Task,
     convergence_rows,
     objective_arrays,
 )
-from reliab_cli.tasks.planner import JobMaker, Planner
+from reliab_cli.tasks.task import PlannedMethod, Planner, Task
 from reliab_cli.utils.arrays import Bools, Matrix
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
@@ -37,13 +34,15 @@ _ENHANCING = "reliab_cli.pipeline.enhancing"
 
 @dataclass(frozen=True)
 class DrawnData:
+    """The size of a synthetic data set, which is drawn anew for each repeat."""
+
     name: str
     instances: int
     labels: int
     notes: tuple[str, ...] = ()
 
     def fingerprint(self) -> None:
-        """The config says all that there is to know of it."""
+        """Return None, since the config describes this data in full."""
 
     def draw(self, seed: int) -> "Draw":
         from reliab_cli.estimators.label_enhancement.synthetic import draw_gaussians
@@ -52,14 +51,14 @@ class DrawnData:
 
 
 @dataclass(eq=False)
-class EnhancerTask(Task):
-    """It holds no true degrees: those meet the answer only when it is scored."""
+class EnhancerFit(Fit):
+    """A fit never holds the true label distributions, so that they cannot leak into its answer."""
 
-    recipe: MethodSpec
+    spec: MethodSpec
     seed: int
 
     def build(self) -> Any:
-        return self.recipe.build({"random_state": self.seed})
+        return self.spec.build({"random_state": self.seed})
 
     def cost(self, n: int, d: int, q: int) -> Cost:
         from reliab_cli.pipeline.enhancing import enhancement_cost
@@ -75,13 +74,13 @@ class EnhancerTask(Task):
 
 
 @dataclass(eq=False)
-class WholeTask(EnhancerTask):
+class WholeFit(EnhancerFit):
     data: MultiLabelData
     fingerprint: str
 
     @property
     def modules(self) -> tuple[str, ...]:
-        return (_ENHANCING, "reliab_cli.preprocessing.text") if self.data.texts else (_ENHANCING,)
+        return _ENHANCING, "reliab_cli.preprocessing.text"
 
     def inputs(self) -> list[Any]:
         return [self.fingerprint, self.seed]
@@ -97,7 +96,7 @@ class WholeTask(EnhancerTask):
 
 
 @dataclass(eq=False)
-class DrawTask(EnhancerTask):
+class DrawFit(EnhancerFit):
     data: DrawnData
     draw_seed: int
     smoothing: float
@@ -112,8 +111,8 @@ class DrawTask(EnhancerTask):
 
     def build(self) -> Any:
         # A user's method may mean something else by that name.
-        offered = {"smoothing": self.smoothing} if self.recipe.method in METHODS else {}
-        return self.recipe.build({"random_state": self.seed, **offered})
+        offered = {"smoothing": self.smoothing} if self.spec.method in METHODS else {}
+        return self.spec.build({"random_state": self.seed, **offered})
 
     def estimate(self) -> tuple[Cost, Hashable | None]:
         return self.cost(self.data.instances, 2, self.data.labels), None
@@ -123,17 +122,9 @@ class DrawTask(EnhancerTask):
         return self.recover(drawn.X, drawn.Y), {}
 
 
-class EnhancerPlanner(Planner):
-    def load(self, spec: DatasetEntry) -> Any:
-        if spec.instances is not None:
-            return DrawnData(spec.name, spec.instances, cast(int, spec.labels))
-        source, options = self.reading(spec)
-        return load_dataset(source, task=self.config.task, **options)
-
-    def checks(self, data: Any) -> list[str]:
-        return [] if isinstance(data, DrawnData) else super().checks(data)
-
-    def describe(self, data: Any) -> dict[str, Any]:
+class EnhancerPlanner(Planner[DrawnData | DistributionData]):
+    def describe(self) -> dict[str, Any]:
+        data = self.data
         if isinstance(data, DrawnData):
             return {"instances": data.instances, "labels": data.labels}
         if not isinstance(data, DistributionData):
@@ -142,51 +133,56 @@ class EnhancerPlanner(Planner):
             )
         return {"instances": data.X.shape[0], "features": data.X.shape[1], "labels": data.T.shape[1]}
 
-    def check(self, recipe: MethodSpec, setting: dict[str, Any]) -> None:
+    @classmethod
+    def check(cls, spec: MethodSpec, setting: dict[str, Any]) -> None:
         from reliab_cli.pipeline.enhancing import check_enhancer
 
-        check_enhancer(recipe.build({"random_state": 0}, setting))
+        check_enhancer(spec.build({"random_state": 0}, setting))
 
     @staticmethod
     def call_metric(function: Callable[..., Any], *measured: Any) -> Any:
         (recovery,) = measured
         return function(recovery.truth.copy(), recovery.recovered.copy())
 
-    def job_maker(self, group: Group, data: Any) -> JobMaker:
-        if isinstance(group.protocol, Draws):
-            return self._on_draws(group.protocol, data)
-        return self._on_whole(data)
+    @cached_property
+    def draw_seeds(self) -> list[int]:
+        assert isinstance(self.data, DrawnData)
+        size, repeats = (self.data.instances, self.data.labels), range(self.protocol.n_splits)
+        return [derive_seed("draw", self.settings.seed, *size, repeat) for repeat in repeats]
 
-    def _on_whole(self, data: DistributionData) -> JobMaker:
-        seen = data.without_degrees()
-        seed, fingerprint = derive_seed("method", self.config.seed, digest(data.Y)), seen.fingerprint()
-        score = partial(self._score, lambda _: data)
-
-        def make(method: MethodEntry, recipe: MethodSpec | None) -> Job:
-            assert recipe is not None
-            return Job(data.name, method.name, [WholeTask(recipe, seed, seen, fingerprint)], score)
-
-        return make
-
-    def _on_draws(self, draws: Draws, data: DrawnData) -> JobMaker:
-        size = data.instances, data.labels
-        seeds = [derive_seed("draw", self.config.seed, *size, repeat) for repeat in range(draws.repeats)]
-        score = partial(self._score, lambda repeat: data.draw(seeds[repeat]))
-
-        def make(method: MethodEntry, recipe: MethodSpec | None) -> Job:
-            assert recipe is not None
-            tasks: list[Task] = [
-                DrawTask(recipe, derive_seed("method", seed), data, seed, draws.smoothing, repeat)
-                for repeat, seed in enumerate(seeds)
+    def job(self, method: PlannedMethod) -> Job:
+        data, spec, protocol = self.data, method.spec, self.protocol
+        assert spec is not None
+        if isinstance(data, DrawnData):
+            assert isinstance(protocol, Draws)
+            fits: list[Fit] = [
+                DrawFit(spec, derive_seed("method", seed), data, seed, protocol.smoothing, repeat)
+                for repeat, seed in enumerate(self.draw_seeds)
             ]
-            return Job(data.name, method.name, tasks, score)
+        else:
+            seen, seed = data.without_degrees(), derive_seed("method", self.settings.seed, digest(data.Y))
+            fits = [WholeFit(spec, seed, seen, seen.fingerprint())]
+        return Job(data.name, method.name, fits, self._score)
 
-        return make
-
-    def _score(self, data_of: Callable[[int], "Draw | DistributionData"], arrays: list[Arrays]) -> Scored:
+    def _score(self, arrays: list[Arrays]) -> Scored:
         scores: Rows = []
         for repeat, answer in enumerate(arrays):
-            data = data_of(repeat)
+            data = self.data.draw(self.draw_seeds[repeat]) if isinstance(self.data, DrawnData) else self.data
             recovery = Recovery(data.T, answer["degrees"], data.Y)
-            scores += [(repeat, 0, metric.name, metric.measure(recovery)) for metric in self.metrics]
+            scores += [(repeat, 0, metric.name, metric.measure(recovery)) for metric in self.settings.metrics]
         return Scored({"scores": scores, "convergence": convergence_rows(arrays[0])})
+
+
+TASK = Task(
+    "importance",
+    data_kind="importance",
+    method_family="label_enhancement",
+    metric_family="distribution",
+    protocols=(Draws, Whole),
+    planner=EnhancerPlanner,
+    tune_by="kl",
+    own_keys=frozenset({"instances"}),
+    dummy_baselines=("uniform", "soft-labels"),
+    # Rounding moves which neighbours ML finds, and where the two with a random start stop.
+    own_tolerances={"ml": 0.01, "glle": 0.05, "fcm": 0.05},
+)

@@ -1,8 +1,8 @@
-"""The multi-label experiment: a task is one classifier on one split."""
+"""Multi-label classification. A fit is one classifier on one split."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,20 +10,24 @@ import numpy as np
 import pandas as pd
 
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.experiment.config.entries import MethodEntry
-from reliab_cli.experiment.config.schema import Group
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.metric import Metric
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION
 from reliab_cli.metrics.own import measure_with
 from reliab_cli.metrics.registry import score_labels, score_multilabel
 from reliab_cli.model_selection.label_noise import TrainingLabels, training_labels
-from reliab_cli.model_selection.protocols.splits import Split, digest
-from reliab_cli.model_selection.protocols.splitting import Splitting
-from reliab_cli.tasks.base import Arrays, Job, Scored, Task, convergence_rows, objective_arrays
+from reliab_cli.model_selection.outer_splits import (
+    CrossValidation,
+    GivenSplit,
+    Holdout,
+    Split,
+    Splitting,
+    digest,
+)
+from reliab_cli.tasks.fits import Arrays, Fit, Job, Scored, convergence_rows, objective_arrays
 from reliab_cli.tasks.outside import read_outside_scores
 from reliab_cli.tasks.own_metric import metric_version
-from reliab_cli.tasks.planner import JobMaker, Planner
+from reliab_cli.tasks.task import PlannedMethod, Planner, Task
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.writing import safe_filename
@@ -33,8 +37,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False)
-class TaskData:
-    """A data set, with what all its tasks would otherwise work out again."""
+class SharedData:
+    """A data set, with what all its fits would otherwise work out again."""
 
     data: MultiLabelData
     fingerprint: str
@@ -46,13 +50,13 @@ class TaskData:
         return all_features(self.data)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TaskData, (self.data, self.fingerprint)
+        return SharedData, (self.data, self.fingerprint)
 
 
 @dataclass(eq=False)
-class ClassifierTask(Task):
-    recipe: MethodSpec
-    source: TaskData
+class ClassifierFit(Fit):
+    spec: MethodSpec
+    source: SharedData
     split: Split
     corrupted: TrainingLabels | None = None  # in place of the training rows' own labels
     tune_by: Metric | None = None  # given only with a grid
@@ -70,7 +74,7 @@ class ClassifierTask(Task):
         split = self.split
         noise = [digest(array) for array in self.corrupted or () if array is not None]
         tuning = [
-            self.recipe.grid,
+            self.spec.grid,
             self.tune_by and [metric_version(self.tune_by), self.convention],
             self.cut,
         ]
@@ -82,7 +86,7 @@ class ClassifierTask(Task):
         from reliab_cli.pipeline.classifying import holds_out_rows
         from reliab_cli.pipeline.training import GRID_FOLDS, THRESHOLD_FOLDS
 
-        settings = self.recipe.settings
+        settings = self.spec.settings
         classifier = self.trainer().estimator(self.source.data)
         cost = estimate_cost(classifier, self.source.features_for_estimates[self.split.train], self.labels.Y)
         # Each inner fit sees all folds but one.
@@ -90,12 +94,12 @@ class ClassifierTask(Task):
         inner_fits += THRESHOLD_FOLDS - 1 if self.cut and not holds_out_rows(classifier) else 0
         if inner_fits:
             return cost._replace(seconds=cost.seconds * (1 + inner_fits)), None
-        kin = family(classifier)
-        return cost, kin and (kin, self.repeat, self.fold)
+        shared_work = family(classifier)
+        return cost, shared_work and (shared_work, self.repeat, self.fold)
 
     @property
     def shares_work(self) -> bool:
-        return self.recipe.is_built_in or "reliab_cli" in self.recipe.code.imported
+        return self.spec.is_built_in or "reliab_cli" in self.spec.code.imported
 
     @property
     def labels(self) -> TrainingLabels:
@@ -104,7 +108,7 @@ class ClassifierTask(Task):
     def trainer(self) -> "Trainer":
         from reliab_cli.pipeline.training import Trainer
 
-        spec = self.recipe
+        spec = self.spec
         return Trainer(
             spec.method, spec.build, self.split.seed, self.cut, spec.settings, self.tune_by, self.convention
         )
@@ -120,76 +124,79 @@ class ClassifierTask(Task):
         return arrays, {**setting, **getattr(model.estimator, "best_params_", {})}
 
 
-class ClassifierPlanner(Planner):
-    def describe(self, data: MultiLabelData) -> dict[str, Any]:
+class ClassifierPlanner(Planner[MultiLabelData]):
+    def describe(self) -> dict[str, Any]:
+        data = self.data
         counts = {"instances": len(data.Y), "features": data.X.shape[1], "labels": data.Y.shape[1]}
         n_groups = None if data.groups is None else len(np.unique(data.groups))
         return counts | {"cardinality": round(float(data.Y.sum(axis=1).mean()), 4), "groups": n_groups}
 
-    def check(self, recipe: MethodSpec, setting: dict[str, Any]) -> None:
+    @classmethod
+    def check(cls, spec: MethodSpec, setting: dict[str, Any]) -> None:
         from reliab_cli.pipeline.classifying import check_classifier
 
-        check_classifier(recipe.build({"random_state": 0, "nominal_groups": ()}, setting))
+        check_classifier(spec.build({"random_state": 0, "nominal_groups": ()}, setting))
 
     @staticmethod
     def call_metric(function: Callable[..., Any], *measured: Any) -> Any:
         return measure_with(function, *measured)
 
-    def outside_files(self, method: MethodEntry, dataset: str) -> Iterator[Path]:
-        return (self.path(str(method.scores)) / safe_filename(dataset)).glob("*-scores.csv")
+    @staticmethod
+    def outside_files(folder: Path, dataset: str) -> Iterator[Path]:
+        return (folder / safe_filename(dataset)).glob("*-scores.csv")
 
-    def splits(self, group: Group, data: MultiLabelData) -> list[tuple[Split, TrainingLabels | None]]:
-        """Each split, with its corrupted training labels where the group has a level of noise."""
-        assert isinstance(group.protocol, Splitting)
-        noise, level = self.config.noise, group.level
+    @cached_property
+    def splits(self) -> list[Split]:
+        assert isinstance(self.protocol, Splitting)
+        return self.protocol.splits(self.data, self.settings.seed)
+
+    @cached_property
+    def corrupted_labels(self) -> list[TrainingLabels | None]:
+        """Return each split's training labels at this level of noise; None without noise."""
+        noise, level = self.settings.noise, self.noise_level
+        if not (noise and level):
+            return [None] * len(self.splits)
         return [
-            (
-                split,
-                noise.corrupt(training_labels(data, split.train), level, split.seed)
-                if noise and level
-                else None,
-            )
-            for split in group.protocol.splits(data, self.config.seed)
+            noise.corrupt(training_labels(self.data, each.train), level, each.seed) for each in self.splits
         ]
 
-    def trials(self, group: Group, data: MultiLabelData) -> Any:
-        return [
-            [digest(split.train), digest(split.test), split.seed] for split, _ in self.splits(group, data)
+    @cached_property
+    def shared(self) -> SharedData:
+        return SharedData(self.data, self.data.fingerprint())
+
+    def rows_and_seeds(self) -> Any:
+        return [[digest(split.train), digest(split.test), split.seed] for split in self.splits]
+
+    def job(self, method: PlannedMethod) -> Job:
+        data, spec, settings = self.data, method.spec, self.settings
+        if spec is None:
+            assert method.outside
+            scored = self._score(read_outside_scores(method.outside, data, split) for split in self.splits)
+            return Job(data.name, method.name, [], lambda _: scored)
+        tune_by = settings.tuning_metric if len(spec.settings) > 1 else None
+        fits = [
+            ClassifierFit(spec, self.shared, split, labels, tune_by, method.cut, settings.convention)
+            for split, labels in zip(self.splits, self.corrupted_labels, strict=True)
         ]
+        if training_labels(data).observed is not None:  # only then is the method imported to be asked
+            with spec.code.importable():
+                fits[0].trainer().check(data)
+        return Job(data.name, method.name, [*fits], self.score_fits)
 
-    def job_maker(self, group: Group, data: MultiLabelData) -> JobMaker:
-        source, planned = TaskData(data, data.fingerprint()), self.splits(group, data)
-        splits = [split for split, _ in planned]
+    def score_fits(self, arrays: list[Arrays]) -> Scored:
+        scored = self._score((each["scores"], each["predictions"]) for each in arrays)
+        return Scored(scored.rows | {"convergence": convergence_rows(arrays[0])})
 
-        def score(arrays: list[Arrays]) -> Scored:
-            scored = self._score(data, splits, [(each["scores"], each["predictions"]) for each in arrays])
-            return Scored(scored.rows | {"convergence": convergence_rows(arrays[0])})
-
-        def make(method: MethodEntry, recipe: MethodSpec | None) -> Job:
-            if recipe is None:
-                answers = (read_outside_scores(self.path(str(method.scores)), data, s) for s in splits)
-                return Job(data.name, method.name, [], partial(_known, self._score(data, splits, answers)))
-            tune_by = self.tuning_metric if len(recipe.settings) > 1 else None
-            convention = self.config.convention
-            tasks = [
-                ClassifierTask(recipe, source, *each, tune_by, method.cut, convention) for each in planned
-            ]
-            if training_labels(data).observed is not None:  # only then is the method imported to be asked
-                with recipe.code.importable():
-                    tasks[0].trainer().check(data)
-            return Job(data.name, method.name, [*tasks], score)
-
-        return make
-
-    def _score(
-        self, data: MultiLabelData, splits: list[Split], answers: Iterable[tuple[Floats, Bools]]
-    ) -> Scored:
-        rows, by_label, convention = [], [], self.config.convention
-        for split, (scores, predicted) in zip(splits, answers, strict=True):
+    def _score(self, answers: Iterable[tuple[Floats, Bools]]) -> Scored:
+        data = self.data
+        rows, by_label, convention = [], [], self.settings.convention
+        for split, (scores, predicted) in zip(self.splits, answers, strict=True):
             Y, observed = data.Y[split.test], None if data.observed is None else data.observed[split.test]
-            values = score_multilabel(Y, scores, predicted, self.metrics, convention, observed=observed)
+            values = score_multilabel(
+                Y, scores, predicted, self.settings.metrics, convention, observed=observed
+            )
             rows += [(split.repeat, split.fold, metric, value) for metric, value in values.items()]
-            if self.config.per_label:
+            if self.settings.per_label:
                 figures = score_labels(Y, scores, predicted, convention, observed=observed)
                 by_label.append(pd.DataFrame(figures, index=list(data.label_names)).stack())
         if not by_label:
@@ -198,5 +205,16 @@ class ClassifierPlanner(Planner):
         return Scored({"scores": rows, "per_label": list(summary.itertuples(index=False, name=None))})
 
 
-def _known(scored: Scored, arrays: list[Arrays]) -> Scored:
-    return scored
+TASK = Task(
+    "multilabel",
+    data_kind="multilabel",
+    method_family="multilabel",
+    metric_family="multilabel",
+    protocols=(CrossValidation, Holdout, GivenSplit),
+    planner=ClassifierPlanner,
+    tune_by="average_precision",
+    own_keys=frozenset({"per_label", "noise", "scores", "train_labels", "text", "min_label_count", "cut"}),
+    has_conventions=True,
+    row_tolerance=0.03,  # rounding moves where a logistic model stops on separable data
+    own_tolerances={"glocal": 0.1},  # its descent is chaotic: a score on emotions moves by .06
+)

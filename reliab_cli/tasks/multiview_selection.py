@@ -1,8 +1,8 @@
-"""The multi-view experiment: a task is one selector at one setting, with its clusterings."""
+"""Multi-view feature selection. A fit is one selector at one setting, with its clusterings."""
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,24 +10,21 @@ import numpy as np
 import pandas as pd
 
 from reliab_cli.datasets.model import MultiViewData
-from reliab_cli.experiment.config.entries import MethodEntry
-from reliab_cli.experiment.config.schema import Group
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.clustering import score_clusterings
-from reliab_cli.model_selection.protocols.clustering import Clustering
-from reliab_cli.model_selection.protocols.splits import derive_seed, digest
-from reliab_cli.tasks.base import (
+from reliab_cli.model_selection.outer_splits import derive_seed, digest
+from reliab_cli.model_selection.protocols import Clustering, FairClustering, PaperClustering
+from reliab_cli.tasks.fits import (
     Arrays,
+    Fit,
     Job,
     Rows,
     Scored,
-    Task,
     convergence_rows,
     objective_arrays,
 )
-from reliab_cli.tasks.planner import JobMaker, Planner
-from reliab_cli.tasks.rankings import GivenRanking, ranking_file, read_ranking
-from reliab_cli.utils.arrays import Ints
+from reliab_cli.tasks.outside import GivenRanking, ranking_file, read_ranking
+from reliab_cli.tasks.task import PlannedMethod, Planner, Task
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
 
@@ -35,7 +32,7 @@ COUNT_PARAMETERS = {"n_selected", "n_features_to_select"}  # by which a selector
 
 
 @dataclass(frozen=True)
-class SelectorTrial:
+class ClusteringPlan:
     """How every selector is judged on one data set."""
 
     scaling: Literal["paper", "fair"]
@@ -46,12 +43,12 @@ class SelectorTrial:
 
 
 @dataclass(eq=False)
-class SelectorTask(Task):
-    recipe: MethodSpec
+class SelectorFit(Fit):
+    spec: MethodSpec
     setting: dict[str, Any]
     data: MultiViewData
     fingerprint: str
-    trial: SelectorTrial
+    clustering: ClusteringPlan
 
     @property
     def modules(self) -> tuple[str, ...]:
@@ -61,14 +58,14 @@ class SelectorTask(Task):
         )
 
     def inputs(self) -> list[Any]:
-        return [self.fingerprint, vars(self.trial), self.setting]
+        return [self.fingerprint, vars(self.clustering), self.setting]
 
     def estimate(self) -> tuple[Cost, Hashable | None]:
         from reliab_cli.estimators.feature_selection.common.clustering_protocol import protocol_cost
 
-        (n, d), trial = self.data.X.shape, self.trial
+        (n, d), clustering = self.data.X.shape, self.clustering
         return protocol_cost(
-            self._build(), n, d, trial.n_clusters, trial.counts, len(trial.kmeans_seeds)
+            self._build(), n, d, clustering.n_clusters, clustering.counts, len(clustering.kmeans_seeds)
         ), None
 
     def run(self) -> tuple[Arrays, dict[str, Any]]:
@@ -77,27 +74,30 @@ class SelectorTask(Task):
         from reliab_cli.pipeline.seeding import seeded
         from reliab_cli.preprocessing.imputation import fill_values, has_missing, impute
 
-        X, trial = self.data.X, self.trial
+        X, clustering = self.data.X, self.clustering
         if has_missing(X):
             X = impute(X, fill_values(X))
-        with seeded(trial.selector_seed):
-            selector, scaled = self._build(), scale(X, trial.scaling)
-            found = select_and_cluster(selector, scaled, trial.n_clusters, trial.counts, trial.kmeans_seeds)
+        with seeded(clustering.selector_seed):
+            selector, scaled = self._build(), scale(X, clustering.scaling)
+            found = select_and_cluster(
+                selector, scaled, clustering.n_clusters, clustering.counts, clustering.kmeans_seeds
+            )
         arrays: Arrays = {"counts": found.counts, "ranking": found.ranking, "labels": found.labels}
         return arrays | objective_arrays(found.history), self.setting
 
     def _build(self) -> Any:
         offered = {
-            "random_state": self.trial.selector_seed,
+            "random_state": self.clustering.selector_seed,
             "view_sizes": self.data.view_sizes,
-            "n_clusters": self.trial.n_clusters,
-            "n_selected": max(self.trial.counts),
+            "n_clusters": self.clustering.n_clusters,
+            "n_selected": max(self.clustering.counts),
         }
-        return self.recipe.build(offered, self.setting)
+        return self.spec.build(offered, self.setting)
 
 
-class SelectorPlanner(Planner):
-    def describe(self, data: MultiViewData) -> dict[str, Any]:
+class SelectorPlanner(Planner[MultiViewData]):
+    def describe(self) -> dict[str, Any]:
+        data = self.data
         return {
             "instances": data.X.shape[0],
             "features": data.X.shape[1],
@@ -105,31 +105,37 @@ class SelectorPlanner(Planner):
             "classes": None if data.classes is None else len(np.unique(data.classes)),
         }
 
-    def check(self, recipe: MethodSpec, setting: dict[str, Any]) -> None:
-        if counts := COUNT_PARAMETERS & {*recipe.params, *setting}:
+    @classmethod
+    def check(cls, spec: MethodSpec, setting: dict[str, Any]) -> None:
+        if counts := COUNT_PARAMETERS & {*spec.params, *setting}:
             raise InputError(
                 f"the protocol sets {min(counts)!r}. Remove it, and give the numbers of features as in "
                 "protocol = { counts = [10, 20] }."
             )
-        stand_ins = {"random_state": 0, "view_sizes": (1,), "n_clusters": 2, "n_selected": 1}
-        if not hasattr(selector := recipe.build(stand_ins, setting), "fit"):
+        offered = {"random_state": 0, "view_sizes": (1,), "n_clusters": 2, "n_selected": 1}
+        if not hasattr(selector := spec.build(offered, setting), "fit"):
             raise InputError(f"{type(selector).__name__} is no selector: it needs fit(X).")
 
     @staticmethod
     def call_metric(function: Callable[..., Any], *measured: Any) -> Any:
-        """Each sample's class and cluster, as scikit-learn's measures of clusterings take them."""
+        """Pass each sample's class and cluster, as scikit-learn's clustering metrics take them."""
         (contingency,) = measured
         return function(*(np.repeat(axis, contingency.ravel()) for axis in np.indices(contingency.shape)))
 
-    def outside_files(self, method: MethodEntry, dataset: str) -> Iterator[Path]:
-        yield ranking_file(self.path(str(method.rankings)), dataset)
+    @staticmethod
+    def outside_files(folder: Path, dataset: str) -> Iterator[Path]:
+        yield ranking_file(folder, dataset)
 
-    def trials(self, group: Group, data: MultiViewData) -> Any:
-        trial = self._trial(group, data)
-        return [trial.scaling, trial.n_clusters, trial.counts, trial.kmeans_seeds, trial.selector_seed]
+    def rows_and_seeds(self) -> Any:
+        return list(vars(self.clustering).values())
 
-    def _trial(self, group: Group, data: MultiViewData) -> SelectorTrial:
-        protocol, seed = group.protocol, self.config.seed
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.data.fingerprint()
+
+    @cached_property
+    def clustering(self) -> ClusteringPlan:
+        data, protocol, seed = self.data, self.protocol, self.settings.seed
         assert isinstance(protocol, Clustering)
         if data.classes is None:
             raise InputError(
@@ -137,7 +143,7 @@ class SelectorPlanner(Planner):
                 "labels, or use 'reliab select', which needs none."
             )
         classes = digest(data.classes)
-        return SelectorTrial(
+        return ClusteringPlan(
             protocol.kind,
             len(np.unique(data.classes)),
             protocol.feature_counts(data.X.shape[1]),
@@ -145,38 +151,52 @@ class SelectorPlanner(Planner):
             derive_seed("method", seed, classes),
         )
 
-    def job_maker(self, group: Group, data: MultiViewData) -> JobMaker:
-        trial, fingerprint = self._trial(group, data), data.fingerprint()
-        assert data.classes is not None
-        score = partial(self._score, data.classes)
+    def job(self, method: PlannedMethod) -> Job:
+        data, spec, clustering = self.data, method.spec, self.clustering
+        if spec is None:
+            assert method.outside
+            ranking = read_ranking(
+                ranking_file(method.outside, data.name), data.X.shape[1], max(clustering.counts)
+            )
+            spec = MethodSpec.of(
+                f"{GivenRanking.__module__}:GivenRanking", {"ranking": ranking}, None, Path()
+            )
+        fits: list[Fit] = [
+            SelectorFit(spec, each, data, self.fingerprint, clustering) for each in spec.settings
+        ]
+        return Job(data.name, method.name, fits, self._score, timed=method.outside is None)
 
-        def make(method: MethodEntry, recipe: MethodSpec | None) -> Job:
-            if recipe is None:
-                (path,) = self.outside_files(method, data.name)
-                ranking = read_ranking(path, data.X.shape[1], max(trial.counts))
-                recipe = self.experiment.recipe(
-                    f"{GivenRanking.__module__}:GivenRanking", {"ranking": ranking}
-                )
-            tasks: list[Task] = [SelectorTask(recipe, s, data, fingerprint, trial) for s in recipe.settings]
-            return Job(data.name, method.name, tasks, score, timed=method.rankings is None)
-
-        return make
-
-    def _score(self, classes: Ints, arrays: list[Arrays]) -> Scored:
-        """The scores of the setting with the best mean of the tuning metric; the earliest, if several tie."""
-        best, judge = 0, self.tuning_metric
+    def _score(self, arrays: list[Arrays]) -> Scored:
+        """Score the setting with the best mean of the tuning metric; the earliest, if several tie."""
+        best, tune_by, classes = 0, self.settings.tuning_metric, self.data.classes
+        assert classes is not None
         if len(arrays) > 1:
             means = [
-                score_clusterings(classes, each["labels"], [judge])[judge.name].mean() for each in arrays
+                score_clusterings(classes, each["labels"], [tune_by])[tune_by.name].mean() for each in arrays
             ]
             best = int(
-                np.nan_to_num(np.multiply(means, 1 if judge.higher_is_better else -1), nan=-np.inf).argmax()
+                np.nan_to_num(np.multiply(means, 1 if tune_by.higher_is_better else -1), nan=-np.inf).argmax()
             )
         scores: Rows = []
         curves: Rows = []
-        for metric, values in score_clusterings(classes, arrays[best]["labels"], self.metrics).items():
+        for metric, values in score_clusterings(
+            classes, arrays[best]["labels"], self.settings.metrics
+        ).items():
             table = pd.DataFrame(values, index=arrays[best]["counts"])  # counts × runs
             scores += [(run, 0, metric, table[run].mean()) for run in table]
             curves += [(count, metric, runs.mean(), runs.std()) for count, runs in table.iterrows()]
         rows = {"scores": scores, "curves": curves, "convergence": convergence_rows(arrays[best])}
         return Scored(rows, picked=best if len(arrays) > 1 else None)
+
+
+TASK = Task(
+    "multiview",
+    data_kind="multiview",
+    method_family="feature_selection",
+    metric_family="clustering",
+    protocols=(FairClustering, PaperClustering),
+    planner=SelectorPlanner,
+    tune_by="acc",
+    own_keys=frozenset({"rankings"}),
+    row_tolerance=0.05,  # rounding moves what k-means finds
+)

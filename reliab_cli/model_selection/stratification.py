@@ -1,4 +1,4 @@
-"""Dealing rows into parts so that labels are spread evenly, or so that groups stay whole."""
+"""Deal rows into parts so that labels are spread evenly, or so that groups stay whole."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from reliab_cli.utils.arrays import Bools, Ints
 
 
 def stratified_parts(Y: Bools, sizes: Sequence[int], random: np.random.RandomState) -> Ints:
-    """Each row's part, such that every label is spread over the parts in proportion to `sizes`.
+    """Assign rows to parts so that every label is spread over the parts in proportion to `sizes`.
 
     This is iterative stratification (Sechidis, Tsoumakas and Vlahavas, 2011), with parts of exact sizes.
     The label with the fewest unplaced rows goes first. Each of its rows joins the part that lacks the most
@@ -32,7 +32,7 @@ def stratified_parts(Y: Bools, sizes: Sequence[int], random: np.random.RandomSta
 
 
 def grouped_parts(groups: Ints, Y: Bools, sizes: Sequence[int], random: np.random.RandomState) -> Ints:
-    """Each row's part, such that no group is divided and the parts come near `sizes`.
+    """Assign rows to parts so that no group is divided and the parts come near `sizes`.
 
     Groups are dealt in random order, each to the part that is least full: of rows and, if Y has any columns,
     of that group's labels. The few large groups go first, so that the small ones can even things out.

@@ -1,4 +1,4 @@
-"""Where tasks run, and with how much memory."""
+"""Where fits run, and with how much memory."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from reliab_cli.experiment.execution.machine import available_memory
 from reliab_cli.experiment.execution.progress import Messages
 from reliab_cli.experiment.execution.worker_start import say_if_first
 from reliab_cli.numerics.compiling import COMPILER
-from reliab_cli.tasks.base import Bundle
+from reliab_cli.tasks.fits import Bundle
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import PARTIAL_SUFFIX
 
@@ -22,7 +22,7 @@ DEFAULT_MEMORY_SHARE = 0.8
 
 @dataclass(frozen=True)
 class Resources:
-    """Where tasks run. `jobs=0` is this very process; None leaves the choice to the machine."""
+    """Where fits run. `jobs=0` is this very process; None leaves the choice to the machine."""
 
     jobs: int | None = None
     memory: str | int | None = None
@@ -47,7 +47,7 @@ class Resources:
         return n_bytes
 
     def n_workers(self) -> int | None:
-        """None where a cluster decides."""
+        """Return the number of workers, or None where a cluster decides."""
         import joblib
 
         if self.scheduler:
@@ -55,7 +55,7 @@ class Resources:
         return joblib.cpu_count() if self.jobs is None else max(self.jobs, 1)
 
     def execute(self, bundles: list[Bundle], messages: Messages, scratch: Path) -> "Finished":
-        """scratch: a folder that only this run writes to."""
+        """Run the bundles, and yield each as it finishes. Only this run may write to `scratch`."""
         from reliab_cli.experiment.execution.cluster import run_on_cluster
         from reliab_cli.experiment.execution.local import run_here, run_in_workers
 
@@ -67,7 +67,7 @@ class Resources:
         if largest.bytes > budget:
             messages.warn(
                 f"{largest.label} may need {largest.bytes / 2**30:.2f} GiB, more than the memory budget of "
-                f"{budget / 2**30:.2f} GiB. Such tasks run alone."
+                f"{budget / 2**30:.2f} GiB. Such fits run alone."
             )
         if self.jobs == 0:
             return run_here(bundles)

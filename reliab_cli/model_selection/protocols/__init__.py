@@ -1,1 +1,0 @@
-"""How methods are tried on a data set: splits, runs and draws."""
