@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy.io import loadmat
+from sklearn import config_context
 
 from reliab_cli.estimators.feature_selection.common.feature_scaling import scale
 from reliab_cli.estimators.feature_selection.common.selector_base import RankingSelector, SingleViewSelector
@@ -23,6 +24,17 @@ def name(request):
 def single_view(request):
     """Each selector that has a `strategy`."""
     return request.param
+
+
+@pytest.fixture
+def quick_fits(monkeypatch):
+    """For tests of many tiny fits, whose time goes into k-means restarts and scikit-learn's argument checks.
+
+    The selectors' own parameters are still validated.
+    """
+    monkeypatch.setattr("reliab_cli.estimators.feature_selection.common.pseudo_labels._KMEANS_STARTS", 2)
+    with config_context(skip_parameter_validation=True):
+        yield
 
 
 @pytest.fixture(scope="session")

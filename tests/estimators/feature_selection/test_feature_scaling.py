@@ -11,6 +11,8 @@ from reliab_cli.estimators.feature_selection.common.feature_scaling import (
     without_far_offsets,
 )
 
+pytestmark = pytest.mark.usefixtures("quick_fits")
+
 # On a grid of 2⁻²⁰ and centred, so that an offset of 1e9 rounds nothing, and taking it off gives X back.
 CLASSES = np.arange(45) % 3
 INFORMATIVE = np.arange(12) % 3 == 1
@@ -18,7 +20,7 @@ X = np.random.default_rng(0).normal(size=(45, 12))
 X[:, INFORMATIVE] += 4 * np.eye(3)[CLASSES][:, [0, 1, 2, 0]]
 X = np.round(scale(X, "fair") * 2**20) / 2**20
 X[0] -= X.sum(axis=0)
-SETTINGS = {"n_clusters": 3, "view_sizes": (6, 6), "max_iter": 5}
+SETTINGS = {"n_clusters": 3, "view_sizes": (6, 6), "max_iter": 2}
 CHANGES = {
     "all tiny": X * 1e-8,
     "all offset": X + 1e9,
@@ -39,11 +41,13 @@ def test_the_protocols_give_the_same_choice_and_clusters(build, name, kind):
 
 
 @pytest.mark.parametrize("scaling", ["fair", "none"])
-def test_select_writes_the_same_features(reliab, name, scaling, tmp_path):
+def test_select_writes_the_same_features(reliab, build, name, scaling, tmp_path):
+    short = ["--param", "max_iter=2"] if "max_iter" in build(name).get_params() else []
+
     def chosen(data):
         pd.DataFrame(data).add_prefix("f").to_csv(tmp_path / "view.csv", index=False)
         options = ["-m", name, "-k", 4, "--clusters", 3, "--scaling", scaling, "-o", tmp_path / "best.csv"]
-        result = reliab("select", tmp_path / "view.csv", *options)
+        result = reliab("select", tmp_path / "view.csv", *options, *short)
         assert result.exit_code == 0, result.output
         return pd.read_csv(tmp_path / "best.csv")["feature"].tolist()
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,13 @@ MOODS = {"path": "moods.csv", "labels": -3}
 @pytest.fixture(autouse=True)
 def own_code(sheet):
     shutil.copy(Path(__file__).with_name("own_enhancers.py"), ".")
+
+
+@pytest.fixture(autouse=True)
+def without_figures(request, monkeypatch):
+    """A test that calls `run_experiment` reads only scores, and drawing would take most of its time."""
+    if "reliab" not in request.fixturenames:
+        monkeypatch.setattr("reliab_cli.report.figures.drawing.Picture._rendered", ("<svg/>", b""))
 
 
 @pytest.fixture
@@ -167,6 +175,7 @@ def test_a_slice_of_the_committed_results_is_refitted(shared):
     assert len(both) == 9 * 11 and np.isclose(both["value_x"], both["value_y"], 0, allowed).all()
 
 
+@cache
 def committed(metric):
     scores = read_results(ROOT / "results" / "enhancement").scores
     return (

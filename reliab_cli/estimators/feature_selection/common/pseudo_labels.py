@@ -118,7 +118,7 @@ def kmeans_seeds(random_state: Any) -> list[int]:
 
 def indicator(labels: Ints, n_clusters: int) -> Floats:
     """Build the indicator matrix (n, c), with columns of unit length. An empty cluster's column is zero."""
-    return normalize(np.eye(n_clusters)[labels], axis=0)
+    return np.eye(n_clusters)[labels] / np.sqrt(np.maximum(np.bincount(labels, minlength=n_clusters), 1))
 
 
 def cluster_directions(vectors: Floats, seeds: Sequence[int]) -> Floats:
