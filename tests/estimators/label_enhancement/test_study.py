@@ -29,10 +29,15 @@ def own_code(sheet):
     shutil.copy(Path(__file__).with_name("own_enhancers.py"), ".")
 
 
+@pytest.fixture
+def real_figures():
+    """Asked for by the tests that need a figure to be drawn."""
+
+
 @pytest.fixture(autouse=True)
-def without_figures(request, monkeypatch):
-    """A test that calls `run_experiment` reads only scores, and drawing would take most of its time."""
-    if "reliab" not in request.fixturenames:
+def stub_figures(request, monkeypatch):
+    """Drawing would take most of the time of a test that reads only scores."""
+    if "real_figures" not in request.fixturenames:
         monkeypatch.setattr("reliab_cli.report.figures.drawing.Picture._rendered", ("<svg/>", b""))
 
 
@@ -135,7 +140,7 @@ def test_ids_come_first_and_words_are_features(reliab, tagged, choice):
     assert words.equals(plain) == ("own_enhancers:Attribute" in choice)  # which looks at no feature
 
 
-def test_rows_that_are_normalised_are_mentioned_and_the_plot_has_no_virtual_label(reliab, tagged):
+def test_rows_that_are_normalised_are_mentioned_and_the_plot_has_no_virtual_label(reliab, tagged, real_figures):
     options = "-m", "own_enhancers:Later", "-o", "d.csv", "--plot", "d.svg"
     result = reliab("importance", "tagged.csv", "--labels", -3, *options)
     assert "do not sum to 1" in result.stderr and np.allclose(pd.read_csv("d.csv").sum(axis=1), 1)
@@ -205,7 +210,6 @@ def test_the_labels_frequencies_order_pairs_nearly_as_well_as_propagation(shared
 
 
 def test_the_manuals_commands_run(reliab):
-    shutil.copy(ROOT / "tests" / "fixtures" / "format1" / "songs.csv", ".")
     page = (ROOT / "docs" / "importance.md").read_text(encoding="utf-8")
     for line in re.findall(r"^reliab (importance .*)", page, re.MULTILINE):
         assert reliab(*line.split()).exit_code == 0
