@@ -189,6 +189,12 @@ def test_an_output_to_which_the_user_has_added_is_not_replaced(write, refused, c
         assert "--force" in refused(command, name)
 
 
+def test_predictions_with_the_users_own_tags_are_not_replaced(write, refused):
+    write("predict", "p.csv")
+    pd.read_csv("p.csv").assign(tags="=sum").to_csv("p.csv", index=False)
+    assert "--force" in refused("predict", "p.csv", "--tags")
+
+
 def test_degrees_that_look_like_labels_are_replaced_by_the_same_degrees(reliab):
     Path("single.csv").write_text("x,a,b\n1,0,1\n2,1,0\n3,0,1\n4,1,0\n")
     Path("copying.py").write_text("class Copy:\n    def fit_transform(self, X, Y):\n        return Y\n")

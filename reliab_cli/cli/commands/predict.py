@@ -17,6 +17,7 @@ from reliab_cli.pipeline.decisions import TAGS, DecisionRule
 from reliab_cli.pipeline.model import load_model, predict_file
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.table_files import Record, Rows, TableKind, json_value
+from reliab_cli.utils.writing import from_text
 
 
 @click.command("predict")
@@ -94,11 +95,14 @@ def _are_predictions(id_name: str | None, headings: list[str], rows: Rows) -> bo
     if not (ranges := _column_ranges(headings)):
         return False
     labels, scores = ranges
+    names = headings[labels]
     has_other_first_column = labels.start and headings[0] != id_name
     first_cells = []
     for row in rows:
         if not {"0", "1"}.issuperset(row[labels]):
             return False
+        if row[scores.stop :] and from_text(row[-1]) != ";".join(compress(names, map(int, row[labels]))):
+            return False  # the user's own tags, or corrected labels
         for cell in row[scores]:
             parse_score(cell)
         if has_other_first_column:

@@ -140,7 +140,9 @@ def test_ids_come_first_and_words_are_features(reliab, tagged, choice):
     assert words.equals(plain) == ("own_enhancers:Attribute" in choice)  # which looks at no feature
 
 
-def test_rows_that_are_normalised_are_mentioned_and_the_plot_has_no_virtual_label(reliab, tagged, real_figures):
+def test_rows_that_are_normalised_are_mentioned_and_the_plot_has_no_virtual_label(
+    reliab, tagged, real_figures
+):
     options = "-m", "own_enhancers:Later", "-o", "d.csv", "--plot", "d.svg"
     result = reliab("importance", "tagged.csv", "--labels", -3, *options)
     assert "do not sum to 1" in result.stderr and np.allclose(pd.read_csv("d.csv").sum(axis=1), 1)
@@ -209,10 +211,10 @@ def test_the_labels_frequencies_order_pairs_nearly_as_well_as_propagation(shared
     assert set(lead.index[lead.abs() > 0.011]) == {"sjaffe", "sbu-3dfe"}
 
 
-def test_the_manuals_commands_run(reliab):
+def test_the_manuals_commands_run(reliab, tagged):
     page = (ROOT / "docs" / "importance.md").read_text(encoding="utf-8")
     for line in re.findall(r"^reliab (importance .*)", page, re.MULTILINE):
-        assert reliab(*line.split()).exit_code == 0
+        assert reliab(*line.replace("emotions", "tagged.csv --labels -3").split()).exit_code == 0
     assert list(pd.read_csv("degrees.csv")) == ["virtual", *pd.read_csv("glle.csv")]
 
 
