@@ -21,8 +21,8 @@ from threadpoolctl import threadpool_limits
 
 from reliab_cli import LIFT, LLSF, load_dataset
 from reliab_cli.estimators.multilabel.common.base import draw_seed
-from reliab_cli.estimators.multilabel.llsf import AUTHORS_GRID, TUNING_TOLERANCE, authors_merit
-from reliab_cli.numerics.design import with_short_indices
+from reliab_cli.estimators.multilabel.llsf import AUTHORS_GRID, TUNING_TOLERANCE, authors_tuning_score
+from reliab_cli.numerics.matrices import with_short_indices
 
 SEEDS = range(3)
 
@@ -60,13 +60,13 @@ def compare_llsf(X, Y, X_test, Y_test, grid):
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
     def one_fit_a_point():
-        merits = np.zeros(len(points))
+        tuning_scores = np.zeros(len(points))
         for train, held in KFold(5, shuffle=True, random_state=0).split(Y):
             rows, unseen = X[train], X[held]
             for number, point in enumerate(points):
                 predicted = LLSF(**point, tol=TUNING_TOLERANCE).fit(rows, Y[train]).predict(unseen)
-                merits[number] += authors_merit(predicted.T[None] > 0, Y[held].T)[0]
-        return LLSF(**points[merits.argmax()]).fit(X, Y)
+                tuning_scores[number] += authors_tuning_score(predicted.T[None] > 0, Y[held].T)[0]
+        return LLSF(**points[tuning_scores.argmax()]).fit(X, Y)
 
     def measure(fit):
         seconds, model = timed(fit)

@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 
 from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.estimators.multilabel.reliab import Reliab
-from reliab_cli.numerics.graphs.near_graph import near_rows
+from reliab_cli.estimators.multilabel.reliab.linear_reliab import Reliab
+from reliab_cli.estimators.multilabel.reliab.near_graph import near_rows
 
 NEIGHBOURS = 10
 

@@ -7,7 +7,7 @@ import numpy as np
 from tabulate import tabulate
 
 from reliab_cli.methods.registry import load_method
-from reliab_cli.metrics import merit
+from reliab_cli.metrics import multilabel
 from reliab_cli.metrics.outcome import Outcome
 
 
@@ -24,7 +24,7 @@ def halves(data):
 
 
 def average_precision(Y, scores):
-    return merit.average_precision(Outcome(Y, scores, Y))
+    return multilabel.average_precision(Outcome(Y, scores, Y))
 
 
 def compile_solvers(dtype="float64"):

@@ -28,14 +28,19 @@ from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.estimators.multilabel.br import BinaryRelevance
 from reliab_cli.estimators.multilabel.common.base import linear_logits
 from reliab_cli.estimators.multilabel.common.chains import draw_chains
-from reliab_cli.estimators.multilabel.common.scaling import unit_range
-from reliab_cli.estimators.multilabel.common.spreading import spread_labels
-from reliab_cli.estimators.multilabel.common.virtual_label import ranking_costs, read_logits
 from reliab_cli.estimators.multilabel.ecc import EnsembleOfClassifierChains
-from reliab_cli.estimators.multilabel.reliab import Reliab
-from reliab_cli.estimators.multilabel.tuned import RIDGES, TunedBinaryRelevance, TunedClassifierChains
-from reliab_cli.numerics.design import Design, as_csr, as_dense
+from reliab_cli.estimators.multilabel.reliab.importance_degrees import spread_labels
+from reliab_cli.estimators.multilabel.reliab.linear_reliab import Reliab
+from reliab_cli.estimators.multilabel.reliab.softmax_classifier import ranking_costs, read_logits
+from reliab_cli.estimators.multilabel.tuned_logistic import (
+    RIDGES,
+    TunedBinaryRelevance,
+    TunedClassifierChains,
+)
+from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.matrices import as_csr, as_dense
 from reliab_cli.numerics.softmax import SoftmaxObjective, fit_softmax
+from reliab_cli.preprocessing.scaling import unit_range
 
 
 class Logistic(LogisticRegression):

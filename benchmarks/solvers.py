@@ -1,13 +1,25 @@
-"""How near the solvers come to the machine's peak, and how time and memory grow, on drawn dense data."""
+"""How near the solvers come to the machine's peak, how time and memory grow, and what our own code gains."""
 
+import time
 import tracemalloc
+import warnings
+from contextlib import ExitStack
+from functools import partial
 from unittest.mock import patch
 
 import click
+import numba
 import numpy as np
 from measuring import compile_solvers, show, timed
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 
+from reliab_cli import TunedBinaryRelevance, load_dataset
+from reliab_cli.estimators.multilabel import tuned_logistic, tuned_logistic_solver
+from reliab_cli.estimators.multilabel.lift_solver import fit_svm
 from reliab_cli.methods.registry import load_method
 from reliab_cli.numerics.design import Design
 
@@ -88,11 +100,97 @@ def growth():
     show(title, ["method", "1×", *(f"10× {key}" for key in BASE)], rows)
 
 
+def cpu_seconds(work):
+    """Time the faster of two runs, of which the first also compiles."""
+    seconds = []
+    for _ in range(2):
+        start = time.process_time()
+        work()
+        seconds.append(time.process_time() - start)
+    return min(seconds)
+
+
+@numba.njit(fastmath=True)
+def plain_losses_and_residuals(logits, truth, labels, weights, losses):
+    """Do what br-l2's kernel does, with the C library's exp and log1p."""
+    for model in range(len(logits)):
+        for i in range(logits.shape[1]):
+            sign = -1.0 if truth[labels[model], i] else 1.0
+            against = sign * logits[model, i]
+            e = np.exp(-abs(against))
+            losses[model] += weights[0, i] * (max(against, 0.0) + np.log1p(e))
+            logits[model, i] = sign * weights[0, i] * (1.0 if against > 0 else e) / (1.0 + e)
+
+
+class ScipyDesign(Design):
+    """A design whose sparse products are SciPy's."""
+
+    def __init__(self, X, offset, dtype):
+        super().__init__(X, offset, dtype)
+        self.rows = sparse.hstack([X, np.ones((X.shape[0], 1))], format="csr", dtype=dtype)
+        self.columns, self.shift = self.rows.T.tocsr(), np.append(offset, 0).astype(dtype)
+
+    def logits(self, coefficients, out):
+        if self._all_dense:
+            return super().logits(coefficients, out)
+        np.subtract((self.rows @ coefficients.T).T, (coefficients @ self.shift)[:, None], out=out)
+
+    def gradients(self, residuals, out):
+        if self._all_dense:
+            return super().gradients(residuals, out)
+        np.subtract((self.columns @ residuals.T).T, np.outer(residuals.sum(axis=1), self.shift), out=out)
+
+
+def simd_gain():
+    rows = []
+    for name in ("emotions", "medical"):
+        data = load_dataset(name)
+
+        def fit(data=data):
+            return TunedBinaryRelevance(random_state=0).fit(data.X, data.Y)
+
+        ours = cpu_seconds(fit)
+        with ExitStack() as stack:
+            stack.enter_context(patch.object(tuned_logistic, "Design", ScipyDesign))
+            stack.enter_context(
+                patch.object(tuned_logistic_solver, "_losses_and_residuals", plain_losses_and_residuals)
+            )
+            plain = cpu_seconds(fit)
+        rows.append([name, f"{ours:.2f}", f"{plain:.2f}", f"{plain / ours:.1f}×"])
+    title = (
+        "CPU seconds of br-l2 with simd.py, and with the C library's functions and SciPy's sparse products"
+    )
+    show(title, ["data", "simd.py", "without", "gain"], rows)
+
+
+def svm_gain():
+    rows = []
+    for n_rows in (500, 2000):
+        X, Y = drawn(n_rows, 100, 1)
+        y, X = Y[:, 0], X / np.ptp(X, axis=0)
+        n_centres = y.sum() // 10
+        distances = cdist(X, np.vstack([X[y][:n_centres], X[~y][:n_centres]]))
+        peers = SVC(kernel="linear"), LinearSVC(loss="hinge", max_iter=100_000, random_state=0)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            seconds = [cpu_seconds(partial(peer.fit, distances, y)) for peer in peers]
+        ours = cpu_seconds(partial(fit_svm, distances, y, 1.0))
+        rows.append([n_rows, f"{ours:.4f}", *(f"{each / ours:.1f}×" for each in seconds)])
+    show(
+        "CPU seconds of one of LIFT's SVMs, and its peers' multiples",
+        ["rows", "ours", "SVC", "LinearSVC"],
+        rows,
+    )
+
+
+PARTS = {"peak": share_of_peak, "growth": growth, "simd": simd_gain, "svm": svm_gain}
+
+
 @click.command(help=__doc__)
-def main():
+@click.option("--only", type=click.Choice(list(PARTS)), multiple=True, help="Run only these parts.")
+def main(only):
     with threadpool_limits(1):
-        share_of_peak()
-        growth()
+        for name in only or PARTS:
+            PARTS[name]()
 
 
 if __name__ == "__main__":

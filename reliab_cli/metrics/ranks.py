@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reliab_cli.numerics.kernels import kernel, lean_kernel
+from reliab_cli.numerics.jit import kernel, lean_kernel
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 from reliab_cli.utils.errors import InputError
 

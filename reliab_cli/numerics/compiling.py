@@ -1,4 +1,4 @@
-"""Compiling a kernel: in one process at a time, with a word to the user, and on a clock of its own."""
+"""Compile a kernel in one process at a time, tell the user of it, and count the time that it takes."""
 
 import threading
 import time
@@ -27,7 +27,7 @@ _nesting = threading.local()
 
 
 def cached_dispatcher(function: Callable[..., Any], **options: Any) -> Any:
-    """`numba.njit` with its cache on disk, wherever there is a place for one."""
+    """Apply `numba.njit`, with its cache on disk wherever there is a place for one."""
     import numba
 
     settings: Any = numba.config  # it makes its attributes as it reads the environment
@@ -50,7 +50,7 @@ def cached_dispatcher(function: Callable[..., Any], **options: Any) -> Any:
 
 @contextmanager
 def _timed() -> Iterator[None]:
-    """Kernels are compiled within their callers, so only the outermost counts."""
+    """Add the time to `COMPILER`. Kernels compile within their callers, so only the outermost counts."""
     wall, cpu = time.perf_counter(), time.process_time()
     _nesting.depth = getattr(_nesting, "depth", 0) + 1
     try:
@@ -64,7 +64,10 @@ def _timed() -> Iterator[None]:
 
 @contextmanager
 def _alone(folder: str | None, name: str) -> Iterator[None]:
-    """Whoever waits here finds the kernel in the cache afterwards. Calls form no circle, so waits do not."""
+    """Lock a kernel while it compiles, so that other processes wait and then find it in the cache.
+
+    Kernels never call each other in a circle, so the locks cannot deadlock.
+    """
     from filelock import FileLock
     from numba.core import event
 

@@ -4,52 +4,17 @@ It stands for [X − offset, 1]. Coefficients are (models, d + 1), with the inte
 logits are (models, rows), so that whatever belongs to one model is contiguous.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from reliab_cli.numerics.kernels import lean_kernel
+from reliab_cli.numerics.jit import lean_kernel
+from reliab_cli.numerics.matrices import DENSE_FROM
 from reliab_cli.numerics.simd import SQUARE, TILE_BYTES, aligned_zeros, sum_tiles, transpose_square
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
-# From this share of non-zeros on, BLAS is faster than skipping the zeros.
-DENSE_FROM = 0.25
 _FEWEST_DENSE_COLUMNS, _FEWEST_SPARSE_COLUMNS = 24, 48
 _BLOCK = 128
-
-
-def as_csr(X: Matrix) -> sparse.csr_array:
-    """A float64 copy in canonical form, so that equal matrices are summed in the same order."""
-    rows = sparse.csr_array(X, dtype=np.float64, copy=True)
-    rows.sum_duplicates()
-    rows.eliminate_zeros()
-    return rows
-
-
-def as_dense(X: Any) -> Floats:
-    return X.toarray() if sparse.issparse(X) else np.asarray(X)
-
-
-def for_distances(X: sparse.csr_array, *others: sparse.csr_array) -> list[Matrix]:
-    """The matrices, all shifted alike, in the form in which their rows are compared fastest.
-
-    Distances come from inner products, which lose small differences far from the origin. So the columns
-    that are well filled in X are centred.
-    """
-    n_rows, n_columns = X.shape
-    filled = np.bincount(X.indices, minlength=n_columns) > n_rows / 2
-    centre = np.where(filled, X.mean(axis=0), 0)
-    if X.nnz >= DENSE_FROM * n_rows * n_columns or n_rows * n_columns <= min(50 * X.nnz, 2**26):
-        return [rows.toarray() - centre for rows in (X, *others)]
-    shift = sparse.csr_array(centre[None])
-    return [with_short_indices(rows - shift[np.zeros(rows.shape[0], np.intp)]) for rows in (X, *others)]
-
-
-def with_short_indices(X: sparse.csr_array) -> sparse.csr_array:
-    """scikit-learn's trees, SVMs and neighbour searches take only 32-bit indices."""
-    return sparse.csr_array((X.data, *sparse.safely_cast_index_arrays(X)), shape=X.shape)
 
 
 def _csr_parts(X: sparse.csr_array, dtype: DTypeLike) -> tuple[Ints, Ints, Floats]:
@@ -57,14 +22,14 @@ def _csr_parts(X: sparse.csr_array, dtype: DTypeLike) -> tuple[Ints, Ints, Float
 
 
 def _less_outer_product(A: sparse.csr_array, left: Floats, right: Floats) -> sparse.csr_array:
-    """A − left·rightᵀ, kept sparse: a last row forms the product with `right`, and a last column uses it."""
+    """Represent A − left·rightᵀ sparsely: a last row multiplies by `right`, and a last column uses that."""
     return sparse.block_array(
         [[A, sparse.csr_array(-left[:, None])], [sparse.csr_array(right[None]), None]], format="csr"
     )
 
 
 def _dense_columns(well_filled: Bools) -> Bools:
-    """A block of only a few columns is not worth a product of its own."""
+    """Choose the columns to keep dense. A block of only a few is not worth a product of its own."""
     if (~well_filled).sum() < _FEWEST_SPARSE_COLUMNS:
         return np.ones_like(well_filled)
     return well_filled & (well_filled.sum() >= _FEWEST_DENSE_COLUMNS)
@@ -105,6 +70,7 @@ class Design:
         self._tiles = aligned_zeros((max(rest.shape) + 1 + _BLOCK, self.lanes), dtype)
 
     def logits(self, coefficients: Floats, out: Floats, models: Ints | None = None) -> None:
+        """Write the logits (models, rows) of coefficients (models, d + 1) to `out`."""
         if self._all_dense:
             np.matmul(coefficients, self._dense.T, out=out)
             return
@@ -113,6 +79,7 @@ class Design:
         _multiply_sparse(*self._by_row, coefficients, out, has_dense, self._tiles)
 
     def gradients(self, residuals: Floats, out: Floats, models: Ints | None = None) -> None:
+        """Write the product (models, d + 1) of residuals (models, rows) with the design to `out`."""
         if self._all_dense:
             np.matmul(residuals, self._dense, out=out)
             return
@@ -150,7 +117,7 @@ def _transpose(
 def _multiply_sparse(
     indptr: Ints, indices: Ints, values: Floats, factors: Floats, out: Floats, add: bool, tiles: Floats
 ) -> None:
-    """out = factors @ A.T, or += that, for A from `_less_outer_product`. A tile stays in registers."""
+    """Write or add factors @ A.T to `out`, for A from `_less_outer_product`. A tile stays in registers."""
     lanes, n_in, n_out = tiles.shape[1], factors.shape[1], out.shape[1]
     sums = tiles[n_in + 1 :]
     for first in range(0, len(factors), lanes):

@@ -13,15 +13,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reliab_cli.numerics.kernels import kernel
+from reliab_cli.numerics.jit import kernel
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 MAX_ITERATIONS = 300
-TOLERANCE = 1e-4  # on the centres' squared shift, as a share of the mean variance of the columns
+TOLERANCE = 1e-4  # on the centres' squared shift, as a fraction of the mean variance of the columns
 
 
 def kmeans_runs(X: Floats, n_clusters: int, seeds: Sequence[int]) -> Ints:
-    """The cluster of each row of X (n, d), for each seed: (len(seeds), n)."""
+    """Cluster the rows of X (n, d) once for each seed. Return their clusters, (len(seeds), n)."""
     if not 1 <= n_clusters <= len(X):
         raise ValueError(f"{len(X)} samples cannot form {n_clusters} clusters.")
     points = np.ascontiguousarray(X - X.mean(axis=0), dtype=np.float64)
@@ -45,7 +45,7 @@ def kmeans_runs(X: Floats, n_clusters: int, seeds: Sequence[int]) -> Ints:
 
 @kernel
 def _greedy_start(points: Floats, transposed: Floats, norms: Floats, first: int, draws: Floats) -> Floats:
-    """k-means++: draw trial centres by squared distance, and keep the one that leaves the least of it."""
+    """Start by k-means++: draw centres by squared distance, and keep the one that leaves the least of it."""
     n = len(points)
     chosen = np.full(len(draws) + 1, first)
     nearest = np.maximum(norms - 2 * (points @ points[first]) + norms[first], 0.0)

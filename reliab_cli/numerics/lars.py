@@ -33,7 +33,10 @@ def lars_paths(X: Floats, targets: Floats, n_steps: int) -> Iterator[tuple[Ints,
 def _path(
     correlations: Floats, gram_row: Callable[[int], Floats], squared_norms: Floats, n_steps: int
 ) -> tuple[Ints, Floats]:
-    """With C the Cholesky factor of the entered columns' Gram matrix, a step adds a row to C⁻¹ and to Z."""
+    """Follow one target's path.
+
+    With C the Cholesky factor of the entered columns' Gram matrix, a step adds a row to C⁻¹ and to Z.
+    """
     inverse = np.zeros((n_steps, n_steps))  # C⁻¹
     Z = np.empty((n_steps, len(correlations)))  # C⁻¹ X_enteredᵀ X
     unexplained = squared_norms.copy()  # each column's squared distance from the span of those entered
@@ -51,9 +54,9 @@ def _path(
         Z[k] = (gram_row(column) - overlap @ Z[:k]) / pivot
         inverse[k] = -(overlap @ inverse[:k]) / pivot
         inverse[k, k] = 1 / pivot
-        share = (np.sign(correlations[column]) - slopes[column]) / pivot
-        direction += share * inverse[k]
-        slopes += share * Z[k]
+        gain = (np.sign(correlations[column]) - slopes[column]) / pivot
+        direction += gain * inverse[k]
+        slopes += gain * Z[k]
         unexplained -= Z[k] ** 2
         unexplained[column] = 0
 

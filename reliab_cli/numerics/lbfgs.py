@@ -2,6 +2,10 @@
 
 One call of the objective evaluates the current trial point of every unfinished problem, so that they
 share its matrix products.
+
+A problem keeps its latest gradients and directions in a ring, and the inner products between them. The
+two-loop recursion runs on those numbers alone, so the long vectors are only read twice: once to multiply, and
+once to combine.
 """
 
 from collections.abc import Callable
@@ -9,9 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reliab_cli.numerics.kernels import kernel, lean_kernel
-from reliab_cli.numerics.recall import PLACES, ROWS, find_direction, gradient_row
-from reliab_cli.numerics.simd import TILE_BYTES, aligned_empty, multiply_add
+from reliab_cli.numerics.jit import kernel, lean_kernel
+from reliab_cli.numerics.simd import TILE_BYTES, aligned_empty, multiply_add, sweep_four
 from reliab_cli.numerics.vectors import dot, set_scaled
 from reliab_cli.utils.arrays import Floats, Ints
 
@@ -21,6 +24,11 @@ _STEP, _VALUE, _SLOPE = range(3)
 
 # (numbers of the problems, their points) -> (values, gradients)
 Objective = Callable[[Ints, Floats], tuple[Floats, Floats]]
+
+MEMORY = 10
+PLACES = MEMORY + 1  # iteration k has its gradient in row 2·(k % PLACES), and its direction in the next
+ROWS = 2 * PLACES
+_CHUNK = 4096  # numbers that stay in the nearest cache; float32 sums run over no more
 
 
 class _State(NamedTuple):
@@ -37,9 +45,9 @@ class _State(NamedTuple):
 def minimise(
     objective: Objective, start: Floats, max_iter: int, tol: float
 ) -> tuple[Floats, list[list[float]]]:
-    """The points reached from `start` (problems, size), and each problem's value after each of its steps.
+    """Descend from `start` (problems, size). Return the points, and each problem's value after each step.
 
-    A problem stops after max_iter steps, or after a step that lowers its value by less than the share tol.
+    A problem stops after max_iter steps, or after a step that lowers its value by less than the fraction tol.
     """
     n_problems, size = start.shape
     lanes = TILE_BYTES // start.itemsize
@@ -71,7 +79,7 @@ def minimise(
 
 @lean_kernel
 def _cubic_minimum(a: Floats, b: Floats) -> float:
-    """Where the cubic through two marks is lowest; NaN if nowhere."""
+    """Find where the cubic through two marks is lowest; NaN if nowhere."""
     bend = a[_SLOPE] + b[_SLOPE] - 3 * (a[_VALUE] - b[_VALUE]) / (a[_STEP] - b[_STEP])
     root = np.sign(b[_STEP] - a[_STEP]) * np.sqrt(bend * bend - a[_SLOPE] * b[_SLOPE])
     return b[_STEP] - (b[_STEP] - a[_STEP]) * (b[_SLOPE] + root - bend) / (b[_SLOPE] - a[_SLOPE] + 2 * root)
@@ -79,7 +87,7 @@ def _cubic_minimum(a: Floats, b: Floats) -> float:
 
 @lean_kernel
 def _next_step(marks: Floats) -> float:
-    """The next step to try for the strong Wolfe conditions, or 0 if the trial meets them."""
+    """Choose the next step to try for the strong Wolfe conditions, or 0 if the trial meets them."""
     start, low, high, trial = marks[_START], marks[_LOW], marks[_HIGH], marks[_TRIAL]
     if not trial[_VALUE] <= min(start[_VALUE] + _ENOUGH_FALL * trial[_STEP] * start[_SLOPE], low[_VALUE]):
         set_scaled(high, 1.0, trial)
@@ -95,8 +103,8 @@ def _next_step(marks: Floats) -> float:
             return trial[_STEP] + gained * (max(further, 1.1) if 0 < further < 4 else 4.0)
         set_scaled(low, 1.0, trial)
     width = high[_STEP] - low[_STEP]
-    share = (_cubic_minimum(low, high) - low[_STEP]) / width
-    return low[_STEP] + width * (min(max(share, 0.01), 0.9) if 0 < share < 1 else 0.5)
+    fraction = (_cubic_minimum(low, high) - low[_STEP]) / width
+    return low[_STEP] + width * (min(max(fraction, 0.01), 0.9) if 0 < fraction < 1 else 0.5)
 
 
 @lean_kernel
@@ -151,3 +159,98 @@ def _advance(
         remaining[n_remaining] = problem
         n_remaining += 1
     return remaining[:n_remaining]
+
+
+@lean_kernel
+def gradient_row(iteration: int) -> int:
+    """Find the row of the ring that holds this iteration's gradient. Its direction is in the next."""
+    return 2 * (iteration % PLACES)
+
+
+@lean_kernel
+def _four(ring: Floats, first: int, last: int, low: int) -> tuple[Floats, Floats, Floats, Floats]:
+    a, b, c, d = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    return ring[a, low:], ring[b, low:], ring[c, low:], ring[d, low:]
+
+
+@lean_kernel
+def _multiply(ring: Floats, last: int, own: int, products: Floats) -> None:
+    """Compute the inner products of row `own` with the rows up to `last`."""
+    products[:] = 0
+    for low in range(0, ring.shape[1], _CHUNK):
+        part = ring[own, low : low + _CHUNK]
+        for first in range(0, last + 1, 4):
+            found = sweep_four(part, _four(ring, first, last, low), part, (), ())
+            for k in range(4):
+                products[first + k] += found[k]
+
+
+@lean_kernel
+def _combine(ring: Floats, last: int, weights: Floats, out: Floats) -> None:
+    """Write the weighted sum of the rows to `out`, which may be a row of weight 0.
+
+    It runs backwards, as the cache holds the end of what `_multiply` has read.
+    """
+    for low in range((len(out) - 1) // _CHUNK * _CHUNK, -1, -_CHUNK):
+        part = out[low : low + _CHUNK]
+        part[:] = 0
+        for k in range(0, last + 1, 4):
+            factors = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+            sweep_four(part, (), part, _four(ring, k, last, low), factors)
+
+
+@lean_kernel
+def _inner(products: Floats, row: int, weights: Floats) -> float:
+    """Compute a row's inner product with a weighted sum of the rows."""
+    total = 0.0
+    for other in range(ROWS):
+        total += products[row, other] * weights[other]
+    return total
+
+
+@lean_kernel
+def _two_loop_recursion(
+    products: Floats, steps: Floats, iteration: int, weights: Floats, alphas: Floats
+) -> None:
+    """Find the rows' weights in −H·g by the two-loop recursion.
+
+    It needs a direction's products with the later gradients only.
+    """
+    weights[:] = 0
+    weights[gradient_row(iteration)] = -1
+    oldest = max(0, iteration - MEMORY)
+    for k in range(iteration - 1, oldest - 1, -1):
+        old, new = gradient_row(k), gradient_row(k + 1)
+        alpha = _inner(products, old + 1, weights) / (products[old + 1, new] - products[old + 1, old])
+        alphas[k % PLACES] = alpha
+        weights[new] -= alpha
+        weights[old] += alpha
+    if iteration:
+        old, new = gradient_row(iteration - 1), gradient_row(iteration)
+        curvature = steps[(iteration - 1) % PLACES] * (products[old + 1, new] - products[old + 1, old])
+        scale = curvature / (products[new, new] - 2 * products[new, old] + products[old, old])
+        for row in range(ROWS):
+            weights[row] *= scale
+    for k in range(oldest, iteration):
+        old, new = gradient_row(k), gradient_row(k + 1)
+        change = _inner(products, new, weights) - _inner(products, old, weights)
+        bend = products[old + 1, new] - products[old + 1, old]
+        weights[old + 1] = alphas[k % PLACES] * steps[k % PLACES] - change / bend
+
+
+@lean_kernel
+def find_direction(ring: Floats, products: Floats, steps: Floats, iteration: int, work: Floats) -> float:
+    """Write the direction beside this iteration's gradient, and return the slope along it.
+
+    ring is (ROWS, size), and products (ROWS, ROWS) starts as zeros. steps (PLACES,) were taken along the
+    earlier directions. work is (3, ROWS + 2).
+    """
+    own, last = gradient_row(iteration), min(2 * iteration, ROWS - 1)
+    found, weights, alphas = work[0], work[1], work[2]
+    _multiply(ring, last, own, found)
+    for row in range(last + 1):
+        products[row, own] = products[own, row] = found[row]
+    _two_loop_recursion(products, steps, iteration, weights, alphas)
+    _combine(ring, last, weights, ring[own + 1])
+    products[own + 1, own] = products[own, own + 1] = slope = _inner(products, own, weights)
+    return slope

@@ -13,7 +13,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from reliab_cli.numerics.design import Design
 from reliab_cli.utils.arrays import Bools, Floats
 
-_BLOCK_CELLS = 2**22
+_BLOCK_ENTRIES = 2**22
 _TOLERANCE, _MOST_STEPS = 1e-10, 5000
 
 
@@ -27,35 +27,35 @@ class LinearMap:
         self.sparse_diagonal = np.append(row_factors**2 @ X.power(2), 1.0)  # of AᵀA, were there no offset
 
     def outputs(self, coefficients: Floats) -> Floats:
-        """coefficients · Aᵀ. Without an intercept, their last column must be 0."""
+        """Compute coefficients · Aᵀ. Without an intercept, their last column must be 0."""
         outputs = np.empty((len(coefficients), self.n_rows))
         self._design.logits(np.ascontiguousarray(coefficients), outputs)
         outputs *= self._row_factors
         return outputs
 
     def gradients(self, residuals: Floats | Bools) -> Floats:
-        """residuals · A."""
+        """Compute residuals · A."""
         gradients = np.empty((len(residuals), self.width))
         self._design.gradients(np.multiply(residuals, self._row_factors, order="C"), gradients)
         gradients[:, -1] *= self._intercept
         return gradients
 
     def normal(self, coefficients: Floats) -> Floats:
-        """coefficients · AᵀA."""
+        """Compute coefficients · AᵀA."""
         return self.gradients(self.outputs(coefficients))
 
     def gram(self) -> Floats:
-        """AᵀA."""
+        """Compute AᵀA."""
         gram = self._matrix_of(self.normal, self.width)
         gram[-1] *= self._intercept
         return gram
 
     def kernel(self) -> Floats:
-        """AAᵀ."""
+        """Compute AAᵀ."""
         return self._matrix_of(lambda rows: self.outputs(self.gradients(rows)), self.n_rows)
 
     def _matrix_of(self, product: Callable[[Floats], Floats], size: int) -> Floats:
-        step = max(1, _BLOCK_CELLS // max(self.n_rows, self.width))
+        step = max(1, _BLOCK_ENTRIES // max(self.n_rows, self.width))
         return np.vstack([product(np.eye(min(step, size - low), size, low)) for low in range(0, size, step)])
 
 
@@ -70,7 +70,7 @@ class RidgeSystem:
 
     @cached_property
     def largest_eigenvalue(self) -> float:
-        """Of AᵀA."""
+        """Compute the largest eigenvalue of AᵀA."""
         size = self.rows.width
         operator = LinearOperator((size, size), lambda x: self.normal(x.reshape(1, -1))[0], dtype=np.float64)
         start = self.rows.gradients(np.random.default_rng(0).random((1, self.rows.n_rows)))[0]
@@ -99,7 +99,7 @@ class RidgeSystem:
 
 
 class _TallSystem(RidgeSystem):
-    """From the eigenvectors of AᵀA."""
+    """A ridge system that is solved with the eigenvectors of AᵀA."""
 
     def __init__(self, rows: LinearMap) -> None:
         super().__init__(rows)
@@ -117,7 +117,7 @@ class _TallSystem(RidgeSystem):
 
 
 class _WideSystem(RidgeSystem):
-    """From the eigenvectors of AAᵀ, by the Woodbury identity."""
+    """A ridge system that is solved with the eigenvectors of AAᵀ, by the Woodbury identity."""
 
     def __init__(self, rows: LinearMap) -> None:
         super().__init__(rows)

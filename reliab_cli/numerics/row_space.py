@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import linalg, sparse
 
-from reliab_cli.numerics.design import as_dense, for_distances
+from reliab_cli.numerics.matrices import as_dense, for_distances
 from reliab_cli.numerics.simd import TILE_BYTES
 from reliab_cli.utils.arrays import Floats
 
@@ -19,7 +19,7 @@ class RowSpace:
     """Stands for [L, 1] as `Design` stands for [X − offset, 1], where L·Lᵀ = gram + jitter·I."""
 
     def __init__(self, gram: Floats, jitter: float, dtype: DTypeLike) -> None:
-        """`gram` is overwritten."""
+        """Factorise `gram`, which is overwritten."""
         self.n_rows, self.width, self.dtype = len(gram), len(gram) + 1, np.dtype(dtype)
         self.lanes = TILE_BYTES // self.dtype.itemsize
         self.batch_size = self.lanes
@@ -34,24 +34,24 @@ class RowSpace:
         out += coefficients[:, -1:]
 
     def gradients(self, residuals: Floats, out: Floats) -> None:
-        """`residuals` is overwritten."""
+        """Write the product of the residuals with the design to `out`. `residuals` is overwritten."""
         out[:, -1] = residuals.sum(axis=1)
         out[:, :-1] = self._multiply(
             1, self._factor, residuals.T, lower=True, trans_a=True, overwrite_b=True
         ).T
 
     def row_weights(self, coefficients: Floats) -> Floats:
-        """(models, rows): a model's weights on the features are this combination of the rows."""
+        """Express each model's weights on the features as a combination (models, rows) of the rows."""
         weights = coefficients[:, :-1].T.astype(np.float64)
         return linalg.solve_triangular(self._exact, weights, trans="T", lower=True, check_finite=False).T
 
     def coordinates(self, products: Floats) -> Floats:
-        """Other rows in these coordinates, from their inner products (others, rows) with the design's."""
+        """Place other rows in these coordinates, from their inner products (others, rows) with ours."""
         return linalg.solve_triangular(self._exact, products.T, lower=True, check_finite=False).T
 
 
 def inner_products(X: sparse.csr_array, others: sparse.csr_array, offset: Floats) -> tuple[Floats, Floats]:
-    """Those of the rows of X − offset with themselves, and of others − offset with them."""
+    """Compute the inner products of the rows of X − offset with themselves, and with others − offset."""
     rows, other_rows, origin = for_distances(X, others, sparse.csr_array(offset[None]))
     origin = as_dense(origin)[0]
     along = rows @ origin - origin @ origin

@@ -1,7 +1,10 @@
-"""What compiled loops need in order to run on vector registers, in float32 and float64 alike.
+"""Vector instructions for compiled loops, in float32 and float64 alike.
 
-numba calls the C library for exp and log one value at a time, keeps no array in registers, and vectorises
-a sum only if it may choose the order. The functions here, callable from compiled code only, make up for that.
+numba calls the C library for exp and log one value at a time, keeps no array in registers, and vectorises a
+sum only if it may choose the order. The functions here, callable from compiled code only, make up for that.
+
+The module is kept for speed. Against the C library's functions and SciPy's sparse products, it makes a whole
+fit of br-l2 2.2 times as fast on emotions and 1.7 times on medical (`benchmarks/solvers.py --only simd`).
 """
 
 import math
@@ -16,7 +19,7 @@ from numba.core import cgutils
 from numba.extending import overload
 from numpy.typing import DTypeLike
 
-from reliab_cli.numerics.kernels import EXACT, intrinsic
+from reliab_cli.numerics.jit import EXACT, intrinsic
 from reliab_cli.utils.arrays import Floats
 
 TILE_BYTES = 128  # four AVX2 registers
@@ -28,11 +31,12 @@ _EXPONENT_BIAS = {32: 127, 64: 1023}
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
-    """Zeros that start on a tile boundary. They take memory only as far as they are written."""
+    """Allocate zeros that start on a tile boundary. They take memory only as far as they are written."""
     return _aligned(np.zeros, shape, dtype)
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
+    """Allocate an uninitialised array that starts on a tile boundary."""
     return _aligned(np.empty, shape, dtype)
 
 
@@ -59,7 +63,7 @@ def _spread(builder: Any, value: Any, vector: Any) -> Any:
 
 @intrinsic
 def multiply_add(_context: Any, a: Any, b: Any, c: Any) -> Any:
-    """a · b + c in the type of c, as one instruction where the processor has it."""
+    """Compute a · b + c in the type of c, as one instruction where the processor has it."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return _multiply_add(builder, *arguments)
@@ -69,7 +73,7 @@ def multiply_add(_context: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def _power_of_two(_context: Any, exponent: Any) -> Any:
-    """2 ** exponent, for a float that holds a whole number."""
+    """Compute 2 ** exponent, for a float that holds a whole number."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         width = exponent.bitwidth
@@ -94,7 +98,7 @@ def _floor_log2(_context: Any, value: Any) -> Any:
 
 
 def exp_nonpositive(x: Any) -> Any:
-    """exp(x) for x ≤ 0. Results too small to matter are 0, as subnormal numbers are slow."""
+    """Compute exp(x) for x ≤ 0. Results too small to matter are 0, as subnormal numbers are slow."""
     raise TypeError("callable from compiled code only")
 
 
@@ -116,7 +120,7 @@ def _exp_nonpositive(x: Any) -> Any:
 
 
 def log1p_nonnegative(x: Any) -> Any:
-    """log(1 + x) for x ≥ 0, to full relative precision however small x is."""
+    """Compute log(1 + x) for x ≥ 0, to full relative precision however small x is."""
     raise TypeError("callable from compiled code only")
 
 
@@ -143,7 +147,7 @@ def _log1p_nonnegative(x: Any) -> Any:
 
 @intrinsic
 def sum_tiles(_context: Any, tiles: Any, indices: Any, values: Any, start: Any, stop: Any, out: Any) -> Any:
-    """out[:] = Σ values[e] · tiles[indices[e]] over start ≤ e < stop. A tile is a row of TILE_BYTES bytes."""
+    """Write Σ values[e] · tiles[indices[e]] over start ≤ e < stop to `out`. A tile has TILE_BYTES bytes."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         tile_data, index_data, value_data, out_data = (
@@ -241,7 +245,7 @@ def _are_alike(*arrays: Any) -> bool:
 
 @intrinsic
 def sum_products(_context: Any, a: Any, b: Any) -> Any:
-    """Σ a[i] · b[i] over the length of a."""
+    """Compute Σ a[i] · b[i] over the length of a."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         arrays = [context.make_array(signature.args[k])(context, builder, arguments[k]) for k in (0, 1)]
@@ -256,7 +260,7 @@ def sum_products(_context: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def sweep_four(_context: Any, vector: Any, rows: Any, target: Any, added: Any, factors: Any) -> Any:
-    """The products of `vector` with four rows and, in the same pass, target += Σ factors[k] · added[k].
+    """Multiply `vector` with four rows and, in the same pass, add Σ factors[k] · added[k] to `target`.
 
     Either `rows` or `added` may be an empty tuple. The length, that of `vector`, is in whole tiles.
     """

@@ -1,4 +1,4 @@
-"""RELIAB's second stage: softmax models fitted to importance degrees, for many settings at once."""
+"""Softmax models fitted to label distributions, for many settings at once: RELIAB's and the powerset's."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import entr
 
 from reliab_cli.numerics.design import Design
-from reliab_cli.numerics.kernels import summing_kernel
+from reliab_cli.numerics.jit import summing_kernel
 from reliab_cli.numerics.lbfgs import minimise
 from reliab_cli.numerics.row_space import RowSpace
 from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative, use_widest_registers
@@ -38,7 +38,7 @@ class SoftmaxObjective:
         self._logits = np.empty((0, design.n_rows), design.dtype)
 
     def __call__(self, settings: Floats, points: Floats) -> tuple[Floats, Floats]:
-        """Values and gradients for the rows (τ, β, ridge) of `settings`, each at its row of `points`."""
+        """Compute values and gradients for the rows (τ, β, ridge) of `settings`, each at its point."""
         theta = points.reshape(-1, self.design.width)
         if len(self._logits) < len(theta):
             self._logits = np.empty((len(theta), self.design.n_rows), theta.dtype)
@@ -54,7 +54,7 @@ class SoftmaxObjective:
 
 
 def entropy_of_degrees(spread: Floats, tau: float) -> float:
-    """−Σ U·log U, by which `SoftmaxObjective` exceeds the objective with the KL divergence."""
+    """Compute −Σ U·log U, by which `SoftmaxObjective` exceeds the objective with the KL divergence."""
     mass = spread * np.r_[tau, np.ones(spread.shape[1] - 1)]
     return float(entr(mass / mass.sum(axis=1, keepdims=True)).sum())
 
@@ -62,7 +62,7 @@ def entropy_of_degrees(spread: Floats, tau: float) -> float:
 def fit_softmax(
     objective: SoftmaxObjective, settings: list[SoftmaxSetting], max_iter: int, tol: float
 ) -> Iterator[tuple[Floats, list[float]]]:
-    """Θ (q + 1, d + 1) for each setting in turn, and the objective after each of its iterations."""
+    """Yield Θ (q + 1, d + 1) for each setting in turn, and the objective after each of its iterations."""
     design, n_outputs = objective.design, len(objective.spread)
     model_bytes = n_outputs * (design.n_rows + 25 * design.width) * design.dtype.itemsize
     batch_size = max(
@@ -98,7 +98,7 @@ def add_ridge(coefficients: Floats, ridges: Floats, values: Floats, gradients: F
 def _losses_and_residuals(
     logits: Floats, spread: Floats, label_mass: Floats, costs: Floats, settings: Floats
 ) -> Floats:
-    """Each model's loss. Its logits are overwritten with d loss / d logits."""
+    """Compute each model's loss, and overwrite its logits with d loss / d logits."""
     use_widest_registers()
     n_outputs, n_rows = spread.shape
     real = logits.dtype.type
@@ -126,7 +126,7 @@ def _losses_and_residuals(
                     total[i] += z[i]
                     cost[i] += c[i] * z[i]
             virtual, labels, loss = spread[0, rows], label_mass[rows], 0.0
-            to_degree, to_share = gaps, total
+            to_degree, to_probability = gaps, total
             for i in range(n):
                 per_mass, per_total = one / (tau * virtual[i] + labels[i]), one / total[i]
                 cost[i] *= per_total
@@ -137,6 +137,6 @@ def _losses_and_residuals(
                 z, mass, c = logits[first + k, rows], spread[k, rows], costs[k, rows]
                 factor = one if k else tau
                 for i in range(n):
-                    share = z[i] * to_share[i]
-                    z[i] = share * (one + beta * (c[i] - cost[i])) - factor * mass[i] * to_degree[i]
+                    probability = z[i] * to_probability[i]
+                    z[i] = probability * (one + beta * (c[i] - cost[i])) - factor * mass[i] * to_degree[i]
     return losses

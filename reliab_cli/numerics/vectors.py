@@ -1,8 +1,8 @@
-"""The vector arithmetic that the two quasi-Newton solvers share."""
+"""Vector arithmetic for compiled solvers, in an order that gives the same bits wherever it is inlined."""
 
 import numpy as np
 
-from reliab_cli.numerics.kernels import lean_kernel
+from reliab_cli.numerics.jit import lean_kernel
 from reliab_cli.numerics.simd import multiply_add, sum_products
 from reliab_cli.utils.arrays import Floats
 

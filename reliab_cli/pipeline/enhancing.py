@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from reliab_cli.estimators.label_enhancement.enhancer_base import Enhancer, normalised
-from reliab_cli.numerics.design import as_dense
+from reliab_cli.numerics.matrices import as_dense
 from reliab_cli.pipeline.classifying import accepted_input, label_scores
 from reliab_cli.pipeline.seeding import seeded
 from reliab_cli.preprocessing.imputation import fill_values, has_missing, impute

@@ -15,7 +15,7 @@ import doubling
 assert doubling.twice(21) == 42
 assert compiling.COMPILER.wall == sum(now) >= 1
 """
-KERNEL = "from reliab_cli.numerics.kernels import kernel\n@kernel\ndef twice(x): return 2 * x\n"
+KERNEL = "from reliab_cli.numerics.jit import kernel\n@kernel\ndef twice(x): return 2 * x\n"
 
 
 def test_of_two_processes_one_compiles_and_says_so_though_only_tmp_can_be_written(tmp_path):

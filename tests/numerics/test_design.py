@@ -2,8 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reliab_cli.numerics.design import Design, as_csr
-from reliab_cli.numerics.subsets import SubsetDesign
+from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.matrices import as_csr
+from reliab_cli.numerics.weka.subset_designs import SubsetDesign
 
 shapes = {
     "n": st.integers(1, 300),

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from reliab_cli.numerics.design import as_csr
 from reliab_cli.numerics.least_squares import LinearMap, ridge_system
+from reliab_cli.numerics.matrices import as_csr
 
 
 @pytest.mark.parametrize("intercept", [False, True])

@@ -6,9 +6,10 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
-from reliab_cli.numerics.design import Design, as_csr
-from reliab_cli.numerics.ridge_logistic import fit_ridge_logistic
-from reliab_cli.numerics.weka.chains import fit_chains
+from reliab_cli.estimators.multilabel.tuned_logistic_solver import fit_ridge_logistic
+from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.matrices import as_csr
+from reliab_cli.numerics.weka.chain_links import fit_chains
 from reliab_cli.numerics.weka.logistic import SolverOptions, fit_binary, fit_multinomial, fit_pairs
 from reliab_cli.numerics.weka.standardise import index_nominals, scale_subsets
 

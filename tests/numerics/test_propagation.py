@@ -3,9 +3,9 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
-from reliab_cli.numerics.design import as_csr
-from reliab_cli.numerics.graphs.near_graph import near_graph, near_rows
+from reliab_cli.estimators.multilabel.reliab.near_graph import near_graph, near_rows
 from reliab_cli.numerics.graphs.propagation import FullGraph, propagate
+from reliab_cli.numerics.matrices import as_csr
 
 
 def closed_form(X, seeds, alpha=0.5, sigma=1.0, linked=True):

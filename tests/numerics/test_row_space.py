@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reliab_cli.numerics.design import Design, as_csr
+from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.row_space import RowSpace, inner_products
 from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, fit_softmax
 

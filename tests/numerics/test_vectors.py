@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from reliab_cli.numerics import recall
+from reliab_cli.numerics import lbfgs as recall
 from reliab_cli.numerics.vectors import dot
-from reliab_cli.numerics.weka import curvature
+from reliab_cli.numerics.weka import inverse_hessian as curvature
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

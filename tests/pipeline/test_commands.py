@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 
 from reliab_cli import InputError, Reliab, load_dataset, load_model
-from reliab_cli.estimators.multilabel.common.spreading import importance_degrees
+from reliab_cli.estimators.multilabel.reliab.importance_degrees import importance_degrees
 from reliab_cli.methods.registry import method_names
 from reliab_cli.methods.spec import build_estimator
 from reliab_cli.utils.writing import read_csv

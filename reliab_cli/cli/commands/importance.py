@@ -27,7 +27,7 @@ from reliab_cli.cli.outputs import (
 from reliab_cli.cli.params import param_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.estimators.multilabel.common.spreading import importance_degrees
+from reliab_cli.estimators.multilabel.reliab.importance_degrees import importance_degrees
 from reliab_cli.methods.registry import canonical_name, method_title
 from reliab_cli.methods.spec import MethodSpec, build_estimator
 from reliab_cli.pipeline.decisions import distinct_headings

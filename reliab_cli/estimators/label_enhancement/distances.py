@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from reliab_cli.numerics.design import for_distances
+from reliab_cli.numerics.matrices import for_distances
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.cost import Cost
 

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from reliab_cli.estimators.constraints import Rules
-from reliab_cli.numerics.design import as_csr, as_dense
+from reliab_cli.numerics.matrices import as_csr, as_dense
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError

@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 
 from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, Rules
 from reliab_cli.estimators.label_enhancement.enhancer_base import Enhancer, normalised
-from reliab_cli.numerics.design import for_distances
+from reliab_cli.numerics.matrices import for_distances
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.cost import Cost
 

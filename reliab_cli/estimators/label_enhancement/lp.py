@@ -7,7 +7,7 @@ from scipy import sparse
 from reliab_cli.estimators.constraints import BELOW_ONE, COUNT, POSITIVE, Rules
 from reliab_cli.estimators.label_enhancement.distances import distances_cost
 from reliab_cli.estimators.label_enhancement.enhancer_base import Enhancer
-from reliab_cli.estimators.multilabel.common.spreading import importance_degrees
+from reliab_cli.estimators.multilabel.reliab.importance_degrees import importance_degrees
 from reliab_cli.numerics.graphs.propagation import GRAPH_BYTES
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.cost import Cost

@@ -9,7 +9,7 @@ from scipy.optimize import Bounds, minimize
 from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, Rules
 from reliab_cli.estimators.label_enhancement.distances import distances_cost, nearest_rows
 from reliab_cli.estimators.label_enhancement.enhancer_base import Enhancer
-from reliab_cli.numerics.design import as_dense, for_distances
+from reliab_cli.numerics.matrices import as_dense, for_distances
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.cost import Cost
 

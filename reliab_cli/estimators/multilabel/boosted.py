@@ -11,10 +11,10 @@ from scipy.special import expit
 from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, SHARE, TWO_OR_MORE, Rules
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, draw_seed
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.trees import TREE_LAYOUT, Trees
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.tree_prediction import TREE_LAYOUT, Trees
 from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed, labels_by_known_rows
-from reliab_cli.numerics.design import as_csr, with_short_indices
+from reliab_cli.numerics.matrices import as_csr, with_short_indices
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
@@ -45,7 +45,7 @@ class BoostedTrees(MultiLabelClassifier):
     min_samples_leaf : int, default=5
         The fewest training rows in a leaf. LightGBM's 20 would leave rare words unused.
     max_features : float, default=0.5
-        The share of the features that is drawn for each tree.
+        The fraction of the features that is drawn for each tree.
     ridge : float, default=1.0
         The L2 penalty on the leaves' values, which steadies rare labels.
     random_state : int, RandomState or None, default=None
@@ -142,7 +142,7 @@ class BoostedTrees(MultiLabelClassifier):
     def _datasets(
         self, lightgbm: Any, params: Any, X: sparse.csr_array, Y: Bools
     ) -> Iterator[tuple[Any, Ints]]:
-        """For each label, LightGBM's rows, and the columns of X that they hold."""
+        """Yield, for each label, LightGBM's data set and the columns of X that it holds."""
         used = np.unique(X.indices) if X.nnz else np.zeros(1, np.int64)
         points = sparse.csr_matrix(with_short_indices(X[:, used]))
         binned = lightgbm.Dataset(points, Y[:, 0].astype(np.float32), params=params).construct()
@@ -186,7 +186,7 @@ class BoostedTrees(MultiLabelClassifier):
             [sparse.csr_array(logits[:, None]) for _, logits in forests], "csr"
         )
 
-    def _confidences(self, X: Matrix) -> Floats:
+    def _probabilities(self, X: Matrix) -> Floats:
         trees = Trees(self.roots_, self.children_, self.features_, self.thresholds_)
         return expit(trees.sum_leaves(X, self.leaf_logits_))
 
@@ -209,7 +209,7 @@ def import_lightgbm() -> Any:
 
 
 def _flatten(trees: list[dict[str, Any]]) -> tuple[Trees, Floats]:
-    """LightGBM's nested nodes, level by level, and each node's logit."""
+    """Convert LightGBM's nested nodes to flat arrays, level by level. Return them and each node's logit."""
     nodes, children = list(trees), []
     for node in nodes:  # the list grows as it is read
         if "left_child" in node:
@@ -225,4 +225,5 @@ def _flatten(trees: list[dict[str, Any]]) -> tuple[Trees, Floats]:
 
 
 def _renumbered(children: Ints, first: int) -> Ints:
+    """Shift the children's numbers, for trees whose nodes start at `first`."""
     return np.where(children < 0, -1, children + first).astype(np.int32)

@@ -15,9 +15,9 @@ from reliab_cli.estimators.multilabel.common.base_learner import (
 )
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
 from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed, labels_by_known_rows
-from reliab_cli.numerics.design import as_csr
+from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.weka.logistic import fit_binary
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.cost import Cost
@@ -113,7 +113,7 @@ class BinaryRelevance(Transformation):
                 fit_binary, features[rows], Y[rows][:, labels], nominals, options
             )
 
-    def _confidences(self, X: Matrix) -> Floats:
+    def _probabilities(self, X: Matrix) -> Floats:
         if self.estimator is None:
             return expit(linear_logits(X, self.coefficients_))
         return np.column_stack([probability_of_true(model, X) for model in self.estimators_])

@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 
 from reliab_cli.estimators.constraints import Rules, one_of
 from reliab_cli.estimators.multilabel.common.base_learner import NominalGroups
-from reliab_cli.estimators.multilabel.common.chain_learner import ChainTransformation
+from reliab_cli.estimators.multilabel.common.chains import ChainTransformation
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.utils.arrays import Ints
 from reliab_cli.utils.cost import Cost

@@ -13,15 +13,15 @@ from reliab_cli.estimators.multilabel.br import BinaryRelevance
 from reliab_cli.estimators.multilabel.common.base import linear_logits
 from reliab_cli.estimators.multilabel.common.base_learner import NominalGroups, fit_clone, probability_of_true
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.numerics.design import as_csr
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.weka.logistic import count_disagreements, fit_pairs
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
 
 class CalibratedLabelRanking(BinaryRelevance):
-    """Binary relevance plus a model for each pair of labels. The confidence is a label's votes over q.
+    """Binary relevance plus a model for each pair of labels. A label's score is its votes over q.
 
     Parameters
     ----------
@@ -138,6 +138,7 @@ class CalibratedLabelRanking(BinaryRelevance):
         return model
 
     def _first_wins(self, X: Matrix, pairs: slice) -> Bools:
+        """Tell, for each row and each of these pairs, whether the pair votes for its first label."""
         if self.estimator is None:
             return linear_logits(X, self.pair_coefficients_[pairs]) >= 0
         return np.column_stack(
@@ -145,8 +146,8 @@ class CalibratedLabelRanking(BinaryRelevance):
         )
 
     def _votes(self, X: Matrix) -> tuple[Ints, Ints]:
-        """The labels' votes (n, q) and the virtual label's (n, 1)."""
-        relevant = super()._confidences(X) >= 0.5
+        """Count the labels' votes (n, q) and the virtual label's (n, 1)."""
+        relevant = super()._probabilities(X) >= 0.5
         votes = relevant.T.astype(np.int32, order="C")
         labels, starts, counts = np.unique(self.pairs_[:, 0], return_index=True, return_counts=True)
         for label, start, count in zip(labels, starts, counts, strict=True):
@@ -156,7 +157,7 @@ class CalibratedLabelRanking(BinaryRelevance):
             votes[self.pairs_[pairs, 1]] += ~wins
         return votes.T, (~relevant).sum(axis=1, keepdims=True)
 
-    def _confidences(self, X: Matrix) -> Floats:
+    def _probabilities(self, X: Matrix) -> Floats:
         return self._votes(X)[0] / len(self.classes_)
 
     def _decide(self, X: Matrix) -> Bools:

@@ -9,15 +9,14 @@ from reliab_cli.estimators.constraints import (
 from reliab_cli.estimators.multilabel.common.base_learner import (
     NominalGroups,
 )
-from reliab_cli.estimators.multilabel.common.chain_learner import ChainTransformation
-from reliab_cli.estimators.multilabel.common.chains import BAG_SHARE, draw_chains
+from reliab_cli.estimators.multilabel.common.chains import BAG_FRACTION, ChainTransformation, draw_chains
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.utils.arrays import Ints
 from reliab_cli.utils.cost import Cost
 
 
 class EnsembleOfClassifierChains(ChainTransformation):
-    """Chains in random label orders, each on a bootstrap sample. The confidence is their mean probability.
+    """Chains in random label orders, each on a bootstrap sample. Their probabilities are averaged.
 
     Parameters
     ----------
@@ -88,5 +87,5 @@ class EnsembleOfClassifierChains(ChainTransformation):
         return draw_chains(self.n_chains, n_rows, n_labels, self.random_state)
 
     def _cost(self, size: Workload) -> Cost:
-        links = self._cost_of_models(size, self.n_chains * size.n_labels, BAG_SHARE)
+        links = self._cost_of_models(size, self.n_chains * size.n_labels, BAG_FRACTION)
         return links._replace(seconds=links.seconds + 1e-3 * self.n_chains)  # to draw and scale each bag

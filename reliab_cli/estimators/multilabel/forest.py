@@ -15,14 +15,14 @@ from reliab_cli.estimators.constraints import (
 )
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.scaling import shift_and_scale
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.trees import TREE_LAYOUT, Trees
-from reliab_cli.numerics.design import as_csr, with_short_indices
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.tree_prediction import TREE_LAYOUT, Trees
+from reliab_cli.numerics.matrices import as_csr, with_short_indices
+from reliab_cli.preprocessing.scaling import shift_and_scale
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.cost import Cost
 
-_DENSE_CELLS = 2**28
+_DENSE_ENTRIES = 2**28
 # scikit-learn's trees hold features in float32, and take values within 1e-7 of each other for equal.
 _LEAST_GAP, _LARGEST = 1e-7, float(np.finfo(np.float32).max)
 _FEWEST_STEPS = 256
@@ -39,7 +39,7 @@ class Forest(MultiLabelClassifier):
     n_trees : int, default=100
         Trees in the forest.
     max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
-        Features tried at a split: a count, a share, a function of their number, or all.
+        Features tried at a split: a count, a fraction, a function of their number, or all.
     min_samples_leaf : int, default=1
         The fewest training rows in a leaf.
     random_state : int, RandomState or None, default=None
@@ -54,7 +54,7 @@ class Forest(MultiLabelClassifier):
     features_, thresholds_ : ndarray of shape (n_nodes,)
         A row goes to the second child if this feature exceeds this threshold.
     leaf_means_ : sparse array of shape (n_nodes, n_labels)
-        Each label's share of a leaf's training rows.
+        The fraction of a leaf's training rows that have each label.
     shift_, factors_ : ndarray of shape (n_features,)
         The trees see (X - shift_) * factors_. These are 0 and 1, except for a feature so small or so far from
         0 that float32 would lose it.
@@ -100,11 +100,11 @@ class Forest(MultiLabelClassifier):
     def _cost(self, size: Workload) -> Cost:
         n, d = size.n_rows, size.n_features
         seconds = self.n_trees * (2e-3 + n * (size.n_labels + 12) * d**0.5 * 1.4e-8)
-        return Cost(seconds, size.data_bytes + 4.0 * min(n * d, _DENSE_CELLS) + 100.0 * self.n_trees * n)
+        return Cost(seconds, size.data_bytes + 4.0 * min(n * d, _DENSE_ENTRIES) + 100.0 * self.n_trees * n)
 
     def _stored_arrays(self) -> dict[str, Layout]:
-        lenses = {"shift_": Layout("d"), "factors_": Layout("d")} if hasattr(self, "shift_") else {}
-        return self._layout | lenses
+        rescaling = {"shift_": Layout("d"), "factors_": Layout("d")} if hasattr(self, "shift_") else {}
+        return self._layout | rescaling
 
     def _fit(self, X: Matrix, Y: Bools) -> None:
         grower = ExtraTreeRegressor(
@@ -112,9 +112,9 @@ class Forest(MultiLabelClassifier):
             min_samples_leaf=self.min_samples_leaf,
             random_state=check_random_state(self.random_state),
         )
-        self.shift_, self.factors_ = _magnification(as_csr(X))
-        X, targets = self._as_the_trees_see(X), np.ascontiguousarray(Y, np.float64)
-        if sparse.issparse(X) and X.shape[0] * X.shape[1] > _DENSE_CELLS:
+        self.shift_, self.factors_ = rescaling_for_float32(as_csr(X))
+        X, targets = self._tree_features(X), np.ascontiguousarray(Y, np.float64)
+        if sparse.issparse(X) and X.shape[0] * X.shape[1] > _DENSE_ENTRIES:
             X = with_short_indices(X)
         else:
             X = sparse.csc_array(X).toarray(order="F") if sparse.issparse(X) else np.asfortranarray(X)
@@ -132,24 +132,25 @@ class Forest(MultiLabelClassifier):
         self.features_, self.thresholds_ = np.hstack(features).astype(np.int32), np.hstack(thresholds)
         self.leaf_means_ = sparse.vstack(means, format="csr")
 
-    def _as_the_trees_see(self, X: Any) -> Any:
-        if hasattr(self, "shift_"):  # models stored by reliab 0.1 have none
+    def _tree_features(self, X: Any) -> Any:
+        """Apply `shift_` and `factors_`, and round to float32 as scikit-learn's trees do."""
+        if hasattr(self, "shift_"):  # the oldest stored models have none
             X = shift_and_scale(X, self.shift_, self.factors_)
         if sparse.issparse(X):
             return sparse.csr_array((_as_float32(X.data), X.indices, X.indptr), X.shape)
         return _as_float32(X)
 
-    def _confidences(self, X: Matrix) -> Floats:
+    def _probabilities(self, X: Matrix) -> Floats:
         trees = Trees(self.roots_, self.children_, self.features_, self.thresholds_)
-        return trees.sum_leaves(self._as_the_trees_see(X), self.leaf_means_) / len(self.roots_)
+        return trees.sum_leaves(self._tree_features(X), self.leaf_means_) / len(self.roots_)
 
 
 def _as_float32(values: Floats) -> Floats:
     return values.clip(-_LARGEST, _LARGEST).astype(np.float32)
 
 
-def _magnification(X: sparse.csr_array) -> tuple[Floats, Floats]:
-    """A shift and a factor for each column whose values the trees could not tell apart; else 0 and 1.
+def rescaling_for_float32(X: sparse.csr_array) -> tuple[Floats, Floats]:
+    """Find a shift and a factor for each column whose values the trees could not tell apart; else 0, 1.
 
     A column is judged by the middle half of its distinct values, which outliers do not stretch.
     """

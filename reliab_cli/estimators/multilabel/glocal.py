@@ -15,16 +15,14 @@ from reliab_cli.estimators.multilabel.common.margins import (
     MARGIN_LAYOUT,
     RANGE_LAYOUT,
     MarginClassifier,
-    ScaledRows,
     constant_labels,
-    feature_range,
-    on_all_columns,
 )
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
 from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed
-from reliab_cli.numerics.design import DENSE_FROM, as_csr, with_short_indices
-from reliab_cli.numerics.latent_labels import LatentLabels, TermWeights
+from reliab_cli.estimators.multilabel.glocal_solver import LatentLabels, TermWeights
+from reliab_cli.numerics.matrices import DENSE_FROM, as_csr, with_short_indices
+from reliab_cli.preprocessing.scaling import ScaledRows, feature_range, on_all_columns
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
@@ -33,8 +31,8 @@ class GLOCAL(MarginClassifier):
     """Latent labels predicted linearly, with label correlations learnt for all rows and for groups of them.
 
     `fit` takes a mask, `observed`, of the labels that are known. Rows are brought to unit length.
-    `decision_function` gives the authors' scores, which are cut at 0; `predict_proba` is a logistic function
-    of them.
+    `decision_function` gives the authors' scores, whose threshold is 0; `predict_proba` is a logistic
+    function of them.
 
     Parameters
     ----------
@@ -132,10 +130,10 @@ class GLOCAL(MarginClassifier):
 
     def _cost(self, size: Workload) -> Cost:
         n, d, q, k = size.n_rows, size.n_features, size.n_labels, self.n_latent
-        trial = (
+        evaluation = (
             k * size.n_entries * ENTRY_SECONDS + (n * q * (k + 40) + (n + d) * k * (k + 100)) * BLAS_SECONDS
         )
-        seconds = 6 * self.max_iter * self.max_steps * (trial + 1e-4)
+        seconds = 6 * self.max_iter * self.max_steps * (evaluation + 1e-4)
         return Cost(seconds, size.data_bytes + 80.0 * k * (n + d) + 16.0 * d * q + 24.0 * min(n, q) ** 2)
 
     def fit(self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None = None) -> Self:
@@ -149,7 +147,7 @@ class GLOCAL(MarginClassifier):
         return self
 
     def _draw(self, rows: ScaledRows, n_labels: int) -> tuple[Ints, Floats, Floats, Floats]:
-        """Each row's group, and the starting U (q, k), V (n, k) and Z (groups, q, k)."""
+        """Cluster the rows, and draw the starting U (q, k), V (n, k) and Z (groups, q, k)."""
         seed, k = draw_seed(self.random_state), self.n_latent
         groups, random = once(_group_rows, rows, self.n_groups, seed), np.random.default_rng(seed)
         U, V = random.random((n_labels, k)), random.random((len(groups), k))
@@ -175,7 +173,7 @@ class GLOCAL(MarginClassifier):
         self.coefficients_ = on_all_columns(model.U @ model.W, columns)
 
     def _weights(self, observed: Bools, d: int, n_groups: int) -> TermWeights:
-        """As the authors' code rescales them."""
+        """Rescale the terms' weights by the data's sizes, as the authors' code does."""
         (n, q), n_observed = observed.shape, int(observed.sum())
         per_factor = n_observed / self.n_latent
         return TermWeights(
@@ -192,7 +190,7 @@ class GLOCAL(MarginClassifier):
 
 
 def _group_rows(rows: ScaledRows, n_groups: int, seed: int) -> Ints:
-    """Clusters by k-means, numbered without gaps."""
+    """Cluster the rows by k-means, and number the clusters without gaps."""
     n_rows, n_columns = rows.matrix.shape
     if rows.matrix.nnz >= DENSE_FROM * n_rows * n_columns:
         points = (rows.matrix.toarray() - rows.offset) * rows.row_factors[:, None]

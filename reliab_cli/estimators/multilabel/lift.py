@@ -17,19 +17,20 @@ from sklearn.svm import SVC
 from reliab_cli.estimators.constraints import POSITIVE, SHARE, Rules, one_of
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, draw_seed
 from reliab_cli.estimators.multilabel.common.costs import BLAS_SECONDS, ENTRY_SECONDS, Workload
-from reliab_cli.estimators.multilabel.common.margins import RANGE_LAYOUT, ScaledRows, feature_range
+from reliab_cli.estimators.multilabel.common.margins import RANGE_LAYOUT
+from reliab_cli.estimators.multilabel.common.self_tuning import check_groups
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.tuning import check_groups
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.lift_solver import fit_sigmoid, fit_svm
 from reliab_cli.model_selection.inner_splits import inner_splits
-from reliab_cli.numerics.design import DENSE_FROM, as_csr, with_short_indices
-from reliab_cli.numerics.svm import fit_sigmoid, fit_svm
+from reliab_cli.numerics.matrices import DENSE_FROM, as_csr, with_short_indices
+from reliab_cli.preprocessing.scaling import ScaledRows, feature_range
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
-_FOLDS, _LEAST_CONFIDENCE = 5, 1e-7
-_CERTAIN = 1000.0  # a logit whose confidence is exactly 1
-_BLOCK_CELLS = 2**23
+_FOLDS, _LEAST_PROBABILITY = 5, 1e-7
+_CERTAIN = 1000.0  # a logit whose probability is exactly 1
+_BLOCK_ENTRIES = 2**23
 
 _DistancesTo = Callable[[sparse.csr_array], Floats]  # centres -> their distances (points, centres)
 
@@ -37,12 +38,12 @@ _DistancesTo = Callable[[sparse.csr_array], Floats]  # centres -> their distance
 class LIFT(MultiLabelClassifier):
     """A linear SVM for each label, on distances to clusters of the rows with and without it.
 
-    The confidence is Platt's sigmoid of the margin, fitted on five folds of the training rows.
+    The probability is Platt's sigmoid of the margin, fitted on five folds of the training rows.
 
     Parameters
     ----------
     ratio : float, default=0.1
-        Centres on each side, as a share of the rows of the rarer side.
+        Centres on each side, as a fraction of the rows of the rarer side.
     C : float, default=1.0
         Weight of the SVM's hinge loss.
     scale : bool, default=True
@@ -121,7 +122,7 @@ class LIFT(MultiLabelClassifier):
         return Cost(float(seconds.sum()), size.data_bytes + float(memory))
 
     def _draw(self, points: sparse.csr_array, Y: Bools) -> tuple[list[sparse.csr_array], Ints]:
-        """Each label's centres, and the order in which rows are dealt to the sigmoid's folds."""
+        """Find each label's centres, and draw the order in which rows are dealt to the sigmoid's folds."""
         seed = draw_seed(self.random_state)
         return once(_centres_of_labels, points, Y, self.ratio, seed), np.random.default_rng(seed).permutation(
             len(Y)
@@ -189,26 +190,27 @@ class LIFT(MultiLabelClassifier):
     def _place(self, X: Matrix) -> sparse.csr_array:
         return ScaledRows.of(X, self.low_, self.high_).matrix  # its offset would not change a distance
 
-    def _confidences(self, X: Matrix) -> Floats:
+    def _probabilities(self, X: Matrix) -> Floats:
         n_centres, n_labels = len(self.weights_), len(self.intercepts_)
         weights = sparse.csr_array(
             (self.weights_, (np.arange(n_centres), self.centre_labels_)), (n_centres, n_labels)
         )
         distances_to, logits = _distances_from(self._place(X)), np.tile(self.intercepts_, (X.shape[0], 1))
-        step = max(1, _BLOCK_CELLS // X.shape[0])
+        step = max(1, _BLOCK_ENTRIES // X.shape[0])
         for low in range(0, n_centres, step):
             logits += distances_to(self.centres_[low : low + step]) @ weights[low : low + step]
-        least = _LEAST_CONFIDENCE * np.isin(np.arange(n_labels), self.centre_labels_)
+        least = _LEAST_PROBABILITY * np.isin(np.arange(n_labels), self.centre_labels_)
         return expit(logits).clip(least, 1 - least)
 
 
 def _fastest_form(points: sparse.csr_array) -> Matrix:
+    """Make the rows dense if that is faster."""
     is_dense = points.nnz >= DENSE_FROM * points.shape[0] * points.shape[1]
     return points.toarray() if is_dense else with_short_indices(points)
 
 
 def _centres_of_labels(points: sparse.csr_array, Y: Bools, ratio: float, seed: int) -> list[sparse.csr_array]:
-    """For each label, the centres of its positive rows and then as many of its negative rows."""
+    """Find, for each label, the centres of its positive rows and then as many of its negative rows."""
     rows, centres = _fastest_form(points), []
     for y in Y.T:
         k = ceil(ratio * min(y.sum(), (~y).sum()))
@@ -228,9 +230,9 @@ def _k_means(rows: Matrix, k: int, seed: int) -> sparse.csr_array:
 
 
 def _distances_from(points: sparse.csr_array) -> _DistancesTo:
-    """By inner products."""
+    """Make a function that computes the points' distances to centres, from inner products."""
     rows, squares = _fastest_form(points), points.power(2).sum(axis=1)[:, None]
-    step = max(1, _BLOCK_CELLS // max(points.shape))
+    step = max(1, _BLOCK_ENTRIES // max(points.shape))
 
     def to_block(centres: Floats) -> Floats:
         sizes = squares + np.einsum("ij,ij->i", centres, centres)
@@ -244,8 +246,11 @@ def _distances_from(points: sparse.csr_array) -> _DistancesTo:
 
 
 def _summed_distances_from(points: sparse.csr_array) -> _DistancesTo:
-    """By differences, as the authors compute them: their last digits decide where LIBSVM stops."""
-    step = max(1, _BLOCK_CELLS // points.shape[1])
+    """Make a function that computes those distances from differences, as the authors' code does.
+
+    Their last digits decide where LIBSVM stops.
+    """
+    step = max(1, _BLOCK_ENTRIES // points.shape[1])
 
     def distances_to(centres: sparse.csr_array) -> Floats:
         dense, starts = centres.toarray(), range(0, points.shape[0], step)

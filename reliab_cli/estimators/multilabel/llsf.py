@@ -15,31 +15,29 @@ from reliab_cli.estimators.multilabel.common.margins import (
     MARGIN_LAYOUT,
     RANGE_LAYOUT,
     MarginClassifier,
-    ScaledRows,
     constant_labels,
-    feature_range,
-    on_all_columns,
 )
+from reliab_cli.estimators.multilabel.common.self_tuning import Grid, check_groups, grid_values
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.tuning import Grid, check_groups, grid_values
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.llsf_solver import Couplings, descend
 from reliab_cli.model_selection.inner_splits import inner_splits
-from reliab_cli.numerics.design import as_csr
-from reliab_cli.numerics.fista import Couplings, descend
 from reliab_cli.numerics.least_squares import RidgeSystem, ridge_system
+from reliab_cli.numerics.matrices import as_csr
+from reliab_cli.preprocessing.scaling import ScaledRows, feature_range, on_all_columns
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
 _POWERS = tuple(2.0**power for power in range(-10, 11))
 AUTHORS_GRID = {"alpha": _POWERS, "beta": _POWERS, "gamma": (0.1, 1.0, 10.0)}
 TUNING_TOLERANCE = 0.01
-_BATCH_CELLS, _MOST_DECOMPOSED = 2**15, 1000
+_BATCH_ENTRIES, _MOST_DECOMPOSED = 2**15, 1000
 
 
 class LLSF(MarginClassifier):
     """Sparse least squares, in which labels that seldom occur together avoid each other's features.
 
-    Rows are brought to unit length. `decision_function` gives the authors' scores, which are cut at 0.5;
+    Rows are brought to unit length. `decision_function` gives the authors' scores, whose threshold is 0.5;
     `predict_proba` is a logistic function of them.
 
     Parameters
@@ -134,7 +132,7 @@ class LLSF(MarginClassifier):
         self._settings()
 
     def _settings(self) -> Floats:
-        """A row (α, β, γ) for each point of the grid."""
+        """List the grid, with a row (α, β, γ) for each point."""
         axes = []
         for name, authors in AUTHORS_GRID.items():
             given = getattr(self, name)
@@ -158,11 +156,13 @@ class LLSF(MarginClassifier):
         """
         features, Y = self._check_training_rows(X, y)
         rows, settings, groups = as_csr(features), self._settings(), check_groups(groups, len(Y))
-        merits = np.zeros(len(settings))
+        tuning_scores = np.zeros(len(settings))
         if len(settings) > 1:
             for train, held_out in inner_splits(len(Y), self.inner_folds, self.random_state, groups):
-                merits += self._merits(rows[train], Y[train], rows[held_out], Y[held_out], settings)
-        best = settings[merits.argmax()]
+                tuning_scores += self._tuning_scores(
+                    rows[train], Y[train], rows[held_out], Y[held_out], settings
+                )
+        best = settings[tuning_scores.argmax()]
         self.best_params_ = dict(zip(AUTHORS_GRID, best.tolist(), strict=True))
         problem = once(_prepare, rows, Y, self.scale)
         ((_, (weights,), (history,)),) = self._fit_each(problem, best[None], self.tol)
@@ -171,10 +171,11 @@ class LLSF(MarginClassifier):
         self.objective_history_, self.n_iter_ = np.array(history), len(history)
         return self
 
-    def _merits(
+    def _tuning_scores(
         self, X: sparse.csr_array, Y: Bools, unseen: sparse.csr_array, truth: Bools, settings: Floats
     ) -> Floats:
-        problem, merits = once(_prepare, X, Y, self.scale), np.empty(len(settings))
+        """Compute each setting's tuning score on one fold."""
+        problem, tuning_scores = once(_prepare, X, Y, self.scale), np.empty(len(settings))
         held_out = (
             ScaledRows.of(unseen, problem.low, problem.high)
             .with_unit_length()
@@ -182,14 +183,16 @@ class LLSF(MarginClassifier):
         )
         for batch, weights, _ in self._fit_each(problem, settings, max(self.tol, TUNING_TOLERANCE)):
             scores = held_out.outputs(weights.reshape(-1, held_out.width)).reshape(*weights.shape[:2], -1)
-            merits[batch] = authors_merit(self._passes_cut(scores)[:, problem.originals], truth.T)
-        return merits
+            tuning_scores[batch] = authors_tuning_score(
+                self._passes_threshold(scores)[:, problem.originals], truth.T
+            )
+        return tuning_scores
 
     def _fit_each(
         self, problem: "_Problem", settings: Floats, tol: float
     ) -> Iterator[tuple[Ints, Floats, list[list[float]]]]:
-        """Batches of settings: their numbers, weights (settings, distinct labels, columns) and histories."""
-        system, batch_size = problem.system, max(1, _BATCH_CELLS // problem.couplings.moments.size)
+        """Yield batches of settings: their numbers, weights (settings, labels, columns) and histories."""
+        system, batch_size = problem.system, max(1, _BATCH_ENTRIES // problem.couplings.moments.size)
         for gamma in np.unique(settings[:, 2]):
             start = system.solve(problem.couplings.moments, gamma)
             members = np.flatnonzero(settings[:, 2] == gamma)
@@ -207,7 +210,7 @@ class LLSF(MarginClassifier):
     def _scores(self, X: Matrix) -> Floats:
         return ScaledRows.of(X, self.low_, self.high_).with_unit_length().scores(self.coefficients_)
 
-    def _passes_cut(self, scores: Floats) -> Bools:
+    def _passes_threshold(self, scores: Floats) -> Bools:
         return scores >= 0.5
 
 
@@ -224,6 +227,7 @@ class _Problem(NamedTuple):
 
 
 def _prepare(X: sparse.csr_array, Y: Bools, scale: bool) -> _Problem:
+    """Do the work that does not depend on the setting."""
     low, high = feature_range(X, scale)
     scaled = ScaledRows.of(X, low, high).with_unit_length()
     columns = scaled.used_columns()
@@ -237,16 +241,16 @@ def _prepare(X: sparse.csr_array, Y: Bools, scale: bool) -> _Problem:
     return _Problem(low, high, columns, originals, ridge_system(rows, _MOST_DECOMPOSED), couplings, norm)
 
 
-def authors_merit(predicted: Bools, truth: Bools) -> Floats:
-    """Accuracy + example-F1 + macro-F1 + micro-F1 of predictions (settings, q, n). 0 / 0 counts as 0."""
+def authors_tuning_score(predicted: Bools, truth: Bools) -> Floats:
+    """Add accuracy, example-F1, macro-F1 and micro-F1 of predictions (settings, q, n). 0 / 0 counts as 0."""
     correct, total = (predicted & truth).astype(np.float32), np.add(predicted, truth, dtype=np.float32)
 
     def counts(*axes: int) -> tuple[Floats, Floats]:
         return correct.sum(axes).astype(np.float64), total.sum(axes).astype(np.float64)
 
-    def share(above: Floats, below: Floats) -> Floats:
+    def mean_ratio(above: Floats, below: Floats) -> Floats:
         return (above / np.maximum(below, 1)).reshape(len(predicted), -1).mean(axis=1)
 
     by_row, by_label, pooled = counts(1), counts(2), counts(1, 2)
-    accuracy = share(by_row[0], by_row[1] - by_row[0])
-    return accuracy + 2 * (share(*by_row) + share(*by_label) + share(*pooled))
+    accuracy = mean_ratio(by_row[0], by_row[1] - by_row[0])
+    return accuracy + 2 * (mean_ratio(*by_row) + mean_ratio(*by_label) + mean_ratio(*pooled))

@@ -10,11 +10,11 @@ from sklearn.metrics import pairwise_distances_chunked
 from reliab_cli.estimators.constraints import COUNT, POSITIVE, Rules
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.estimators.multilabel.common.costs import ENTRY_SECONDS, Workload
-from reliab_cli.estimators.multilabel.common.scaling import unit_range
+from reliab_cli.estimators.multilabel.common.self_tuning import check_groups
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.tuning import check_groups
-from reliab_cli.numerics.design import as_csr, for_distances
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.numerics.matrices import as_csr, for_distances
+from reliab_cli.preprocessing.scaling import unit_range
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
@@ -106,7 +106,7 @@ class MLkNN(MultiLabelClassifier):
     def _scale(self, X: Matrix) -> sparse.csr_array:
         return as_csr(as_csr(X) @ sparse.diags_array(self.factors_))
 
-    def _confidences(self, X: Matrix) -> Floats:
+    def _probabilities(self, X: Matrix) -> Floats:
         k = self.posteriors_.shape[1] - 1
         counts = once(_count_neighbours, self.points_, self.labels_, self._scale(X), k)
         return self.posteriors_[np.arange(len(self.posteriors_)), counts]

@@ -11,15 +11,13 @@ from reliab_cli.estimators.multilabel.common.margins import (
     MARGIN_LAYOUT,
     RANGE_LAYOUT,
     MarginClassifier,
-    ScaledRows,
     constant_labels,
-    feature_range,
-    on_all_columns,
 )
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.numerics.design import as_csr
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
 from reliab_cli.numerics.least_squares import RidgeSystem, ridge_system
+from reliab_cli.numerics.matrices import as_csr
+from reliab_cli.preprocessing.scaling import ScaledRows, feature_range, on_all_columns
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
@@ -32,7 +30,7 @@ class PMLNI(MarginClassifier):
     """For candidate labels of which some are false: a low-rank classifier, plus sparse weights for the noise.
 
     Features are mapped to [−1, 1]. `decision_function` gives the authors' scores, and `predict_proba` a
-    logistic function of them. Each row has a cut of its own.
+    logistic function of them. Each row has a threshold of its own.
 
     Parameters
     ----------
@@ -53,7 +51,7 @@ class PMLNI(MarginClassifier):
     noise_coefficients_ : sparse array of shape (n_labels, n_features + 1)
         The noise weights, which play no part in predicting.
     cut_weights_ : ndarray of shape (n_labels + 1,)
-        A row's cut as a linear function of its scores.
+        A row's threshold as a linear function of its scores.
     low_, high_ : ndarray of shape (n_features,)
         The values of each feature that scaling maps to the ends of its range.
     constant_labels_ : ndarray of shape (n_labels,)
@@ -114,10 +112,10 @@ class PMLNI(MarginClassifier):
         self.noise_coefficients_ = sparse.csr_array(on_all_columns(noise, columns))
         self.objective_history_, self.n_iter_ = np.array(history), len(history)
         self.constant_labels_ = constant_labels(Y, ~Y)
-        self.cut_weights_ = fit_row_cut(system.rows.outputs(classifier).T, Y)
+        self.cut_weights_ = fit_row_threshold(system.rows.outputs(classifier).T, Y)
 
     def _separate(self, system: RidgeSystem, Y: Bools) -> tuple[Floats, Floats, list[float]]:
-        """U and V, each (q, columns), by the alternating direction method of multipliers."""
+        """Fit the classifier U and the noise weights V, each (q, columns), by ADMM."""
         moments, n_candidates = system.rows.gradients(Y.T), Y.sum()
         W, U, V, multipliers = np.zeros((4, *moments.shape))
         mu, history = _FIRST_MU, []
@@ -141,10 +139,10 @@ class PMLNI(MarginClassifier):
     def _scores(self, X: Matrix) -> Floats:
         return _between_minus_one_and_one(X, self.low_, self.high_).scores(self.coefficients_)
 
-    def _passes_cut(self, scores: Floats) -> Bools:
-        # The authors leave the intercepts out here, although the cut was fitted with them.
-        cuts = (scores - self.coefficients_[:, -1]) @ self.cut_weights_[:-1] + self.cut_weights_[-1]
-        return scores >= cuts[:, None]
+    def _passes_threshold(self, scores: Floats) -> Bools:
+        # The authors leave the intercepts out here, although the threshold was fitted with them.
+        thresholds = (scores - self.coefficients_[:, -1]) @ self.cut_weights_[:-1] + self.cut_weights_[-1]
+        return scores >= thresholds[:, None]
 
 
 def _between_minus_one_and_one(X: Matrix, low: Floats, high: Floats) -> ScaledRows:
@@ -153,6 +151,7 @@ def _between_minus_one_and_one(X: Matrix, low: Floats, high: Floats) -> ScaledRo
 
 
 def _prepare(X: sparse.csr_array) -> tuple[Floats, Floats, Ints, RidgeSystem]:
+    """Do the work that does not depend on the parameters."""
     low, high = feature_range(X, scale=True)
     rows = _between_minus_one_and_one(X, low, high)
     columns = rows.used_columns()
@@ -160,7 +159,7 @@ def _prepare(X: sparse.csr_array) -> tuple[Floats, Floats, Ints, RidgeSystem]:
 
 
 def _shrink_singular_values(matrix: Floats, amount: float) -> tuple[Floats, float]:
-    """The matrix with each singular value lowered by `amount`, to 0 at least; and the sum of the new ones."""
+    """Lower each singular value by `amount`, to 0 at least. Return the matrix and their new sum."""
     if len(matrix) > matrix.shape[1]:
         shrunk, total = _shrink_singular_values(matrix.T, amount)
         return shrunk.T, total
@@ -170,12 +169,14 @@ def _shrink_singular_values(matrix: Floats, amount: float) -> tuple[Floats, floa
     return (vectors * (1 - amount / values)) @ vectors.T @ matrix, float((values - amount).sum())
 
 
-def fit_row_cut(scores: Floats, Y: Bools) -> Floats:
-    """Regress each row's cut with the fewest errors on its scores. The intercept is last."""
+def fit_row_threshold(scores: Floats, Y: Bools) -> Floats:
+    """Regress each row's threshold with the fewest errors on its scores. The intercept is last."""
     order = np.argsort(scores, axis=1, kind="stable")
     ranked, truth = np.take_along_axis(scores, order, axis=1), np.take_along_axis(Y, order, axis=1)
-    cuts = np.column_stack([ranked[:, 0] - 0.1, (ranked[:, :-1] + ranked[:, 1:]) / 2, ranked[:, -1] + 0.1])
-    # Raising the cut past a true label adds an error, and past a false one removes one.
+    thresholds = np.column_stack(
+        [ranked[:, 0] - 0.1, (ranked[:, :-1] + ranked[:, 1:]) / 2, ranked[:, -1] + 0.1]
+    )
+    # Raising the threshold past a true label adds an error, and past a false one removes one.
     errors = np.column_stack([np.zeros(len(Y)), np.where(truth, 1, -1).cumsum(axis=1)])
-    best = cuts[np.arange(len(Y)), errors.argmin(axis=1)]
+    best = thresholds[np.arange(len(Y)), errors.argmin(axis=1)]
     return np.linalg.lstsq(np.column_stack([scores, np.ones(len(Y))]), best, rcond=1e-10)[0]

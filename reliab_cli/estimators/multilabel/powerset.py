@@ -12,11 +12,12 @@ from reliab_cli.estimators.constraints import CLASSIFIER, COUNT, DTYPES, TWO_OR_
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, label_sets, linear_logits
 from reliab_cli.estimators.multilabel.common.base_learner import acceptable, fit_clone, refuse_regressor
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.scaling import balanced
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.tuning import Grid, best_setting, check_groups, grid_values
-from reliab_cli.numerics.design import Design, as_csr
+from reliab_cli.estimators.multilabel.common.self_tuning import Grid, best_setting, check_groups, grid_values
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, fit_softmax
+from reliab_cli.preprocessing.scaling import balanced
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
@@ -26,7 +27,7 @@ _TOLERANCE = 1e-6
 class LabelPowerset(MultiLabelClassifier):
     """One multi-class model, whose classes are the sets of labels that occur in the training rows.
 
-    It predicts the most probable set. A label's confidence is the probability of all sets that hold it.
+    It predicts the most probable set. A label's score is the probability of all sets that hold it.
 
     Parameters
     ----------
@@ -135,8 +136,8 @@ class LabelPowerset(MultiLabelClassifier):
         def candidates(train: Ints, held_out: Ints) -> Iterator[tuple[Floats, Bools]]:
             sets, own = label_sets(Y[train])
             for coefficients, _ in self._fit_each(rows[train], own, ridges):
-                shares = softmax(linear_logits(rows[held_out], coefficients), axis=1)
-                yield shares @ sets, sets[shares.argmax(axis=1)]
+                probabilities = softmax(linear_logits(rows[held_out], coefficients), axis=1)
+                yield probabilities @ sets, sets[probabilities.argmax(axis=1)]
 
         best = ridges[best_setting(candidates, len(ridges), Y, self.inner_folds, self.random_state, groups)]
         self.best_params_ = {"ridge": best}
@@ -147,7 +148,10 @@ class LabelPowerset(MultiLabelClassifier):
     def _fit_each(
         self, X: sparse.csr_array, classes: Ints, ridges: list[float]
     ) -> Iterator[tuple[Floats, list[float]]]:
-        """Multinomial logistic regression is RELIAB's softmax, with all of a row's degree on one class."""
+        """Yield each ridge's coefficients and history.
+
+        Multinomial logistic regression is RELIAB's softmax, with all of a row's importance on one class.
+        """
         scaling, degrees = balanced(X), classes[:, None] == np.arange(classes.max() + 1)
         design = Design(scaling.stretch(X), scaling.offset, self.dtype)
         objective = SoftmaxObjective(design, degrees, np.zeros_like(degrees), fit_intercept=True)
@@ -155,8 +159,8 @@ class LabelPowerset(MultiLabelClassifier):
         for theta, history in fit_softmax(objective, settings, self.max_iter, _TOLERANCE):
             yield scaling.unscale(theta), history
 
-    def _shares(self, X: Matrix) -> Floats:
-        """Each set's probability, (n, sets)."""
+    def _set_probabilities(self, X: Matrix) -> Floats:
+        """Compute each label set's probability, (n, sets)."""
         if self.estimator is None:
             return softmax(linear_logits(X, self.coefficients_), axis=1)
         X = acceptable(self.estimator_, X)
@@ -164,8 +168,8 @@ class LabelPowerset(MultiLabelClassifier):
             return self.estimator_.predict_proba(X)
         return np.equal.outer(self.estimator_.predict(X), np.arange(len(self.label_sets_))).astype(np.float64)
 
-    def _confidences(self, X: Matrix) -> Floats:
-        return np.minimum(self._shares(X) @ self.label_sets_, 1)
+    def _probabilities(self, X: Matrix) -> Floats:
+        return np.minimum(self._set_probabilities(X) @ self.label_sets_, 1)
 
     def _decide(self, X: Matrix) -> Bools:
-        return self.label_sets_[self._shares(X).argmax(axis=1)]
+        return self.label_sets_[self._set_probabilities(X).argmax(axis=1)]

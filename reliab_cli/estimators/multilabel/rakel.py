@@ -18,8 +18,8 @@ from reliab_cli.estimators.multilabel.common.base_learner import (
     fit_clone,
 )
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.numerics.design import as_csr
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.weka.logistic import fit_multinomial
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
@@ -29,7 +29,7 @@ _REFERENCE_CLASSES = ([0, 1, 0], [1, 0, 1])
 
 
 class RAkEL(Transformation):
-    """A multi-class model for each of some random subsets of labels. The confidence is a share of votes.
+    """A multi-class model for each of some random subsets of labels. They vote on each label.
 
     Parameters
     ----------
@@ -164,7 +164,7 @@ class RAkEL(Transformation):
             winners.append(order[logits[:, order].argmax(axis=1)])
         return winners
 
-    def _confidences(self, X: Matrix) -> Floats:
+    def _probabilities(self, X: Matrix) -> Floats:
         votes = np.zeros((X.shape[0], len(self.classes_)))
         for subset, combinations, winners in zip(
             self.subsets_, self.combinations_, self._winning_classes(X), strict=True
@@ -174,7 +174,7 @@ class RAkEL(Transformation):
 
 
 def _powerset(Y: Bools) -> tuple[Bools, Ints]:
-    """The label combinations that occur, the reference class last, and each row's class."""
+    """Find the label combinations that occur, with the reference class last, and each row's class."""
     combinations, classes = label_sets(Y)
     seen = combinations.tolist()
     reference = next((seen.index(wanted) for wanted in _REFERENCE_CLASSES if wanted in seen), len(seen) - 1)

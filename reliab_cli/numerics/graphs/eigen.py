@@ -1,4 +1,4 @@
-"""The low end of a graph's spectrum."""
+"""The smallest eigenvalues of a graph's normalised Laplacian, and their vectors."""
 
 import numpy as np
 from scipy import linalg, sparse
@@ -15,9 +15,9 @@ _ABOVE_SPECTRUM = 3.0  # a normalised Laplacian's eigenvalues are at most 2
 def smallest_eigenpairs(
     matrix: Matrix, count: int, without: Floats | None = None, dense_limit: int = DENSE_LIMIT
 ) -> tuple[Floats, Floats]:
-    """Ascending eigenvalues (count,) and vectors (n, count) of a normalised Laplacian, or a mean of some.
+    """Find the smallest eigenvalues (count,) and vectors (n, count) of a normalised Laplacian.
 
-    `without` holds orthonormal eigenvectors (n, k) to pass over.
+    The matrix may also be a mean of several. `without` holds orthonormal eigenvectors (n, k) to pass over.
     """
     n = matrix.shape[0]
     known = np.empty((n, 0)) if without is None else without
@@ -32,7 +32,7 @@ def smallest_eigenpairs(
 
 
 def nontrivial_eigenpairs(graph: Matrix, count: int, dense_limit: int = DENSE_LIMIT) -> tuple[Floats, Floats]:
-    """The smallest eigenpairs of the graph's normalised Laplacian after the trivial D^½·1; n - 1 at most.
+    """Find the smallest eigenpairs of the normalised Laplacian after the trivial D^½·1; n - 1 at most.
 
     A graph in several parts has the eigenvalue 0 several times, and a solver's basis for it would depend on
     rounding. Here each such vector sets one part against all the smaller ones, largest part first.

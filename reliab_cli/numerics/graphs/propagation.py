@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from reliab_cli.numerics.design import as_dense, for_distances
-from reliab_cli.numerics.kernels import kernel, summing_kernel
+from reliab_cli.numerics.jit import kernel, summing_kernel
+from reliab_cli.numerics.matrices import as_dense, for_distances
 from reliab_cli.numerics.simd import exp_nonpositive
 from reliab_cli.utils.arrays import Floats, Matrix
 
@@ -17,7 +17,7 @@ _FAR = -1e30  # the logarithm of no edge; finite, so that differences stay defin
 
 
 def propagate(multiply: Callable[[Floats], Floats], seeds: Floats, alpha: float, tol: float = 1e-6) -> Floats:
-    """Conjugate gradients on all columns of Φ at once; I − αP has its eigenvalues within 1 ± α."""
+    """Solve for F by conjugate gradients on all columns of Φ. I − αP has its eigenvalues within 1 ± α."""
     solution, residual = np.zeros_like(seeds), (1 - alpha) * seeds
     direction, squares = residual.copy(), _column_dots(residual, residual)
     enough = tol**2 * squares
@@ -83,6 +83,7 @@ class FullGraph:
         return block
 
     def multiply(self, values: Floats) -> Floats:
+        """Compute P · values."""
         values, product = values.astype(self._dtype), np.zeros(values.shape)
         for k, (rows, columns) in enumerate(self._places):
             if k < len(self._stored):

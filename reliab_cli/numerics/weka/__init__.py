@@ -1,1 +1,1 @@
-"""What exists only to give the logistic models that Weka gives."""
+"""Weka's logistic regression, reproduced step by step so that MULAN's baselines come out the same."""

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reliab_cli.numerics.design import Design
-from reliab_cli.numerics.kernels import finite_kernel, lean_kernel
+from reliab_cli.numerics.jit import finite_kernel, lean_kernel
 from reliab_cli.numerics.simd import TILE_BYTES, aligned_zeros, multiply_add, use_widest_registers
-from reliab_cli.numerics.subsets import BaggedDesign, SubsetDesign
 from reliab_cli.numerics.vectors import add_scaled, dot, set_scaled
-from reliab_cli.numerics.weka.curvature import NOTES, SPARE_NOTES, descend, update
+from reliab_cli.numerics.weka.inverse_hessian import NOTES, SPARE_NOTES, descend, update
 from reliab_cli.numerics.weka.line_search import BLOCK, EPSILON, Line, evaluate, search
 from reliab_cli.numerics.weka.standardise import Scaling
+from reliab_cli.numerics.weka.subset_designs import BaggedDesign, SubsetDesign
 from reliab_cli.utils.arrays import Floats, Ints
 
 RIDGE = 1e-8
@@ -38,11 +38,11 @@ class _Models(NamedTuple):
     start: Ints  # model m's parameters are points[start[m] : start[m + 1]]
     points: Floats  # for each free class: its weights, then its intercept; then zeros
     n_iter: Ints
-    seat: Ints
+    slot: Ints
 
 
-class _Seats(NamedTuple):
-    """Working memory, a row a seat. A model holds a seat while it runs, and the next one then takes it."""
+class _Slots(NamedTuple):
+    """Working memory, with one row for each running model. A finished model leaves its slot to the next."""
 
     queue: Ints  # the running models, in the order of their rows in the products
     taken: Ints
@@ -60,7 +60,7 @@ class _Seats(NamedTuple):
 def minimise(
     design: Design | BaggedDesign | SubsetDesign, scaling: Scaling, targets: Targets, max_iter: int
 ) -> tuple[Floats, Ints]:
-    """Coefficients on the unscaled X, a row for each free class of each model, and the iterations taken."""
+    """Fit the models. Return each free class's coefficients on the unscaled X, and the iterations taken."""
     dtype, n_models, lanes = design.dtype, len(targets.n_free), TILE_BYTES // design.dtype.itemsize
     sizes = -(-targets.n_free * (scaling.n_kept + 1) // lanes) * lanes  # whole tiles leave loops no remainder
     size, most_free, memory = (
@@ -69,19 +69,19 @@ def minimise(
         min(max_iter, RESTART_EVERY),
     )
     room = max(design.batch_size, most_free if most_free == 1 else 4 * most_free)
-    n_seats = max(1, min(room, n_models, HISTORY_BYTES // (memory * size * dtype.itemsize)))
+    n_slots = max(1, min(room, n_models, HISTORY_BYTES // (memory * size * dtype.itemsize)))
     start = np.concatenate([[0], np.cumsum(sizes)])
     models = _Models(start, aligned_zeros((start[-1],), dtype), *np.zeros((2, n_models), np.int64))
-    seats = _Seats(
-        queue=np.zeros(n_seats, np.int64),
-        taken=np.zeros(n_seats, np.int64),
-        gradients=aligned_zeros((n_seats, size), dtype),
-        directions=aligned_zeros((n_seats, size), dtype),
-        logits=np.empty((n_seats, most_free, design.n_rows), dtype),
-        history=aligned_zeros((n_seats, memory * size), dtype),
-        notes=np.empty((n_seats, NOTES, memory + SPARE_NOTES)),
-        n_directions=np.zeros(n_seats, np.int64),
-        numbers=np.zeros((n_seats, 6)),
+    slots = _Slots(
+        queue=np.zeros(n_slots, np.int64),
+        taken=np.zeros(n_slots, np.int64),
+        gradients=aligned_zeros((n_slots, size), dtype),
+        directions=aligned_zeros((n_slots, size), dtype),
+        logits=np.empty((n_slots, most_free, design.n_rows), dtype),
+        history=aligned_zeros((n_slots, memory * size), dtype),
+        notes=np.empty((n_slots, NOTES, memory + SPARE_NOTES)),
+        n_directions=np.zeros(n_slots, np.int64),
+        numbers=np.zeros((n_slots, 6)),
         spare=aligned_zeros((size,), dtype),
         scratch=np.empty((3, BLOCK), dtype),
     )
@@ -91,13 +91,13 @@ def minimise(
     gradients, directions = np.empty((2, room, design.width), dtype)
 
     # Plain tuples, because numba inspects named ones in Python at every call.
-    problem = tuple(models), tuple(seats), tuple(centred), tuple(targets)
+    problem = tuple(models), tuple(slots), tuple(centred), tuple(targets)
     running = admitted = 0
     while running or admitted < n_models:
         running, rows, admitted = _step(*problem, running, admitted, changes, residuals)
-        design.gradients(residuals[:rows], gradients[:rows], seats.queue[:running])
+        design.gradients(residuals[:rows], gradients[:rows], slots.queue[:running])
         running, rows = _turn(*problem, running, max_iter, gradients, directions)
-        design.logits(directions[:rows], changes[:rows], seats.queue[:running])
+        design.logits(directions[:rows], changes[:rows], slots.queue[:running])
 
     coefficients = np.empty((targets.n_free.sum(), design.width))
     _unscale_all(scaling, start, targets.n_free, models.points.astype(np.float64), coefficients)
@@ -147,12 +147,12 @@ def _steepest(gradient: Floats, direction: Floats) -> float:
 
 
 @lean_kernel
-def _take_seat(models: _Models, seats: _Seats, targets: Targets, model: int, width: int) -> None:
+def _take_slot(models: _Models, slots: _Slots, targets: Targets, model: int, width: int) -> None:
     """Start from weights of 0, and intercepts that give the classes' smoothed frequencies."""
-    seat = 0
-    while seats.taken[seat]:
-        seat += 1
-    seats.taken[seat], models.seat[model], seats.directions[seat] = 1, seat, 0
+    slot = 0
+    while slots.taken[slot]:
+        slot += 1
+    slots.taken[slot], models.slot[model], slots.directions[slot] = 1, slot, 0
     n_free, point = targets.n_free[model], models.points[models.start[model] : models.start[model + 1]]
     reference = 0.0
     for k in range(n_free, -1, -1):
@@ -162,13 +162,13 @@ def _take_seat(models: _Models, seats: _Seats, targets: Targets, model: int, wid
         if k == n_free:
             reference = size
         else:
-            point[(k + 1) * width - 1] = seats.logits[seat, k, :] = np.log(size / reference)
+            point[(k + 1) * width - 1] = slots.logits[slot, k, :] = np.log(size / reference)
 
 
 @lean_kernel
 def _move(
     models: _Models,
-    seats: _Seats,
+    slots: _Slots,
     targets: Targets,
     model: int,
     width: int,
@@ -176,16 +176,16 @@ def _move(
     residuals: Floats,
 ) -> None:
     """Search along the model's direction, and leave the residuals of the point reached."""
-    seat, n_free, n = models.seat[model], targets.n_free[model], targets.n_rows[model]
-    point, numbers = models.points[models.start[model] : models.start[model + 1]], seats.numbers[seat]
-    direction, logits = seats.directions[seat, : len(point)], seats.logits[seat, :n_free]
+    slot, n_free, n = models.slot[model], targets.n_free[model], targets.n_rows[model]
+    point, numbers = models.points[models.start[model] : models.start[model + 1]], slots.numbers[slot]
+    direction, logits = slots.directions[slot, : len(point)], slots.logits[slot, :n_free]
     ww = wp = pp = 0.0
     for low in range(0, n_free * width, width):
         w, p = point[low : low + width - 1], direction[low : low + width - 1]
         ww, wp, pp = ww + dot(w, w), wp + dot(w, p), pp + dot(p, p)
     penalty = RIDGE * ww, 2 * RIDGE * wp, RIDGE * pp
     weights = targets.weights[targets.sample[model]]
-    line = Line(logits, change, targets.classes[model, :n], weights, residuals, seats.scratch, penalty)
+    line = Line(logits, change, targets.classes[model, :n], weights, residuals, slots.scratch, penalty)
     if models.n_iter[model] == 0:
         change[:] = 0
         numbers[_LOSS] = evaluate(line, 0.0)[0]
@@ -201,7 +201,7 @@ def _move(
 @lean_kernel
 def _step(
     model_parts: Any,
-    seat_parts: Any,
+    slot_parts: Any,
     scaling_parts: Any,
     target_parts: Any,
     running: int,
@@ -213,23 +213,24 @@ def _step(
 
     Returns the numbers of models running, of their rows of residuals, and of models admitted so far.
     """
-    models, seats, targets = _Models(*model_parts), _Seats(*seat_parts), Targets(*target_parts)
+    models, slots, targets = _Models(*model_parts), _Slots(*slot_parts), Targets(*target_parts)
     n_columns, row = Scaling(*scaling_parts).n_kept, 0
-    for place in range(len(seats.queue)):
+    for place in range(len(slots.queue)):
         if place == running:
             if admitted == len(targets.n_free) or row + targets.n_free[admitted] > len(changes):
                 break
-            _take_seat(models, seats, targets, admitted, n_columns[admitted] + 1)
-            seats.queue[place], running, admitted = admitted, running + 1, admitted + 1
-        model = seats.queue[place]
+            _take_slot(models, slots, targets, admitted, n_columns[admitted] + 1)
+            slots.queue[place], running, admitted = admitted, running + 1, admitted + 1
+        model = slots.queue[place]
         stop = row + targets.n_free[model]
-        _move(models, seats, targets, model, n_columns[model] + 1, changes[row:stop], residuals[row:stop])
+        _move(models, slots, targets, model, n_columns[model] + 1, changes[row:stop], residuals[row:stop])
         row = stop
     return running, row, admitted
 
 
 @lean_kernel
 def _scale_gradient(scaling: Scaling, model: int, raw: Floats, point: Floats, out: Floats) -> None:
+    """Convert a gradient on the raw columns to one on the model's standardised ones, and add the ridge's."""
     count, own = scaling.n_kept[model], slice(scaling.first[model], None)
     columns, means, inverse = scaling.columns[own], scaling.means[own], scaling.inverse_deviations[own]
     out[len(raw) * (count + 1) :] = 0
@@ -242,10 +243,10 @@ def _scale_gradient(scaling: Scaling, model: int, raw: Floats, point: Floats, ou
 
 
 @lean_kernel
-def _judge_step(seats: _Seats, seat: int, point: Floats, gradient: Floats) -> bool:
+def _judge_step(slots: _Slots, slot: int, point: Floats, gradient: Floats) -> bool:
     """Note the curvature along the last step, or 0 if it is too slight. False if the model has converged."""
-    direction, numbers = seats.directions[seat, : len(point)], seats.numbers[seat]
-    step, difference = numbers[_STEP], seats.gradients[seat, : len(point)]
+    direction, numbers = slots.directions[slot, : len(point)], slots.numbers[slot]
+    step, difference = numbers[_STEP], slots.gradients[slot, : len(point)]
     for i in range(len(point)):
         difference[i] = gradient[i] - difference[i]
     bend = dot(direction, difference)
@@ -259,20 +260,20 @@ def _judge_step(seats: _Seats, seat: int, point: Floats, gradient: Floats) -> bo
 
 
 @lean_kernel
-def _aim(seats: _Seats, seat: int, gradient: Floats, n_parameters: int, restart: bool) -> bool:
+def _aim(slots: _Slots, slot: int, gradient: Floats, n_parameters: int, restart: bool) -> bool:
     """Set the next direction. False if the loss does not fall along it."""
-    direction, numbers = seats.directions[seat, : len(gradient)], seats.numbers[seat]
+    direction, numbers = slots.directions[slot, : len(gradient)], slots.numbers[slot]
     if restart:
-        seats.n_directions[seat] = 0
+        slots.n_directions[slot] = 0
         numbers[_LONGEST] = 100 * max(np.sqrt(dot(gradient, gradient)), n_parameters)
-    set_scaled(seats.gradients[seat, : len(gradient)], 1.0, gradient)
-    history, notes, count = seats.history[seat], seats.notes[seat], seats.n_directions[seat]
+    set_scaled(slots.gradients[slot, : len(gradient)], 1.0, gradient)
+    history, notes, count = slots.history[slot], slots.notes[slot], slots.n_directions[slot]
     descend(history, notes, count, gradient)
     if count and numbers[_BEND]:
         shrunk = numbers[_SHRUNK]  # the history has the direction at its whole length
         step, before, bend = numbers[_STEP] * shrunk, numbers[_SLOPE] / shrunk, numbers[_BEND] / shrunk
         update(history, notes, count, gradient, step, before, bend)
-    seats.n_directions[seat] += 1
+    slots.n_directions[slot] += 1
     whole = history[count * len(gradient) : (count + 1) * len(gradient)]
     numbers[_SHRUNK] = min(1.0, numbers[_LONGEST] / np.sqrt(dot(whole, whole)))
     set_scaled(direction, numbers[_SHRUNK], whole)
@@ -283,7 +284,7 @@ def _aim(seats: _Seats, seat: int, gradient: Floats, n_parameters: int, restart:
 @lean_kernel
 def _turn(
     model_parts: Any,
-    seat_parts: Any,
+    slot_parts: Any,
     scaling_parts: Any,
     target_parts: Any,
     running: int,
@@ -291,23 +292,23 @@ def _turn(
     gradients: Floats,
     directions: Floats,
 ) -> tuple[int, int]:
-    """Give each model its next direction, or free its seat. Returns the models left, and their rows."""
-    models, seats = _Models(*model_parts), _Seats(*seat_parts)
+    """Give each model its next direction, or free its slot. Returns the models left, and their rows."""
+    models, slots = _Models(*model_parts), _Slots(*slot_parts)
     scaling, targets = Scaling(*scaling_parts), Targets(*target_parts)
     remaining = read = written = 0
     for place in range(running):
-        model = seats.queue[place]
-        seat, n_free, n_iter = models.seat[model], targets.n_free[model], models.n_iter[model]
+        model = slots.queue[place]
+        slot, n_free, n_iter = models.slot[model], targets.n_free[model], models.n_iter[model]
         point = models.points[models.start[model] : models.start[model + 1]]
-        gradient = seats.spare[: len(point)]
+        gradient = slots.spare[: len(point)]
         _scale_gradient(scaling, model, gradients[read : read + n_free], point, gradient)
         read += n_free
-        goes_on = n_iter == 0 or (n_iter < max_iter and _judge_step(seats, seat, point, gradient))
+        goes_on = n_iter == 0 or (n_iter < max_iter and _judge_step(slots, slot, point, gradient))
         n_parameters = n_free * (scaling.n_kept[model] + 1)
-        if goes_on and _aim(seats, seat, gradient, n_parameters, n_iter % RESTART_EVERY == 0):
-            _unscale(scaling, model, seats.directions[seat], directions[written : written + n_free])
+        if goes_on and _aim(slots, slot, gradient, n_parameters, n_iter % RESTART_EVERY == 0):
+            _unscale(scaling, model, slots.directions[slot], directions[written : written + n_free])
             models.n_iter[model] += 1
-            seats.queue[remaining], remaining, written = model, remaining + 1, written + n_free
+            slots.queue[remaining], remaining, written = model, remaining + 1, written + n_free
         else:
-            seats.taken[seat] = 0
+            slots.taken[slot] = 0
     return remaining, written

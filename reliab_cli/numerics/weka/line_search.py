@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reliab_cli.numerics.kernels import lean_kernel
+from reliab_cli.numerics.jit import lean_kernel
 from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative, multiply_add, use_widest_registers
 from reliab_cli.numerics.vectors import dot
 from reliab_cli.utils.arrays import Floats, Ints
@@ -86,24 +86,24 @@ def _multinomial_block(line: Line, step: float, low: int, high: int) -> tuple[fl
             z[i] = e
             others[i] += (one - is_own) * e
             own_gap[i] += is_own * gap
-    share, losses = top, own_gap
+    factors, losses = top, own_gap
     for i in range(n):
         total = others[i] + exp_nonpositive(-own_gap[i])
         excess = others[i] if own_gap[i] == zero else max(total - one, zero)
         losses[i] = own_gap[i] + log1p_nonnegative(excess)
-        share[i] = weights[i] / total
+        factors[i] = weights[i] / total
     for k in range(n_free):
         change, residuals, code = line.change[k, low:high], line.residuals[k, low:high], np.int32(k)
         for i in range(n):
             e, rest = residuals[i], others[i]
-            residuals[i] = share[i] * (-rest if classes[i] == code else e)
+            residuals[i] = factors[i] * (-rest if classes[i] == code else e)
         slope += dot(residuals, change)
     return dot(weights, losses), slope, beyond
 
 
 @lean_kernel
 def evaluate(line: Line, step: float) -> tuple[float, float]:
-    """The penalised loss at this step, and its slope along the line."""
+    """Compute the penalised loss at this step, and its slope along the line."""
     constant, linear, quadratic = line.penalty
     loss, slope = constant + step * (linear + step * quadratic), linear + 2 * step * quadratic
     for low in range(0, len(line.classes), BLOCK):
@@ -119,7 +119,7 @@ def evaluate(line: Line, step: float) -> tuple[float, float]:
 
 @lean_kernel
 def _cubic_minimum(slope: float, step: float, rise: float, earlier: float, earlier_rise: float) -> float:
-    """Where the cubic is lowest that starts at 0 with this slope and passes through both trials."""
+    """Find where the cubic is lowest that starts at 0 with this slope and passes through both trials."""
     bend, earlier_bend = (rise - step * slope) / step**2, (earlier_rise - earlier * slope) / earlier**2
     cubic = (bend - earlier_bend) / (step - earlier)
     square = (step * earlier_bend - earlier * bend) / (step - earlier)
@@ -130,7 +130,7 @@ def _cubic_minimum(slope: float, step: float, rise: float, earlier: float, earli
 
 @lean_kernel
 def search(line: Line, start: float, slope: float, shortest: float, longest: float) -> tuple[float, float]:
-    """A step and the loss there, with line.residuals to match; step 0 if none lowers the loss enough."""
+    """Find a step and its loss, and leave line.residuals to match. The step is 0 if none lowers the loss."""
     fall, flat = _ENOUGH_FALL * slope, _ENOUGH_FLATTENING * slope
     step, high, high_loss = 1.0, 0.0, 0.0
     while True:

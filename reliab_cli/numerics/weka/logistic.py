@@ -10,12 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.numerics.design import Design
-from reliab_cli.numerics.subsets import SubsetDesign
 from reliab_cli.numerics.weka.bfgs import Targets, minimise
 from reliab_cli.numerics.weka.standardise import Nominals, scale_subsets
+from reliab_cli.numerics.weka.subset_designs import SubsetDesign
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
-_PAIR_BATCH_ROWS, _PAIR_BATCH_CELLS = 2**19, 2**21
+_PAIR_BATCH_ROWS, _PAIR_BATCH_ENTRIES = 2**19, 2**21
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def fit_binary(
 
 
 def _runs_of_like_size(order: Ints, sizes: Ints, longest: int) -> Iterator[Ints]:
-    """Cut pairs sorted by size into runs whose rows, padded to the largest pair's, stay few."""
+    """Split pairs sorted by size into runs whose rows, padded to the largest pair's, stay few."""
     while len(order):
         candidates = order[:longest]
         padded = sizes[candidates] * np.arange(1, len(candidates) + 1)
@@ -95,7 +95,7 @@ def fit_pairs(
     sizes = count_disagreements(Y)[pairs[:, 0], pairs[:, 1]]
     order = np.argsort(sizes, kind="stable")
     blocks, n_iter = [sparse.csr_array((0, design.width))], np.zeros(len(pairs), np.int64)
-    for members in _runs_of_like_size(order, sizes, max(1, _PAIR_BATCH_CELLS // design.width)):
+    for members in _runs_of_like_size(order, sizes, max(1, _PAIR_BATCH_ENTRIES // design.width)):
         counts, (first, second) = sizes[members], pairs[members].T
         rows = np.zeros((len(members), counts.max()), np.int64)
         differing = np.flatnonzero(by_label[first] != by_label[second]) % len(Y)
@@ -111,7 +111,7 @@ def fit_pairs(
 
 
 def count_disagreements(Y: Bools) -> Ints:
-    """For every two labels, the number of rows in which exactly one is true."""
+    """Count, for every two labels, the rows in which exactly one is true."""
     labels = Y.astype(np.float64)
     together = (labels.T @ labels).astype(np.int64)
     return together.diagonal()[:, None] + together.diagonal() - 2 * together

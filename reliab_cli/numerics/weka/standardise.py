@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.numerics.kernels import kernel
+from reliab_cli.numerics.jit import kernel
 from reliab_cli.utils.arrays import Floats, Ints
 
-_MOST_DISTINCT = 0.99  # a nominal feature with more values than this share of the rows is an identifier
+_MOST_DISTINCT = 0.99  # a nominal feature with more values than this fraction of the rows is an identifier
 
 
 class Scaling(NamedTuple):
@@ -30,6 +30,7 @@ class Nominals(NamedTuple):
 
 
 def index_nominals(groups: Sequence[Sequence[int]], n_columns: int) -> Nominals:
+    """Index the nominal features, given the columns of each."""
     feature, n_values = np.full(n_columns, -1), np.ones(n_columns, dtype=np.int64)
     for number, columns in enumerate(groups):
         feature[list(columns)] = number
@@ -40,7 +41,7 @@ def index_nominals(groups: Sequence[Sequence[int]], n_columns: int) -> Nominals:
 def scale_subsets(
     X: sparse.csr_array, rows: Ints, counts: Ints, weights: Floats, nominals: Nominals
 ) -> Scaling:
-    """One scaling for each subset rows[m, : counts[m]], whose i-th row counts weights[i] times."""
+    """Find the scaling of each subset rows[m, : counts[m]], whose i-th row counts weights[i] times."""
     parts = X.indptr.astype(np.uint64), X.indices.astype(np.uint32), X.data
     return Scaling(*_scale_subsets(*parts, rows, counts, weights, *nominals))
 

@@ -12,7 +12,7 @@ from reliab_cli import InputError, load_dataset
 from reliab_cli.datasets.assembly.shares import binarise, degrees_among_features, sum_to_one
 from reliab_cli.datasets.catalogue.entries import catalogue
 from reliab_cli.datasets.distributions import load_distributions
-from reliab_cli.numerics.design import as_dense
+from reliab_cli.numerics.matrices import as_dense
 
 
 def holds(data, X, T, Y):

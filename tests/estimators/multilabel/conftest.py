@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -5,7 +7,7 @@ from scipy.special import expit
 from reliab_cli.methods.spec import build_estimator
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def noisy():
     """Training features, their five labels and unseen features. No label can be separated."""
     random = np.random.default_rng(0)
@@ -36,3 +38,9 @@ QUICK = {
 def quick():
     """A seeded, quick estimator for a built-in name."""
     return lambda name: build_estimator(name, QUICK.get(name, {}), {"random_state": 0})
+
+
+@pytest.fixture(scope="session")
+def fitted(quick, noisy):
+    """A built-in name's quick estimator, fitted once to `noisy`. A test must not change it."""
+    return cache(lambda name: quick(name).fit(*noisy[:2]))

@@ -12,7 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
 
 from reliab_cli import AutoClassifier, BoostedTrees, evaluate
-from reliab_cli.estimators.multilabel.auto import blending, held_out, planning
+from reliab_cli.estimators.multilabel.auto import blending, planning
+from reliab_cli.estimators.multilabel.auto import reported_figures as held_out
 from reliab_cli.estimators.multilabel.auto.members import MEMBERS, suited_members
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.estimators.multilabel.common.costs import Workload, estimate_cost
@@ -29,28 +30,28 @@ def known_chances(n_rows):
 
 
 @pytest.fixture(scope="module")
-def fitted():
+def blend():
     X, Y, chances = known_chances(4600)
     return AutoClassifier(random_state=0).fit(X[:600], Y[:600]), X[600:], Y[600:], chances[600:]
 
 
-def test_the_probabilities_are_calibrated(fitted):
-    model, X, _, chances = fitted
+def test_the_probabilities_are_calibrated(blend):
+    model, X, _, chances = blend
     probabilities = model.predict_proba(X)
     ranges = (probabilities * 5).astype(int)
     gaps = [(probabilities - chances)[ranges == each].mean() for each in range(5)]
     assert np.abs(gaps).max() < 0.07
 
 
-def test_it_comes_near_the_best_f1_that_there_can_be(fitted):
-    model, X, Y, chances = fitted
+def test_it_comes_near_the_best_f1_that_there_can_be(blend):
+    model, X, Y, chances = blend
     best = max(f1_score(Y, chances > cut, average="micro") for cut in (0.3, 0.35, 0.4, 0.45))
     assert f1_score(Y, model.predict(X), average="micro") > best - 0.05
     assert model.weights_["linear"] < 0.1  # two of the three labels are not linear
 
 
-def test_the_held_out_figures_foretell_those_of_new_rows(fitted):
-    model, X, Y, _ = fitted
+def test_the_held_out_figures_foretell_those_of_new_rows(blend):
+    model, X, Y, _ = blend
     for name, value in evaluate(Y, model.predict_proba(X), model.predict(X)).items():
         assert model.held_out_.get(name, value) == pytest.approx(value, abs=0.04)
     found = (Y & model.predict(X)).sum(axis=0)
@@ -79,10 +80,10 @@ def test_without_a_budget_neither_the_clock_nor_a_time_estimate_plays_a_part(mon
 
 @settings(max_examples=6)
 @given(st.integers(1, 9), st.sampled_from([0, 0.3, 1]), st.sampled_from([0, 0.4, 1]), st.booleans())
-def test_every_member_takes_tiny_and_degenerate_data(n, density, share, has_own_cuts):
+def test_every_member_takes_tiny_and_degenerate_data(n, density, share, has_own_thresholds):
     random = np.random.default_rng(n)
     X, Y = random.integers(3, size=(n, 3)) * (random.random((n, 3)) < density), random.random((n, 2)) < share
-    model = AutoClassifier(budget=1e6, cut="macro_f1" if has_own_cuts else "micro_f1", random_state=0)
+    model = AutoClassifier(budget=1e6, cut="macro_f1" if has_own_thresholds else "micro_f1", random_state=0)
     probabilities = model.fit(X, Y).predict_proba(X + 1)
     assert list(model.weights_) == list(MEMBERS) and ((probabilities >= 0) & (probabilities <= 1)).all()
 
@@ -212,6 +213,6 @@ def test_calibration_is_logistic_regression_also_on_a_sample(monkeypatch):
     peer = LogisticRegression(C=1e6, tol=1e-9).fit(terms.reshape(2, -1).T, Y.ravel())
     expected = [*peer.coef_[0], *peer.intercept_]
     np.testing.assert_allclose(blending.fit_calibration(terms, Y)[0], expected, atol=5e-3)
-    monkeypatch.setattr(blending, "_MOST_CELLS", 5000)
+    monkeypatch.setattr(blending, "_MOST_ENTRIES", 5000)
     np.testing.assert_allclose(blending.fit_calibration(terms, Y)[0], expected, atol=0.15)
     assert blending.fit_calibration([terms[0], -terms[1]], Y)[0][1] == 0  # no curve may fall

@@ -10,12 +10,10 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
 
+from reliab_cli.estimators.multilabel.auto.feature_relevance import label_covariances
+from reliab_cli.estimators.multilabel.auto.kernel_members import PlainKernelRidge, WeightedKernelRidge
 from reliab_cli.estimators.multilabel.auto.members import MEMBERS, scores_of
-from reliab_cli.estimators.multilabel.auto.relevance import label_covariances
-from reliab_cli.estimators.multilabel.auto.ridge import PlainKernelRidge, WeightedKernelRidge
-from reliab_cli.estimators.multilabel.auto.trees import ScreenedBoosting, SketchedForest
-from reliab_cli.estimators.multilabel.boosted import BoostedTrees
-from reliab_cli.estimators.multilabel.forest import Forest
+from reliab_cli.estimators.multilabel.auto.tree_members import ScreenedBoosting, SketchedForest
 
 OWN = pytest.mark.parametrize("name", ["weighted-kernel", "plain-kernel", "forest", "boosted"])
 
@@ -42,7 +40,7 @@ def test_the_exact_model_is_scikit_learns_kernel_ridge(noisy):
 
 
 def test_with_landmarks_it_solves_the_least_squares_problem_on_them(noisy, monkeypatch):
-    monkeypatch.setattr("reliab_cli.estimators.multilabel.auto.ridge._CHUNK_CELLS", 3000)
+    monkeypatch.setattr("reliab_cli.estimators.multilabel.auto.kernel_members._CHUNK_ENTRIES", 3000)
     X, Y, _ = noisy
     model = PlainKernelRidge(ridge=2.0, n_landmarks=40, random_state=0).fit(X, Y)
     landmarks = model.landmarks_.toarray()
@@ -87,11 +85,13 @@ def test_each_label_is_boosted_on_its_own_features():
     assert (model.predict(X) == Y).mean() > 0.95
 
 
-@pytest.mark.parametrize(("name", "parent"), [("forest", Forest), ("boosted", BoostedTrees)])
-def test_the_compiled_walk_is_numpys(noisy, name, parent):
+@pytest.mark.parametrize("array", ["roots_", "children_", "features_"])
+def test_a_damaged_tree_is_refused_before_the_compiled_loop_reads_it(noisy, array):
     X, Y, unseen = noisy
-    model, rows = cheapest(name).fit(X * (X > 0), Y), sparse.csr_array(unseen * (unseen > 0))
-    np.testing.assert_allclose(model.predict_proba(rows), parent._confidences(model, rows), atol=1e-12)
+    model = SketchedForest(n_trees=1, random_state=0).fit(X, Y)
+    getattr(model, array).flat[0] = 10**6
+    with pytest.raises(ValueError, match="The trees are damaged"):
+        model.predict(unseen)
 
 
 @OWN

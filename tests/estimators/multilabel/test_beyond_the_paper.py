@@ -11,19 +11,14 @@ from sklearn.tree import ExtraTreeRegressor
 
 from reliab_cli.estimators.multilabel.common.base import linear_logits
 from reliab_cli.estimators.multilabel.common.chains import draw_chains
-from reliab_cli.estimators.multilabel.common.feature_maps import ExactFeatures, NystromFeatures
-from reliab_cli.estimators.multilabel.common.kernel_features import (
-    fit_space,
-    kernel_columns,
-    kernel_of,
-    place,
-)
-from reliab_cli.estimators.multilabel.common.virtual_label import ranking_costs
+from reliab_cli.estimators.multilabel.common.kernel_space import fit_space, kernel_columns, kernel_of, place
 from reliab_cli.estimators.multilabel.forest import Forest
-from reliab_cli.estimators.multilabel.kernel import KernelReliab, _best_cut
 from reliab_cli.estimators.multilabel.mlknn import MLkNN
-from reliab_cli.estimators.multilabel.tuned import TunedBinaryRelevance, TunedClassifierChains
-from reliab_cli.numerics.design import as_csr
+from reliab_cli.estimators.multilabel.reliab.feature_maps import ExactFeatures, NystromFeatures
+from reliab_cli.estimators.multilabel.reliab.kernel_reliab import KernelReliab, _best_threshold
+from reliab_cli.estimators.multilabel.reliab.softmax_classifier import ranking_costs
+from reliab_cli.estimators.multilabel.tuned_logistic import TunedBinaryRelevance, TunedClassifierChains
+from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, fit_softmax
 
 
@@ -100,7 +95,7 @@ def test_the_cut_has_the_best_micro_f1_of_all_cuts():
     Y = random.random((30, 4)) < 0.3
     margins = (Y + random.normal(size=Y.shape)).round(1)
     best = max(f1_score(Y, margins > cut, average="micro") for cut in np.unique(margins))
-    assert f1_score(Y, margins > _best_cut(margins, Y), average="micro") == pytest.approx(best)
+    assert f1_score(Y, margins > _best_threshold(margins, Y), average="micro") == pytest.approx(best)
 
 
 @pytest.mark.parametrize(("factor", "offset"), [(1e-8, 0), (1, 1e9), (1e-8, 1), (1e60, 0)])

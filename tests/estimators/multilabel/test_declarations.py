@@ -1,7 +1,9 @@
 """Each classifier declares its own rules, cost, stored arrays and documentation."""
 
+import ast
 import inspect
 import re
+from copy import copy
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,17 +14,18 @@ from sklearn.base import BaseEstimator
 
 from reliab_cli.estimators import multilabel
 from reliab_cli.estimators.multilabel.common.costs import DeclaresCost, estimate_cost
-from reliab_cli.estimators.multilabel.common.stored import Layout, check_arrays
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout, check_arrays
 from reliab_cli.methods.registry import load_method, method_names
 from reliab_cli.pipeline.model_file import check_layout, has_layout
 
 NAMES = method_names("multilabel")
 EVERY_METHOD = pytest.mark.parametrize("name", NAMES)
+IMPORTS = ast.Import | ast.ImportFrom
 FOLDER = Path(multilabel.__file__).parent
 
 
 def test_scikit_learn_still_has_the_private_names_that_we_use():
-    remedy = "scikit-learn changed a private name: adapt multilabel/common/rules.py, or keep the upper bound"
+    remedy = "scikit-learn changed a private name: adapt estimators/constraints.py, or keep the upper bound"
     for name in ("HasMethods", "Interval", "RealNotInt", "StrOptions"):
         assert hasattr(getattr(utils, "_param_validation", None), name), remedy
     assert hasattr(BaseEstimator, "_validate_params"), remedy
@@ -34,10 +37,19 @@ def test_scikit_learn_still_has_the_private_names_that_we_use():
         pytest.fail(remedy)
 
 
-def test_only_one_module_imports_private_names():
-    private = re.compile(r"^\s*(from|import) sklearn.*[ .]_[a-z]", re.MULTILINE)
-    users = [path.name for path in FOLDER.parent.rglob("*.py") if private.search(path.read_text("utf-8"))]
-    assert users == ["rules.py"]
+def imports(path):
+    """List the dotted names that a module imports."""
+    nodes = [node for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, IMPORTS)]
+    return [f"{getattr(node, 'module', '')}.{each.name}".strip(".") for node in nodes for each in node.names]
+
+
+def test_only_one_module_imports_scikit_learns_private_names():
+    users = {
+        path.name
+        for path in FOLDER.parents[1].rglob("*.py")
+        if any(name.startswith("sklearn") and "._" in name for name in imports(path))
+    }
+    assert users == {"constraints.py"}
 
 
 @EVERY_METHOD
@@ -67,9 +79,8 @@ def test_the_cost_of_a_users_estimator_owes_nothing_to_its_parameters_names(nois
 
 
 @EVERY_METHOD
-def test_every_declared_array_is_checked(quick, noisy, name):
-    X, Y, _ = noisy
-    model = quick(name).fit(X[:100], Y[:100])
+def test_every_declared_array_is_checked(fitted, noisy, name):
+    (X, Y, _), model = noisy, copy(fitted(name))
     assert has_layout(name)
     check_layout(name, model, X.shape[1], Y.shape[1])
     for attribute in model._stored_arrays():
@@ -89,8 +100,8 @@ def test_a_layout_adds_sizes_up():
 
 
 @EVERY_METHOD
-def test_the_docstring_is_whole(quick, noisy, name):
-    model = quick(name).fit(noisy[0][:100], noisy[1][:100])
+def test_the_docstring_is_whole(fitted, name):
+    model = fitted(name)
     _, *parts = re.split(r"^(\w+)\n-+\n", inspect.getdoc(model), flags=re.MULTILINE)
     sections = dict(zip(parts[::2], parts[1::2], strict=True))
 
@@ -103,17 +114,6 @@ def test_the_docstring_is_whole(quick, noisy, name):
 
 
 def test_shared_code_imports_no_method():
-    """Cache keys follow imports, so an edit to that method would renew the others' keys."""
-    a_method = re.compile(r"reliab_cli\.multilabel(\.(?!common\b)| import)")
-    assert [
-        path.name for path in FOLDER.glob("common/*.py") if a_method.search(path.read_text("utf-8"))
-    ] == []
-
-
-@EVERY_METHOD
-def test_a_method_imports_only_the_methods_that_it_extends(name):
-    own = load_method(name)
-    source = Path(inspect.getfile(own)).read_text("utf-8")
-    imported = set(re.findall(r"from (reliab_cli\.multilabel\.\w+) import", source))
-    assert imported <= {parent.__module__ for parent in own.__mro__}
-    assert set(re.findall(r"from reliab_cli\.evaluation\.(\w+)", source)) <= {"merit", "outcome"}
+    names = {name for path in FOLDER.glob("common/*.py") for name in imports(path)}
+    within = {name.split(".")[3] for name in names if name.startswith(f"{multilabel.__name__}.")}
+    assert within == {"common"}

@@ -35,9 +35,9 @@ EXCEPTIONS = {
     "check_fit2d_1feature": OTHER_CODES,
 }
 # These two are excused only where the estimator shows the reason.
-OWN_CUT = {"check_classifier_multioutput": "It expects a cut at a confidence of 0.5 and at a score of 0."}
+OWN_THRESHOLD = {"check_classifier_multioutput": "It expects a threshold at probability 0.5 and score 0."}
 CERTAIN = {
-    "check_classifiers_multilabel_output_format_predict_proba": "It forbids a confidence of exactly 0 or 1, "
+    "check_classifiers_multilabel_output_format_predict_proba": "It forbids a probability of exactly 0 or 1, "
     "which a unanimous vote gives."
 }
 
@@ -49,12 +49,12 @@ def estimator(request, quick):
 
 def excuses(estimator):
     X, Y = data()
-    confidences = clone(estimator).fit(X, np.column_stack([Y, np.ones(len(Y))])).predict_proba(X)
-    has_own_cut = type(estimator)._decide is not MultiLabelClassifier._decide
+    probabilities = clone(estimator).fit(X, np.column_stack([Y, np.ones(len(Y))])).predict_proba(X)
+    has_own_threshold = type(estimator)._decide is not MultiLabelClassifier._decide
     return (
         EXCEPTIONS
-        | (OWN_CUT if has_own_cut else {})
-        | (CERTAIN if np.isin(confidences, (0, 1)).any() else {})
+        | (OWN_THRESHOLD if has_own_threshold else {})
+        | (CERTAIN if np.isin(probabilities, (0, 1)).any() else {})
     )
 
 

@@ -7,10 +7,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.metrics import roc_auc_score
 
-from reliab_cli.methods.registry import method_names
+from reliab_cli.methods.registry import load_method, method_names
 
 EVERY_METHOD = pytest.mark.parametrize("name", method_names("multilabel"))
+WITH_HISTORY = [
+    "reliab",
+    "reliab-nonreg",
+    "reliab-kernel",
+    "br-l2",
+    "ecc-l2",
+    "powerset",
+    "llsf",
+    "glocal",
+    "pml-ni",
+]
+WITH_MARGINS = [
+    name for name in method_names("multilabel") if hasattr(load_method(name), "decision_function")
+]
 
 
 @EVERY_METHOD
@@ -43,7 +58,7 @@ def test_sparse_and_dense_rows_give_the_same_model(quick, noisy, name):
     share=st.sampled_from([0, 0.4, 1]),
     size=st.sampled_from([1e-9, 1, 1e9]),
 )
-def test_tiny_and_degenerate_data_give_confidences(quick, name, n, d, q, density, share, size):
+def test_tiny_and_degenerate_data_give_scores(quick, name, n, d, q, density, share, size):
     random = np.random.default_rng(n)
     X = size * random.integers(-1, 3, size=(n, d)) * (random.random((n, d)) < density)
     scores = quick(name).fit(X, random.random((n, q)) < share).predict_proba(np.vstack([X, X + size]))
@@ -73,28 +88,45 @@ def test_tiny_and_far_features_are_not_lost(quick, noisy, name, factor, offset, 
     words = np.random.default_rng(0).random((500, n_words)) < 0.02
     numbers = (np.vstack([X, unseen]) * 1024).round() / 1024 + 8  # 1e9 can be added to these exactly
 
-    def confidences(columns):
+    def probabilities(columns):
         rows = sparse.csr_array(np.hstack([columns, words])) if n_words else columns
         return quick(name).fit(rows[:400], Y).predict_proba(rows[400:])
 
-    ordinary = confidences(numbers)
+    ordinary = probabilities(numbers)
     assert (
-        np.abs(confidences(numbers * factor + offset) - ordinary).mean() < 0.1 * ordinary.std(axis=0).mean()
+        np.abs(probabilities(numbers * factor + offset) - ordinary).mean() < 0.1 * ordinary.std(axis=0).mean()
     )
 
 
 @EVERY_METHOD
-def test_a_history_has_a_finite_value_for_each_iteration(quick, noisy, name):
-    model = quick(name).fit(*noisy[:2])
-    if hasattr(model, "objective_history_"):
-        assert model.objective_history_.shape == (model.n_iter_,)
-        assert np.isfinite(model.objective_history_).all()
+def test_it_ranks_each_label_of_new_rows_well_above_chance(quick, name):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 4))
+    Y = X[:, :3] + random.normal(scale=0.3, size=(300, 3)) > 0.3
+    assert (
+        roc_auc_score(Y[150:], quick(name).fit(X[:150], Y[:150]).predict_proba(X[150:]), average=None).min()
+        > 0.75
+    )
+
+
+def test_these_are_the_methods_with_a_history_or_with_margins(fitted):
+    with_history = {
+        name for name in method_names("multilabel") if hasattr(fitted(name), "objective_history_")
+    }
+    assert with_history == set(WITH_HISTORY) and set(WITH_MARGINS) >= {"llsf", "glocal", "pml-ni", "br-svm"}
+
+
+@pytest.mark.parametrize("name", WITH_HISTORY)
+def test_the_objective_is_recorded_for_each_iteration_and_ends_lower(fitted, name):
+    history = fitted(name).objective_history_
+    assert history.shape == (fitted(name).n_iter_,) and np.isfinite(history).all()
+    assert history[-1] < history[0]
 
 
 @EVERY_METHOD
 def test_wide_text_is_not_made_dense(quick, name, monkeypatch):
     monkeypatch.setattr(
-        "reliab_cli.estimators.multilabel.forest._DENSE_CELLS", 0
+        "reliab_cli.estimators.multilabel.forest._DENSE_ENTRIES", 0
     )  # up to there it does, for speed
     random, n, d = np.random.default_rng(0), 1100, 40_000
     words = np.minimum(random.zipf(1.3, size=3 * n), d) - 1
@@ -106,10 +138,8 @@ def test_wide_text_is_not_made_dense(quick, name, monkeypatch):
     assert peak < 1000 * d * 8 / 4
 
 
-@EVERY_METHOD
-def test_scores_and_confidences_rank_alike(quick, noisy, name):
-    X, Y, unseen = noisy
-    if hasattr(model := quick(name), "decision_function"):
-        rows = np.vstack([unseen, 1000 * unseen])  # outliers' labels must not tie either
-        order = model.fit(X, Y).decision_function(rows).argsort(axis=None)
-        assert (np.diff(model.predict_proba(rows).ravel()[order]) > 0).all()
+@pytest.mark.parametrize("name", WITH_MARGINS)
+def test_margins_and_probabilities_rank_alike(fitted, noisy, name):
+    rows = np.vstack([noisy[2], 1000 * noisy[2]])  # outliers' labels must not tie either
+    order = fitted(name).decision_function(rows).argsort(axis=None)
+    assert (np.diff(fitted(name).predict_proba(rows).ravel()[order]) > 0).all()

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from reliab_cli import fit_model
-from reliab_cli.estimators.multilabel.common import graph_costs
 from reliab_cli.estimators.multilabel.common.costs import Workload
+from reliab_cli.estimators.multilabel.reliab import softmax_classifier as graph_costs
 from reliab_cli.methods.registry import load_method
 
 

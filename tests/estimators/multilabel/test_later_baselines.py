@@ -28,8 +28,8 @@ from reliab_cli import (
     LabelPowerset,
     SingleClassifierChain,
 )
-from reliab_cli.estimators.multilabel.common.margins import ScaledRows, feature_range
-from reliab_cli.numerics.design import as_csr
+from reliab_cli.numerics.matrices import as_csr
+from reliab_cli.preprocessing.scaling import ScaledRows, feature_range
 
 
 def test_scaled_rows_equal_their_dense_form_and_stay_sparse():

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.metrics import label_ranking_average_precision_score as average_precision
 
 from reliab_cli import GLOCAL, LIFT, LLSF, PMLNI, load_dataset
-from reliab_cli.estimators.multilabel.pmlni import fit_row_cut
+from reliab_cli.estimators.multilabel.pmlni import fit_row_threshold
 
 EXACT = 1e-7
 
@@ -79,7 +79,7 @@ def test_a_full_run_of_glocal_whose_descent_is_chaotic(reference, run):
 
 def test_pml_ni_with_the_cut_that_the_demo_learns_from_clean_labels(reference):
     model = PMLNI().fit(reference.X, reference.draws["candidates"])
-    model.cut_weights_ = fit_row_cut(model.decision_function(reference.X), reference.Y)
+    model.cut_weights_ = fit_row_threshold(model.decision_function(reference.X), reference.Y)
     reference.check("pml-ni", model)
 
 

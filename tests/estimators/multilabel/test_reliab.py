@@ -7,13 +7,14 @@ from sklearn.model_selection import KFold, ParameterGrid
 from sklearn.preprocessing import minmax_scale
 
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.estimators.multilabel.common.spreading import importance_degrees
-from reliab_cli.estimators.multilabel.common.tuning import tuning_score
-from reliab_cli.estimators.multilabel.common.virtual_label import ranking_costs
-from reliab_cli.estimators.multilabel.reliab import Reliab, ReliabNonReg
+from reliab_cli.estimators.multilabel.common.self_tuning import tuning_score
+from reliab_cli.estimators.multilabel.reliab.importance_degrees import importance_degrees
+from reliab_cli.estimators.multilabel.reliab.linear_reliab import Reliab, ReliabNonReg
+from reliab_cli.estimators.multilabel.reliab.softmax_classifier import ranking_costs
 from reliab_cli.metrics.multilabel import average_precision, micro_f1
 from reliab_cli.metrics.outcome import Outcome
-from reliab_cli.numerics.design import Design, as_csr
+from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, fit_softmax
 
 

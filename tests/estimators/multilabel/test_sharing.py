@@ -9,7 +9,7 @@ from reliab_cli.methods.registry import method_names
 
 
 def n_shared():
-    return len(sharing._shelf.get().results)
+    return len(sharing._cache.get().results)
 
 
 @pytest.mark.parametrize("names", [("br", "clr"), ("reliab-nonreg", "reliab")])
@@ -61,6 +61,6 @@ def test_a_later_point_of_a_sweep_adds_no_shared_work(quick, noisy, name, point)
 
 def test_large_results_are_not_kept():
     with sharing.shared_work():
-        sharing._shelf.get().room = 10_000
+        sharing._cache.get().room = 10_000
         assert sharing.once(np.ones, 100) is sharing.once(np.ones, 100)
         assert sharing.once(np.ones, 1000) is not sharing.once(np.ones, 1000)

@@ -12,9 +12,9 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.validation import has_fit_parameter
 
 from reliab_cli import AutoClassifier, BinaryRelevance, BinaryRelevanceSVM, BoostedTrees, TunedBinaryRelevance
-from reliab_cli.estimators.multilabel.auto import ridge
-from reliab_cli.estimators.multilabel.auto.trees import ScreenedBoosting, SketchedForest
-from reliab_cli.estimators.multilabel.common import tuning
+from reliab_cli.estimators.multilabel.auto import kernel_members as ridge
+from reliab_cli.estimators.multilabel.auto.tree_members import ScreenedBoosting, SketchedForest
+from reliab_cli.estimators.multilabel.common import self_tuning as tuning
 from reliab_cli.methods.registry import load_method, method_names
 
 LEARNING = ["auto", "br", "br-l2", "br-svm", "boosted", "glocal"]

@@ -1,4 +1,4 @@
-"""From the members' held-out scores to one calibrated probability. All labels share the few parameters."""
+"""Turn the members' held-out scores into one calibrated probability. All labels share the parameters."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from reliab_cli.metrics.outcome import Outcome
 from reliab_cli.model_selection.thresholds import learn_thresholds
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
-_MOST_CELLS = 30_000  # of the true ones, and of the false ones
+_MOST_ENTRIES = 30_000  # of the true ones, and of the false ones
 _EVENNESS = 10.0  # the pull to equal weights; it counts as the errors on this many true labels
 _LEAST_WEIGHT = 0.05  # a lesser member is not worth its time and its room in the file
 _NEARLY_CERTAIN = 1e-9
@@ -48,28 +48,32 @@ def fit_blend(
 
 
 def margin_terms(scores: Floats) -> list[Floats]:
-    """For a regression on 0/1 labels, whose small scores differ more in their odds than its large ones."""
+    """Make the calibration's terms for a regression on 0/1 labels.
+
+    Its small scores differ more in their odds than its large ones, which the second term allows for.
+    """
     return [scores, np.arcsinh(scores / 0.05)]
 
 
 def probability_terms(scores: Floats, floor: float = 1e-4) -> list[Floats]:
-    """Those of beta calibration. The floor keeps a score of 0 or 1 from counting as certain."""
+    """Make the terms of beta calibration. The floor keeps a score of 0 or 1 from counting as certain."""
     return [np.log(scores + floor), -np.log(1 - scores + floor)]
 
 
 def vote_terms(scores: Floats) -> list[Floats]:
+    """Make the terms of beta calibration for a forest, whose votes are often exactly 0 or 1."""
     return probability_terms(scores, floor=0.003)
 
 
 def fit_calibration(terms: Sequence[Floats], Y: Bools, known: Bools | None = None) -> tuple[Floats, float]:
-    """The terms' coefficients and the intercept, and their log loss. The curve never falls."""
-    cells, counts = _sample(Y, known)
-    columns = np.column_stack([*(term.ravel()[cells] for term in terms), np.ones(len(cells))])
+    """Fit a logistic curve that never falls. Return its coefficients, intercept last, and its log loss."""
+    entries, counts = _sample(Y, known)
+    columns = np.column_stack([*(term.ravel()[entries] for term in terms), np.ones(len(entries))])
     used = np.ones(len(terms) + 1, np.bool_)
     while True:
         coefficients = np.zeros(len(used))
         coefficients[used], loss = _logistic(
-            columns[:, used], Y.ravel()[cells], counts, coefficients[used], 0.01
+            columns[:, used], Y.ravel()[entries], counts, coefficients[used], 0.01
         )
         if coefficients[:-1].min() >= 0:
             return coefficients, loss
@@ -77,11 +81,12 @@ def fit_calibration(terms: Sequence[Floats], Y: Bools, known: Bools | None = Non
 
 
 def calibrated(terms: Sequence[Floats], coefficients: Floats) -> Floats:
+    """Apply a logistic curve to its terms."""
     return expit(sum(map(np.multiply, terms, coefficients[:-1])) + coefficients[-1])
 
 
 def fit_weights(probabilities: Sequence[Floats], Y: Bools, known: Bools | None = None) -> Floats:
-    """Weights from 0 that sum to 1, for the least squared error of the weighted mean."""
+    """Find the non-negative weights, summing to 1, whose mean probability has the least squared error."""
     errors = np.stack([(each - Y).ravel() if known is None else (each - Y)[known] for each in probabilities])
     products = errors @ errors.T
     products *= Y.sum() / max(products.diagonal().mean(), np.finfo(np.float32).tiny)
@@ -98,7 +103,7 @@ def label_log_odds(Y: Bools, known: Bools | None) -> Floats:
 
 
 def blend_terms(mean: Floats, log_odds: Floats) -> list[Floats]:
-    """The weighted mean's logit, how many labels it expects in the row, and how common the label is."""
+    """Make the correction's terms: the mean's logit, its expected label count, and the label's log odds."""
     expected = np.log(mean.sum(axis=1, keepdims=True) + _NEARLY_CERTAIN)
     return list(
         np.broadcast_arrays(logit(mean.clip(_NEARLY_CERTAIN, 1 - _NEARLY_CERTAIN)), expected, log_odds)
@@ -106,19 +111,21 @@ def blend_terms(mean: Floats, log_odds: Floats) -> list[Floats]:
 
 
 def fit_correction(terms: Sequence[Floats], Y: Bools, known: Bools | None) -> Floats:
-    """The coefficients of `blend_terms`. With few rows they stay near those that change nothing."""
-    cells, counts = _sample(Y, known)
-    columns = np.column_stack([*(term.ravel()[cells] for term in terms), np.ones(len(cells))])
-    return _logistic(columns, Y.ravel()[cells], counts, _UNCHANGED, 1.0)[0]
+    """Fit the coefficients of `blend_terms`. With few rows they stay near those that change nothing."""
+    entries, counts = _sample(Y, known)
+    columns = np.column_stack([*(term.ravel()[entries] for term in terms), np.ones(len(entries))])
+    return _logistic(columns, Y.ravel()[entries], counts, _UNCHANGED, 1.0)[0]
 
 
 def _sample(Y: Bools, known: Bools | None) -> tuple[Ints, Floats]:
-    """Some true and some false cells, and how many each stands for."""
-    random, cells, counts = np.random.RandomState(0), [], []
+    """Sample the known true and false entries. Return their flat positions, and how many each stands for."""
+    random, entries, counts = np.random.RandomState(0), [], []
     for kind in (np.flatnonzero(Y), np.flatnonzero(~Y if known is None else ~Y & known)):
-        cells.append(kind if len(kind) <= _MOST_CELLS else kind[random.randint(len(kind), size=_MOST_CELLS)])
-        counts.append(np.full(len(cells[-1]), max(1, len(kind) / _MOST_CELLS)))
-    return np.concatenate(cells), np.concatenate(counts)
+        entries.append(
+            kind if len(kind) <= _MOST_ENTRIES else kind[random.randint(len(kind), size=_MOST_ENTRIES)]
+        )
+        counts.append(np.full(len(entries[-1]), max(1, len(kind) / _MOST_ENTRIES)))
+    return np.concatenate(entries), np.concatenate(counts)
 
 
 def _logistic(

@@ -1,4 +1,4 @@
-"""`auto`: members that suit the data, weighed, calibrated and cut by their held-out scores."""
+"""`auto`: a blend of models that suit the data, weighted and calibrated by their held-out scores."""
 
 import warnings
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from reliab_cli.estimators.multilabel.auto.blending import (
     fit_blend,
     label_log_odds,
 )
-from reliab_cli.estimators.multilabel.auto.held_out import HeldOut, held_out_figures, honest_predictions
+from reliab_cli.estimators.multilabel.auto.cross_validation import InnerFolds, ValidatedMember
 from reliab_cli.estimators.multilabel.auto.members import (
     MEMBERS,
     Params,
@@ -32,18 +32,22 @@ from reliab_cli.estimators.multilabel.auto.planning import (
     n_held_out_folds,
     whole_seconds,
 )
-from reliab_cli.estimators.multilabel.auto.trials import InnerFolds, MemberTrial
+from reliab_cli.estimators.multilabel.auto.reported_figures import (
+    HeldOut,
+    held_out_figures,
+    honest_predictions,
+)
 from reliab_cli.estimators.multilabel.boosted import LightGBMUnavailableError, import_lightgbm
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, draw_seed
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.tuning import check_groups
+from reliab_cli.estimators.multilabel.common.self_tuning import check_groups
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
 from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed, mask_of_rows
 from reliab_cli.metrics.multilabel import average_precision
 from reliab_cli.metrics.outcome import Outcome
 from reliab_cli.model_selection.inner_splits import inner_splits
 from reliab_cli.model_selection.thresholds import keeping_constants
-from reliab_cli.numerics.design import as_csr
+from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
@@ -55,7 +59,7 @@ class AutoClassifier(MultiLabelClassifier):
     """A blend of kernel, linear and tree models that needs no choosing. Its probabilities are calibrated.
 
     Each member is tried on three folds of the training rows. Their held-out scores set the members' ridges
-    and weights, the calibration and the cut. The members with a weight are then fitted to all rows.
+    and weights, the calibration and the threshold. Members with a weight are then fitted to all rows.
 
     Parameters
     ----------
@@ -145,10 +149,12 @@ class AutoClassifier(MultiLabelClassifier):
             )
 
     def _given(self) -> list[str]:
+        """List the members that the `members` parameter names, each once."""
         names = self.members if isinstance(self.members, list | tuple) else [self.members]
         return list(dict.fromkeys(map(str, names)))
 
     def _names(self, size: Workload) -> list[str]:
+        """List the members to try, in order."""
         return suited_members(size) if self.members is None else self._given()
 
     def _cost(self, size: Workload) -> Cost:
@@ -192,24 +198,24 @@ class AutoClassifier(MultiLabelClassifier):
         inner = InnerFolds(
             rows if len(used) == len(Y) else rows[used], Y[used], mask_of_rows(known, used), folds, plan, seed
         )
-        trials = _try_members(inner, names)
-        probabilities = self._blend(inner, trials, Y, known)
-        self._refit(inner, trials)
+        validated = _try_members(inner, names)
+        probabilities = self._blend(inner, validated, Y, known)
+        self._refit(inner, validated)
         usual = HeldOut(used[inner.held_out_rows()], probabilities, probabilities > self.thresholds_)
         # A plain tuple, which skops can store without trusting a class of ours.
-        self._held_out = tuple(honest_predictions(usual, inner, trials, n_groups, self.cut))
+        self._held_out = tuple(honest_predictions(usual, inner, validated, n_groups, self.cut))
         self._score_held_out(Y, known)
         return self
 
     def _blend(
-        self, inner: InnerFolds, trials: dict[str, MemberTrial], Y: Bools, known: Bools | None
+        self, inner: InnerFolds, validated: dict[str, ValidatedMember], Y: Bools, known: Bools | None
     ) -> Floats:
         """Set the weights, the correction and the thresholds. Return the held-out probabilities."""
-        of_members = [trial.probabilities for trial in trials.values()]
+        of_members = [member.probabilities for member in validated.values()]
         # A row's own labels must not show in how common they are.
         log_odds = np.vstack([inner.log_odds(train, len(held)) for train, held in inner.folds])
         blend = fit_blend(of_members, log_odds, *inner.labels(inner.held_out_rows()), self.cut)
-        self.weights_ = dict(zip(trials, blend.weights.tolist(), strict=True))
+        self.weights_ = dict(zip(validated, blend.weights.tolist(), strict=True))
         self.correction_, self.log_odds_ = blend.correction, label_log_odds(inner.Y, inner.known)
         self.thresholds_ = keeping_constants(blend.thresholds, Y, known).clip(-1, 1)
         return blend.probabilities(of_members, log_odds)
@@ -225,20 +231,20 @@ class AutoClassifier(MultiLabelClassifier):
         is_found = (self.held_out_["recall"] > 0) | (self.held_out_["n_rows"] == 0)
         self.rare_labels_ = np.flatnonzero(self.support_ < np.where(is_found, _TOO_FEW_ROWS, _FEW_ROWS))
 
-    def _refit(self, inner: InnerFolds, trials: dict[str, MemberTrial]) -> None:
+    def _refit(self, inner: InnerFolds, validated: dict[str, ValidatedMember]) -> None:
         """Fit the members that have a weight to all rows, the heaviest first.
 
         A member for which there is no time left stays as it was on its last fold.
         """
         self.members_, self.n_rows_ = {}, len(inner.Y)
         inner.plan.release()
-        for name in sorted(filter(self.weights_.get, trials), key=lambda name: -self.weights_[name]):
-            trial = trials[name]
-            if inner.plan.affords(name, trial.effort, self.n_rows_):
-                trial.model.fit(inner.X, inner.Y, observed=inner.known)
-            self.members_[name] = as_record(trial.model) | {"calibration": trial.calibration}
+        for name in sorted(filter(self.weights_.get, validated), key=lambda name: -self.weights_[name]):
+            member = validated[name]
+            if inner.plan.affords(name, member.effort, self.n_rows_):
+                member.model.fit(inner.X, inner.Y, observed=inner.known)
+            self.members_[name] = as_record(member.model) | {"calibration": member.calibration}
 
-    def _confidences(self, X: Matrix) -> Floats:
+    def _probabilities(self, X: Matrix) -> Floats:
         rows, mean = as_csr(X), np.zeros((X.shape[0], len(self.classes_)))
         for name, record in self.members_.items():
             terms = MEMBERS[name].terms(scores_of(from_record(name, record), rows))
@@ -246,7 +252,7 @@ class AutoClassifier(MultiLabelClassifier):
         return calibrated(blend_terms(mean, self.log_odds_), self.correction_)
 
     def _decide(self, X: Matrix) -> Bools:
-        return self._confidences(X) > self.thresholds_
+        return self._probabilities(X) > self.thresholds_
 
     def _check_stored(self) -> None:
         super()._check_stored()
@@ -268,22 +274,22 @@ def _folds(groups: Ints, seed: int) -> list[tuple[Ints, Ints]]:
     ]
 
 
-def _try_members(inner: InnerFolds, names: list[str]) -> dict[str, MemberTrial]:
+def _try_members(inner: InnerFolds, names: list[str]) -> dict[str, ValidatedMember]:
     """Try each member that the plan allows on the folds. The first is always tried."""
-    trials: dict[str, MemberTrial] = {}
+    validated: dict[str, ValidatedMember] = {}
     for name in names:
         try:
-            effort = inner.plan.effort(name, is_needed=not trials)
-            trial = inner.try_member(name, effort, is_needed=not trials) if effort else None
+            effort = inner.plan.effort(name, is_needed=not validated)
+            member = inner.try_member(name, effort, is_needed=not validated) if effort else None
         except LightGBMUnavailableError as error:
-            if not trials:
+            if not validated:
                 raise
             _warn_without_boosting(error)
             continue
-        if trial:
-            trials[name] = trial
-            inner.plan.reserve(name, trial.effort)
-    return trials
+        if member:
+            validated[name] = member
+            inner.plan.reserve(name, member.effort)
+    return validated
 
 
 def _has_lightgbm() -> bool:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reliab_cli.estimators.multilabel.auto.blending import margin_terms, probability_terms, vote_terms
-from reliab_cli.estimators.multilabel.auto.ridge import PlainKernelRidge, WeightedKernelRidge
-from reliab_cli.estimators.multilabel.auto.trees import ScreenedBoosting, SketchedForest
+from reliab_cli.estimators.multilabel.auto.kernel_members import PlainKernelRidge, WeightedKernelRidge
+from reliab_cli.estimators.multilabel.auto.tree_members import ScreenedBoosting, SketchedForest
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.tuned import TunedBinaryRelevance
+from reliab_cli.estimators.multilabel.tuned_logistic import TunedBinaryRelevance
 from reliab_cli.utils.arrays import Floats, Matrix
 
 Params = dict[str, Any]
@@ -22,6 +22,8 @@ _KERNEL_RIDGES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 
 
 class Member(NamedTuple):
+    """One kind of model in the blend. An effort is a set of its parameters, such as the number of trees."""
+
     factory: type[MultiLabelClassifier]
     terms: Callable[[Floats], list[Floats]]  # of its scores, for their calibration
     efforts: Callable[[Workload], list[Params]]  # from the best to the cheapest
@@ -43,7 +45,7 @@ def _forest_efforts(size: Workload) -> list[Params]:
 
 
 def _boosting_efforts(size: Workload) -> list[Params]:
-    """More rows support more features and more trees."""
+    """List the boosted trees' sizes. More rows support more features and more trees."""
     scales = [scale for scale in (4, 2, 1) if scale == 1 or size.n_rows >= 1000 * scale**2]
     return [
         *({"n_kept": 64 * scale**2, "n_trees": 40 * scale, "max_leaves": 4 + 4 * scale} for scale in scales),
@@ -83,7 +85,11 @@ MEMBERS = {
 
 
 def suited_members(size: Workload) -> list[str]:
-    """With many rows the linear model comes first. If they are words too, two members are left out."""
+    """List the members that suit the data's size and sparsity.
+
+    With many rows the linear model comes first. If the rows are also very sparse, as words are, the forest
+    and the plain kernel are left out.
+    """
     if size.n_rows < MANY_ROWS:
         return list(MEMBERS)
     if size.n_entries < 0.01 * size.n_rows * size.n_features:
@@ -92,17 +98,18 @@ def suited_members(size: Workload) -> list[str]:
 
 
 def scores_of(model: Any, X: Matrix) -> Floats:
-    """A fitted member's margins if it has any, or else its probabilities."""
+    """Compute a fitted member's margins if it has any, or else its probabilities."""
     return model.decision_function(X) if hasattr(model, "decision_function") else model.predict_proba(X)
 
 
 def as_record(model: MultiLabelClassifier) -> Params:
-    """A fitted member as plain values, which a model file can hold without code."""
+    """Convert a fitted member to plain values, which a model file can hold without code."""
     state = {key: value for key, value in vars(model).items() if _FITTED.fullmatch(key)}
     return {"params": model.get_params(), "state": state}
 
 
 def from_record(name: str, record: Params) -> Any:
+    """Rebuild a fitted member from `as_record`'s values."""
     model: Any = MEMBERS[name].factory(**record["params"])
     vars(model).update(record["state"])
     return model

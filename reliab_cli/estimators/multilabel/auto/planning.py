@@ -1,4 +1,4 @@
-"""What `auto` can afford: by a fixed rule on the data's sizes or, with a budget, by the clock."""
+"""Decide which members `auto` tries, and at what size: by a fixed rule or, with a budget, by the clock."""
 
 import math
 from collections.abc import Callable
@@ -20,30 +20,32 @@ _USUAL_RIDGES = 3
 _AIM = 0.95  # of the budget
 _SHORTEST_LOADING, _LONGEST_LOADING = 0.3, 3.0  # seconds; more is the compiling that a machine does only once
 _FEWEST_ROWS = 64
-_CELL_SECONDS = 4e-7  # to blend, cut and score a held-out label
+_BLEND_SECONDS = 4e-7  # to blend, threshold and score a held-out label
 
 
 def n_held_out_folds(n_rows: int) -> int:
+    """Decide how many of the folds are held out in turn. With many rows, one is enough."""
     return N_FOLDS if n_rows < MANY_ROWS else 1
 
 
 def with_rows(size: Workload, n_rows: float) -> Workload:
-    """The sizes of a sample of the rows."""
-    share = max(1, n_rows) / size.n_rows
+    """Scale the data's sizes to a sample of this many rows."""
+    fraction = max(1, n_rows) / size.n_rows
     return size._replace(
         n_rows=max(1, round(n_rows)),
-        n_entries=round(size.n_entries * share),
-        positives=tuple(round(count * share) for count in size.positives),
+        n_entries=round(size.n_entries * fraction),
+        positives=tuple(round(count * fraction) for count in size.positives),
     )
 
 
 def declared_seconds(name: str, effort: Params, size: Workload) -> float:
+    """Get the member's own estimate of the time of one fit."""
     ridge = {"ridge": 1.0} if MEMBERS[name].ridges else {}
     return MEMBERS[name].factory(**effort, **ridge)._cost(size).seconds
 
 
 def whole_seconds(name: str, effort: Params, size: Workload) -> float:
-    """As declared, for the member's folds, its search for a ridge, and its final fit."""
+    """Estimate the time of the member's folds, its search for a ridge and its final fit."""
     n_fits = n_held_out_folds(size.n_rows)
     if MEMBERS[name].ridges:
         n_fits += (_USUAL_RIDGES - 1) * min(n_fits, math.ceil(TUNING_ROWS * N_FOLDS / size.n_rows))
@@ -68,11 +70,11 @@ class FixedPlan:
         )
 
     def n_rows(self, name: str) -> int:
-        """How many of the rows to use, given the first member."""
+        """Decide how many of the rows to use, given the first member."""
         return self.size.n_rows
 
     def effort(self, name: str, is_needed: bool) -> Params | None:
-        """The member's parameters, or None to leave it out."""
+        """Choose the member's parameters, or None to leave it out. A needed member is never left out."""
         efforts = MEMBERS[name].efforts(self.size)
         if (work := MEMBERS[name].work) is None:
             return efforts[0]
@@ -90,22 +92,22 @@ class FixedPlan:
         return efforts[best]
 
     def timed(self, name: str, effort: Params, n_rows: int, work: Callable[[], Result]) -> Result:
-        """Do the work of one fit to so many rows."""
+        """Run one fit to this many rows. A plan with a budget notes how long it took."""
         return work()
 
     def affords(self, name: str, effort: Params, *fits: int) -> bool:
-        """Whether there is time for fits to these numbers of rows."""
+        """Tell whether there is time for fits to these numbers of rows."""
         return True
 
     def reserve(self, name: str, effort: Params) -> None:
         """Set the time of the member's final fit aside."""
 
     def release(self) -> None:
-        """The final fits begin."""
+        """Free the reserved time, as the final fits begin."""
 
 
 class Stopwatch:
-    """Seconds on the wall since its start, but for those of compiling."""
+    """A wall clock that leaves out the compiling of a machine's first run."""
 
     def __init__(self) -> None:
         self._start, self._compiler = perf_counter(), COMPILER.wall
@@ -120,7 +122,11 @@ class Stopwatch:
 
 
 class TimedPlan(FixedPlan):
-    """A member's pace is its time over its declared cost: on growing samples, and then in its latest fit."""
+    """The plan with a budget, which scales each member's time estimate by its measured pace.
+
+    A pace is the time that a fit took divided by its estimate. It is measured on growing samples at first,
+    and then on the member's latest fit.
+    """
 
     def __init__(self, size: Workload, budget: float, elapsed: Stopwatch, probe: Probe) -> None:
         self.size, self._budget, self._elapsed, self._probe = size, budget, elapsed, probe
@@ -130,18 +136,21 @@ class TimedPlan(FixedPlan):
         self._loading = max(_SHORTEST_LOADING, elapsed.loading)
 
     def _left(self) -> float:
+        """Compute the seconds that are neither spent nor reserved."""
         n_held_out = self.size.n_rows * n_held_out_folds(self.size.n_rows) / N_FOLDS
-        blending = self._blending * min(n_held_out * self.size.n_labels * _CELL_SECONDS, self._budget / 5)
+        blending = self._blending * min(n_held_out * self.size.n_labels * _BLEND_SECONDS, self._budget / 5)
         return _AIM * self._budget - self._elapsed() - self._reserved - blending
 
     def _seconds(self, name: str, effort: Params, n_rows: float) -> float:
+        """Predict the seconds of one fit to this many rows."""
         return self._paces[name] * declared_seconds(name, effort, with_rows(self.size, n_rows))
 
-    def _fits_in(self, name: str, effort: Params, share: float = 1.0) -> bool:
-        return self._paces[name] * whole_seconds(name, effort, self.size) <= share * self._left()
+    def _fits_in(self, name: str, effort: Params, fraction: float = 1.0) -> bool:
+        """Tell whether all of the member's fits need at most this fraction of the time left."""
+        return self._paces[name] * whole_seconds(name, effort, self.size) <= fraction * self._left()
 
     def _measure(self, name: str) -> None:
-        """Small samples overstate the pace, so they grow while it matters and costs little."""
+        """Measure a member's pace. Small samples overstate it, so they grow while that is cheap."""
         best, *_, cheapest = MEMBERS[name].efforts(self.size)
         n_rows = min(_FEWEST_ROWS, self.size.n_rows)
         self._probe(name, cheapest, min(8, n_rows))  # libraries load
@@ -149,8 +158,8 @@ class TimedPlan(FixedPlan):
             self.timed(name, cheapest, n_rows, lambda: self._probe(name, cheapest, n_rows))  # noqa: B023
             is_ample = self._fits_in(name, best, 1 / 5)
             n_rows = min(3 * n_rows, max(n_rows + 1, self.size.n_rows // 3))
-            is_dear = self._seconds(name, cheapest, n_rows) > self._left() / 6
-            if is_ample or is_dear or n_rows > self.size.n_rows // 3:
+            is_costly = self._seconds(name, cheapest, n_rows) > self._left() / 6
+            if is_ample or is_costly or n_rows > self.size.n_rows // 3:
                 return
 
     def n_rows(self, name: str) -> int:

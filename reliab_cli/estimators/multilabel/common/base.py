@@ -1,4 +1,4 @@
-"""What all multi-label estimators share: checking their input, and turning confidences into labels."""
+"""The base class of the multi-label estimators, and small helpers that several of them use."""
 
 from typing import Any, ClassVar, Self
 
@@ -11,15 +11,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from reliab_cli.estimators.constraints import Rules
 from reliab_cli.estimators.multilabel.common.costs import DeclaresCost
-from reliab_cli.estimators.multilabel.common.stored import Layout, check_arrays
-from reliab_cli.numerics.design import as_dense
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout, check_arrays
+from reliab_cli.numerics.matrices import as_dense
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
 
 class MultiLabelClassifier(DeclaresCost, ClassifierMixin, BaseEstimator):
-    """Subclasses supply `_fit` and `_confidences`, and `_decide` where the cut is not 0.5.
+    """The base class, which validates the input and turns probabilities into predictions.
 
-    They declare their parameters' rules, their `_cost`, and the `_layout` of the arrays that they store.
+    A subclass supplies `_fit` and `_probabilities`, and `_decide` if its threshold is not 0.5. One that takes
+    `groups` or `observed` overrides `fit` instead of `_fit`. A subclass also declares its parameters' rules,
+    its `_cost`, and the `_layout` of the arrays that it stores.
     """
 
     _parameter_constraints: ClassVar[Rules] = {}
@@ -31,6 +33,7 @@ class MultiLabelClassifier(DeclaresCost, ClassifierMixin, BaseEstimator):
         return self
 
     def _check_training_rows(self, X: ArrayLike, y: ArrayLike) -> tuple[Matrix, Bools]:
+        """Validate the parameters and the data, and set `classes_` and `n_features_in_`."""
         self._validate_params()
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, multi_output=True)
         Y = as_dense(y)
@@ -44,11 +47,11 @@ class MultiLabelClassifier(DeclaresCost, ClassifierMixin, BaseEstimator):
         return _as_array(X), Y.astype(np.bool_)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """A confidence between 0 and 1 for each row and label, (n, q)."""
-        return self._confidences(self._check_features(X))
+        """Compute a score between 0 and 1 for each row and label, (n, q)."""
+        return self._probabilities(self._check_features(X))
 
     def predict(self, X: ArrayLike) -> Ints:
-        """0 or 1 for each row and label, (n, q)."""
+        """Predict 0 or 1 for each row and label, (n, q)."""
         return self._decide(self._check_features(X)).astype(np.int64)
 
     def _check_features(self, X: ArrayLike) -> Matrix:
@@ -58,13 +61,14 @@ class MultiLabelClassifier(DeclaresCost, ClassifierMixin, BaseEstimator):
     def _fit(self, X: Matrix, Y: Bools) -> None:
         raise NotImplementedError
 
-    def _confidences(self, X: Matrix) -> Floats:
+    def _probabilities(self, X: Matrix) -> Floats:
         raise NotImplementedError
 
     def _decide(self, X: Matrix) -> Bools:
-        return self._confidences(X) >= 0.5
+        return self._probabilities(X) >= 0.5
 
     def _stored_arrays(self) -> dict[str, Layout]:
+        """Declare the shapes of the arrays that a stored model must have."""
         return self._layout or {}
 
     def _check_stored(self) -> None:
@@ -84,24 +88,25 @@ def _as_array(X: Any) -> Matrix:
 
 
 def draw_seed(random_state: Any) -> int:
-    """One number that stands for the generator, so that work which draws from it can be shared."""
+    """Draw a seed from the generator. Unlike a generator, a seed can be an argument of `sharing.once`."""
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def linear_logits(X: Matrix, coefficients: Matrix) -> Floats:
-    """(n, models) logits for coefficients (models, d + 1) with the intercept last."""
+    """Compute the logits (n, models) for coefficients (models, d + 1) with the intercept last."""
     coefficients = as_dense(coefficients)
     return X @ coefficients[:, :-1].T + coefficients[:, -1]
 
 
 def join_columns(X: Matrix, extra: Bools) -> Matrix:
+    """Append columns to X, which stays sparse if it is."""
     if sparse.issparse(X):
         return sparse.hstack([X, sparse.csr_array(extra, dtype=np.float64)], format="csr")
     return np.hstack([X, extra])
 
 
 def label_sets(Y: Bools) -> tuple[Bools, Ints]:
-    """The distinct rows of Y, and which of them each row is."""
+    """Find the distinct rows of Y, and which of them each row is."""
     packed = np.packbits(Y, axis=1)
     keys = np.ascontiguousarray(packed).view(f"S{packed.shape[1]}").ravel()
     _, examples, classes = np.unique(keys, return_index=True, return_inverse=True)

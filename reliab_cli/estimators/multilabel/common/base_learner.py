@@ -18,8 +18,8 @@ from reliab_cli.estimators.constraints import (
 )
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.numerics.design import as_dense, with_short_indices
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.numerics.matrices import as_dense, with_short_indices
 from reliab_cli.numerics.weka.bfgs import HISTORY_BYTES
 from reliab_cli.numerics.weka.logistic import SolverOptions
 from reliab_cli.numerics.weka.standardise import Nominals, index_nominals
@@ -50,7 +50,7 @@ class Transformation(MultiLabelClassifier):
         refuse_regressor(self.estimator)
 
     def _stored_arrays(self) -> dict[str, Layout]:
-        """Another base learner is stored whole, in place of coefficients."""
+        """Leave the coefficients out where a user's base learner is stored in their place."""
         return {
             name: layout
             for name, layout in super()._stored_arrays().items()
@@ -58,7 +58,7 @@ class Transformation(MultiLabelClassifier):
         }
 
     def _cost_of_models(self, size: Workload, n_models: float, rows: float = 1.0, passed: float = 0) -> Cost:
-        """For this many binary models, each on the share `rows` of the rows; see `weka_seconds`."""
+        """Estimate the cost of this many binary models; `Workload.weka_seconds` explains the arguments."""
         passed = passed or rows
         history_bytes = min(HISTORY_BYTES, 32 * 400 * 8 * (size.n_features + size.n_labels))
         return Cost(
@@ -70,7 +70,7 @@ class Transformation(MultiLabelClassifier):
         return SolverOptions(self.max_iter, self.dtype)
 
     def _nominals(self, n_label_columns: int = 0) -> Nominals:
-        """The nominal columns of X, followed by this many label columns."""
+        """Index the nominal columns of X, followed by this many label columns."""
         d = self.n_features_in_
         groups = [] if self.nominal_groups is None else list(self.nominal_groups)
         columns = [column for group in groups for column in np.ravel(group).tolist()]
@@ -81,12 +81,13 @@ class Transformation(MultiLabelClassifier):
 
 
 def refuse_regressor(estimator: Any) -> None:
+    """Raise ValueError if the base learner is a regressor."""
     if isinstance(estimator, BaseEstimator) and is_regressor(estimator):
         raise ValueError(f"estimator must be a classifier, but {type(estimator).__name__} is a regressor.")
 
 
 def fit_clone(estimator: Any, X: Matrix, y: Ints | Bools, random_state: Any) -> Any:
-    """A fitted copy of the classifier. Most refuse a single class, which is then simply predicted."""
+    """Fit a copy of the classifier. Most refuse a single class, so that class is then simply predicted."""
     if (y == y[0]).all():
         return DummyClassifier().fit(X, y.astype(np.int64))
     model = clone(estimator)
@@ -98,14 +99,14 @@ def fit_clone(estimator: Any, X: Matrix, y: Ints | Bools, random_state: Any) -> 
 
 
 def acceptable(model: Any, X: Matrix) -> Matrix:
-    """X in a form that this classifier takes."""
+    """Convert X to a form that this classifier takes."""
     if not sparse.issparse(X) or not get_tags(model).input_tags.sparse:
         return as_dense(X)
     return with_short_indices(sparse.csr_array(X))
 
 
 def probability_of_true(model: Any, X: Matrix) -> Floats:
-    """A binary classifier's confidence. A margin is squashed, so that 0.5 stays the cut."""
+    """Compute a binary classifier's probability of 1. A margin is mapped so that 0 becomes 0.5."""
     X = acceptable(model, X)
     if hasattr(model, "predict_proba"):
         return model.predict_proba(X) @ (model.classes_ == 1)

@@ -1,10 +1,10 @@
-"""Rough time and memory of a fit, to order tasks and to keep them within a memory budget."""
+"""Estimate the time and memory of a fit, to order fits and to keep them within a memory budget."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from reliab_cli.numerics.design import DENSE_FROM
+from reliab_cli.numerics.matrices import DENSE_FROM
 from reliab_cli.utils.arrays import Bools, Matrix
 from reliab_cli.utils.cost import Cost
 
@@ -33,13 +33,14 @@ class Workload(NamedTuple):
 
     @property
     def data_bytes(self) -> float:
-        """The copies of X and Y that any method makes."""
+        """Estimate the memory of the copies of X and Y that any method makes."""
         return 60.0 * self.n_entries + 100.0 * self.n_rows * self.n_labels
 
     def weka_seconds(self, n_models: float, max_iter: int, rows: float, passed: float) -> float:
-        """Models that each learn from the share `rows`, in products that pass over the share `passed`.
+        """Estimate the time of this many of Weka's logistic models.
 
-        These constants, and those of `softmax_seconds`, are fitted to the committed results.
+        Each learns from the fraction `rows` of the rows, in matrix products that pass over the fraction
+        `passed`. These constants, and those of `softmax_seconds`, are fitted to the times in results/.
         """
         iterations = min(max_iter, 5 * min(rows * self.n_rows, 2000) ** 0.54)
         live_features = -self.n_features * np.expm1(-0.23 * rows * self.n_entries / self.n_features)
@@ -47,7 +48,7 @@ class Workload(NamedTuple):
         return iterations * (products + n_models * (passed * self.n_rows * 5e-9 + live_features * 4.5e-8))
 
     def softmax_seconds(self, n_settings: int, max_iter: int, n_folds: int) -> float:
-        """Every setting on each of so many inner folds, and the best on all rows."""
+        """Estimate the time of every setting on each inner fold, and of the best one on all rows."""
         is_dense = self.n_entries >= DENSE_FROM * self.n_rows * self.n_features
         a_pass = self.n_entries * (9e-11 if is_dense else 2.8e-10)
 
@@ -55,20 +56,20 @@ class Workload(NamedTuple):
             products = rows * ((n_outputs + 80) * a_pass + n_outputs * self.n_rows * 8e-9)
             return products + n_outputs * self.n_features * 7e-9
 
-        trials = n_folds and n_folds * step(n_settings * (self.n_labels + 1), 1 - 1 / n_folds)
-        return min(max_iter, _LONGEST_SOFTMAX_RUN) * (trials + step(self.n_labels + 1, 1))
+        tuning = n_folds and n_folds * step(n_settings * (self.n_labels + 1), 1 - 1 / n_folds)
+        return min(max_iter, _LONGEST_SOFTMAX_RUN) * (tuning + step(self.n_labels + 1, 1))
 
     def linear_seconds(
         self, n_models: float, max_iter: int, dtype: str = "float64", rows: float = 1.0, history: float = 10
     ) -> float:
-        """Linear models that each see the share `rows`, and whose optimiser recalls `history` steps."""
+        """Estimate the time of L-BFGS models that see the fraction `rows` and keep `history` steps."""
         products = rows * (self.n_entries * ENTRY_SECONDS + self.n_rows * _LOGIT_SECONDS)
         step = products + history * self.n_features * _HISTORY_SECONDS
         return n_models * min(max_iter, _USUAL_ITERATIONS) * step * np.dtype(dtype).itemsize / 8
 
 
 def estimate_cost(estimator: Any, X: Matrix, Y: Bools) -> Cost:
-    """What the estimator declares. One that declares nothing counts as a linear model for each label."""
+    """Get the estimator's own estimate. One that has none counts as a linear model for each label."""
     n_entries = np.count_nonzero(X) if isinstance(X, np.ndarray) else X.nnz
     n_label_sets = len(set(map(bytes, np.packbits(Y, axis=1))))
     size = Workload(len(Y), X.shape[1], int(n_entries), tuple(Y.sum(axis=0).tolist()), n_label_sets)
@@ -78,7 +79,7 @@ def estimate_cost(estimator: Any, X: Matrix, Y: Bools) -> Cost:
 
 
 def advice_before(estimator: Any, X: Matrix, Y: Bools) -> str:
-    """What would make a long fit much shorter, if the estimator knows of something."""
+    """Say what would make a long fit much shorter, or return "" if the estimator knows of nothing."""
     if not isinstance(estimator, DeclaresCost):
         return ""
     estimator._validate_params()  # type: ignore[attr-defined]
@@ -86,6 +87,8 @@ def advice_before(estimator: Any, X: Matrix, Y: Bools) -> str:
 
 
 class DeclaresCost:
+    """The mixin of an estimator that estimates the cost of its own fit."""
+
     def _cost(self, size: Workload) -> Cost:
         return _usual_cost(size)
 

@@ -1,4 +1,4 @@
-"""Work that fits on one split have in common: the points of a sweep, CLR and BR, RELIAB's variants."""
+"""Reuse work between fits on one split: the points of a sweep, CLR and BR, or RELIAB's variants."""
 
 import pickle
 from collections.abc import Callable, Iterator
@@ -15,26 +15,27 @@ SHARED_BYTES = 2**29
 
 
 @dataclass
-class _Shelf:
+class _Cache:
     results: dict[str, Any] = field(default_factory=dict)
     room: int = SHARED_BYTES
 
 
-_shelf: ContextVar[_Shelf | None] = ContextVar("shelf", default=None)
+_cache: ContextVar[_Cache | None] = ContextVar("cache", default=None)
 
 
 def family(estimator: object) -> str | None:
-    """Estimators of one family save time by being fitted to a split within one `shared_work`."""
+    """Name the estimator's family, whose members save time if fitted within one `shared_work`."""
     return getattr(estimator, "_family", None)
 
 
 @contextmanager
 def shared_work() -> Iterator[None]:
-    token = _shelf.set(_Shelf())
+    """Keep the results of `once` until the block ends."""
+    token = _cache.set(_Cache())
     try:
         yield
     finally:
-        _shelf.reset(token)
+        _cache.reset(token)
 
 
 def once(function: Callable[..., Result], *arguments: Any) -> Result:
@@ -42,21 +43,22 @@ def once(function: Callable[..., Result], *arguments: Any) -> Result:
 
     The caller must not change the result. Pass a seed, never a generator, whose state the call would move.
     """
-    shelf = _shelf.get()
-    if shelf is None:
+    cache = _cache.get()
+    if cache is None:
         return function(*arguments)
     key = joblib.hash((function.__module__, function.__qualname__, arguments))
-    if key in shelf.results:
-        return shelf.results[key]
+    if key in cache.results:
+        return cache.results[key]
     result = function(*arguments)
     # Half of the room at most, so that a few large results cannot shut out the many small ones.
-    if (size := _bytes_of(result)) <= shelf.room / 2:
-        shelf.results[key] = result
-        shelf.room -= size
+    if (size := _bytes_of(result)) <= cache.room / 2:
+        cache.results[key] = result
+        cache.room -= size
     return result
 
 
 def _bytes_of(result: Any) -> int:
+    """Measure a result's memory without copying its arrays."""
     arrays: list[pickle.PickleBuffer] = []  # handed over without a copy
     rest = pickle.dumps(result, protocol=5, buffer_callback=arrays.append)
     return len(rest) + sum(array.raw().nbytes for array in arrays)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reliab_cli.estimators.multilabel.common.base import label_sets
-from reliab_cli.numerics.design import as_dense
+from reliab_cli.numerics.matrices import as_dense
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.numerics.design import DENSE_FROM, Design
-from reliab_cli.numerics.subsets import BaggedDesign
+from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.matrices import DENSE_FROM
 from reliab_cli.numerics.weka.bfgs import Targets, minimise
 from reliab_cli.numerics.weka.logistic import SolverOptions, fit_binary
 from reliab_cli.numerics.weka.standardise import Nominals, Scaling, scale_subsets
+from reliab_cli.numerics.weka.subset_designs import BaggedDesign
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 _FEW_LINKS = 24  # a dense product for fewer models spends most of its time reading the rows
@@ -18,7 +19,7 @@ _FEW_LINKS = 24  # a dense product for fewer models spends most of its time read
 def fit_chains(
     X: sparse.csr_array, Y: Bools, orders: Ints, bags: Ints, nominals: Nominals, options: SolverOptions
 ) -> tuple[Floats, Ints]:
-    """Coefficients (chains, q, d + q + 1) on X and the links before, and each link's iterations.
+    """Fit all links. Return coefficients (chains, q, d + q + 1) on X and earlier links, and iterations.
 
     orders: each chain's order of the labels. bags: each chain's rows, which may repeat.
     """
@@ -45,7 +46,7 @@ def _fit_together(
     nominals: Nominals,
     options: SolverOptions,
 ) -> tuple[Floats, Ints]:
-    """All chains' links in one batch, on columns that hold the labels in their original order."""
+    """Fit all chains' links in one batch, on columns that hold the labels in their original order."""
     (n_chains, n_labels), width = orders.shape, columns.shape[1]
     n_features, counts = width - n_labels, np.array([len(rows) for rows, _ in samples])
     rows, weights = np.zeros((n_chains, counts.max()), np.int64), np.zeros((n_chains, counts.max()))

@@ -5,11 +5,11 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import check_array
 
-from reliab_cli.estimators.multilabel.common.scaling import unit_range
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.numerics.design import as_csr, as_dense
-from reliab_cli.numerics.graphs.near_graph import near_graph
+from reliab_cli.estimators.multilabel.reliab.near_graph import near_graph
 from reliab_cli.numerics.graphs.propagation import FullGraph, propagate
+from reliab_cli.numerics.matrices import as_csr, as_dense
+from reliab_cli.preprocessing.scaling import unit_range
 from reliab_cli.utils.arrays import Bools, Floats
 
 _TOLERANCES = {"float64": 1e-6, "float32": 1e-4}
@@ -18,7 +18,7 @@ _TOLERANCES = {"float64": 1e-6, "float32": 1e-4}
 def spread_labels(
     X: sparse.csr_array, Y: Bools, alpha: float, sigma: float, n_neighbors: int | None, dtype: str
 ) -> Floats:
-    """F (n, q + 1) for τ = 1. F is linear in Φ, so any other τ only rescales the first column."""
+    """Propagate the labels to F (n, q + 1), for τ = 1. Another τ only rescales the first column."""
     seeds = np.column_stack([np.ones(len(Y)), Y])
     if alpha == 0:
         return seeds
@@ -39,7 +39,7 @@ def importance_degrees(
     n_neighbors: int | None = None,
     scale: bool = True,
 ) -> Floats:
-    """The degrees (n, q + 1) of the virtual label and then of each label. A row sums to 1."""
+    """Compute the degrees (n, q + 1) of the virtual label and then of each label. A row sums to 1."""
     features = as_csr(check_array(X, accept_sparse=True))
     if scale:
         features = unit_range(features).stretch(features)

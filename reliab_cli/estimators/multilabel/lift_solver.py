@@ -1,10 +1,15 @@
-"""A linear SVM for many rows of few dense features, and Platt's sigmoid for its margins."""
+"""LIFT's linear SVM, for many rows of few dense features, and Platt's sigmoid for its margins.
+
+The SVM is kept for speed. On LIFT's strongly correlated distances it is 6 times as fast as scikit-learn's
+`SVC` with 500 rows and 13 times with 2,000, and over 60 times as fast as `LinearSVC` with the hinge loss
+(`benchmarks/solvers.py --only svm`).
+"""
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 from scipy.special import expit
 
-from reliab_cli.numerics.kernels import kernel, lean_kernel
+from reliab_cli.numerics.jit import kernel, lean_kernel
 from reliab_cli.numerics.vectors import add_scaled, dot
 from reliab_cli.utils.arrays import Bools, Floats
 
@@ -46,6 +51,7 @@ def fit_svm(features: Floats, y: Bools, C: float) -> Floats:
 
 @lean_kernel
 def _weigh(signed: Floats, state: Floats, stiffness: Floats, scaled: Floats) -> None:
+    """Compute each row's weight in the normal equations, and scale the rows by its root."""
     roots = scaled[-1]
     for i in range(len(stiffness)):
         stiffness[i] = 1 / (state[_SHORTFALL, i] / state[_ROOM, i] + state[_SURPLUS, i] / state[_ALPHA, i])
@@ -58,13 +64,14 @@ def _weigh(signed: Floats, state: Floats, stiffness: Floats, scaled: Floats) -> 
 
 @lean_kernel
 def _add_penalty(normal: Floats) -> None:
+    """Add the penalty of ½‖w‖², and a jitter, to the diagonal."""
     for j in range(len(normal)):
         normal[j, j] += _JITTER * normal[j, j] + (j < len(normal) - 1)
 
 
 @lean_kernel
 def _solve(lower: Floats, x: Floats) -> None:
-    """x ← (LLᵀ)⁻¹x."""
+    """Overwrite x with (LLᵀ)⁻¹x."""
     for j in range(len(x)):
         x[j] = (x[j] - dot(x[:j], lower[j, :j])) / lower[j, j]
     for j in range(len(x) - 1, -1, -1):
@@ -118,7 +125,7 @@ def _take_step(
 
 @lean_kernel
 def _longest_step(values: Floats, changes: Floats) -> float:
-    """At most 1, and a little short of where a value would reach 0."""
+    """Find the longest step, up to 1, that stops a little short of where a value would reach 0."""
     step = 1 / 0.995
     for i in range(len(values)):
         if values[i] + step * changes[i] < 0:
@@ -127,7 +134,7 @@ def _longest_step(values: Floats, changes: Floats) -> float:
 
 
 def fit_sigmoid(margins: Floats, y: Bools) -> tuple[float, float]:
-    """Slope and intercept of the logit, by Newton's method as in LIBSVM."""
+    """Fit the slope and the intercept of the logit, by Newton's method as in LIBSVM."""
     n_true, n_false = y.sum(), (~y).sum()
     targets = np.where(y, (n_true + 1) / (n_true + 2), 1 / (n_false + 2))
     columns = np.array([margins, np.ones(len(y))])
@@ -139,11 +146,11 @@ def fit_sigmoid(margins: Floats, y: Bools) -> tuple[float, float]:
     point = np.array([0, np.log((n_true + 1) / (n_false + 1))])
     value = loss(point)
     for _ in range(100):
-        shares = expit(point @ columns)
-        gradient = columns @ (shares - targets)
+        probabilities = expit(point @ columns)
+        gradient = columns @ (probabilities - targets)
         if np.abs(gradient).max() < 1e-5:
             break
-        hessian = columns * (shares * (1 - shares)) @ columns.T
+        hessian = columns * (probabilities * (1 - probabilities)) @ columns.T
         direction, step = -np.linalg.solve(hessian + 1e-12 * np.eye(2), gradient), 1.0
         while step >= 1e-10 and not (trial := loss(point + step * direction)) < value + 1e-4 * step * (
             gradient @ direction

@@ -1,4 +1,4 @@
-"""A forest and boosted trees that stay affordable with many labels and many features."""
+"""`auto`'s tree members: a forest and boosted trees that stay affordable with many labels and features."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
@@ -6,31 +6,26 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.special import expit
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state
 
 from reliab_cli.estimators.constraints import COUNT, Rules
-from reliab_cli.estimators.multilabel.auto.relevance import label_covariances
-from reliab_cli.estimators.multilabel.auto.walking import sum_leaves
+from reliab_cli.estimators.multilabel.auto.feature_relevance import correlation_strengths
 from reliab_cli.estimators.multilabel.boosted import BoostedTrees
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.scaling import extremes, shift_and_scale
-from reliab_cli.estimators.multilabel.common.trees import Trees
 from reliab_cli.estimators.multilabel.common.unknown_labels import (
     check_observed,
     filled_with_means,
 )
-from reliab_cli.estimators.multilabel.forest import Forest, _magnification
-from reliab_cli.numerics.design import as_csr, as_dense, with_short_indices
+from reliab_cli.estimators.multilabel.forest import Forest, rescaling_for_float32
+from reliab_cli.numerics.matrices import as_csr, as_dense, with_short_indices
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
 _SKETCH_WIDTH = 12
 _MOST_DRAWS = 10_000  # rows for a tree, which bounds the model's size
 _SPARSE_BELOW = 0.05
-_LABELS_AT_ONCE = 64
 
 
 class SketchedForest(Forest):
@@ -61,8 +56,8 @@ class SketchedForest(Forest):
         Y, known = check_observed(observed, Y)
         random, rows = check_random_state(self.random_state), as_csr(features)
         labels = sparse.csr_array(filled_with_means(Y, known), dtype=float)
-        self.shift_, self.factors_ = _magnification(rows)
-        rows = with_short_indices(self._as_the_trees_see(rows))
+        self.shift_, self.factors_ = rescaling_for_float32(rows)
+        rows = with_short_indices(self._tree_features(rows))
         if rows.nnz < _SPARSE_BELOW * rows.shape[0] * rows.shape[1]:
             columns = rows.tocsc()
         else:
@@ -79,27 +74,26 @@ class SketchedForest(Forest):
             drawn = np.flatnonzero(draws)
             leaves = tree.apply(rows)[drawn]
             pairs = np.column_stack([tree.children_left, tree.children_right])
-            shares = draws[drawn] / tree.weighted_n_node_samples[leaves]
+            fractions = draws[drawn] / tree.weighted_n_node_samples[leaves]
             splits = np.where(pairs < 0, -1, pairs + roots[-1]), tree.feature.clip(0), tree.threshold.copy()
-            parts.append((*splits, leaves + roots[-1], drawn, shares))
+            parts.append((*splits, leaves + roots[-1], drawn, fractions))
             if known is not None:
                 known_means.append(_known_leaf_means(tree, rows[drawn], draws[drawn], Y[drawn], known[drawn]))
             roots.append(roots[-1] + tree.node_count)
-        children, split_features, self.thresholds_, leaves, drawn, shares = map(
+        children, split_features, self.thresholds_, leaves, drawn, fractions = map(
             np.concatenate, zip(*parts, strict=True)
         )
         self.roots_ = np.array(roots[:-1])
         self.children_, self.features_ = children.astype(np.int32), split_features.astype(np.int32)
         if known is None:
-            means = sparse.csr_array((shares, (leaves, drawn)), (roots[-1], n)) @ labels
+            means = sparse.csr_array((fractions, (leaves, drawn)), (roots[-1], n)) @ labels
         else:
             means = sparse.vstack(known_means, format="csr")
         self.leaf_means_ = with_short_indices(means)
         return self
 
-    def _confidences(self, X: Matrix) -> Floats:
-        trees = Trees(self.roots_, self.children_, self.features_, self.thresholds_)
-        return (sum_leaves(trees, self._as_the_trees_see(X), self.leaf_means_) / len(self.roots_)).clip(0, 1)
+    def _probabilities(self, X: Matrix) -> Floats:
+        return super()._probabilities(X).clip(0, 1)  # the sums of fractions can round to above 1
 
 
 class ScreenedBoosting(BoostedTrees):
@@ -143,17 +137,13 @@ class ScreenedBoosting(BoostedTrees):
         self, lightgbm: Any, params: Any, X: sparse.csr_array, Y: Bools
     ) -> Iterator[tuple[Any, Ints]]:
         by_column = with_short_indices(X).tocsc()
-        for y, strengths in zip(Y.T, _strengths(X, Y), strict=True):
+        for y, strengths in zip(Y.T, correlation_strengths(X, Y), strict=True):
             kept = np.sort(np.argsort(-strengths, kind="stable")[: self.n_kept])
             points = by_column[:, kept]
             is_sparse = points.nnz < _SPARSE_BELOW * len(y) * len(kept)
             points = sparse.csc_matrix(points) if is_sparse else as_dense(points)
-            layout = {"force_row_wise": is_sparse, "force_col_wise": not is_sparse}
-            yield lightgbm.Dataset(points, y.astype(np.float32), params=params | layout), kept
-
-    def _confidences(self, X: Matrix) -> Floats:
-        trees = Trees(self.roots_, self.children_, self.features_, self.thresholds_)
-        return expit(sum_leaves(trees, X, self.leaf_logits_))
+            storage = {"force_row_wise": is_sparse, "force_col_wise": not is_sparse}
+            yield lightgbm.Dataset(points, y.astype(np.float32), params=params | storage), kept
 
 
 def _known_leaf_means(tree: Any, X: Matrix, draws: Floats, Y: Bools, known: Bools) -> sparse.csr_array:
@@ -172,11 +162,3 @@ def _known_leaf_means(tree: Any, X: Matrix, draws: Floats, Y: Bools, known: Bool
     means = np.zeros_like(n_true)
     means[leaves, labels] = n_true[sources, labels] / np.maximum(n_known[sources, labels], 1)
     return sparse.csr_array(means)
-
-
-def _strengths(X: sparse.csr_array, Y: Bools) -> Iterator[Floats]:
-    """For each label, a multiple of its absolute correlation with each column."""
-    low, high = extremes(X)
-    near_zero = shift_and_scale(X, np.where((low > 0) | (high < 0), low, 0), np.ones(X.shape[1]))
-    for first in range(0, Y.shape[1], _LABELS_AT_ONCE):
-        yield from np.abs(label_covariances(near_zero, Y[:, first : first + _LABELS_AT_ONCE])).T

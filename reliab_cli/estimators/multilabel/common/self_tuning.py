@@ -19,7 +19,7 @@ Candidates = Callable[[Ints, Ints], Iterable[tuple[Floats, Bools]]]
 
 
 def grid_values(name: str, given: Any, *, zero_allowed: bool) -> list[float]:
-    """A parameter that is a number, or a list of numbers to choose from."""
+    """Validate a parameter that is a number or a list of numbers to choose from, and return the list."""
     values = np.atleast_1d(given)
     usable = values.dtype.kind in "iuf" and values.ndim == 1 and values.size and np.isfinite(values).all()
     if not usable or (values < 0).any() or not (zero_allowed or values.all()):

@@ -1,4 +1,4 @@
-"""The space in which RELIAB-kernel measures distances, and its kernel."""
+"""The space in which RELIAB-kernel and `auto`'s plain kernel measure distances."""
 
 from typing import Any, NamedTuple
 
@@ -8,9 +8,9 @@ from scipy.spatial.distance import squareform
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
-from reliab_cli.estimators.multilabel.common.scaling import balanced
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.numerics.design import DENSE_FROM, as_csr, as_dense, for_distances
+from reliab_cli.numerics.matrices import DENSE_FROM, as_csr, as_dense, for_distances
+from reliab_cli.preprocessing.scaling import balanced
 from reliab_cli.utils.arrays import Floats, Ints
 
 
@@ -23,14 +23,20 @@ class Space(NamedTuple):
 
 
 def fit_space(X: sparse.csr_array, n_landmarks: int, random_state: Any) -> tuple[Space, Floats]:
-    """The space, and its landmarks' squared distances. With few rows, the landmarks are all rows in order."""
+    """Learn the space. Return it and its landmarks' squared distances.
+
+    With no more rows than `n_landmarks`, the landmarks are all rows, in order.
+    """
     return once(
         _space_around, X, np.sort(check_random_state(random_state).permutation(X.shape[0])[:n_landmarks])
     )
 
 
 def _space_around(X: sparse.csr_array, landmark_rows: Ints) -> tuple[Space, Floats]:
-    """Sparse rows, such as texts, get unit length; otherwise their length would rule the distances."""
+    """Learn the space, with these rows as its landmarks.
+
+    Sparse rows, such as texts, get unit length, since their length would otherwise rule the distances.
+    """
     scaling, factors = balanced(X), np.zeros(X.shape[1])
     factors[scaling.columns] = scaling.factors
     is_sparse = X[:, scaling.columns].nnz < DENSE_FROM * X.shape[0] * len(scaling.columns)
@@ -46,17 +52,19 @@ def _space_around(X: sparse.csr_array, landmark_rows: Ints) -> tuple[Space, Floa
 
 
 def place(space: Space, X: sparse.csr_array) -> sparse.csr_array:
+    """Transform rows into the space."""
     shifts = sparse.csr_array(space.shift[None])[np.zeros(X.shape[0], np.intp)]
     points = as_csr(X @ sparse.diags_array(space.factors) - shifts)
     return sparse.csr_array(normalize(points)) if space.unit_rows else points
 
 
 def kernel_columns(space: Space, points: sparse.csr_array, gamma: float) -> Floats:
-    """The kernel between each point and each landmark."""
+    """Compute the kernel between each point and each landmark."""
     return kernel_of(space, _squared_distances(points, space.landmarks), gamma)
 
 
 def kernel_of(space: Space, squared_distances: Floats, gamma: float) -> Floats:
+    """Compute the Gaussian kernel from squared distances."""
     exponents = squared_distances * (-gamma / space.median)
     return np.exp(exponents, out=exponents)
 

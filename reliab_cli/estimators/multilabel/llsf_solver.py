@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
+from reliab_cli.numerics.jit import lean_kernel, summing_kernel
 from reliab_cli.numerics.vectors import add_scaled
 from reliab_cli.utils.arrays import Floats, Ints
 
@@ -29,7 +29,7 @@ class Couplings:
         self._cosines = sparse.csr_array(cosines * copies) if is_sparse else None
 
     def distances_times(self, weights: Floats) -> Floats:
-        """RW for each model's W, (models, labels, columns)."""
+        """Compute RW for each model's W, (models, labels, columns)."""
         if (cosines := self._cosines) is None:
             return self._distances @ weights
         products = np.empty_like(weights)
@@ -47,7 +47,7 @@ def descend(
     max_iter: int,
     tol: float,
 ) -> tuple[Floats, list[list[float]]]:
-    """Each model's W, and its objective after each step. normal(W) is WXᵀX; a step's length is 1 / bound.
+    """Fit each model's W, and record its objectives. normal(W) is WXᵀX; a step's length is 1 / bound.
 
     As in the authors' code, a model stops by a criterion that counts non-zero weights in place of Σ|W|.
     """
@@ -132,7 +132,7 @@ def _step(
 def _sum_less_alike(
     indptr: Ints, indices: Ints, cosines: Floats, copies: Floats, weights: Floats, products: Floats
 ) -> None:
-    """RW as the sum of all labels' weights, less those of the few labels that occur with each."""
+    """Compute RW as the sum of all labels' weights, less those of the few labels that occur with each."""
     for model in range(len(weights)):
         own, total = weights[model], products[model, -1]
         total[:] = 0

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 from sklearn.svm import SVC
 
-from reliab_cli.numerics.svm import fit_sigmoid, fit_svm
+from reliab_cli.estimators.multilabel.lift_solver import fit_sigmoid, fit_svm
 
 
 @pytest.mark.parametrize(("n_rows", "n_features", "cut"), [(200, 5, 0), (200, 3, 2.5), (12, 30, 0)])

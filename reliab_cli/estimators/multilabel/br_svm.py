@@ -14,16 +14,16 @@ from reliab_cli.estimators.constraints import TWO_OR_MORE, Rules, one_of
 from reliab_cli.estimators.multilabel.common.base import draw_seed, linear_logits
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.margins import MARGIN_LAYOUT, MarginClassifier, constant_labels
-from reliab_cli.estimators.multilabel.common.scaling import balanced, shift_and_scale
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.tuning import Grid, best_setting, check_groups, grid_values
+from reliab_cli.estimators.multilabel.common.self_tuning import Grid, best_setting, check_groups, grid_values
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
 from reliab_cli.estimators.multilabel.common.unknown_labels import (
     check_observed,
     labels_by_known_rows,
     mask_of_rows,
     training_entries,
 )
-from reliab_cli.numerics.design import as_csr, with_short_indices
+from reliab_cli.numerics.matrices import as_csr, with_short_indices
+from reliab_cli.preprocessing.scaling import balanced, shift_and_scale
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
@@ -129,7 +129,7 @@ class BinaryRelevanceSVM(MarginClassifier):
         def candidates(train: Ints, held_out: Ints) -> Iterator[tuple[Floats, Bools]]:
             for coefficients in self._fit_each(rows[train], Y[train], mask_of_rows(known, train), choices):
                 margins = linear_logits(rows[held_out], coefficients)
-                yield margins, self._passes_cut(margins)
+                yield margins, self._passes_threshold(margins)
 
         best = choices[
             best_setting(candidates, len(choices), Y, self.inner_folds, self.random_state, groups, known)

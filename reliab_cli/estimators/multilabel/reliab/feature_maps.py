@@ -1,4 +1,7 @@
-"""The centred features that RELIAB-kernel fits its softmax to, and the way back to the columns it stores."""
+"""The centred features that RELIAB-kernel fits its softmax to.
+
+A model stores its weights on other columns: the placed rows, or their kernel with the landmarks.
+"""
 
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -7,7 +10,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from reliab_cli.estimators.multilabel.common.base import linear_logits
-from reliab_cli.estimators.multilabel.common.trials import TRIAL_DTYPE, Trial, linear_trial
+from reliab_cli.estimators.multilabel.reliab.inner_fits import TUNING_DTYPE, InnerFit, linear_inner_fit
 from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.row_space import RowSpace
 from reliab_cli.utils.arrays import Floats
@@ -19,10 +22,10 @@ class Features(Protocol):
     def design(self, dtype: str) -> Design | RowSpace: ...
 
     def on_columns(self, theta: Floats) -> Floats:
-        """Coefficients that were fitted to the last `design`, as coefficients on the stored columns."""
+        """Convert coefficients that were fitted to the last `design` into ones on the stored columns."""
 
-    def for_trials(self, unseen: Any, n_outputs: int) -> Trial:
-        """unseen: the stored columns of the held-out rows. n_outputs: of all settings together."""
+    def for_inner_fit(self, unseen: Any, n_outputs: int) -> InnerFit:
+        """Prepare an inner fold, given its held-out rows' columns and all settings' number of outputs."""
 
 
 class LinearFeatures:
@@ -36,23 +39,25 @@ class LinearFeatures:
     def on_columns(self, theta: Floats) -> Floats:
         return np.column_stack([theta[:, :-1] * self._factor, theta[:, -1] - theta[:, :-1] @ self._centre])
 
-    def for_trials(self, unseen: sparse.csr_array, n_outputs: int) -> Trial:
-        return linear_trial(self._rows, unseen * self._factor, self._centre, n_outputs, TRIAL_DTYPE)
+    def for_inner_fit(self, unseen: sparse.csr_array, n_outputs: int) -> InnerFit:
+        return linear_inner_fit(self._rows, unseen * self._factor, self._centre, n_outputs, TUNING_DTYPE)
 
 
 class _KernelFeatures:
     design: Callable[[str], Design | RowSpace]
     on_columns: Callable[[Floats], Floats]
 
-    def for_trials(self, unseen: Floats, n_outputs: int) -> Trial:
-        return Trial(self.design(TRIAL_DTYPE), lambda theta: linear_logits(unseen, self.on_columns(theta)))
+    def for_inner_fit(self, unseen: Floats, n_outputs: int) -> InnerFit:
+        return InnerFit(
+            self.design(TUNING_DTYPE), lambda theta: linear_logits(unseen, self.on_columns(theta))
+        )
 
 
 class NystromFeatures(_KernelFeatures):
     """The kernel's columns, whitened so that the rows' inner products come near the kernel."""
 
     def __init__(self, among_landmarks: Floats, columns: Floats) -> None:
-        """Both are overwritten."""
+        """Whiten `columns` by the kernel `among_landmarks`. Both are overwritten."""
         among_landmarks.flat[:: len(among_landmarks) + 1] += _JITTER
         self._factor = linalg.cholesky(among_landmarks.T, lower=True, overwrite_a=True, check_finite=False)
         self.rows = linalg.solve_triangular(
@@ -73,7 +78,7 @@ class ExactFeatures(_KernelFeatures):
     """Where every row is a landmark, the features are the triangular factor of the centred kernel."""
 
     def __init__(self, kernel: Floats) -> None:
-        """`kernel` is overwritten, and `design` may be asked for once."""
+        """Centre `kernel` in place. `design` overwrites it, and so may be called only once."""
         self._means = kernel.mean(axis=0)
         kernel -= self._means
         kernel -= (self._means - self._means.mean())[:, None]

@@ -27,12 +27,12 @@ class TermWeights(NamedTuple):
     U: float
     V: float
     W: float
-    all_rows: float  # every row's weight in Dₘ, before it is multiplied by the group's share of the rows
+    all_rows: float  # every row's weight in Dₘ, before it is multiplied by the group's fraction of the rows
     own_group: float  # added for the group's own rows
 
 
 class LatentLabels:
-    """The rows come sorted by group. `start` holds U (q, k), V (n, k) and Z (groups, q, k)."""
+    """GLOCAL's factors, for rows sorted by group. `start` holds U (q, k), V (n, k) and Z (groups, q, k)."""
 
     def __init__(
         self,
@@ -47,12 +47,12 @@ class LatentLabels:
         self.signs = np.ascontiguousarray(np.where(Y.T, 1.0, -1.0))
         self.mask = None if observed.all() else np.ascontiguousarray(observed.T, np.float64)
         self.groups = [slice(low, high) for low, high in pairwise([0, *np.cumsum(group_sizes)])]
-        self.shares = group_sizes / len(Y)
+        self.fractions = group_sizes / len(Y)
         self.U, self.V, self.Z = start[0], np.ascontiguousarray(start[1].T), start[2]
         self.W, self.H = np.zeros((len(self.V), rows.width)), np.zeros_like(self.V)
 
     def fit(self, max_rounds: int, max_steps: int) -> list[float]:
-        """A warm-up without T, and then the main phase. Returns the objective after each round."""
+        """Run a warm-up without T, and then the main phase. Return the objective after each round."""
         history = []
         for do_round, tolerance in ((self._warm_up, _WARM_UP_TOLERANCE), (self._main, _MAIN_TOLERANCE)):
             misfits = []
@@ -93,9 +93,9 @@ class LatentLabels:
         return errors
 
     def _moments(self, H: Floats) -> Floats:
-        """Kₘ for each group."""
+        """Compute Kₘ for each group."""
         own = np.array([H[:, group] @ H[:, group].T for group in self.groups])
-        return self.weights.own_group * own + self.weights.all_rows * self.shares[:, None, None] * own.sum(
+        return self.weights.own_group * own + self.weights.all_rows * self.fractions[:, None, None] * own.sum(
             axis=0
         )
 
@@ -141,7 +141,7 @@ class LatentLabels:
     def _block_W(self) -> Block:
         weights, projected = self.weights, self.Z.mT @ self.U
         own = projected.mT @ projected
-        mixers = weights.own_group * own + weights.all_rows * np.tensordot(self.shares, own, 1)
+        mixers = weights.own_group * own + weights.all_rows * np.tensordot(self.fractions, own, 1)
 
         def block(W: Floats) -> tuple[float, Callable[[], Floats]]:
             H = self.rows.outputs(W)
@@ -161,7 +161,7 @@ class LatentLabels:
 def steepest_descent(
     block: Block, point: Floats, max_steps: int, project: Callable[[Floats], Floats] = np.asarray
 ) -> Floats:
-    """Backtracking from a step guessed from the last fall in cost, with Manopt's rules for stopping."""
+    """Descend with backtracking from a step guessed from the last fall, and stop by Manopt's rules."""
     cost, get_gradient = block(point)
     costs, distance = [cost], np.inf
     for t in range(max_steps):
@@ -191,7 +191,7 @@ def _squares(matrix: Floats) -> float:
 
 
 def _spectral_square(matrix: Floats) -> float:
-    """The square of the largest singular value."""
+    """Compute the square of the largest singular value."""
     gram = matrix @ matrix.T if len(matrix) <= matrix.shape[1] else matrix.T @ matrix
     return float(dsyevr(gram, compute_v=False, range="I", il=len(gram), iu=len(gram))[0][0])
 

@@ -12,35 +12,36 @@ from reliab_cli.estimators.constraints import (
     Rules,
 )
 from reliab_cli.estimators.multilabel.common.base import linear_logits
-from reliab_cli.estimators.multilabel.common.scaling import ColumnScaling, unit_range, unscaled
+from reliab_cli.estimators.multilabel.common.self_tuning import Grid, check_groups, tuning_score
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.spreading import spread_labels
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.trials import TRIAL_DTYPE, linear_trial
-from reliab_cli.estimators.multilabel.common.tuning import Grid, check_groups, tuning_score
-from reliab_cli.estimators.multilabel.common.virtual_label import (
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.reliab.importance_degrees import spread_labels
+from reliab_cli.estimators.multilabel.reliab.inner_fits import TUNING_DTYPE, linear_inner_fit
+from reliab_cli.estimators.multilabel.reliab.softmax_classifier import (
     SoftmaxClassifier,
     ranking_costs,
     read_logits,
 )
 from reliab_cli.model_selection.inner_splits import inner_splits
-from reliab_cli.numerics.design import Design, as_csr
+from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, entropy_of_degrees, fit_softmax
+from reliab_cli.preprocessing.scaling import ColumnScaling, unit_range, unscaled
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
 TAUS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
 BETAS = (0.001, 0.01, 0.1, 1.0, 10.0)
-# Settings this near the best merit in float32 are tried again in float64. In a run that is not short,
+# Settings this near the best tuning score in float32 are tried again in float64. In a long run,
 # rounding grows until it decides near ties in either precision.
 _NEAR_TIE, _SHORT_RUN = 0.004, 100
 _FINEST_FLOAT32_TOL = 1e-6
 
 
 class Reliab(SoftmaxClassifier):
-    """RELIAB. A label's confidence is its share of a softmax over all labels and a virtual one.
+    """RELIAB. A label's score is its probability in a softmax over all labels and a virtual one.
 
     Propagation over a graph of the training rows estimates how much each label matters to each row, and the
-    softmax is fitted to these degrees. A label is predicted where its share exceeds the virtual label's.
+    softmax is fitted to these degrees. A label is predicted where its score exceeds the virtual label's.
 
     Parameters
     ----------
@@ -64,7 +65,7 @@ class Reliab(SoftmaxClassifier):
     max_iter : int, default=30
         L-BFGS steps. Without a ridge, stopping early is the only regulariser.
     tol : float, default=1e-9
-        Also stop after a step that lowers the objective by less than this share.
+        Also stop after a step that lowers the objective by less than this fraction.
     inner_folds : int, default=3
         Folds of the training rows that choose from lists, by average precision plus micro-F1.
     dtype : {"float64", "float32"}, default="float64"
@@ -164,7 +165,7 @@ class Reliab(SoftmaxClassifier):
         return self
 
     def _choose(self, X: sparse.csr_array, Y: Bools, groups: Ints | None) -> SoftmaxSetting:
-        """The setting with the best merit on the inner folds."""
+        """Choose the setting with the best tuning score on the inner folds."""
         settings = self._settings()
         if len(settings) == 1:
             return settings[0]
@@ -175,7 +176,7 @@ class Reliab(SoftmaxClassifier):
             totals, n_outputs = np.zeros(len(tried)), len(tried) * (Y.shape[1] + 1)
             for (train, held_out), (scaling, stretched, spread) in zip(splits, stages, strict=True):
                 unseen = scaling.stretch(X[held_out])
-                design, logits_of = linear_trial(stretched, unseen, scaling.offset, n_outputs, dtype)
+                design, logits_of = linear_inner_fit(stretched, unseen, scaling.offset, n_outputs, dtype)
                 objective = SoftmaxObjective(design, spread, ranking_costs(Y[train]), self.fit_intercept)
                 fits = fit_softmax(objective, tried, self.max_iter, self.tol)
                 totals += [tuning_score(Y[held_out], *read_logits(logits_of(theta))) for theta, _ in fits]
@@ -183,16 +184,16 @@ class Reliab(SoftmaxClassifier):
 
         is_short = self.max_iter <= _SHORT_RUN
         # float32 cannot hold unscaled features of any size, nor see a long run's last small gains.
-        if self.dtype == TRIAL_DTYPE or not self.scale or not (is_short or self.tol >= _FINEST_FLOAT32_TOL):
+        if self.dtype == TUNING_DTYPE or not self.scale or not (is_short or self.tol >= _FINEST_FLOAT32_TOL):
             return settings[mean_scores(settings, self.dtype).argmax()]
-        rough = mean_scores(settings, TRIAL_DTYPE)
+        rough = mean_scores(settings, TUNING_DTYPE)
         close = [settings[k] for k in np.flatnonzero(rough >= rough.max() - _NEAR_TIE)]
         if len(close) == 1 or not is_short:
             return settings[rough.argmax()]
         return close[mean_scores(close, self.dtype).argmax()]
 
     def _first_stage(self, X: sparse.csr_array, Y: Bools) -> tuple[ColumnScaling, sparse.csr_array, Floats]:
-        """From these rows alone: their scaling, the rows as it stretches them, and the spread labels."""
+        """Scale these rows and propagate their labels. Return the scaling, the scaled rows and F."""
         scaling = unit_range(X) if self.scale else unscaled(X)
         X = scaling.stretch(X)
         return scaling, X, once(spread_labels, X, Y, self.alpha, self.sigma, self.n_neighbors, self.dtype)
@@ -224,7 +225,7 @@ class ReliabNonReg(Reliab):
     max_iter : int, default=30
         L-BFGS steps. Without a ridge, stopping early is the only regulariser.
     tol : float, default=1e-9
-        Also stop after a step that lowers the objective by less than this share.
+        Also stop after a step that lowers the objective by less than this fraction.
     inner_folds : int, default=3
         Folds of the training rows that choose from lists, by average precision plus micro-F1.
     dtype : {"float64", "float32"}, default="float64"

@@ -1,4 +1,4 @@
-"""How our loops are compiled.
+"""Decorators that compile our inner loops, called kernels here, with numba.
 
 A kernel that another one calls exists twice, alone and inside its caller, and is optimised once more there.
 Which copy runs depends on what numba has cached and on the order of loading. The copies give the same bits
@@ -21,12 +21,11 @@ intrinsic: Callable[..., Any] = numba.extending.intrinsic
 EXACT: Any = {"fastmath": False, "error_model": "numpy"}
 # numba renews its cache only when a kernel's own file changes. These shape the kernels of other files.
 _SHARED_FILES = (
-    "kernels.py",
+    "jit.py",
     "simd.py",
     "vectors.py",
-    "recall.py",
     "weka/line_search.py",
-    "weka/curvature.py",
+    "weka/inverse_hessian.py",
 )
 _SHARED_SOURCE = b"".join((Path(__file__).parent / name).read_bytes() for name in _SHARED_FILES)
 
@@ -42,17 +41,17 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel that makes no arrays, and so is spared the cost of counting references."""
+    """Compile a kernel that makes no arrays, and so is spared the cost of counting references."""
     return _compile(function, _nrt=False)
 
 
 def finite_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A lean kernel that meets only finite numbers, which lets a running maximum be vectorised."""
+    """Compile a lean kernel that meets only finite numbers, which lets a running maximum be vectorised."""
     return _compile(function, _nrt=False, fastmath={"nnan", "ninf", "nsz"})
 
 
 def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel whose sums the compiler may reorder and vectorise. Call it from Python only.
+    """Compile a kernel whose sums may be reordered and vectorised. Call it from Python only.
 
     It must not test for infinity: once reordered, isfinite(a + b) is always true.
     """

@@ -1,4 +1,4 @@
-"""Kernel ridge regression on the 0/1 labels. One factorisation serves all labels."""
+"""`auto`'s kernel members: ridge regression on the 0/1 labels, with one factorisation for all labels."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
@@ -12,29 +12,28 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
 from reliab_cli.estimators.constraints import COUNT, POSITIVE, Rules
-from reliab_cli.estimators.multilabel.auto.relevance import label_covariances
+from reliab_cli.estimators.multilabel.auto.feature_relevance import feature_weights
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.kernel_features import Space, fit_space, place
+from reliab_cli.estimators.multilabel.common.kernel_space import Space, fit_space, place
 from reliab_cli.estimators.multilabel.common.margins import MarginClassifier, constant_labels
-from reliab_cli.estimators.multilabel.common.stored import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
 from reliab_cli.estimators.multilabel.common.unknown_labels import (
     check_observed,
     filled_with_means,
     label_means,
     training_entries,
 )
-from reliab_cli.numerics.design import DENSE_FROM, as_csr, for_distances
+from reliab_cli.numerics.matrices import DENSE_FROM, as_csr, for_distances
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
-_CHUNK_CELLS = 2**24
+_CHUNK_ENTRIES = 2**24
 _JITTER = 1e-6
 # For unknown labels. A kernel of more entries is computed again in each step, and so gets fewer steps.
-_KEPT_ENTRIES, _MOST_STEPS, _MOST_DEAR_STEPS, _TOLERANCE = 2**26, 40, 8, 3e-3
+_KEPT_ENTRIES, _MOST_STEPS, _MOST_SLOW_STEPS, _TOLERANCE = 2**26, 40, 8, 3e-3
 _MEDIAN_ROWS = 300
 _QUANTILES = 256
 _FEWEST_WORDS = 100
-_RELEVANCE_POWER = 0.75
 # Seconds for an entry of X, for a pair of rows, and for a multiplication within BLAS.
 _ENTRY_SECONDS, _PAIR_SECONDS, _PRODUCT_SECONDS = 5e-7, 3e-8, 5e-11
 
@@ -64,13 +63,15 @@ class KernelRidgeBase(MarginClassifier):
         self.random_state = random_state
 
     def _learn_space(self, X: sparse.csr_array, Y: Floats | Bools) -> None:
+        """Learn how `_place` transforms the rows."""
         raise NotImplementedError
 
     def _place(self, X: sparse.csr_array) -> sparse.csr_array:
+        """Transform rows into the space in which distances are measured."""
         raise NotImplementedError
 
     def _kernel(self, squares: Floats) -> Floats:
-        """It may overwrite the squared distances."""
+        """Compute the kernel from squared distances, which may be overwritten."""
         raise NotImplementedError
 
     def _is_exact(self, n_rows: int) -> bool:
@@ -82,7 +83,7 @@ class KernelRidgeBase(MarginClassifier):
         width = min(size.n_features, 50 * size.n_entries / n) + 2 * size.n_labels
         products = n * m * width + (m**3 / 5 if is_exact else n * m**2 / 2 + m**3 / 5)
         seconds = size.n_entries * _ENTRY_SECONDS + n * m * _PAIR_SECONDS + products * _PRODUCT_SECONDS
-        memory = 16.0 * m**2 + 24.0 * min(n * m, _CHUNK_CELLS) + 24.0 * size.n_labels * size.n_features
+        memory = 16.0 * m**2 + 24.0 * min(n * m, _CHUNK_ENTRIES) + 24.0 * size.n_labels * size.n_features
         return Cost(7e-3 + seconds, 3 * size.data_bytes + memory)
 
     def fit(self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None = None) -> Self:
@@ -152,12 +153,13 @@ class KernelRidgeBase(MarginClassifier):
         operator = LinearOperator(
             shape, lambda guesses: unknown_residuals(in_unknown_entries(guesses)), dtype=float
         )
-        max_steps = _MOST_STEPS if is_exact or is_kept else _MOST_DEAR_STEPS
+        max_steps = _MOST_STEPS if is_exact or is_kept else _MOST_SLOW_STEPS
         guesses, _ = cg(operator, -unknown_residuals(targets), rtol=_TOLERANCE, maxiter=max_steps)
         return solve(targets + in_unknown_entries(guesses))
 
     def _kernel_rows(self, points: sparse.csr_array) -> Iterator[tuple[slice, Floats]]:
-        step = max(1, _CHUNK_CELLS // max(self.landmarks_.shape[0], min(points.shape[1], 10_000)))
+        """Yield (rows, their kernel with the landmarks), a chunk of rows at a time."""
+        step = max(1, _CHUNK_ENTRIES // max(self.landmarks_.shape[0], min(points.shape[1], 10_000)))
         for part in (slice(low, low + step) for low in range(0, points.shape[0], step)):
             landmarks, chunk = for_distances(self.landmarks_, points[part])
             yield part, self._kernel(euclidean_distances(chunk, landmarks, squared=True))
@@ -193,7 +195,7 @@ class WeightedKernelRidge(KernelRidgeBase):
     """exp(−distance²) in a space where a feature counts by its correlation with the labels.
 
     Measurements are replaced by their ranks. Words, which are many and sparse, get roots, inverse document
-    frequencies and rows of unit length. The two kinds share the distance as they share the correlation.
+    frequencies and rows of unit length. Each kind's part of the distance is its part of the correlation.
     """
 
     _layout: ClassVar[dict[str, Layout]] = {
@@ -212,22 +214,24 @@ class WeightedKernelRidge(KernelRidgeBase):
         ranks = self._ranks(X)
         self.word_weights_ = (np.log((1 + len(Y)) / (1 + counts)) + 1) * (counts > 0)
         self.word_weights_[self.ranked_] = 0
-        word_relevance, word_signal = _relevance(self._words(X), Y)
-        rank_relevance, rank_signal = _relevance(ranks, Y)
+        word_relevance, word_signal = feature_weights(self._words(X), Y)
+        rank_relevance, rank_signal = feature_weights(ranks, Y)
         self.word_weights_ *= word_relevance
-        share = word_signal / (word_signal + rank_signal) if word_signal else 0.0
+        word_part = word_signal / (word_signal + rank_signal) if word_signal else 0.0
         # Two rows then lie at a squared distance of about 1 if all is words, and of 2 if nothing is.
-        self.word_length_ = float(np.sqrt(share / 2))
+        self.word_length_ = float(np.sqrt(word_part / 2))
         variance = ranks.var(axis=0) @ rank_relevance**2
-        self.rank_weights_ = rank_relevance * np.sqrt((1 - share) / variance if variance else 0)
+        self.rank_weights_ = rank_relevance * np.sqrt((1 - word_part) / variance if variance else 0)
 
     def _ranks(self, X: sparse.csr_array) -> Floats:
+        """Replace each measurement by twice its mid-rank among the training quantiles."""
         ranks = X[:, self.ranked_].toarray(order="F")
         for column, quantiles in zip(ranks.T, self.quantiles_, strict=True):
             column[:] = quantiles.searchsorted(column, "left") + quantiles.searchsorted(column, "right")
         return ranks
 
     def _words(self, X: sparse.csr_array) -> sparse.csr_array:
+        """Weight the square roots of the word counts, and scale each row to unit length."""
         values = np.sign(X.data) * np.sqrt(np.abs(X.data)) * self.word_weights_[X.indices]
         return as_csr(normalize(sparse.csr_array((values, X.indices, X.indptr), X.shape), copy=False))
 
@@ -242,16 +246,9 @@ class WeightedKernelRidge(KernelRidgeBase):
 
 
 def _measurements(X: sparse.csr_array, counts: Ints) -> Ints:
-    """The columns to rank: all that are used or, among many sparse ones, the filled ones of many values."""
+    """Choose the columns to rank: all used ones or, among many sparse ones, the filled and many-valued."""
     used, filled = np.flatnonzero(counts), np.flatnonzero(counts > X.shape[0] / 2)
     if X.nnz >= DENSE_FROM * X.shape[0] * len(used) or len(used) - len(filled) < _FEWEST_WORDS:
         return used
     values = X[:, filled].toarray()
     return filled[((values > values.min(axis=0)) & (values < values.max(axis=0))).any(axis=0)]
-
-
-def _relevance(X: Matrix, Y: Floats | Bools) -> tuple[Floats, float]:
-    """Each column's weight, and how much of the labels' variance all columns explain beyond chance."""
-    explained = (label_covariances(X, Y) ** 2).sum(axis=1)
-    chance = np.count_nonzero(explained) * Y.var(axis=0).sum() / len(Y)
-    return explained ** (_RELEVANCE_POWER / 2), float(max(explained.sum() - chance, 0.01 * chance))

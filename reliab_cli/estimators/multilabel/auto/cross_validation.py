@@ -1,4 +1,4 @@
-"""One member on the inner folds: the choice of its ridge, and its calibrated held-out scores."""
+"""Cross-validate `auto`'s members: choose each one's ridge, and calibrate its held-out scores."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,7 +13,9 @@ from reliab_cli.estimators.multilabel.common.unknown_labels import mask_of_rows
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 
-class MemberTrial(NamedTuple):
+class ValidatedMember(NamedTuple):
+    """A member after cross-validation."""
+
     effort: Params
     model: Any  # of the last fold
     calibration: Floats
@@ -22,12 +24,16 @@ class MemberTrial(NamedTuple):
 
 
 class _Attempt(NamedTuple):
+    """A member with one ridge, and its scores on the folds that it has been fitted to so far."""
+
     model: Any
     scores: list[Floats]  # of the first folds
 
 
 @dataclass
 class InnerFolds:
+    """The training rows and their folds, on which every member is cross-validated."""
+
     X: sparse.csr_array
     Y: Bools
     known: Bools | None
@@ -52,8 +58,11 @@ class InnerFolds:
         Y, known = self.labels(rows)
         return model.fit(self.X[rows], Y, observed=known)
 
-    def try_member(self, name: str, effort: Params, is_needed: bool) -> MemberTrial | None:
-        """None if the time runs out. A member that is needed gives up folds instead, for all members."""
+    def try_member(self, name: str, effort: Params, is_needed: bool) -> ValidatedMember | None:
+        """Cross-validate a member, or return None if the time runs out.
+
+        A member that is needed drops the remaining folds instead, for all members.
+        """
         member = MEMBERS[name]
         params = {**effort, "random_state": self.seed}
         params |= {"ridge": member.ridges[member.first_ridge]} if member.ridges else {}
@@ -69,12 +78,16 @@ class InnerFolds:
                 return None
         terms = member.terms(np.vstack(attempt.scores))
         calibration, _ = fit_calibration(terms, *self.labels(self.held_out_rows()))
-        return MemberTrial(effort, attempt.model, calibration, attempt.scores, calibrated(terms, calibration))
+        return ValidatedMember(
+            effort, attempt.model, calibration, attempt.scores, calibrated(terms, calibration)
+        )
 
     def _sizes(self, first: int) -> list[int]:
+        """Count the training rows of each fold from this one on."""
         return [len(train) for train, _ in self.folds[first:]]
 
     def _extended(self, name: str, effort: Params, attempt: _Attempt, n_folds: int) -> _Attempt:
+        """Fit and score further folds, until the attempt has `n_folds` of them."""
         for train, held in self.folds[len(attempt.scores) : n_folds]:
 
             def work(train: Ints = train, held: Ints = held) -> Floats:
@@ -84,7 +97,7 @@ class InnerFolds:
         return attempt
 
     def _with_best_ridge(self, name: str, effort: Params, attempt: _Attempt) -> _Attempt:
-        """Walk along the ridges while the log loss of the calibrated scores falls."""
+        """Try larger and then smaller ridges, for as long as the calibrated log loss falls."""
         member, n_held_out = MEMBERS[name], np.cumsum([len(held) for _, held in self.folds])
         n_folds = min(int(np.searchsorted(n_held_out, TUNING_ROWS)) + 1, len(self.folds))
         another_and_the_rest = [*self._sizes(0), len(self.Y)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reliab_cli.numerics.design import Design
-from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
+from reliab_cli.numerics.jit import lean_kernel, summing_kernel
 from reliab_cli.numerics.lbfgs import minimise
 from reliab_cli.numerics.simd import exp_nonpositive, log1p_nonnegative, use_widest_registers
 from reliab_cli.numerics.softmax import add_ridge
@@ -54,6 +54,7 @@ def fit_ridge_logistic(
 
 @lean_kernel
 def _hide_columns(gradients: Floats, n_columns: Ints) -> None:
+    """Zero the gradient of the columns that a model does not see."""
     for model in range(len(gradients)):
         gradients[model, n_columns[model] : -1] = 0
 
@@ -62,6 +63,7 @@ def _hide_columns(gradients: Floats, n_columns: Ints) -> None:
 def _losses_and_residuals(
     logits: Floats, truth: Bools, labels: Ints, weights: Floats, losses: Floats
 ) -> None:
+    """Add each model's log loss to `losses`, and overwrite its logits with d loss / d logits."""
     use_widest_registers()
     zero, one = logits.dtype.type(0), logits.dtype.type(1)
     for model in range(len(logits)):

@@ -5,40 +5,40 @@ from scipy import sparse
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.neighbors import NearestNeighbors
 
-from reliab_cli.numerics.design import for_distances
+from reliab_cli.numerics.matrices import for_distances
 from reliab_cli.utils.arrays import Floats, Ints, Matrix
 
 EXACT_UP_TO = 16_000
-_CELL_ROWS, _CELLS_SEARCHED = 250, 32
+_CLUSTER_ROWS, _CLUSTERS_SEARCHED = 250, 32
 
 
 def near_rows(X: Matrix, count: int, exact_up_to: int = EXACT_UP_TO) -> tuple[Floats, Ints]:
-    """Distances to, and numbers of, each row's `count` nearest other rows.
+    """Find the distances to, and the numbers of, each row's `count` nearest other rows.
 
-    Beyond `exact_up_to` rows the answer is approximate, and its time close to linear: the rows are cut
-    into k-means cells, and each cell searches only the cells with the nearest centres.
+    Beyond `exact_up_to` rows the answer is approximate, and its time close to linear: k-means clusters the
+    rows, and each cluster searches only the clusters with the nearest centres.
     """
     n_rows = X.shape[0]
     search = NearestNeighbors(n_neighbors=count, algorithm="brute")
     if n_rows <= exact_up_to:
         return search.fit(X).kneighbors()
     means = MiniBatchKMeans(
-        n_rows // _CELL_ROWS, init="random", n_init=1, max_iter=3, batch_size=4096, random_state=0
+        n_rows // _CLUSTER_ROWS, init="random", n_init=1, max_iter=3, batch_size=4096, random_state=0
     )
-    cells = means.fit_predict(X)
-    sizes = np.bincount(cells, minlength=means.n_clusters)
-    members = np.split(np.argsort(cells, kind="stable"), np.cumsum(sizes)[:-1])
+    clusters = means.fit_predict(X)
+    sizes = np.bincount(clusters, minlength=means.n_clusters)
+    members = np.split(np.argsort(clusters, kind="stable"), np.cumsum(sizes)[:-1])
     centres = means.cluster_centers_
     half_norms = (centres**2).sum(axis=1) / 2
     distances, neighbours = np.empty((n_rows, count)), np.empty((n_rows, count), np.int64)
-    filled, most = np.flatnonzero(sizes), 8 * _CELL_ROWS + count
-    for cell in filled:
-        others = filled[np.argsort((half_norms - centres @ centres[cell])[filled])]
-        nearest = others[others != cell][: max(_CELLS_SEARCHED, count)]
-        # Equal rows can make a cell huge. It then offers only some of its rows, and searches in parts.
+    filled, most = np.flatnonzero(sizes), 8 * _CLUSTER_ROWS + count
+    for cluster in filled:
+        others = filled[np.argsort((half_norms - centres @ centres[cluster])[filled])]
+        nearest = others[others != cluster][: max(_CLUSTERS_SEARCHED, count)]
+        # Equal rows can make a cluster huge. It then offers only some of its rows, and searches in parts.
         pool = [members[other][:most] for other in nearest]
-        for own in np.array_split(members[cell], -(-sizes[cell] // most)):
-            rows = np.concatenate([own, np.setdiff1d(members[cell], own)[:most], *pool])
+        for own in np.array_split(members[cluster], -(-sizes[cluster] // most)):
+            rows = np.concatenate([own, np.setdiff1d(members[cluster], own)[:most], *pool])
             found, places = search.fit(X[rows]).kneighbors(X[own], count + 1)
             is_self = places == np.arange(len(own))[:, None]
             is_self[~is_self.any(axis=1), -1] = True
@@ -48,7 +48,7 @@ def near_rows(X: Matrix, count: int, exact_up_to: int = EXACT_UP_TO) -> tuple[Fl
 
 
 def near_graph(X: sparse.csr_array, sigma: float, n_neighbors: int) -> sparse.csr_array:
-    """P = D^−½ W D^−½, where W links two rows if either is among the other's nearest."""
+    """Build P = D^−½ W D^−½, where W links two rows if either is among the other's nearest."""
     n_rows = X.shape[0]
     count = min(n_neighbors, n_rows - 1)
     if count == 0 or X.shape[1] == 0:

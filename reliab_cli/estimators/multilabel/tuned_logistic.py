@@ -16,28 +16,29 @@ from reliab_cli.estimators.constraints import (
 )
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, join_columns, linear_logits
 from reliab_cli.estimators.multilabel.common.chains import (
-    BAG_SHARE,
+    BAG_FRACTION,
     CHAIN_LAYOUT,
     draw_chains,
     mean_by_label,
     run_linear_chain,
 )
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.scaling import balanced
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.tuning import Grid, best_setting, check_groups, grid_values
+from reliab_cli.estimators.multilabel.common.self_tuning import Grid, best_setting, check_groups, grid_values
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
 from reliab_cli.estimators.multilabel.common.unknown_labels import (
     check_observed,
     mask_of_rows,
     training_entries,
 )
-from reliab_cli.numerics.design import Design, as_csr
-from reliab_cli.numerics.ridge_logistic import fit_ridge_logistic
+from reliab_cli.estimators.multilabel.tuned_logistic_solver import fit_ridge_logistic
+from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.matrices import as_csr
+from reliab_cli.preprocessing.scaling import balanced
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
 RIDGES = (0.003, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
-_TRIAL_CHAINS = 3
+_TUNING_CHAINS = 3
 
 _Histories = list[list[float]]  # each model's objective after each of its iterations
 
@@ -117,7 +118,7 @@ class TunedBinaryRelevance(MultiLabelClassifier):
         return self._cost_of_models(size, size.n_labels, 1.0, size.n_labels)
 
     def _cost_of_models(self, size: Workload, n_final: int, rows: float, n_tried: int) -> Cost:
-        """For the final models, and those that try each ridge on each inner fold."""
+        """Estimate the cost of the final models, and of those that try each ridge on each fold."""
         n_tried *= np.size(self.ridge) * (np.size(self.ridge) > 1)
         seconds = size.linear_seconds(
             n_final + n_tried * (self.inner_folds - 1), self.max_iter, self.dtype, rows
@@ -168,7 +169,7 @@ class TunedBinaryRelevance(MultiLabelClassifier):
     def _fit_labels(
         self, X: sparse.csr_array, Y: Bools, ridges: Floats, weights: Floats, chained: bool
     ) -> tuple[list[Floats], _Histories]:
-        """Each ridge's coefficients. If chained, a label also sees the labels before it."""
+        """Fit all labels with each ridge. If `chained`, a label also sees the labels before it."""
         visible = np.full(Y.shape[1], X.shape[1])
         if chained:
             X, visible = join_columns(X, Y), visible + np.arange(Y.shape[1])
@@ -178,7 +179,7 @@ class TunedBinaryRelevance(MultiLabelClassifier):
         fits, histories = fit_ridge_logistic(design, Y, ridges, weights, n_columns, self.max_iter)
         return [scaling.unscale(coefficients) for coefficients in fits], histories
 
-    def _confidences(self, X: Matrix) -> Floats:
+    def _probabilities(self, X: Matrix) -> Floats:
         return expit(linear_logits(X, self.coefficients_))
 
 
@@ -252,8 +253,8 @@ class TunedClassifierChains(TunedBinaryRelevance):
         self.n_chains = n_chains
 
     def _cost(self, size: Workload) -> Cost:
-        n_tried = min(_TRIAL_CHAINS, self.n_chains) * size.n_labels
-        return self._cost_of_models(size, self.n_chains * size.n_labels, BAG_SHARE, n_tried)
+        n_tried = min(_TUNING_CHAINS, self.n_chains) * size.n_labels
+        return self._cost_of_models(size, self.n_chains * size.n_labels, BAG_FRACTION, n_tried)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:  # type: ignore[override]
         """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
@@ -266,7 +267,7 @@ class TunedClassifierChains(TunedBinaryRelevance):
     def _fit_chains(
         self, X: sparse.csr_array, Y: Bools, ridges: Floats, n_chains: int
     ) -> tuple[Ints, Floats, _Histories]:
-        """The label orders, the coefficients (ridges, chains, q, d + q + 1), and the links' histories."""
+        """Fit chains. Return their orders, coefficients (ridges, chains, q, d + q + 1) and histories."""
         orders, bags = draw_chains(n_chains, len(Y), Y.shape[1], self.random_state)
         chains, histories = [], []
         for order, bag in zip(orders, bags, strict=True):
@@ -281,7 +282,7 @@ class TunedClassifierChains(TunedBinaryRelevance):
     def _try_ridges(
         self, X: sparse.csr_array, Y: Bools, known: Bools | None, ridges: Floats, unseen: Matrix
     ) -> Iterator[Floats]:
-        orders, ensembles, _ = self._fit_chains(X, Y, ridges, min(_TRIAL_CHAINS, self.n_chains))
+        orders, ensembles, _ = self._fit_chains(X, Y, ridges, min(_TUNING_CHAINS, self.n_chains))
         for chains in ensembles:
             yield mean_by_label(orders, (run_linear_chain(unseen, chain) for chain in chains))
 
@@ -289,7 +290,7 @@ class TunedClassifierChains(TunedBinaryRelevance):
         self.orders_, (self.coefficients_,), histories = self._fit_chains(X, Y, ridge, self.n_chains)
         return histories
 
-    def _confidences(self, X: Matrix) -> Floats:
+    def _probabilities(self, X: Matrix) -> Floats:
         return mean_by_label(self.orders_, (run_linear_chain(X, chain) for chain in self.coefficients_))
 
 
@@ -299,7 +300,7 @@ def _entry_weights(Y: Bools, known: Bools | None) -> Floats:
 
 
 def _summed(histories: _Histories) -> Floats:
-    """The models' joint objective. One that has stopped keeps its value; one that never moved is left out."""
+    """Sum the models' objectives. One that has stopped keeps its value; one that never moved is left out."""
     total = np.zeros(max(map(len, histories)))
     for history in filter(None, histories):
         total[: len(history)] += history

@@ -1,4 +1,4 @@
-"""RELIAB-kernel: RELIAB with a ridge, a choice of kernel or linear features, and a fitted cut."""
+"""RELIAB-kernel: RELIAB with a ridge, a choice of kernel or linear features, and a fitted threshold."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
@@ -14,37 +14,37 @@ from reliab_cli.estimators.constraints import (
 )
 from reliab_cli.estimators.multilabel.common.base import linear_logits
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.feature_maps import (
-    ExactFeatures,
-    Features,
-    LinearFeatures,
-    NystromFeatures,
-)
-from reliab_cli.estimators.multilabel.common.kernel_features import (
+from reliab_cli.estimators.multilabel.common.kernel_space import (
     Space,
     fit_space,
     kernel_columns,
     kernel_of,
     place,
 )
+from reliab_cli.estimators.multilabel.common.self_tuning import Grid, check_groups, tuning_score
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.spreading import spread_labels
-from reliab_cli.estimators.multilabel.common.stored import Layout
-from reliab_cli.estimators.multilabel.common.tuning import Grid, check_groups, tuning_score
-from reliab_cli.estimators.multilabel.common.virtual_label import (
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.reliab.feature_maps import (
+    ExactFeatures,
+    Features,
+    LinearFeatures,
+    NystromFeatures,
+)
+from reliab_cli.estimators.multilabel.reliab.importance_degrees import spread_labels
+from reliab_cli.estimators.multilabel.reliab.softmax_classifier import (
     SoftmaxClassifier,
     ranking_costs,
     read_logits,
 )
 from reliab_cli.model_selection.inner_splits import inner_splits
-from reliab_cli.numerics.design import as_csr
+from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, entropy_of_degrees, fit_softmax
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.cost import Cost
 
 FEATURES = ("rbf", "linear")
 RIDGES = (0.003, 0.01, 0.03, 0.1)
-_GRAPH_SHARE = 1 / 40  # σ² as a share of the median squared distance
+_GRAPH_WIDTH = 1 / 40  # σ² as a fraction of the median squared distance
 _TOLERANCE = 1e-6
 _ROWS_AT_ONCE = 10_000
 
@@ -52,7 +52,7 @@ _ROWS_AT_ONCE = 10_000
 class KernelReliab(SoftmaxClassifier):
     """RELIAB for the best model rather than for the paper's figures.
 
-    This variant is not in the paper. It adds a ridge, kernel features and a fitted cut.
+    This variant is not in the paper. It adds a ridge, kernel features and a fitted threshold.
 
     Parameters
     ----------
@@ -75,8 +75,8 @@ class KernelReliab(SoftmaxClassifier):
     max_iter : int, default=60
         L-BFGS steps.
     inner_folds : int, default=3
-        Folds of the training rows that choose from lists. Their held-out logits also set the cut with the
-        best micro-F1.
+        Folds of the training rows that choose from lists. Their held-out logits also set the threshold
+        with the best micro-F1.
     dtype : {"float64", "float32"}, default="float64"
         Precision of the graph and of the final fit; lists are searched in float32. "float32" is faster on
         large data.
@@ -86,7 +86,7 @@ class KernelReliab(SoftmaxClassifier):
     Attributes
     ----------
     best_params_ : dict
-        The chosen `features`, `tau`, `beta`, `ridge` and `cut`.
+        The chosen `features`, `tau`, `beta`, `ridge` and `cut`, which is the threshold.
     coefficients_ : ndarray of shape (n_labels + 1, n_columns + 1)
         The weights of the virtual label and then of each label, on the features or the landmarks.
     factors_, shift_ : ndarray of shape (n_features,)
@@ -189,15 +189,17 @@ class KernelReliab(SoftmaxClassifier):
         choices = [(kind, setting) for kind in kinds for setting in settings]
         held_out_logits = np.zeros((len(choices), len(Y), Y.shape[1] + 1), np.float32)
         for train, held_out in inner_splits(len(Y), self.inner_folds, self.random_state, groups):
-            trials = self._try_each(rows[train], Y[train], rows[held_out], settings)
-            for k, logits in enumerate(trials):
+            fits = self._try_each(rows[train], Y[train], rows[held_out], settings)
+            for k, logits in enumerate(fits):
                 held_out_logits[k, held_out] = logits
-        cuts = [_best_cut(logits[:, 1:] - logits[:, :1], Y) for logits in held_out_logits]
+        thresholds = [_best_threshold(logits[:, 1:] - logits[:, :1], Y) for logits in held_out_logits]
         best = int(
-            np.argmax([_score_at_threshold(*pair, Y) for pair in zip(held_out_logits, cuts, strict=True)])
+            np.argmax(
+                [_score_at_threshold(*pair, Y) for pair in zip(held_out_logits, thresholds, strict=True)]
+            )
         )
         kind, setting = choices[best]
-        self.best_params_ = {"features": kind, **setting._asdict(), "cut": round(cuts[best], 4)}
+        self.best_params_ = {"features": kind, **setting._asdict(), "cut": round(thresholds[best], 4)}
 
         space, distances = fit_space(rows, self.n_landmarks, self.random_state)
         points = place(space, rows)
@@ -208,27 +210,27 @@ class KernelReliab(SoftmaxClassifier):
         self.coefficients_ = features.on_columns(theta.astype(np.float64))
         self.objective_history_ = np.array(history) - entropy_of_degrees(spread, setting.tau)
         self.n_iter_ = len(history)
-        self.coefficients_[0, -1] += cuts[best]
+        self.coefficients_[0, -1] += thresholds[best]
         self.factors_, self.shift_, self.unit_rows_, self.landmarks_, self.median_ = space
         return self
 
     def _try_each(
         self, X: sparse.csr_array, Y: Bools, unseen: sparse.csr_array, settings: list[SoftmaxSetting]
     ) -> Iterator[Floats]:
-        """The unseen rows' logits, for each kind of features and each setting."""
+        """Yield the unseen rows' logits, for each kind of features and each setting."""
         space, distances = fit_space(X, self.n_landmarks, self.random_state)
         points, unseen = place(space, X), place(space, unseen)
         spread = self._spread(space, points, Y)
         for kind in self._kinds():
             features = self._features(kind, space, distances, points)
             columns = self._columns(space, kind, unseen)
-            design, logits_of = features.for_trials(columns, len(settings) * spread.shape[1])
+            design, logits_of = features.for_inner_fit(columns, len(settings) * spread.shape[1])
             objective = SoftmaxObjective(design, spread, ranking_costs(Y), True)
             for theta, _ in fit_softmax(objective, settings, self.max_iter, _TOLERANCE):
                 yield logits_of(theta)
 
     def _spread(self, space: Space, points: sparse.csr_array, Y: Bools) -> Floats:
-        sigma = float(np.sqrt(space.median * _GRAPH_SHARE))
+        sigma = float(np.sqrt(space.median * _GRAPH_WIDTH))
         return once(spread_labels, points, Y, self.alpha, sigma, self.n_neighbors, self.dtype)
 
     def _features(self, kind: str, space: Space, distances: Floats, points: sparse.csr_array) -> Features:
@@ -241,7 +243,7 @@ class KernelReliab(SoftmaxClassifier):
         return NystromFeatures(among_landmarks, kernel_columns(space, points, self.gamma))
 
     def _columns(self, space: Space, kind: str, points: sparse.csr_array) -> Matrix:
-        """What `coefficients_` weighs."""
+        """Compute the columns that `coefficients_` applies to."""
         return points if kind == "linear" else kernel_columns(space, points, self.gamma)
 
     def _logits(self, X: Matrix) -> Floats:
@@ -253,8 +255,8 @@ class KernelReliab(SoftmaxClassifier):
         return np.vstack([linear_logits(chunk, self.coefficients_) for chunk in columns])
 
 
-def _best_cut(margins: Floats, Y: Bools) -> float:
-    """The margin over the virtual label above which predicting gives the best micro-F1."""
+def _best_threshold(margins: Floats, Y: Bools) -> float:
+    """Find the margin over the virtual label that gives the best micro-F1 as a threshold."""
     order = np.argsort(-margins, axis=None)
     ranked, n_true = margins.ravel()[order], Y.sum()
     f1 = 2 * np.cumsum(Y.ravel()[order]) / (np.arange(1, Y.size + 1) + n_true)
@@ -265,7 +267,8 @@ def _best_cut(margins: Floats, Y: Bools) -> float:
     return float(ranked[last] + ranked[last + 1]) / 2
 
 
-def _score_at_threshold(logits: Floats, cut: float, Y: Bools) -> float:
+def _score_at_threshold(logits: Floats, threshold: float, Y: Bools) -> float:
+    """Compute the tuning score of logits whose virtual label is raised by the threshold."""
     logits = logits.astype(np.float64)
-    logits[:, 0] += cut
+    logits[:, 0] += threshold
     return tuning_score(Y, *read_logits(logits))

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import clone
 
 from reliab_cli.estimators.multilabel.auto.blending import calibrated, fit_blend, fit_calibration
+from reliab_cli.estimators.multilabel.auto.cross_validation import InnerFolds, ValidatedMember
 from reliab_cli.estimators.multilabel.auto.members import MEMBERS, scores_of
-from reliab_cli.estimators.multilabel.auto.trials import InnerFolds, MemberTrial
 from reliab_cli.estimators.multilabel.common.unknown_labels import mask_of_rows
 from reliab_cli.metrics.multilabel import average_precision, macro_f1, micro_f1
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome
@@ -29,18 +29,20 @@ class HeldOut(NamedTuple):
 
 
 def honest_predictions(
-    usual: HeldOut, inner: InnerFolds, trials: dict[str, MemberTrial], n_groups: int, cut: str
+    usual: HeldOut, inner: InnerFolds, validated: dict[str, ValidatedMember], n_groups: int, cut: str
 ) -> HeldOut:
     """Choose the predictions to report: the `usual` ones of the fitted blend, nested ones, or none."""
     has_three_folds = len(inner.folds) >= 3
-    if n_groups < _ENOUGH and has_three_folds and n_groups > 1 and (nested := _nested(inner, trials, cut)):
+    if 1 < n_groups < _ENOUGH and has_three_folds and (nested := _nested(inner, validated, cut)):
         return HeldOut(usual.rows, *nested)
     if n_groups > 1 and len(usual.rows) >= _ENOUGH:
         return usual
     return HeldOut(usual.rows[:0], usual.probabilities[:0], usual.decisions[:0])
 
 
-def _nested(inner: InnerFolds, trials: dict[str, MemberTrial], cut: str) -> tuple[Floats, Bools] | None:
+def _nested(
+    inner: InnerFolds, validated: dict[str, ValidatedMember], cut: str
+) -> tuple[Floats, Bools] | None:
     """Predict each fold with a blend that has not seen its labels. Return None if the budget runs out.
 
     The other folds' usual scores will not do for fitting that blend, since they come from members that learnt
@@ -51,10 +53,10 @@ def _nested(inner: InnerFolds, trials: dict[str, MemberTrial], cut: str) -> tupl
         (first, second) for first in range(len(folds)) for second in range(len(folds)) if first != second
     ]
     scores = {}
-    for name, trial in trials.items():
-        if not inner.plan.affords(name, trial.effort, *map(len, folds)):
+    for name, member in validated.items():
+        if not inner.plan.affords(name, member.effort, *map(len, folds)):
             return None
-        models = [inner.fit(clone(trial.model), rows) for rows in folds]
+        models = [inner.fit(clone(member.model), rows) for rows in folds]
         scores[name] = {
             (first, second): scores_of(models[first], inner.X[folds[second]]) for first, second in pairs
         }
@@ -63,11 +65,11 @@ def _nested(inner: InnerFolds, trials: dict[str, MemberTrial], cut: str) -> tupl
         others = [pair for pair in pairs if fold not in pair]
         labels = inner.labels(np.concatenate([folds[second] for _, second in others]))
         of_others, of_fold = [], []
-        for name, trial in trials.items():
+        for name, member in validated.items():
             terms = MEMBERS[name].terms(np.vstack([scores[name][pair] for pair in others]))
             calibration, _ = fit_calibration(terms, *labels)
             of_others.append(calibrated(terms, calibration))
-            of_fold.append(calibrated(MEMBERS[name].terms(trial.scores[fold]), calibration))
+            of_fold.append(calibrated(MEMBERS[name].terms(member.scores[fold]), calibration))
         log_odds = np.vstack([inner.log_odds(folds[first], len(folds[second])) for first, second in others])
         blend = fit_blend(of_others, log_odds, *labels, cut)
         probabilities.append(blend.probabilities(of_fold, inner.log_odds(train, len(held))))

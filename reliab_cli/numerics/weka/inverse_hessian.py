@@ -5,7 +5,7 @@ So H = I + Dᵀ T D, where the rows of D are the directions and T is tridiagonal
 once, where the two-loop recursion reads twice as many vectors twice.
 """
 
-from reliab_cli.numerics.kernels import lean_kernel
+from reliab_cli.numerics.jit import lean_kernel
 from reliab_cli.numerics.simd import multiply_add, sweep_four
 from reliab_cli.numerics.vectors import dot, set_scaled
 from reliab_cli.utils.arrays import Floats
@@ -17,7 +17,7 @@ NOTES, SPARE_NOTES = 3, 10
 
 @lean_kernel
 def _four(history: Floats, size: int, first: int, last: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """Four successive directions. Those past the last stand in for ones whose weight is 0."""
+    """Select four successive directions. Those past the last stand in for ones whose weight is 0."""
     a, b, c, d = min(first, last), min(first + 1, last), min(first + 2, last), min(first + 3, last)
     return history[a * size :], history[b * size :], history[c * size :], history[d * size :]
 

@@ -8,7 +8,9 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from reliab_cli import numerics
-from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
+from reliab_cli.estimators import multilabel
+from reliab_cli.numerics.jit import lean_kernel, summing_kernel
+from reliab_cli.numerics.weka import bfgs
 
 # CLR fits BR's models and the pairs'; medical is sparse and emotions dense.
 FIT = """
@@ -20,19 +22,20 @@ for data in map(load_dataset, ("medical", "emotions")):
 """
 
 
-def test_freshly_compiled_and_cached_solvers_give_the_same_bits(tmp_path):
-    def fit():
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-        return subprocess.check_output([sys.executable, "-c", FIT], env=environment).split()
-
-    fresh = fit()
-    assert len(fresh) == 4
-    assert list(tmp_path.rglob("*.nbc"))
-    assert fit() == fresh
+def test_freshly_compiled_and_cached_solvers_give_the_same_bits(tmp_path, capsys):
+    """This process has either compiled the solver or loaded it. A second process does the other."""
+    exec(FIT)
+    here, environment = capsys.readouterr().out.split(), os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    if was_loaded := bool(bfgs._step.stats.cache_hits):
+        environment["NUMBA_CACHE_DIR"] = str(tmp_path)
+    program = FIT + "from reliab_cli.numerics.weka import bfgs\nprint(bool(bfgs._step.stats.cache_hits))"
+    there = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True).split()
+    assert len(here) == 4 and there == [*here, str(not was_loaded)]
 
 
 def test_no_kernel_calls_one_whose_arithmetic_may_be_reordered():
-    names = [module.name for module in pkgutil.walk_packages(numerics.__path__, f"{numerics.__name__}.")]
+    packages = (pkgutil.walk_packages(each.__path__, f"{each.__name__}.") for each in (numerics, multilabel))
+    names = [module.name for package in packages for module in package]
     members = [member for name in names for member in vars(importlib.import_module(name)).values()]
     callers = [member.py_func for member in members if isinstance(member, Dispatcher)]
     used = [caller.__globals__.get(name) for caller in callers for name in caller.__code__.co_names]
@@ -60,5 +63,5 @@ def test_numba_still_has_the_private_names_that_we_use():
     from numba.core import cgutils
     from numba.core.options import DefaultOptions
 
-    advice = "Adapt numerics/kernels.py and simd.py before raising numba's bound in pyproject.toml."
+    advice = "Adapt numerics/jit.py and simd.py before raising numba's bound in pyproject.toml."
     assert hasattr(DefaultOptions, "_nrt") and hasattr(cgutils, "intp_t"), advice

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from reliab_cli.numerics.design import DENSE_FROM, Design
-from reliab_cli.numerics.kernels import lean_kernel, summing_kernel
+from reliab_cli.numerics.design import Design
+from reliab_cli.numerics.jit import lean_kernel, summing_kernel
+from reliab_cli.numerics.matrices import DENSE_FROM
 from reliab_cli.numerics.vectors import add_scaled, dot
 from reliab_cli.utils.arrays import Floats, Ints
 
@@ -16,7 +17,7 @@ class BaggedDesign:
     """Each model sees most rows of a shared design. One product for all of them outweighs the rows wasted."""
 
     def __init__(self, shared: Design, rows: Ints, counts: Ints, sample: Ints) -> None:
-        """Model m gets the rows rows[s, : counts[s]], where s = sample[m]."""
+        """Give model m the rows rows[s, : counts[s]], where s = sample[m]."""
         self._shared, self._samples = shared, (rows.astype(np.uint32), counts, sample)
         self.n_rows, self.width, self.dtype = rows.shape[1], shared.width, shared.dtype
         self.offset, self.batch_size = shared.offset, shared.batch_size
@@ -63,7 +64,7 @@ class SubsetDesign:
             self._matrix = (X.indptr.astype(np.uint64), X.indices.astype(np.uint32), X.data.astype(dtype))
 
     def use_rows(self, rows: Ints, counts: Ints) -> None:
-        """Model m gets the rows rows[m, : counts[m]]."""
+        """Give model m the rows rows[m, : counts[m]]."""
         self._rows, self._counts, self.n_rows = rows, counts, rows.shape[1]
         self.batch_size = int(np.clip(_SUBSET_CACHE_BYTES // (self.n_rows * self._row_bytes), 1, 32))
 

@@ -1,0 +1,80 @@
+"""Predict with decision trees that are held as flat arrays, which a model file stores as plain data."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.numerics.jit import lean_kernel
+from reliab_cli.numerics.matrices import as_csr
+from reliab_cli.utils.arrays import Floats, Ints, Matrix
+
+TREE_LAYOUT = {
+    "thresholds_": Layout("nodes"),
+    "roots_": Layout("trees", "nodes"),
+    "children_": Layout("nodes 2", "nodes", least=-1),
+    "features_": Layout("nodes", "d"),
+}
+
+
+class Trees(NamedTuple):
+    """Nodes are numbered through all trees, a child after its parent. A leaf's children are -1."""
+
+    roots: Ints
+    children: Ints  # (nodes, 2); a row goes to the second if its feature exceeds the threshold
+    features: Ints
+    thresholds: Floats
+
+    def sum_leaves(self, X: Matrix, values: sparse.csr_array) -> Floats:
+        """Sum, for each row, the `values` (nodes, q) of the leaves that it reaches."""
+        self._check_indices(X.shape[1], values)
+        rows, sums = as_csr(X), np.zeros((X.shape[0], values.shape[1]))
+        # Fixed types give one signature, so that the loop is compiled once.
+        indices = (*self[:3], rows.indptr, rows.indices, values.indptr, values.indices)
+        numbers = (self.thresholds, rows.data, values.data)
+        _add_leaf_values(
+            *(np.require(each, np.int64, ("C", "W")) for each in indices),
+            *(np.require(each, np.float64, ("C", "W")) for each in numbers),
+            np.zeros(X.shape[1]),
+            sums,
+        )
+        return sums
+
+    def _check_indices(self, n_features: int, values: sparse.csr_array) -> None:
+        """Raise ValueError if the compiled loop, which checks no index, would read outside an array."""
+        n_nodes = len(self.children)
+        limits = ((self.roots, n_nodes), (self.children.clip(0), n_nodes), (self.features, n_features))
+        if not len(self.features) == len(self.thresholds) == values.shape[0] == n_nodes or not all(
+            0 <= indices.min() <= indices.max() < limit for indices, limit in limits
+        ):
+            raise ValueError("The trees are damaged: a node or a feature is out of range.")
+
+
+@lean_kernel
+def _add_leaf_values(
+    roots: Ints,
+    children: Ints,
+    features: Ints,
+    row_starts: Ints,
+    columns: Ints,
+    leaf_starts: Ints,
+    labels: Ints,
+    thresholds: Floats,
+    entries: Floats,
+    values: Floats,
+    point: Floats,
+    sums: Floats,
+) -> None:
+    """Send each row down each tree, and add its leaf's values to `sums`. `point` is a row of zeros."""
+    for row in range(len(sums)):
+        for entry in range(row_starts[row], row_starts[row + 1]):
+            point[columns[entry]] = entries[entry]
+        for node in roots:
+            # The node's number only ever rises, so the loop ends even in a damaged tree.
+            while children[node, 0] > node:
+                node = max(children[node, int(point[features[node]] > thresholds[node])], node + 1)
+            for entry in range(leaf_starts[node], leaf_starts[node + 1]):
+                sums[row, labels[entry]] += values[entry]
+        for entry in range(row_starts[row], row_starts[row + 1]):
+            point[columns[entry]] = 0

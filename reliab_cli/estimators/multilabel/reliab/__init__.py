@@ -1,0 +1,1 @@
+"""RELIAB and its variants."""

@@ -1,0 +1,44 @@
+"""Convert between the dense and sparse forms of a feature matrix."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.utils.arrays import Floats, Matrix
+
+# From this fraction of non-zeros on, BLAS is faster than skipping the zeros.
+DENSE_FROM = 0.25
+
+
+def as_csr(X: Matrix) -> sparse.csr_array:
+    """Copy X to canonical float64 CSR form, so that equal matrices are summed in the same order."""
+    rows = sparse.csr_array(X, dtype=np.float64, copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    return rows
+
+
+def as_dense(X: Any) -> Floats:
+    """Convert X to a NumPy array."""
+    return X.toarray() if sparse.issparse(X) else np.asarray(X)
+
+
+def for_distances(X: sparse.csr_array, *others: sparse.csr_array) -> list[Matrix]:
+    """Shift the matrices alike, and convert them to the form in which their rows are compared fastest.
+
+    Distances come from inner products, which lose small differences far from the origin. So the columns
+    that are well filled in X are centred.
+    """
+    n_rows, n_columns = X.shape
+    filled = np.bincount(X.indices, minlength=n_columns) > n_rows / 2
+    centre = np.where(filled, X.mean(axis=0), 0)
+    if X.nnz >= DENSE_FROM * n_rows * n_columns or n_rows * n_columns <= min(50 * X.nnz, 2**26):
+        return [rows.toarray() - centre for rows in (X, *others)]
+    shift = sparse.csr_array(centre[None])
+    return [with_short_indices(rows - shift[np.zeros(rows.shape[0], np.intp)]) for rows in (X, *others)]
+
+
+def with_short_indices(X: sparse.csr_array) -> sparse.csr_array:
+    """Use 32-bit indices, the only ones that scikit-learn's trees, SVMs and neighbour searches take."""
+    return sparse.csr_array((X.data, *sparse.safely_cast_index_arrays(X)), shape=X.shape)
