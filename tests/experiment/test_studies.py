@@ -41,7 +41,7 @@ def test_a_sweep_shows_each_point_and_never_chooses(project):
 
 
 def test_the_points_of_a_sweep_share_their_graphs(project, monkeypatch):
-    from reliab_cli.estimators.multilabel.reliab.linear_reliab import importance_degrees as spreading
+    from reliab_cli.estimators.multilabel.reliab import importance_degrees as spreading
 
     graphs, propagate = [], spreading.propagate
     monkeypatch.setattr(spreading, "propagate", lambda *given: graphs.append(1) or propagate(*given))
