@@ -39,7 +39,7 @@ from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.catalogue.benchmarks import fetch
 from reliab_cli.datasets.catalogue.entries import require_entry
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.datasets.readers import spreadsheet  # noqa: F401 - or its import would be timed
+from reliab_cli.datasets.readers import delimited  # noqa: F401 - or its import would be timed
 from reliab_cli.utils.errors import InputError
 
 BESIDE_PEER = ["file", "file MB", "s", "MB", "s / peer", "MB / peer"]

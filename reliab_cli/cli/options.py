@@ -39,7 +39,24 @@ _READING = (
         help="Leave out the labels that fewer than N rows have.",
     ),
     click.option("--text", metavar="A,B", help="Columns of free text, whose words become features."),
-    click.option("--id", metavar="COLUMN", help="Not a feature: it names the rows, in outputs too."),
+    click.option("--category", metavar="A,B", help="Columns that are categories, even if they hold numbers."),
+    click.option("--number", metavar="A,B", help="Columns of numbers; other text in them counts as missing."),
+    click.option("--date", metavar="A,B", help="Columns of dates; other text in them counts as missing."),
+    click.option(
+        "--blank-labels",
+        type=click.Choice(["no", "unknown"], case_sensitive=False),
+        help="What an empty label cell means, where the file leaves it open.",
+    ),
+    click.option(
+        "--duplicates",
+        type=click.Choice(["together", "split"], case_sensitive=False),
+        help="Whether copies of a row stay on one side of every split.  [default: together]",
+    ),
+    click.option(
+        "--id",
+        metavar="COLUMN",
+        help="Not a feature: it names the rows, in outputs too. Rows that share it are a group.",
+    ),
     click.option("--ignore", metavar="A,B", help="Columns that are not features."),
     click.option(
         "--group",

@@ -17,8 +17,9 @@ from scipy import sparse
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.files import sha256, user_path
-from reliab_cli.datasets.model import Column, Dataset, MultiLabelData, MultiViewData
+from reliab_cli.datasets.model import KINDS, Column, Dataset, MultiLabelData
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.writing import atomic_path
 
 SMALLEST_CACHED = 100_000  # bytes of input; less is parsed as fast as it is looked up
 _SLOW_SECONDS_PER_BYTE = 6e-8  # several times what pandas takes for regular CSV
@@ -35,7 +36,7 @@ def cache_folder() -> Path:
 def cached(
     paths: Sequence[Path], options: object, parse: Callable[[], Dataset], *, always: bool = True
 ) -> Dataset:
-    """What `parse` makes of these files and options.
+    """Return what `parse` makes of these files and options, from the cache if it is there.
 
     An entry is named after the paths and options, so a file that is edited replaces its own entry. It counts
     only while the files' content, the limits and the readers' code are unchanged; that is also its version.
@@ -58,6 +59,8 @@ def cached(
     before = changes()
     with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, NotImplementedError):
         if entry.exists() and (data := _read(entry, stamp())) is not None:
+            with suppress(OSError):
+                entry.touch()  # as recently used
             return data
     start = process_time()
     data = parse()
@@ -65,6 +68,7 @@ def cached(
         with suppress(InputError, OSError):  # a full or read-only cache only costs time
             if stamp() and changes() == before:  # or the hashes may not be of what was parsed
                 _write(entry, stamp(), data)
+                _prune(entry.parent)
     return data
 
 
@@ -75,18 +79,27 @@ def _code_version() -> str:
 
 
 def _write(entry: Path, stamp: object, data: Dataset) -> None:
-    from reliab_cli.utils.writing import atomic_path  # brings pandas, which reading does without
-
     plain: dict[str, Any] = {field.name: getattr(data, field.name) for field in fields(data)}
     arrays = {name: plain.pop(name) for name in list(plain) if isinstance(plain[name], np.ndarray)}
     if not isinstance(data.X, np.ndarray):
         X = plain.pop("X")
         arrays |= {"data": X.data, "indices": X.indices, "indptr": X.indptr, "shape": np.array(X.shape)}
     if isinstance(data, MultiLabelData):
-        plain["columns"] = [(column.name, column.values) for column in data.columns]
+        plain["columns"] = [column.as_record() for column in data.columns]
     record = json.dumps({"stamp": stamp, "task": data.task, "fields": plain})
     with atomic_path(entry) as partial, partial.open("wb") as file:
         np.savez(file, record=np.frombuffer(record.encode(), dtype=np.uint8), **arrays)
+
+
+def _prune(folder: Path) -> None:
+    """Remove the entries that were used longest ago, until the others are within the limit."""
+    entries = [(entry.stat(), entry) for entry in folder.glob("[0-9a-f]" * 32 + ".npz")]
+    room = limits.CACHE_BYTES.value
+    for status, entry in sorted(entries, key=lambda each: -each[0].st_mtime_ns):
+        if status.st_size > room:
+            entry.unlink(missing_ok=True)
+        else:
+            room -= status.st_size
 
 
 def _read(entry: Path, stamp: object) -> Dataset | None:
@@ -99,10 +112,9 @@ def _read(entry: Path, stamp: object) -> Dataset | None:
         parts = found.pop("data"), found.pop("indices"), found.pop("indptr")
         found["X"] = sparse.csr_array(parts, shape=tuple(found.pop("shape").tolist()))
     found |= {name: _tuples(value) for name, value in record["fields"].items()}
-    if record["task"] == MultiViewData.task:
-        return MultiViewData(**found)
-    found["columns"] = tuple(Column(*column) for column in found["columns"])
-    return MultiLabelData(**found)
+    if "columns" in found:
+        found["columns"] = tuple(map(Column.from_record, found["columns"]))
+    return KINDS[record["task"]](**found)
 
 
 def _tuples(value: Any) -> Any:

@@ -1,13 +1,16 @@
-"""What the text of one cell means."""
+"""Read the text of a cell as a missing value, a number, a label or a date."""
 
 import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
-MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
+MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat"})
+ERRORS = frozenset({"#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"})
 TRUTH = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 DECIMAL_COMMA = re.compile(r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?")
 AMBIGUOUS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
@@ -20,16 +23,47 @@ _GROUPED = re.compile(
 )
 _OTHER_MARK = {",": ".", ".": ","}
 _TICKS = dict.fromkeys(("y", "t", "x", "✓", "✔"), 1.0) | dict.fromkeys(("n", "f"), 0.0)
+_BOXES = dict.fromkeys(("checked", "selected", "☑"), 1.0) | dict.fromkeys(
+    ("unchecked", "not selected", "☐"), 0.0
+)
 _BYTES = re.compile(r"b'(.*)'")
+_CODE = re.compile(r"[A-Z]{2,5}")
+# 12 kg, 034Y, $3 and 45%; not 1st, or a range such as 18-25.
+_QUANTITY = re.compile(
+    r"(?P<sign>[-+]?)(?P<currency>[$€£¥₹])? ?(?P<number>[-+−]?\d(?:[\d.,'’\s]*\d)?)"
+    r"(?(currency)|(?!st$|nd$|rd$|th$)\s?(?P<unit>[^\W\d_]{1,12}(?:/[^\W\d_]+)?|[%$€£¥₹]|°\w?)\.?)"
+)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(?:\d{4}|(?<!\.\d\.)\d\d)(?![\d.])")
+DATE = re.compile(
+    rf"(?:{DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{4}}-\d\d|(?:[a-z]{{3,9}},? )?"
+    rf"(?:{_DAY}[-/ ]{_MONTH},?[-/ ]\d\d(?:\d\d)?|{_MONTH} (?:{_DAY},? )?\d{{4}}))"
+    r"(?:(?:T|,? +(?:at )?)\d\d?:\d\d.{0,30})?",
+    re.IGNORECASE,
+)
+_ZONE = re.compile(r"(:\d\d)(?:\.\d+)?(\s?[AaPp][Mm])?\s*(?:Z|[A-Z]{3,4})?\s*(?:[-+]\d\d?:?(?:\d\d)?)?$")
 
 
 def folded(name: str) -> str:
-    """A name without what people do not see as a difference: letter case, spacing, how accents are stored."""
+    """Remove what people do not see as a difference: letter case, spacing, how accents are stored."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
+def is_missing(cell: str) -> bool:
+    return len(cell) < 8 and (cell.lower() in MISSING or cell in ERRORS)
+
+
+def missing_marks(cells: Collection[str]) -> set[str]:
+    """Find the cells of a column that mark a missing value. Among codes such as EU and SA, NA is one too."""
+    marks = set(filter(is_missing, cells))
+    others = [cell for cell in cells if cell not in marks] if "NA" in marks else []
+    is_code = others and all(_CODE.fullmatch(cell) and cell.lower() not in TRUTH for cell in others)
+    return marks - {"NA"} if is_code else marks
+
+
 def parse_number(cell: str) -> float | None:
-    """One cell as a number; NaN if it marks a missing value; None if it is text.
+    """Read a cell as a number: NaN if it marks a missing value, and None if it is text.
 
     The mark in 1,234 or 1.234 is taken for the decimal one. A `Notation` knows better.
     """
@@ -47,16 +81,30 @@ def parse_number(cell: str) -> float | None:
     return float(f"{whole}.{grouped['fraction'] or 0}")
 
 
+def split_unit(cell: str) -> tuple[str, str]:
+    """Split a number from its unit, in lower case and in the singular. Other cells have the unit ""."""
+    if not (match := _QUANTITY.fullmatch(cell)):
+        return cell, ""
+    unit = (match["currency"] or match["unit"]).lower()
+    return match["sign"] + match["number"], unit.removesuffix("s") if len(unit) > 2 else unit
+
+
+def number_text(number: float) -> str:
+    """Write a number with all its digits, and so that no notation takes its point for a grouping mark."""
+    text = "" if math.isnan(number) else repr(float(number)).removesuffix(".0")
+    return text + "0" if AMBIGUOUS.fullmatch(text) else text
+
+
 def as_number(cell: str) -> float | None:
-    """Like `parse_number`, with false and no as 0, and true and yes as 1."""
+    """Read a cell as `parse_number` does, with false and no as 0, and true and yes as 1."""
     return TRUTH.get(cell.strip().lower(), parse_number(cell))
 
 
 def as_labels(cells: Iterable[str]) -> list[float | None]:
-    """`as_number` for a column's values, with y/n, t/f, ticks, and the b'1' that pandas writes for bytes."""
+    """Read a column's values as `as_number` does, and also y/n, t/f, ticks and pandas' b'1' for bytes."""
     plain = [match[1] if (match := _BYTES.fullmatch(cell)) else cell for cell in map(str.strip, cells)]
-    plain = [cell.lower() for cell in plain]
-    meanings = [_TICKS.get(cell, as_number(cell)) for cell in plain]
+    plain = ["?" if cell in ERRORS else cell.lower() for cell in plain]
+    meanings = [_TICKS.get(cell, _BOXES.get(cell, as_number(cell))) for cell in plain]
     # Beside a 1 or a y, an x is no tick: it may mean unknown, or be a category.
     initials = {(meaning, cell[:1]) for cell, meaning in zip(plain, meanings, strict=True)}
     spellings = Counter(meaning for meaning, _ in initials)
@@ -66,23 +114,43 @@ def as_labels(cells: Iterable[str]) -> list[float | None]:
     ]
 
 
+def parse_dates(cells: Sequence[str], *, day_first: bool) -> list[datetime | None]:
+    """Read each cell by itself as a date, at the time that it shows in whatever zone. None if it is none."""
+    dates: list[datetime | None] = [None] * len(cells)
+    spelt: dict[bool, dict[int, str]] = {False: {}, True: {}}
+    for position, cell in enumerate(cells):
+        with suppress(ValueError):
+            if cell.isdecimal() and len(cell) in (9, 10, 12, 13):  # Unix time, in seconds or milliseconds
+                dates[position] = datetime(1970, 1, 1) + timedelta(0, int(cell[:-3] if cell[11:] else cell))
+            else:
+                dates[position] = datetime.fromisoformat(cell + {4: "-01-01", 7: "-01"}.get(len(cell), ""))
+        if dates[position] is None and DATE.fullmatch(cell):
+            spelt[day_first and bool(DAY_AND_MONTH.match(cell))][position] = _ZONE.sub(r"\1\2", cell)
+    for order, texts in spelt.items():
+        if texts:
+            import pandas as pd
+
+            found = pd.to_datetime(
+                [*texts.values()], format="mixed", dayfirst=order, errors="coerce", utc=True
+            )
+            for position, date in zip(texts, found, strict=True):
+                dates[position] = None if date is pd.NaT else date
+    return dates
+
+
 @dataclass
 class Notation:
     """What the numbers of a table, as far as they were observed, tell about the mark in 1,234 or 1.234.
 
     semicolons: whether they separate the cells, as they do where the comma is the decimal mark.
-    by_column: the format has numbers of its own, with points, so only a column of text may be otherwise.
     """
 
     semicolons: bool = False
-    by_column: bool = False
     used: set[str] = field(default_factory=set)
     decimal: set[str] = field(default_factory=set)
     grouping: set[str] = field(default_factory=set)
 
     def observe(self, column: Collection[str]) -> None:
-        if self.by_column:
-            return
         grouped = []
         for cell in column:
             commas, points = cell.count(","), cell.count(".")
@@ -100,12 +168,6 @@ class Notation:
                 self.grouping.add(grouping)
                 self.decimal.add(decimal or _OTHER_MARK[grouping])
 
-    def within(self, column: Collection[str]) -> "Notation":
-        if not self.by_column:
-            return self
-        (own := Notation()).observe(column)
-        return own
-
     @property
     def mark(self) -> str | None:
         """The decimal mark, unless the numbers leave it open or disagree."""
@@ -114,9 +176,3 @@ class Notation:
         if "," not in self.used:
             return "."
         return "," if self.semicolons and "." not in self.used else None
-
-    def settle(self, cell: str) -> float | None:
-        """The value of a cell that is `AMBIGUOUS`; None if it stays so."""
-        if cell[-4] == self.mark:
-            return parse_number(cell)
-        return parse_number(cell.replace(cell[-4], "")) if self.mark and cell[-4] in self.grouping else None

@@ -1,45 +1,68 @@
-"""What in a data set can spoil an experiment."""
+"""Data checks: find what in a data set can spoil an experiment."""
 
 import hashlib
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.datasets.assembly.doubts import FEWEST_ROWS, IDENTIFIER_NAME, typed
-from reliab_cli.datasets.files import listed, shown
+from reliab_cli.datasets.distributions import MOST_SLACK, sum_to_one
+from reliab_cli.datasets.files import listed, shown, typed
 from reliab_cli.datasets.model import Dataset, MultiLabelData, MultiViewData
+from reliab_cli.datasets.options import ReadOptions
+from reliab_cli.datasets.schema import COUNTER_NAME, FEWEST_ROWS, ID_NAME
 from reliab_cli.datasets.statistics import label_set_codes, stored_values
+from reliab_cli.datasets.table import find_names
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.wording import counted
+
+_BY_CHANCE = 1e-3  # the probability below which a feature is not thought to equal a label by accident
 
 
 def check_data(data: Dataset) -> list[str]:
-    """One sentence or two for each, after the warnings that loading gave."""
-    found = [*data.notes]
+    """Run all checks, and return their findings after the warnings that loading gave."""
+    found = [*data.notes, *checks_affecting_scores(data)]
     if isinstance(data, MultiLabelData):
-        found += [*data.remarks, *_labels(data), *_nominal_identifiers(data), *_copies(data), *_named(data)]
+        found += [*data.remarks, *_labels(data), *_empty_texts(data)]
+        found += [] if data.column_types else [*_label_copies(data), *_category_identifiers(data)]
         found += _sorted([label_set_codes(data.Y), *data.Y.T.astype(int)])
     elif data.classes is not None:
         found += [*_classes(data, data.classes), *_sorted([data.classes])]
-    return [*found, *_features(data), *_repeats(data)]
+    return list(dict.fromkeys([*found, *_features(data), *_repeats(data)]))
 
 
 def checks_affecting_scores(data: Dataset) -> list[str]:
     """Return the findings that bear on held-out scores, without the `notes` of loading."""
-    if not isinstance(data, MultiLabelData):
-        return [] if data.classes is None else list(_classes(data, data.classes))
-    return [*_copies(data)]
+    if isinstance(data, MultiViewData):
+        return [] if data.classes is None else list(_class_copies(data, data.classes))
+    found = [*_kept_together(data), *_unknown_labels(data), *_distributions_among_features(data)]
+    if data.column_types:
+        found += [*_label_copies(data), *_category_identifiers(data), *_unlabelled(data)]
+    return found
 
 
-def _count(number: int | np.integer, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def refuse_label_copies(data: MultiLabelData, options: ReadOptions) -> None:
+    """Refuse a 0/1 column of a user's table that equals a label beyond chance, unless its type was set."""
+    columns = [c for c in data.columns if not c.declared and c.values in (None, ("false", "true"))]
+    names = [column.name for column in columns if column.type in ("number", "category")]
+    set_types = set(find_names(options.names("number", "category"), names))
+    suspects = {name for position, name in enumerate(names) if position not in set_types}
+    among = np.flatnonzero([name in suspects for name in data.feature_names])
+    for feature, label, is_chance in _find_label_copies(data, among, zero_one=True) if among.size else ():
+        if not is_chance:
+            raise InputError(
+                f"{data.name}: the column {shown(feature)} equals the label {shown(label)}, or its opposite, "
+                f"in every row, so the scores would mean nothing. Give --ignore {typed(feature)} or, if it "
+                f"is known when predictions are needed, --number {typed(feature)}."
+            )
 
 
 def _some(names: Sequence[str], chosen: Bools, noun: str) -> str:
-    return (
-        f"{_count(chosen.sum(), noun)} ({listed([names[at] for at in np.flatnonzero(chosen).tolist()], 5)})"
-    )
+    found = [names[at] for at in np.flatnonzero(chosen).tolist()]
+    return f"{counted(len(found), noun)} ({listed(found, 5)})"
 
 
 def _labels(data: MultiLabelData) -> Iterator[str]:
@@ -53,24 +76,63 @@ def _labels(data: MultiLabelData) -> Iterator[str]:
             f"{_some(data.label_names, rare, 'very rare label')}: set in at most {few} rows, so some splits "
             "have none to learn from or to test on, which macro averages feel most."
         )
-    if unlabelled := (per_row == 0).sum():
-        yield f"{_count(unlabelled, 'row')} with no label, where a ranking of labels cannot be judged."
+    yield from _unlabelled(data)
     if data.Y.shape[1] > 1 and (full := (per_row == data.Y.shape[1]).sum()):
-        yield f"{_count(full, 'row')} with every label, where any ranking is right."
+        yield f"{counted(full, 'row')} with every label, where any ranking is right."
     firsts = _first_equal(column.tobytes() for column in data.Y.T)
     if (twins := (firsts != np.arange(len(firsts))) & (counts > 1) & ~constant).any():
         yield f"{_some(data.label_names, twins, 'label')} equal to an earlier label in every row."
 
 
-def _named(data: MultiLabelData) -> Iterator[str]:
+def _unlabelled(data: MultiLabelData) -> Iterator[str]:
+    is_known = True if data.observed is None else data.observed.all(axis=1)
+    if n_rows := int((~data.Y.any(axis=1) & is_known).sum()):
+        yield f"{counted(n_rows, 'row')} with no label, where a ranking of labels cannot be judged."
+
+
+def _unknown_labels(data: MultiLabelData) -> Iterator[str]:
+    if data.observed is not None:
+        n_rows = counted(int((~data.observed).any(axis=1).sum()), "row")
+        n_unknown = counted(int((~data.observed).sum()), "unknown label")
+        yield f"{n_unknown} in {n_rows}. Only the known ones are learnt from and scored."
+
+
+def _kept_together(data: MultiLabelData) -> Iterator[str]:
+    if data.copies is None:
+        return
+    n_copies = counted(len(data.copies) - len(np.unique(data.copies)), "row")
+    yield f"{n_copies} repeating an earlier one. Copies stay on one side of every split (see --duplicates)."
+    if data.n_train and (
+        n_seen := int(np.isin(data.copies[data.n_train :], data.copies[: data.n_train]).sum())
+    ):
+        yield f"{counted(n_seen, 'test row')} repeating a training row, and so not scored on the given split."
+
+
+def _empty_texts(data: MultiLabelData) -> Iterator[str]:
     for name, cells in zip(data.text_names, data.texts, strict=True):
         if empty := cells.count(""):
-            yield f"{_count(empty, 'row')} with no text in {shown(name)}."
-    if data.id_name and data.ids and data.groups is None and (n := len(data.ids) - len(set(data.ids))):
-        yield (
-            f"{_count(n, 'row')} with the {shown(data.id_name)} of an earlier one. If they belong together, "
-            f"give --group {typed(data.id_name)}."
-        )
+            yield f"{counted(empty, 'row')} with no text in {shown(name)}."
+
+
+def _distributions_among_features(data: MultiLabelData) -> Iterator[str]:
+    """Find adjacent features that are a distribution from which the labels were derived."""
+    X, Y, q = data.X[:100], data.Y[:100], data.Y.shape[1]
+    if (
+        not isinstance(X, np.ndarray)
+        or not 1 < q <= X.shape[1]
+        or (Y.any(axis=1) & ~Y.all(axis=1)).sum() < 10
+    ):
+        return
+    windows = np.lib.stride_tricks.sliding_window_view(X, q, axis=1)
+    for start in np.flatnonzero(np.abs(windows[0].sum(axis=1) - 1) <= MOST_SLACK).tolist():
+        T = windows[:, start]
+        is_graded = (T >= 0).all() and sum_to_one(T).all() and not np.isin(T, (0, 1)).all()
+        if is_graded and (T.min(axis=1, where=Y, initial=1) >= T.max(axis=1, where=~Y, initial=0)).all():
+            yield (
+                f"the features {listed(data.feature_names[start : start + q], 4)} sum to 1 and give the "
+                "labels away. If they are the labels' true degrees, leave them out with --ignore."
+            )
+            return
 
 
 def _classes(data: MultiViewData, classes: Ints) -> Iterator[str]:
@@ -79,6 +141,10 @@ def _classes(data: MultiViewData, classes: Ints) -> Iterator[str]:
         yield "the class is constant, so a clustering cannot be judged."
     elif (rare := counts <= 2).any():
         yield f"very rare classes, with at most 2 samples: {_some(data.class_names, rare, 'value')}."
+
+
+def _class_copies(data: MultiViewData, classes: Ints) -> Iterator[str]:
+    counts = np.bincount(classes)
     low, high = _extremes(data.X[np.flatnonzero(classes == counts.argmax())])
     candidates = np.flatnonzero(low == high)
     first_rows = np.unique(classes, return_index=True)[1]
@@ -89,7 +155,7 @@ def _classes(data: MultiViewData, classes: Ints) -> Iterator[str]:
 
 
 def _sorted(groupings: Iterable[Ints]) -> Iterator[str]:
-    """Neighbouring rows differ far less often than they would after a shuffle."""
+    """Find an order in which neighbouring rows differ far less often than after a shuffle."""
     for codes in groupings:
         counts = np.bincount(codes)
         expected = len(codes) - float(counts @ counts) / len(codes)
@@ -101,40 +167,67 @@ def _sorted(groupings: Iterable[Ints]) -> Iterator[str]:
             return
 
 
-def _nominal_identifiers(data: MultiLabelData) -> Iterator[str]:
-    n = len(data.Y)
-    nominal = [column for column in data.columns if column.values is not None]
-    for column, group in zip(nominal, data.nominal_groups, strict=False):
-        if len(group) < max(FEWEST_ROWS, 0.9 * n) or any(shown(column.name) in note for note in data.notes):
+def _category_identifiers(data: MultiLabelData) -> Iterator[str]:
+    n, categories = len(data.Y), [column for column in data.columns if column.values is not None]
+    for column, group in zip(categories, data.nominal_groups, strict=False):
+        if len(group) < max(FEWEST_ROWS, 0.1 * n):
             continue
-        if (used := np.count_nonzero(_extremes(data.X[:, list(group)])[1] == 1)) > 0.9 * n:
+        used, name = np.count_nonzero(_extremes(data.X[:, list(group)])[1] == 1), column.name
+        if used > 0.9 * n:
             yield (
-                f"{shown(column.name)} looks like an identifier: it has {used} values in {n} rows, and "
-                f"each becomes a feature. Give --id or --ignore {typed(column.name)}."
+                f"{shown(name)} looks like an identifier: it has {used} values in {n} rows, and each becomes "
+                f"a feature. Give --id or --ignore {typed(name)}."
+            )
+        elif used >= max(20, 0.1 * n) and data.groups is None and not column.declared:
+            yield (
+                f"{shown(name)} has {used} values in {n} rows. If they name people or things whose rows "
+                f"belong together, and new rows will be of others, give --group {typed(name)}."
             )
 
 
-def _copies(data: MultiLabelData) -> Iterator[str]:
-    """A feature of two values that splits the rows as a label does. With one row apart, that is chance."""
-    Y = data.Y
-    labels = {
-        np.packbits(label ^ label[0]).tobytes(): name
-        for name, label in zip(data.label_names, Y.T, strict=True)
-        if 1 < label.sum() < len(label) - 1
-    }
-    low, high = _extremes(data.X)
-    candidates = np.flatnonzero(low < high)
-    if not isinstance(data.X, np.ndarray):  # spare the many columns whose number of zeros rules them out
-        filled, counts = np.bincount(data.X.indices, minlength=len(low)), Y.sum(axis=0)
-        candidates = candidates[np.isin(filled[candidates], [*counts, *(len(Y) - counts), len(Y)])]
-    pairs = []
-    for column, values in zip(candidates, _columns(data.X, candidates), strict=True):
-        name = labels.get(np.packbits(values != values[0]).tobytes())
-        if name is not None and ((values == low[column]) | (values == high[column])).all():
-            pairs.append(f"the feature {shown(data.feature_names[column])} copies the label {shown(name)}")
+def _label_copies(data: MultiLabelData) -> Iterator[str]:
+    found = _find_label_copies(data, np.arange(data.X.shape[1]), zero_one=False)
+    wide = {column for group in data.nominal_groups if len(group) > 1 for column in group}
+    values = {
+        data.feature_names[column] for column in wide
+    }  # one value of a category may well decide a label
+    pairs = [
+        f"the feature {shown(f)} copies the label {shown(label)}" for f, label, _ in found if f not in values
+    ]
     if pairs:
         rest = f" (and {len(pairs) - 3} more such pairs)" if len(pairs) > 3 else ""
         yield f"{', '.join(pairs[:3])}{rest}. Give --ignore, unless it is known when predictions are needed."
+
+
+def _find_label_copies(
+    data: MultiLabelData, among: Ints, *, zero_one: bool
+) -> Iterator[tuple[str, str, bool]]:
+    """Yield each feature that splits the rows as a label does, the label, and whether by chance."""
+    X, Y, n = data.X, data.Y, len(data.Y)
+    if isinstance(X, np.ndarray):  # a few rows rule out most columns
+        top = X[:20, among]
+        among = among[
+            ((top == np.fmin.reduce(top)) | (top == np.fmax.reduce(top)) | np.isnan(top)).all(axis=0)
+        ]
+    elif data.observed is None:  # and here the number of zeros does
+        filled, counts = np.bincount(X.indices, minlength=X.shape[1]), Y.sum(axis=0)
+        among = among[np.isin(filled[among], [*counts, *(n - counts), n])]
+    known = np.ones_like(Y) if data.observed is None else data.observed
+    ones, zeros = (np.packbits(marks, axis=0) for marks in (Y & known, ~Y & known))
+    for column, values in zip(among, _columns(X, among), strict=True):
+        low, high = (0, 1) if zero_one else (np.fmin.reduce(values), np.fmax.reduce(values))
+        is_low, is_high = values == low, values == high
+        if not low < high or not (is_low | is_high | np.isnan(values)).all():
+            continue
+        lows, highs = np.packbits(is_low)[:, None], np.packbits(is_high)[:, None]
+        differs, agrees = (((a & ones) | (b & zeros)).any(axis=0) for a, b in ((lows, highs), (highs, lows)))
+        for label in np.flatnonzero(differs != agrees):
+            both = known[:, label] & (is_low | is_high)
+            size, k = int(both.sum()), int(Y[both, label].sum())
+            if 1 < k < size - 1:  # with one row apart, it is always chance
+                arrangements = math.lgamma(size + 1) - math.lgamma(k + 1) - math.lgamma(size - k + 1)
+                is_chance = math.log(2 * len(among) * Y.shape[1]) - arrangements > math.log(_BY_CHANCE)
+                yield data.feature_names[column], data.label_names[label], is_chance
 
 
 def _features(data: Dataset) -> Iterator[str]:
@@ -143,14 +236,14 @@ def _features(data: Dataset) -> Iterator[str]:
     if (constant := ~(low < high)).any():
         yield f"{_some(data.feature_names, constant, 'constant feature')}, with one value or none."
     if missing := np.isnan(stored_values(data.X)).sum():
-        yield f"{_count(missing, 'missing value')} among the encoded features, which will be imputed."
+        yield f"{counted(missing, 'missing value')} among the encoded features, which will be imputed."
     candidates = np.flatnonzero((high >= low + (n - 1)) & (n >= FEWEST_ROWS))
     for column, values in zip(candidates, _columns(data.X, candidates), strict=True):
         name = data.feature_names[column]
         if (values % 1 == 0).all() and len(np.unique(values)) == n:
             is_counter = high[column] - low[column] == n - 1 or (np.diff(values) > 0).all()
             is_noted = any(note.startswith(shown(name)) for note in data.notes)
-            if (is_counter or IDENTIFIER_NAME.search(name)) and not is_noted:
+            if (is_counter or ID_NAME.search(name) or COUNTER_NAME.search(name)) and not is_noted:
                 yield (
                     f"{shown(name)} looks like an identifier: another whole number in every row. "
                     f"Give --id or --ignore {typed(name)}."
@@ -169,25 +262,24 @@ def _repeats(data: Dataset) -> Iterator[str]:
     if not (repeated := np.flatnonzero(firsts != np.arange(len(firsts)))).size:
         return
     message = (
-        f"{_count(len(repeated), 'repeated row')}, with the features of an earlier one "
+        f"{counted(len(repeated), 'repeated row')}, with the features of an earlier one "
         f"(row {repeated[0] + 1} repeats row {firsts[repeated[0]] + 1})"
     )
-    if isinstance(data, MultiLabelData):
-        if conflicts := (data.Y[repeated] != data.Y[firsts[repeated]]).any(axis=1).sum():
-            message += f", {conflicts} of them with other labels"
-        message += ". Copies on both sides of a split distort the scores"
+    Y = data.Y if isinstance(data, MultiLabelData) else None
+    if Y is not None and (conflicts := (Y[repeated] != Y[firsts[repeated]]).any(axis=1).sum()):
+        message += f", {conflicts} of them with other labels"
     yield message + "."
 
 
 def _first_equal(items: Iterable[bytes]) -> Ints:
-    """For each item, the position of the first that is equal to it."""
+    """Find for each item the position of the first that is equal to it."""
     seen: dict[bytes, int] = {}
     digests = (hashlib.blake2b(item, digest_size=16).digest() for item in items)
     return np.array([seen.setdefault(digest, position) for position, digest in enumerate(digests)])
 
 
 def _extremes(X: Matrix) -> tuple[Floats, Floats]:
-    """Each column's least and greatest value; NaN only where all are missing."""
+    """Find each column's least and greatest value; NaN only where all are missing."""
     if not X.shape[1]:
         return np.zeros(0), np.zeros(0)
     if isinstance(X, np.ndarray):

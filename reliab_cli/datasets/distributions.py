@@ -1,63 +1,25 @@
-"""Data sets whose rows have true label distributions: the catalogue's, and the user's own."""
+"""Build a data set whose rows have true label distributions, and derive 0/1 labels from those."""
 
-import hashlib
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
 
 import numpy as np
 
-from reliab_cli.datasets.assembly.label_columns import label_columns, xml_beside
-from reliab_cli.datasets.assembly.pairing import paired
-from reliab_cli.datasets.assembly.roles import check_roles, without_roles
-from reliab_cli.datasets.assembly.shares import binarise, read_shares, summing_columns
-from reliab_cli.datasets.catalogue.benchmarks import fetch
-from reliab_cli.datasets.catalogue.entries import Entry, find_entry
-from reliab_cli.datasets.files import reading, sha256, user_path
-from reliab_cli.datasets.labels import multilabel_data
-from reliab_cli.datasets.loading import data_folder, dataset_name, read_options
-from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.datasets.options import OPTION_NAMES, Labels, ReadOptions
-from reliab_cli.datasets.readers.formats import TableFormat, find_format
+from reliab_cli.datasets.files import shown
+from reliab_cli.datasets.labels import label_columns
+from reliab_cli.datasets.model import Column, DistributionData
+from reliab_cli.datasets.multilabel import multilabel_data
+from reliab_cli.datasets.options import Labels, ReadOptions
+from reliab_cli.datasets.pairing import paired
+from reliab_cli.datasets.schema import check_options, read_numbers, without_roles
 from reliab_cli.datasets.table import Table, find_names
-from reliab_cli.datasets.user_files import read_beside
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.errors import InputError
 
-
-@dataclass(frozen=True, eq=False)
-class DistributionData(MultiLabelData):
-    """Multi-label data with the true degrees T (n, q), whose rows sum to 1. Methods see only X and Y."""
-
-    task: ClassVar[str] = "importance"
-
-    T: Floats = field(kw_only=True)
-
-    def without_degrees(self) -> MultiLabelData:
-        return MultiLabelData(**_labelled_fields(self))
-
-    def fingerprint(self) -> str:
-        """A hash of all that a method or a metric can see."""
-        degrees = np.add(self.T, 0.0, dtype="<f8").tobytes()  # adding 0 turns -0.0 into 0.0
-        return hashlib.sha256(self.without_degrees().fingerprint().encode() + degrees).hexdigest()
-
-
-def load_distributions(
-    source: Any, *, name: str | None = None, data_dir: str | Path | None = None, **given: Any
-) -> DistributionData:
-    """A catalogue name or a file, with the arguments of `load_dataset`.
-
-    `labels` says where the degrees are, and `train_labels` where the 0/1 labels are. Without any, these are
-    cut from the degrees.
-    """
-    options, name = read_options(**given | {"task": "multilabel"}), name or dataset_name(source)
-    sources = source if isinstance(source, list | tuple) else [source]
-    if isinstance(sources[0], str) and (entry := find_entry(sources[0])):
-        return replace(_load_entry(entry, options, data_folder(data_dir)), name=name)
-    if len(sources) > 1 or (path := user_path(sources[0])).is_dir():
-        raise InputError(f"{name}: label distributions are read from one file. Give its path alone.")
-    with reading(path):
-        return replace(_load_file(path, options), name=name)
+_EXACT = 1e-12  # what float64 loses in a sum
+_LEAST_SLACK, MOST_SLACK = 0.005, 0.05
+_SAMPLE_ROWS = 100  # on which a guess at columns rests
+_MEND = ", but must be a number from 0 to 1. Correct it or, for a feature, take the column off --labels."
 
 
 def distribution_data(
@@ -67,85 +29,48 @@ def distribution_data(
     options: ReadOptions,
     train_labels: Labels | Table | None = None,
 ) -> DistributionData:
-    """As `multilabel_data`, but the columns or the table `degrees` hold a distribution for each row."""
+    """Do as `multilabel_data` does, where the columns or the table `degrees` hold the distributions."""
     if test is not None:
         raise InputError(f"{table.path}: all rows are scored, so it takes no test part. Join the two.")
     options.refuse(["min_label_count"], table.path, "a distribution needs all its labels")
-    check_roles([table], options)
-    table, degrees, train_labels = _row_for_row(table, degrees, train_labels, options)
+    check_options([table], options)
+    if others := [each for each in (degrees, train_labels) if isinstance(each, Table)]:
+        table, *others = paired([table, *others], range(1, len(others) + 1), options.id)
+        if wrong := [other for other in others if len(other) != len(table)]:
+            raise InputError(
+                f"The labels in {wrong[0].path} have {len(wrong[0])} rows, but the features in {table.path} "
+                f"have {len(table)}. Give a row for each row."
+            )
+        degrees, train_labels = (
+            others.pop(0) if isinstance(x, Table) else x for x in (degrees, train_labels)
+        )
     if isinstance(degrees, Table):
         columns, features = without_roles(degrees, options), table
     else:
         columns = _degree_columns(without_roles(table, options), degrees, options)
-        features = table.without([at for at in find_names(columns.names, table.names) if at is not None])
-    T, notes = read_shares(columns)
+        features = table.without(find_names(columns.names, table.names))
+    T, notes = _read_distributions(columns)
     if isinstance(train_labels, int) and not isinstance(degrees, Table):
         # A count is of the file's columns, the degrees among them.
         plain = without_roles(table, options)
         train_labels = tuple(plain.names[at] for at in label_columns(plain, train_labels)[0])
     if isinstance(train_labels, tuple) and None not in find_names(train_labels[:1], columns.names):
         raise InputError(f"{table.path}: --train-labels must name the 0/1 columns, not those of the degrees.")
-    cut = _beside(features, columns, binarise(T))
-    data = multilabel_data(features, cut, options=options, train_labels=train_labels)
+    # The derived labels have the features' lines, so that pairing them moves no row.
+    derived = replace(features, columns=tuple(map(Column, columns.names)), values=binarise(T) + 0.0, notes=())
+    data = multilabel_data(features, derived, options=options, train_labels=train_labels)
+    if data.train_observed is not None:
+        raise InputError(f"{table.path}: a 0/1 label of --train-labels is missing. Fill it in.")
     Y = data.Y if data.train_Y is None else data.train_Y
     if len(Y) != len(T):
         raise InputError(f"{table.path}: {len(T)} rows have degrees, but {len(Y)} have 0/1 labels.")
     data = replace(data, Y=Y, train_Y=None, notes=tuple(dict.fromkeys([*data.notes, *columns.notes, *notes])))
-    return DistributionData(**_labelled_fields(data), T=T)
-
-
-def _labelled_fields(data: MultiLabelData) -> dict[str, Any]:
-    return {each.name: getattr(data, each.name) for each in fields(MultiLabelData)}
-
-
-def _load_entry(entry: Entry, options: ReadOptions, data_dir: Path | None) -> DistributionData:
-    if entry.task != DistributionData.task:
-        raise InputError(
-            f"{entry.name} has no true degrees to score against. 'reliab data list --task importance' shows "
-            "the sets that have, and 'reliab importance' writes degrees for any multi-label data."
-        )
-    (path,) = fetch(entry, data_dir)
-    with reading(path):
-        data, notes = _load_file(path, ReadOptions()), []
-    if sha256(path) != entry.files[0].sha256:
-        notes.append(f"{path.name} is not the catalogue's copy: its checksum differs.")
-    if given := [f"--{key.replace('_', '-')}" for key in (*OPTION_NAMES, "test") if getattr(options, key)]:
-        notes.append(f"a benchmark is fixed, so it ignores {', '.join(given)}. Give a file by its path.")
-    return replace(data, notes=(*data.notes, *notes))
-
-
-def _load_file(path: Path, options: ReadOptions) -> DistributionData:
-    from reliab_cli.datasets.readers.variables.degrees import degree_tables
-
-    found, degrees, logical = find_format(path), options.labels, options.train_labels
-    if isinstance(found, TableFormat):
-        options.refuse(["features"], path, "it names variables. Leave columns out with --ignore")
-        table = found.read_table(path, options)
-        beside = [read_beside(each, options, table) for each in (degrees or xml_beside(path), logical)]
-        return distribution_data(table, beside[0], options.test, options, beside[1])
-    options.refuse(["id", "ignore", "group", "text"], path, f"a {found.title} file has no named columns")
-    table, *beside = degree_tables(path, found, options)
-    return distribution_data(table, beside[0], options.test, options, beside[1])
-
-
-def _row_for_row(table: Table, degrees: Any, logical: Any, options: ReadOptions) -> list[Any]:
-    """The three as given, with the rows of those that are tables brought into line."""
-    given = [table, degrees, logical]
-    tables = [each for each in given if isinstance(each, Table)]
-    if len(tables) > 1:
-        tables = paired(tables, range(1, len(tables)), options.id)
-    for other in tables[1:]:
-        if other.values.shape[0] != tables[0].values.shape[0]:
-            raise InputError(
-                f"The labels in {other.path} have {other.values.shape[0]} rows, but the features in "
-                f"{table.path} have {tables[0].values.shape[0]}. Give a row for each row."
-            )
-    return [tables.pop(0) if isinstance(each, Table) else each for each in given]
+    return DistributionData(**vars(data), T=T)
 
 
 def _degree_columns(table: Table, named: Labels | None, options: ReadOptions) -> Table:
     if named is None and table.label_count is None:
-        count = summing_columns(table)
+        count = _summing_columns(table)
         raise InputError(
             f"{table.path} does not say which columns hold the degrees. Give --labels (`labels` in a config) "
             "with their names, a count (3: the first three; -3: the last three) or a table of them."
@@ -154,6 +79,64 @@ def _degree_columns(table: Table, named: Labels | None, options: ReadOptions) ->
     return table.take(label_columns(table, named, has_text=bool(options.text))[0])
 
 
-def _beside(features: Table, degrees: Table, Y: Bools) -> Table:
-    """The 0/1 labels as a table whose rows lie just as the features' do, so that pairing moves none."""
-    return replace(features, columns=degrees.columns, values=Y.astype(np.float64), notes=())
+def _read_distributions(table: Table) -> tuple[Floats, list[str]]:
+    """Read the rows as distributions, with a warning if rounding was made up for."""
+    if len(table.columns) < 2:
+        raise InputError(
+            f"{table.path}: a distribution needs a column for each of two or more labels. Check --labels."
+        )
+    T = np.array(read_numbers(table), order="C")
+    if (wrong := ~(T >= 0)).any():
+        row, position = np.argwhere(wrong)[0]
+        found = "missing" if np.isnan(T[row, position]) else f"{T[row, position]:g}"
+        raise InputError(
+            f"{table.place(row)}: the degree of {shown(table.names[position])} is {found}{_MEND}"
+        )
+    sums = T.sum(axis=1)
+    if (off := np.flatnonzero(~sum_to_one(T))).size:
+        more = f", nor do those of {len(off) - 1:,} more rows" if len(off) > 1 else ""
+        raise InputError(
+            f"{table.place(off[0])}: the degrees sum to {sums[off[0]]:g}, not 1{more}. {_remedy(T)}"
+        )
+    gaps = np.abs(sums - 1)
+    T[gaps > _EXACT] /= sums[gaps > _EXACT, None]
+    note = (
+        f"the degrees are rounded, with sums up to {gaps.max():.2g} from 1. Each row is divided by its sum."
+    )
+    return T, [note] if gaps.max() > 1e-3 else []
+
+
+def sum_to_one(T: Floats) -> Bools:
+    """Tell for each row whether it sums to 1, but for the rounding that its decimals show."""
+    slack = np.zeros(len(T))
+    for decimals in (3, 2):
+        slack[np.abs(T - T.round(decimals)).max(axis=1) < 1e-7] = T.shape[1] * 10.0**-decimals / 2
+    return np.abs(T.sum(axis=1) - 1) <= slack.clip(_LEAST_SLACK, MOST_SLACK) + _EXACT
+
+
+def binarise(T: Floats) -> Bools:
+    """Set each row's largest labels, until their sum is above one half. Ties go to the earlier column.
+
+    The sum is compared as float64 has it. An allowance for rounding would change rows of the published sets.
+    """
+    order = np.argsort(-T, axis=1, kind="stable")
+    crossed = np.take_along_axis(T, order, axis=1).cumsum(axis=1) > 0.5
+    return order.argsort(axis=1) <= crossed.argmax(axis=1)[:, None]
+
+
+def _summing_columns(table: Table) -> int | None:
+    """Count, as --labels does, the last or the first columns that look like distributions."""
+    head = table.take_rows(slice(_SAMPLE_ROWS)).dense()
+    for sign, values in ((-1, head[:, ::-1]), (1, head)):
+        fitting = (np.abs(values.cumsum(axis=1) - 1) <= MOST_SLACK / 2).mean(axis=0)[1:-1] > 0.9
+        if fitting.any():
+            return sign * (int(fitting.argmax()) + 2)
+    return None
+
+
+def _remedy(T: Floats) -> str:
+    if np.isin(T, (0, 1)).all():
+        return "These are 0/1 labels, with no degrees to score against. 'reliab importance' takes those."
+    if abs(np.median(T.sum(axis=1)) - 100) < 2:
+        return "If they are percentages, divide them by 100."
+    return "Correct them, or check that --labels names all their columns and no others."

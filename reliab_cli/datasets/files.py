@@ -8,6 +8,7 @@ import io
 import lzma
 import os
 import re
+import shlex
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ from reliab_cli.utils.errors import InputError
 UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 BLOCK = 1 << 20
 LINE_CHARACTERS_PER_COLUMN = 32
+OBJECT_BYTES = 200  # what a parser spends on an object, however little it holds; counted against the limit
 
 _PIECE = 1 << 16  # what is decoded or compared at once, so that its copies stay in the processor's cache
 _PART = re.compile(r"[-_.](train|test)$", re.IGNORECASE)
@@ -121,6 +123,41 @@ def check_file(path: Path, *, streamed: bool = False) -> int:
     return max(line_feeds, returns)
 
 
+def check_unpacked(file: BinaryIO, path: Path, own_marks: tuple[bytes, ...] = ()) -> None:
+    """Refuse an empty stream, an impostor or one past the limit. Nothing is kept, and it is rewound."""
+    start = file.read(1024)
+    if not start:
+        raise InputError(f"{path} is empty. Save or download it again.")
+    if not start.startswith(own_marks) and (what := impostor(start)):
+        raise InputError(f"{path} is {what}.")
+    size = len(start)
+    limits.BYTES.check(size, path)
+    while block := file.read(BLOCK):
+        size += len(block)
+        limits.BYTES.check(size, path)
+    file.seek(0)
+
+
+def open_seekable(path: Path, own_marks: tuple[bytes, ...] = ()) -> BinaryIO:
+    """Open a file for a reader that jumps about. A packed one is unpacked into memory."""
+    with open_unpacked(path) as file:
+        check_unpacked(file, path, own_marks)
+        return io.BytesIO(file.read()) if path.suffix.lower() in UNPACKERS else path.open("rb")
+
+
+@contextmanager
+def open_binary(path: Path, signature: bytes, kind: str) -> Iterator[BinaryIO]:
+    """Open a file of a `kind` that starts with `signature`, unpacked and within the limit on bytes."""
+    with reading(path):
+        if not path.is_file():
+            check_file(path)
+        with open_seekable(path, (signature,)) as file:
+            if file.read(len(signature)) != signature:
+                raise InputError(f"{path} is not {kind}. If it is a table of text, name it .csv.")
+            file.seek(0)
+            yield file
+
+
 class TextFile:
     """Whole lines of a text, one by one or many at once. The limit on columns bounds their length."""
 
@@ -200,6 +237,12 @@ def count_bytes(content: bytes, character: str) -> int:
 def shown(text: str) -> str:
     """A user's text, quoted and short enough for a one-line message."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def typed(name: str) -> str:
+    """Write a column's name as it is typed after an option."""
+    name = f'"{name}"' if "," in name else name
+    return shlex.quote(name) if name.isprintable() and len(name) <= 60 else "NAME"
 
 
 def listed(names: list[str] | tuple[str, ...], most: int = 8) -> str:

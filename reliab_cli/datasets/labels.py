@@ -1,299 +1,318 @@
-"""From a table and its labels to a multi-label data set."""
+"""Find the columns of a table that hold its labels, and read them."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
 
 import numpy as np
+from defusedxml import DefusedXmlException, ElementTree
 from scipy import sparse
 
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.assembly.doubts import looks_like_tags, spelling_doubts, typed
-from reliab_cli.datasets.assembly.label_columns import label_columns
-from reliab_cli.datasets.assembly.pairing import empty_lines, paired
-from reliab_cli.datasets.assembly.roles import check_roles, group_numbers, joined_column, without_roles
-from reliab_cli.datasets.assembly.shares import degrees_among_features
-from reliab_cli.datasets.assembly.tags import holds_tags, read_tags
-from reliab_cli.datasets.cells import as_labels, as_number
-from reliab_cli.datasets.files import listed, set_name, shown
-from reliab_cli.datasets.model import Column, MultiLabelData
-from reliab_cli.datasets.options import Labels, ReadOptions
-from reliab_cli.datasets.table import (
-    Table,
-    align,
-    check_encoded,
-    encode,
-    find_names,
-    nominal_groups,
-    require_columns,
-    stack,
+from reliab_cli.datasets.cells import as_labels, folded, is_missing
+from reliab_cli.datasets.files import (
+    check_file,
+    format_of,
+    listed,
+    reading,
+    set_name,
+    shown,
+    typed,
+    unpacked_name,
 )
+from reliab_cli.datasets.options import Labels, ReadOptions
+from reliab_cli.datasets.schema import looks_like_tags, spelling_notes, without_roles
+from reliab_cli.datasets.table import Table, TextColumn, find_names, require_columns
+from reliab_cli.datasets.tags import UNKNOWN, Marks, TagError, read_tags
 from reliab_cli.utils.arrays import Bools, Floats, Ints
-from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.errors import InputError, suggestion
 
 
 @dataclass(frozen=True)
-class Labelling:
+class LabelMatrix:
     """Each row's labels. Sparse, because the rare ones among many tags may yet be left out.
 
+    marks: 1 where a label is set, -1 where it is known not to be, and 2 where it is unknown.
+    is_open: for each row, whether the labels without a mark are unknown. Otherwise they are not set.
     positions: the columns of the train part that they came from.
     """
 
     names: tuple[str, ...]
-    Y: sparse.csr_array
+    marks: sparse.csr_array
+    is_open: Bools
     are_tags: bool = False
     positions: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
 
-    def under(self, names: Sequence[str]) -> sparse.csr_array:
-        """Y with a column for each of these names, among which are its own."""
-        moved = np.array(find_names(self.names, names))[self.Y.indices]
-        return sparse.csr_array((self.Y.data, moved, self.Y.indptr), shape=(self.Y.shape[0], len(names)))
+    def under(self, names: Sequence[str]) -> Self:
+        """Give it a column for each of these names, among which are its own."""
+        moved = np.array(find_names(self.names, names))[self.marks.indices]
+        marks = sparse.csr_array((self.marks.data, moved, self.marks.indptr), (len(self.is_open), len(names)))
+        return replace(self, names=tuple(names), marks=marks)
+
+    def dense(self, kept: Ints) -> tuple[Bools, Bools | None]:
+        """Return Y for these labels, and which of its entries are known; None if all are."""
+        marks = self.marks[:, kept].toarray(order="C")
+        unknown = (marks == 2) | ((marks == 0) & self.is_open[:, None])
+        return marks == 1, ~unknown if unknown.any() else None
 
 
-def multilabel_data(
-    train: Table,
-    labels: Labels | Table | None,
-    test: Table | None = None,
-    *,
-    options: ReadOptions | None = None,
-    train_labels: Labels | Table | None = None,
-) -> MultiLabelData:
-    """Split a table into features and labels. A test part is matched by name, and its rows come last.
-
-    Labels that are a table of their own have a row for each row of both parts.
-    """
-    options = options or ReadOptions()
-    check_roles([train], options)
-    if test is None:
-        train, labels, train_labels = _pair_with_labels(train, labels, train_labels, options)
-    whole = [train] if test is None else [train, test]
-    parts = [without_roles(part, options) for part in whole]
-    truth = _labelling(parts, labels, options, "--labels")
-    candidates = None if train_labels is None else _candidates(parts, train_labels, options)
-    taken = {*truth.positions, *(candidates.positions if candidates else ())}
-    if not truth.names or (len(taken) == len(parts[0].columns) and not options.text):
-        raise InputError(f"{train.path} needs at least one label and one feature. Check --labels.")
-
-    features = [parts[0].without(sorted(taken))]
-    if test is not None:
-        features = [align(part, _joint_columns(features[0], test)) for part in (features[0], test)]
-    columns, n_rows, n_train = features[0].columns, truth.Y.shape[0], train.values.shape[0]
-    dense = all(isinstance(part.values, np.ndarray) for part in parts)
-    check_encoded(columns, n_rows, train.path, dense=dense)
-
-    names, Y, train_Y = (truth.names, truth.Y, None) if candidates is None else _match(truth, candidates)
-    kept, rare = _common_labels(Y[:n_train].sum(axis=0), names, options.min_label_count)
-    remedy = f" with {len(kept):,} labels (--min-label-count leaves out the rare ones)" * truth.are_tags
-    limits.check_shape(n_rows, len(kept), f"{train.path}{remedy}", dense=True)
-
-    notes = [*truth.notes, *(candidates.notes if candidates else ()), *rare]
-    notes += [note for part in whole for note in (*part.notes, *_gap_notes(part))]
-    ids = None if options.id is None else joined_column(whole, options.id)
-    texts = [joined_column(whole, name) for name in options.text]
-    groups = None
-    if options.group is not None:
-        groups, doubts = group_numbers(joined_column(whole, options.group))
-        notes += doubts
-    X = stack([encode(part) for part in features], axis=0, dense=dense)
-    feature_names = tuple(name for column in columns for name in column.encoded_names)
-    is_set = Y[:, kept].toarray(order="C")
-    notes += degrees_among_features(X, is_set, feature_names)
-    return MultiLabelData(
-        name=set_name(train.path),
-        X=X,
-        Y=is_set,
-        feature_names=feature_names,
-        label_names=tuple(names[position] for position in kept),
-        nominal_groups=nominal_groups(columns),
-        n_train=None if test is None else n_train,
-        notes=tuple(dict.fromkeys(notes)),
-        columns=columns,
-        groups=groups,
-        train_Y=None if train_Y is None else train_Y[:, kept].toarray(order="C"),
-        texts=tuple(column.cells for column in texts),
-        text_names=tuple(column.name for column in texts),
-        ids=None if ids is None else ids.cells,
-        id_name=None if ids is None else ids.name,
-    )
-
-
-def without_rare_labels(data: MultiLabelData, least: int | None) -> MultiLabelData:
-    """Without the labels that fewer than `least` rows have. A test part is not counted."""
-    kept, notes = _common_labels(data.Y[: data.n_train].sum(axis=0), data.label_names, least)
-    if not notes:
-        return data
-    return replace(
-        data,
-        Y=data.Y.take(kept, axis=1),
-        train_Y=None if data.train_Y is None else data.train_Y.take(kept, axis=1),
-        label_names=tuple(data.label_names[position] for position in kept),
-        notes=(*data.notes, *notes),
-    )
-
-
-def _common_labels(counts: Ints, names: Sequence[str], least: int | None) -> tuple[Ints, list[str]]:
-    is_common = counts >= (least or 0)
-    if not is_common.any():
-        raise InputError(
-            f"--min-label-count {least} leaves no label: none is in over {counts.max()} rows. Lower it."
-        )
-    rare = [name for name, common in zip(names, is_common, strict=True) if not common]
-    note = (
-        f"left out {len(rare)} of {len(names)} labels, which fewer than {least} rows have: {listed(rare, 5)}."
-    )
-    return np.flatnonzero(is_common), [note] if rare else []
-
-
-def _gap_notes(table: Table) -> list[str]:
-    lines = empty_lines(table)
-    if table.lines is None or not (lines := lines[lines < table.lines.max()]).size:
-        return []
-    more = f", as are {len(lines) - 1} more" if len(lines) > 1 else ""
-    return [f"{table.unit} {lines[0]} of {table.path.name} is a row of empty cells, and is left out{more}."]
-
-
-def _pair_with_labels(
-    train: Table, labels: Labels | Table | None, train_labels: Labels | Table | None, options: ReadOptions
-) -> tuple[Table, Labels | Table | None, Labels | Table | None]:
-    tables = [source for source in (labels, train_labels) if isinstance(source, Table)]
-    if not tables:
-        return train, labels, train_labels
-    needed = [number for number, table in enumerate(tables, 1) if _spells_out_zeros(table, options)]
-    train, *tables = paired([train, *tables], needed, options.id)
-    labels, train_labels = (
-        tables.pop(0) if isinstance(source, Table) else source for source in (labels, train_labels)
-    )
-    return train, labels, train_labels
-
-
-def _spells_out_zeros(table: Table, options: ReadOptions) -> bool:
-    """Otherwise an empty row is one without labels."""
-    return bool(np.isin(_meanings(without_roles(table, options)), (0, -1)).any())
-
-
-def _candidates(parts: Sequence[Table], source: Labels | Table, options: ReadOptions) -> Labelling:
-    """The labels to train on, which a test part may lack."""
-    if isinstance(source, Table):
-        covered = source.values.shape[0] != parts[0].values.shape[0]
-    else:
-        positions = label_columns(parts[0], source, "--train-labels", has_text=bool(options.text))[0]
-        covered = None not in find_names([parts[0].columns[at].name for at in positions], parts[-1].names)
-    return _labelling(parts if covered else parts[:1], source, options, "--train-labels")
-
-
-def _labelling(
+def read_labels(
     parts: Sequence[Table], source: Labels | Table | None, options: ReadOptions, option: str
-) -> Labelling:
+) -> LabelMatrix:
+    """Read the labels of a train part and any test part, from their own columns or from another table."""
     positions: list[int] = []
     if isinstance(source, Table):
         tables, notes = [without_roles(source, options)], source.notes
-        if source.values.shape[0] != (n_rows := sum(part.values.shape[0] for part in parts)):
+        if len(source) != (n_rows := sum(map(len, parts))):
             raise InputError(
-                f"The labels in {source.path} have {source.values.shape[0]} rows, but the features in "
+                f"The labels in {source.path} have {len(source)} rows, but the features in "
                 f"{' and '.join(str(part.path) for part in parts)} have {n_rows}. Give a row for each row."
             )
     else:
         positions, notes = label_columns(parts[0], source, option, has_text=bool(options.text))
-        columns = [parts[0].columns[position] for position in positions]
-        tables = [part.take(require_columns(columns, part.names, part.path)) for part in parts]
-    names = tuple(tables[0].names)
-    if len(names) == 1 and isinstance(source, tuple | Table):
-        cells = joined_column(tables, names[0]).cells
-        if options.tag_separator is not None or holds_tags(cells):
-            tags, Y = read_tags(cells, options.tag_separator, names[0], tables[0].path)
-            doubts = spelling_doubts(names[0], tags)
-            if np.diff(Y.indptr).max() == 1:
-                doubts.append(
-                    f"no row has more than one of the {len(tags)} tags in {shown(names[0])} "
-                    f"({listed(tags, 4)}). If a cell holds several, give --tag-separator."
-                )
-            # What the reader doubted in a table of tags is settled now.
-            return Labelling(tags, Y, True, tuple(positions), tuple(doubts))
-    tables, blanks = _with_blanks_unset(tables)
-    Y = sparse.csr_array(np.concatenate([label_matrix(table) for table in tables]))
-    return Labelling(names, Y, False, tuple(positions), (*notes, *blanks))
+        names = [parts[0].columns[position].name for position in positions]
+        tables = [part.take(require_columns(names, part.names, part.path)) for part in parts]
+    if _hold_tags(tables, options, named=isinstance(source, tuple | Table)):
+        return replace(_read_tag_columns(tables, options), positions=tuple(positions))
+    flags, blanks = _read_flags(tables, options.blank_labels)
+    marks = sparse.csr_array(np.nan_to_num(flags, nan=2, copy=False).astype(np.int8))
+    none_open = np.zeros(len(flags), dtype=bool)
+    return LabelMatrix(tuple(tables[0].names), marks, none_open, False, tuple(positions), (*notes, *blanks))
 
 
-def _match(
-    truth: Labelling, candidates: Labelling
-) -> tuple[tuple[str, ...], sparse.csr_array, sparse.csr_array]:
-    """The names, and both matrices under them. Columns of other names go by their order."""
-    names = truth.names
-    if truth.are_tags and candidates.are_tags:
-        names = tuple(sorted({*names, *candidates.names}))
-    if None not in find_names(candidates.names, names) and (
-        candidates.are_tags or len(candidates.names) == len(names)
-    ):
-        train_Y = candidates.under(names)
-    elif not candidates.are_tags and len(candidates.names) == len(names):
-        train_Y = candidates.Y
-    else:
+def label_flags(table: Table) -> Floats:
+    """Read every column as a label: 1, 0, or NaN if it is unknown. A value's meaning decides."""
+    flags = _meanings(table)
+    unset = 0 if (flags == 0).any() else -1  # beside 0 and 1, a -1 may mean unknown
+    if (wrong := (flags != unset) & (flags != 1) & ~np.isnan(flags)).any():
+        row, position = divmod(int(wrong.argmax()), wrong.shape[1])
+        column, cell = table.columns[position], table.cells(position)[row]
+        remedy = "Correct the value, write ? if it is unknown,"
+        if looks_like_tags(column.values or ()):
+            remedy = f"For a column of tags give --labels {typed(column.name)}"
         raise InputError(
-            f"--train-labels has {len(candidates.names)} labels ({listed(candidates.names, 4)}), which do "
-            f"not match the {len(names)} of --labels ({listed(names, 4)}). Give the same labels for both."
+            f"{table.place(row)}: the label {shown(column.name)} is "
+            f"{cell if flags[row, position] < np.inf else shown(cell)}, but a label must be 0/1, -1/+1, "
+            f"false/true or no/yes. {remedy} or, if this column is a feature, take it off the labels."
         )
-    Y = truth.under(names)
-    return names, Y, sparse.vstack([train_Y, Y[train_Y.shape[0] :]], format="csr")
+    return np.maximum(flags, 0, out=flags)
 
 
-def _with_blanks_unset(tables: list[Table]) -> tuple[list[Table], list[str]]:
-    """Where a sheet only ever marks the labels that are set, an empty cell is a label that is not."""
-    if tables[0].gaps is None or not any(np.isnan(table.dense()).any() for table in tables):
-        return tables, []
-    meanings = [_meanings(table) for table in tables]
-    marked = np.concatenate(
-        [part[~np.isnan(table.dense())] for part, table in zip(meanings, tables, strict=True)]
-    )
-    if not marked.size or (marked != 1).any():
-        return tables, []
-    columns = tuple(map(Column, tables[0].names))
-    filled = [
-        replace(table, columns=columns, values=np.nan_to_num(part))
-        for table, part in zip(tables, meanings, strict=True)
-    ]
-    return filled, ["no label is ever 0, so an empty label cell is taken to mean no, rather than unknown."]
+def spells_out_zeros(table: Table) -> bool:
+    """Tell whether a table of labels marks those that are not set. If not, an empty row has no labels."""
+    return bool(np.isin(_meanings(table), (0, -1)).any())
 
 
 def _meanings(table: Table) -> Floats:
-    cells = table.dense()
-    meanings = cells.copy()
+    """Read each cell as a number, with NaN for a missing value and infinity for other text."""
+    meanings = table.dense().copy()
+    options = _option_texts(table)
     for position, column in enumerate(table.columns):
         if column.values is not None:
-            numbers = np.array([*as_labels(column.values), None], dtype=float)
-            meanings[:, position] = numbers[np.nan_to_num(cells[:, position], nan=-1).astype(int)]
+            found = [1 if cell in options else m for cell, m in zip(column.values, as_labels(column.values))]  # noqa: B905
+            numbers = np.array([*(np.inf if meaning is None else meaning for meaning in found), np.nan])
+            meanings[:, position] = numbers[table.distinct(position)[1]]
+        elif column.size:
+            meanings[:, position] = np.inf
     return meanings
 
 
-def label_matrix(table: Table) -> Bools:
-    """Read every column as a label. The meaning of a nominal value decides, not its position."""
-    meanings = _meanings(table)
-    unset = 0 if (meanings == 0).any() else -1  # beside 0 and 1, a -1 may mean unknown
-    wrong = (meanings != unset) & (meanings != 1)
-    if wrong.any():
-        row, position = divmod(int(wrong.argmax()), wrong.shape[1])
-        column, cell = table.columns[position], table.dense()[row, position]
-        if np.isnan(cell):
-            found, remedy = "missing", "Fill it in or remove the row"
-        else:
-            found = f"{cell:g}" if column.values is None else shown(column.values[int(cell)])
-            remedy = "Correct the value"
-            if looks_like_tags(column, len(meanings)):
-                remedy = f"For a column of tags give --labels {typed(column.name)}"
-        raise InputError(
-            f"{table.place(row)}: the label {shown(column.name)} is {found}, but a label must be 0/1, -1/+1, "
-            f"false/true or no/yes. {remedy} or, if this column is a feature, take it off the labels."
+def _option_texts(table: Table) -> set[str]:
+    """Find the texts of a survey's boxes: each column holds its own option if it was ticked, or nothing."""
+    texts = [[cell for cell in column.values or () if not is_missing(cell)] for column in table.columns]
+    found = [cell for cells in texts for cell in cells]
+    is_survey = len(texts) > 1 and all(len(cells) <= 1 for cells in texts) and len(set(found)) == len(found)
+    return set(found) if is_survey and None in as_labels(found) else set()
+
+
+def _read_flags(tables: Sequence[Table], blank_labels: str | None) -> tuple[Floats, list[str]]:
+    """Read 0/1 columns. An empty cell is unknown beside zeros, and a no where only ones are written."""
+    flags = np.concatenate(list(map(label_flags, tables)))
+    if not np.isnan(flags).any() or (tables[0].gaps is None and blank_labels is None):
+        return flags, []
+    blank = np.concatenate([np.isnan(table.dense()) for table in tables])
+    if blank_labels is None:
+        has_zeros = (flags == 0).any(axis=0)
+        if not blank.any() or blank[:, has_zeros].any():
+            return flags, []
+        _refuse_half_done(tables, blank.all(axis=1))
+    flags[blank] = np.nan if blank_labels == "unknown" else 0
+    note = "no label with empty cells is ever 0, so an empty cell is taken to mean no, rather than unknown."
+    return flags, [] if blank_labels else [f"{note} --blank-labels says which."]
+
+
+def _refuse_half_done(tables: Sequence[Table], is_blank: Bools) -> None:
+    """Refuse a table whose last rows are without labels far more often than the rows above explain."""
+    for table, blank in zip(tables, np.split(is_blank, [len(tables[0])]), strict=False):
+        n_done = len(blank) - int(blank[::-1].argmin())
+        rate = (blank[:n_done].sum() + 1) / (n_done + 2)
+        if (n_left := len(blank) - n_done) >= 5 and n_left * math.log(rate) < math.log(1e-4):
+            raise InputError(
+                f"{table.place(n_done)}: this row and all {n_left - 1} after it have empty labels. Give "
+                "--blank-labels unknown if they are not labelled yet, or --blank-labels no if they have none."
+            )
+
+
+def _hold_tags(tables: Sequence[Table], options: ReadOptions, *, named: bool) -> bool:
+    """Tell tags, in one column or one to a column, from columns that are each a label."""
+    first = tables[0]
+    if len(first.columns) == 1:
+        texts = {cell for table in tables for cell in table.distinct(0)[0] if not is_missing(cell)}
+        meanings = set(as_labels(texts)) if len(texts) < 20 else {None}
+        is_flag = meanings <= {0, 1} or meanings <= {-1, 1}
+        return options.tag_separator is not None or (named and not is_flag)
+    texts_by_column = [set(column.values or ()) for column in first.columns if isinstance(column, TextColumn)]
+    words = Counter(cell for texts in texts_by_column for cell in texts if not is_missing(cell))
+    if not words or max(words.values()) < 2 or as_labels(words).count(None) <= max(2, len(words) / 2):
+        return False
+    rows = zip(*map(first.cells, range(len(first.columns))), strict=True)
+    filled = [[cell for cell in row if not is_missing(cell)] for row in rows]
+    # Answers such as "agree" recur within a row, and tags do not.
+    n_repeating = sum(len(set(row)) < len(row) for row in filled)
+    return all(cell in words for row in filled for cell in row) and n_repeating <= 0.05 * len(filled)
+
+
+def _read_tag_columns(tables: Sequence[Table], options: ReadOptions) -> LabelMatrix:
+    name, width = tables[0].names[0], len(tables[0].columns)
+    # Where a format has no empty cells, a missing value is a question mark.
+    columns = [
+        [cell for table in tables for cell in table.cells(at, UNKNOWN if table.gaps is None else "")]
+        for at in range(width)
+    ]
+    counts = Counter(cell for column in columns for cell in column)
+    try:
+        names, marks = read_tags(counts, options.tag_separator or ("\n" if width > 1 else None), name)
+    except TagError as error:
+        for table, at in ((table, at) for table in tables for at in range(width)):
+            if error.cell is not None and error.cell in table.distinct(at)[0]:
+                raise table.fault(at, error.cell, str(error)) from None
+        raise InputError(f"{tables[0].path}: the tags in {shown(name)} {error}") from None
+    if not names:
+        raise InputError(f"{tables[0].path}: the column {shown(name)} has no tags. Check --labels.")
+    limits.COLUMNS.check(len(names), tables[0].path)
+    distinct: dict[tuple[str, ...], int] = {}
+    rows = np.array([distinct.setdefault(row, len(distinct)) for row in zip(*columns, strict=True)])
+    joined = [{tag: mark for cell in row for tag, mark in marks.get(cell, {}).items()} for row in distinct]
+    is_open = np.array([UNKNOWN in each for each in joined])[rows]
+    is_blank = np.array([not any(cell in marks for cell in row) for row in distinct])[rows]
+    if options.blank_labels == "unknown":
+        is_open |= is_blank
+    elif options.blank_labels is None and not any(False in each.values() for each in joined):
+        _refuse_half_done(tables, is_blank)
+    elif options.blank_labels is None:
+        is_open |= is_blank
+    matrix, notes = _sparse_marks(joined, names)[rows], spelling_notes(name, names)
+    if np.diff(matrix.indptr).max() == 1 and width == 1 and options.tag_separator is None:
+        notes.append(
+            f"no row has more than one of the {len(names)} tags in {shown(name)} ({listed(names, 4)}). "
+            "If a cell holds several, give --tag-separator."
         )
-    return meanings == 1
+    return LabelMatrix(tuple(names), matrix, is_open, are_tags=True, notes=tuple(notes))
 
 
-def _joint_columns(train: Table, test: Table) -> tuple[Column, ...]:
-    """The train part's columns, with room for the nominal values that only the test part has."""
-    columns = []
-    for column, position in zip(train.columns, find_names(train.names, test.names), strict=True):
-        if position is not None and column.values and (others := test.columns[position].values):
-            numbers = set(map(as_number, column.values)) - {None}
-            found = zip(others, find_names(others, column.values), strict=True)
-            new = [value for value, at in found if at is None and as_number(value) not in numbers]
-            column = replace(column, values=(*column.values, *new))
-        columns.append(column)
-    return tuple(columns)
+def _sparse_marks(rows: list[Marks], names: list[str]) -> sparse.csr_array:
+    numbers, codes = {tag: number for number, tag in enumerate(names)}, {True: 1, False: -1, None: 2}
+    entries = [
+        (row, numbers[tag], codes[m[tag]]) for row, m in enumerate(rows) for tag in m if tag != UNKNOWN
+    ]
+    at, labels, marks = np.array(entries).T
+    return sparse.csr_array((marks.astype(np.int8), (at, labels)), shape=(len(rows), len(names)))
+
+
+def xml_beside(path: Path) -> Path | None:
+    """Find the label file of x.arff, x.arff.gz, x-train.arff and x-sparse.arff: x.xml, in any letter case."""
+    stems = [unpacked_name(path).stem, set_name(path), set_name(path).replace("-sparse", "")]
+    present = sorted(path.parent.glob("*.[xX][mM][lL]"))
+    found = find_names([f"{stem}.xml" for stem in stems], [file.name for file in present])
+    return next((present[position] for position in found if position is not None), None)
+
+
+def read_label_names(path: Path) -> tuple[str, ...]:
+    """Read the names in a MULAN label file, with or without its namespace. Nested labels count."""
+    check_file(path)
+    with reading(path):
+        content = path.read_bytes().lstrip()
+    try:
+        root = ElementTree.fromstring(content)
+    except DefusedXmlException as error:
+        raise InputError(
+            f"{path} declares XML entities, which are not allowed. Write the names out and drop the DOCTYPE."
+        ) from error
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise InputError(
+            f"{path} is not well-formed XML ({error}). It should be UTF-8 and look like "
+            '<labels><label name="a"/><label name="b &amp; c"/></labels>.'
+        ) from error
+    names = [node.get("name") for node in root.iter() if node.tag.rpartition("}")[2].lower() == "label"]
+    if not names or None in names:
+        raise InputError(f'{path} must name each label as <label name="..."/>, and at least one.')
+    return tuple(names)
+
+
+def named_columns(table: Table, names: Sequence[str], source: Path | str) -> list[int]:
+    present, found = table.names, set[int]()
+    for name, position in zip(names, find_names(names, present), strict=True):
+        # A survey's question stands for the columns of all its options.
+        boxes = (at for at, other in enumerate(present) if folded(other).startswith(f"{folded(name)} - "))
+        if not (positions := set(boxes) if position is None else {position}):
+            advice = suggestion(name, present)
+            raise InputError(f"{source} names {shown(name)}, but {table.path} has no such column. {advice}")
+        found |= positions
+    return sorted(found)
+
+
+def counted_columns(table: Table, count: int, *, has_text: bool = False) -> list[int]:
+    width = len(table.columns)
+    if not 0 < abs(count) < width + has_text:
+        named = f" For the column named {count}, give --labels '\"{count}\"'." * (str(count) in table.names)
+        raise InputError(
+            f"{table.path} has {width} columns to choose from, so the label count cannot be {count}. Give "
+            "--labels N for the first N columns or --labels -N for the last N, and leave at least one "
+            f"feature.{named}"
+        )
+    return list(range(count) if count > 0 else range(width + count, width))
+
+
+def label_columns(
+    table: Table, labels: Labels | None, option: str = "--labels", *, has_text: bool = False
+) -> tuple[list[int], tuple[str, ...]]:
+    """Find the positions of the labels, with a warning if the file's -C says otherwise than its XML."""
+    if isinstance(labels, tuple):
+        return named_columns(table, labels, option), ()
+    if isinstance(labels, int):
+        return counted_columns(table, labels, has_text=has_text), ()
+    count = table.label_count
+    if labels is None:
+        if count is None:
+            raise InputError(_no_labels_message(table))
+        return counted_columns(table, count, has_text=has_text), ()
+    positions = named_columns(table, read_label_names(labels), labels)
+    start = 0 if count is None or count > 0 else len(table.columns) + count
+    if count is None or (
+        len(positions) == abs(count) and positions == list(range(start, start + abs(count)))
+    ):
+        return positions, ()
+    return positions, (f"the relation's -C {count} disagrees with {labels.name}; the XML file is followed.",)
+
+
+def _no_labels_message(table: Table) -> str:
+    message = (
+        f"{table.path} does not say which columns are labels. Give --labels (`labels` in a config) with "
+        "their names, a count (3: the first three; -3: the last three), a column of tags or a table of "
+        f"labels, or put a MULAN file {set_name(table.path)}.xml beside it"
+    )
+    if format_of(table.path) == ".arff":
+        return message + ", or add -C and the count to @relation, as in 'name: -C 3'."
+    if tags := [column for column in table.columns if looks_like_tags(column.values or ())]:
+        return f"{message}. A column looks like tags: try --labels {typed(tags[-1].name)}."
+    if not table.columns:
+        return message + "."
+    binary = np.atleast_1d(np.isin(_meanings(table), (0, 1)).all(axis=0))
+    first, last = int(binary.argmin()), int(binary[::-1].argmin())
+    if last or first:
+        return f"{message}. Its 0/1 columns suggest --labels {-last if last >= first else first}."
+    return message + "."

@@ -44,6 +44,7 @@ ROWS = Limit("RELIAB_MAX_ROWS", 10_000_000, "rows")
 COLUMNS = Limit("RELIAB_MAX_COLUMNS", 1_000_000, "columns")
 CELLS = Limit("RELIAB_MAX_CELLS", 250_000_000, "dense cells")
 ALL = (BYTES, ROWS, COLUMNS, CELLS)
+CACHE_BYTES = Limit("RELIAB_MAX_CACHE_BYTES", 2_000_000_000, "bytes of parsed data in the cache")
 
 
 def check_shape(n_rows: int, n_columns: int, source: Path | str, *, dense: bool) -> None:
@@ -54,7 +55,7 @@ def check_shape(n_rows: int, n_columns: int, source: Path | str, *, dense: bool)
 
 
 def check_unoriented(shape: tuple[int, ...], source: Path | str, *, dense: bool) -> None:
-    """Which axis holds the samples is not known yet, so each may be as long as the larger limit."""
+    """Check an array whose axis of samples is not known yet: each may be as long as the larger limit."""
     longest = max(shape, default=0)
     if longest > max(ROWS.value, COLUMNS.value):
         COLUMNS.check(longest, source)

@@ -1,38 +1,30 @@
-"""From a catalogue name, a path or a DataFrame to a data set."""
+"""Load a data set, or the rows to predict, from a catalogue name, a path or a DataFrame."""
 
 import os
 import re
-import sys
 from collections.abc import Iterator, Sequence, Set, ValuesView
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
-import numpy as np
-
-from reliab_cli.datasets.assembly.new_rows import NewRows, RowEncoder
 from reliab_cli.datasets.catalogue.benchmarks import load_benchmark
-from reliab_cli.datasets.catalogue.entries import Entry, NotAvailable, catalogue, find_entry
+from reliab_cli.datasets.catalogue.entries import Entry, catalogue, find_entry
+from reliab_cli.datasets.checks import refuse_label_copies
+from reliab_cli.datasets.copies import find_copies
+from reliab_cli.datasets.encoding import NewRows, RowEncoder
 from reliab_cli.datasets.files import reading, set_name, user_path
-from reliab_cli.datasets.labels import without_rare_labels
-from reliab_cli.datasets.model import Column, Dataset, MultiLabelData
-from reliab_cli.datasets.options import ReadOptions, parse_names
-from reliab_cli.datasets.readers.formats import ArrayFormat, find_format
-from reliab_cli.datasets.table import stack
-from reliab_cli.datasets.user_files import load_files, parse_labels
+from reliab_cli.datasets.model import Dataset, DistributionData, MultiLabelData
+from reliab_cli.datasets.multilabel import without_rare_labels
+from reliab_cli.datasets.options import OPTION_NAMES, ReadOptions, flag
+from reliab_cli.datasets.user_files import load_files, parse_labels, read_file_rows
 from reliab_cli.utils.arrays import Matrix
 from reliab_cli.utils.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["NotAvailable", "data_folder", "dataset_name", "load_dataset", "load_features", "read_new_rows"]
-
 Source: TypeAlias = str | Path | Sequence[str | Path]
 GivenLabels: TypeAlias = "str | Path | int | Sequence[str] | pd.DataFrame | pd.Series | Matrix | None"
-
-_TASKS = {"multilabel": "multi-label", "multiview": "multi-view", "importance": "label distribution"}
-_FIXED_IN_BENCHMARKS = ("train_labels", "tag_separator", "id", "ignore", "group", "text", "features")
 
 
 def load_dataset(
@@ -53,6 +45,11 @@ def load_dataset(
     group: str | None = None,
     text: str | Sequence[str] | None = None,
     features: str | Sequence[str] | None = None,
+    category: str | Sequence[str] | None = None,
+    number: str | Sequence[str] | None = None,
+    date: str | Sequence[str] | None = None,
+    blank_labels: str | None = None,
+    duplicates: str | None = None,
 ) -> Dataset:
     """Read a benchmark, your files or a DataFrame.
 
@@ -87,7 +84,8 @@ def load_dataset(
     min_label_count : int, optional
         Leave out the labels that fewer rows have.
     id : str, optional
-        The column that names the rows. It is no feature, and comes first in predictions.
+        The column that names the rows. It is no feature, and comes first in predictions. Rows that share
+        an id are a group.
     ignore : str or list of str, optional
         Columns that are not features. One str has commas between the names.
     group : str, optional
@@ -96,19 +94,27 @@ def load_dataset(
         Columns of free text. Their TF-IDF is learnt from the training rows of each split or model.
     features : str or list of str, optional
         The variables of a .mat or .npz file that hold the features or the views.
+    category, number, date : str or list of str, optional
+        Columns that are features of this type, whatever their cells look like. Of a number or a date, a cell
+        that is none counts as missing.
+    blank_labels : {"no", "unknown"}, optional
+        What an empty label cell means, where the table leaves it open.
+    duplicates : {"together", "split"}, default="together"
+        Whether copies of a row stay on one side of every split.
 
     Returns
     -------
     MultiLabelData or MultiViewData
         Both have `name`, `X` (float64, dense or CSR, with NaN for a missing value), `feature_names`, `ids`
-        and `notes`. Multi-label data adds `Y` (bool), `label_names`, `n_train`, `groups`, `train_Y` and
-        `texts`, which `X` does not include. Multi-view data adds `view_sizes`, `view_names`, `classes` and
-        `class_names`.
+        and `notes`. Multi-label data adds `Y` (bool), `label_names`, `n_train`, `groups`, `train_Y`,
+        `observed` (which labels are known; None if all are) and `texts`, which `X` does not include.
+        Multi-view data adds `view_sizes`, `view_names`, `classes` and `class_names`.
 
     Raises
     ------
     InputError
-        If the data cannot be read. The message names the place, the cause and the remedy.
+        If the data cannot be read, or a column of a table copies a label. The message names the place, the
+        cause and the remedy.
 
     Examples
     --------
@@ -123,28 +129,28 @@ def load_dataset(
     >>> data.feature_names, data.label_names, data.Y.tolist()
     (('depth',), ('frog', 'newt'), [[True, True], [True, False]])
     """
-    options = read_options(
-        task=task,
-        encoding=encoding,
-        orientation=orientation,
-        tag_separator=tag_separator,
-        min_label_count=min_label_count,
-        id=id,
-        ignore=ignore,
-        group=group,
-        text=text,
-        features=features,
-    )
-    data: Dataset
+    given = {key: value for key, value in locals().items() if key in ("task", "test", *OPTION_NAMES)}
+    data = read_dataset(source, name=name, data_dir=data_dir, **given)
+    if type(data) is MultiLabelData:
+        refuse_label_copies(data, ReadOptions.checked(category=category, number=number))
+    return data
+
+
+def read_dataset(
+    source: Any, *, name: str | None = None, data_dir: str | Path | None = None, **given: Any
+) -> Dataset:
+    """Read data as `load_dataset` does, even if it is not fit to train on."""
+    labels, train_labels, test = (given.pop(key, None) for key in ("labels", "train_labels", "test"))
+    options, found = ReadOptions.checked(**given), None
     if isinstance(source, Iterator | Set | ValuesView):
         source = list(source)
     if not _is_location(source):
-        from reliab_cli.datasets.assembly.in_memory import memory_dataset  # brings pandas
+        from reliab_cli.datasets.in_memory import memory_dataset  # brings pandas
 
         data, name = memory_dataset(source, options, labels, train_labels, test), name or "data"
     else:
         if not isinstance(test, str | os.PathLike | None) or any(
-            getattr(given, "ndim", 0) > 1 for given in (labels, train_labels)
+            getattr(each, "ndim", 0) > 1 for each in (labels, train_labels)
         ):
             raise InputError("Beside a file, the labels and the test part must be in files too.")
         options = replace(
@@ -153,39 +159,24 @@ def load_dataset(
             train_labels=parse_labels(train_labels),
             test=None if test is None else user_path(test),
         )
-        found = _resolve(source)
-        if task == "importance" or (getattr(found, "task", None) == "importance" and task != "multiview"):
-            from reliab_cli.datasets.distributions import load_distributions  # which builds on this module
-
-            graded = load_distributions(source, name=name, data_dir=data_dir, **vars(options))
-            return graded.without_degrees() if task == "multilabel" else graded
+        found, name = _resolve(source), name or dataset_name(source)
         if isinstance(found, Entry):
             data = _load_entry(found, options, data_dir)
         else:
             with reading(found[0]):
                 data = load_files(found, options)
-        name = name or dataset_name(source)
-    if isinstance(data, MultiLabelData):
+    if type(data) is MultiLabelData:
         data = without_rare_labels(data, options.min_label_count)
+        if not isinstance(found, Entry) and options.duplicates != "split":
+            data = replace(data, copies=find_copies(data))
     return replace(data, name=name)
 
 
 def read_options(**given: Any) -> ReadOptions:
-    """The arguments of `load_dataset`, checked and in one form."""
-    given |= {key: parse_names(given.get(key)) for key in ("ignore", "text", "features")}
-    given |= {key: parse_labels(given.get(key)) for key in ("labels", "train_labels")}
-    options = ReadOptions(**given)
-    if options.task not in (None, *_TASKS):
-        raise InputError(f"The task cannot be {options.task!r}. {suggestion(str(options.task), _TASKS)}")
-    if options.orientation is not None and options.orientation.lower() not in {"rows", "columns"}:
-        raise InputError(f"The orientation is {options.orientation!r}, but it must be 'rows' or 'columns'.")
-    if not isinstance(least := options.min_label_count or 0, int | np.integer) or least < 0:
-        raise InputError(f"--min-label-count is {least!r}, but it must be a whole number of rows.")
-    for key in ("id", "group", "tag_separator"):
-        if (value := given.get(key)) is not None and not (isinstance(value, str) and value):
-            what = "the text between two tags" if key == "tag_separator" else "the name of one column"
-            raise InputError(f"--{key.replace('_', '-')} is {value!r}, but it must be {what}.")
-    return replace(options, orientation=options.orientation and options.orientation.lower())
+    """Check the arguments of `load_dataset` for data in files, and bring them into one form."""
+    return ReadOptions.checked(
+        **given | {key: parse_labels(given.get(key)) for key in ("labels", "train_labels")}
+    )
 
 
 def _is_location(source: object) -> TypeGuard[Source]:
@@ -194,21 +185,26 @@ def _is_location(source: object) -> TypeGuard[Source]:
 
 
 def _load_entry(entry: Entry, options: ReadOptions, data_dir: str | Path | None) -> Dataset:
-    if entry.task in _TASKS and options.task not in (None, entry.task):
-        needed = _TASKS[options.task or ""]
-        raise InputError(f"{entry.name} is {_TASKS[entry.task]} data, but {needed} data is needed.")
+    kind = options.kind or entry.kind
+    if kind is DistributionData and entry.kind is not kind:
+        raise InputError(
+            f"{entry.name} has no true degrees to score against. 'reliab data list --task importance' shows "
+            "the sets that have, and 'reliab importance' writes degrees for any multi-label data."
+        )
+    if not issubclass(entry.kind, kind):
+        raise InputError(f"{entry.name} is {entry.kind.title} data, but {kind.title} data is needed.")
     if options.test is not None:
         raise InputError(f"{entry.name} is a benchmark of the catalogue, which takes no test file.")
-    data, notes = load_benchmark(entry, data_folder(data_dir)), []
-    if options.labels is not None:
-        notes.append("a benchmark's labels are fixed, so those given are ignored. Give a file by its path.")
-    if given := [f"--{key.replace('_', '-')}" for key in _FIXED_IN_BENCHMARKS if getattr(options, key)]:
-        notes.append(f"a benchmark is fixed, so it ignores {', '.join(given)}. Give a file by its path.")
-    return replace(data, notes=(*data.notes, *notes))
+    data = load_benchmark(entry, data_folder(data_dir))
+    used = ("encoding", "orientation", *["min_label_count"] * (kind is MultiLabelData))
+    if given := [flag(key) for key in OPTION_NAMES if key not in used and getattr(options, key)]:
+        note = f"a benchmark is fixed, so it ignores {', '.join(given)}. Give a file by its path."
+        data = replace(data, notes=(*data.notes, note))
+    return data.without_degrees() if isinstance(data, DistributionData) and kind is MultiLabelData else data
 
 
 def dataset_name(source: Source) -> str:
-    """The name that `load_dataset` gives when it is told none."""
+    """Return the name that `load_dataset` gives when it is told none."""
     found = _resolve(source)
     if isinstance(found, Entry):
         return found.name
@@ -220,32 +216,15 @@ def dataset_name(source: Source) -> str:
 def read_new_rows(
     source: str | Path, encoder: RowEncoder, data_dir: str | Path | None = None
 ) -> Iterator[NewRows]:
-    """The rows of a file, labelled or not, a block at a time.
-
-    Columns are matched by name and others are ignored. Where a format has no names, the order counts.
-    """
+    """Read the rows to predict, a block at a time. Columns are matched by name, and others are ignored."""
     found = _resolve(source)
     if isinstance(found, Entry):
-        data = load_dataset(source, task="multilabel", data_dir=data_dir)
+        data = load_dataset(source, task=MultiLabelData.task, data_dir=data_dir)
         assert isinstance(data, MultiLabelData)
         yield from encoder.from_benchmark(data)
-        return
-    path, options, columns = found[0], encoder.options, encoder.columns
-    with reading(path):
-        if not isinstance(known := find_format(path), ArrayFormat):
-            yield from encoder.from_tables(known.read_blocks(path, options, encoder.wanted, encoder.size))
-        elif options.text or any(len(column.encoded_names) > 1 for column in columns):
-            raise InputError(f"{path} cannot hold the training data's nominal values or text. Use CSV.")
-        else:
-            yield from encoder.from_matrix(known.read_features(path, options, columns), path)
-
-
-def load_features(source: str | Path, columns: Sequence[Column], **options: Any) -> Matrix:
-    """All of a file's rows in one matrix, encoded by `MultiLabelData.columns` of the training data."""
-    blocks = [
-        rows.X for rows in read_new_rows(source, RowEncoder(columns, read_options(**options), sys.maxsize))
-    ]
-    return stack(blocks, axis=0, dense=isinstance(blocks[0], np.ndarray))
+    else:
+        with reading(found[0]):
+            yield from read_file_rows(found[0], encoder)
 
 
 def data_folder(data_dir: str | Path | None) -> Path | None:
@@ -254,7 +233,7 @@ def data_folder(data_dir: str | Path | None) -> Path | None:
 
 
 def _resolve(source: Any) -> Entry | list[Path]:
-    """A catalogue name outranks a file or folder of that name, which ./NAME still reaches."""
+    """Find the benchmark or the paths. A catalogue name outranks a file, which ./NAME still reaches."""
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
     if not sources:
         raise InputError("No data was given. Name a benchmark or a file.")

@@ -1,30 +1,87 @@
-"""A data set in memory: what every reader returns and every command starts from."""
+"""The kinds of data set in memory, and the description of a column that they share with a model."""
 
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.utils.arrays import Bools, Ints, Matrix
+from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column of a source file, before encoding. `values` lists a nominal one's values; None is numeric."""
+    """A source column, with all that it takes to turn its cells into features. A model stores these.
+
+    values: those of a category. A first value of "" is the empty cell of a column that is ticked or not.
+    declared: the file states the type, as ARFF does. A missing category is then imputed as Weka does it.
+    decimal, grouping: the marks of its numbers, which settle 1.250. `decimal` is empty if that is in doubt.
+    units: those of its numbers, as in 90 min. If there are several, each is a feature.
+    date_parts, day_first: the features of a date, and whether 01/02/2024 is in February.
+    size: the length of a vector.
+    lenient: an option set the type, so that a cell of another type is missing rather than an error.
+    """
 
     name: str
     values: tuple[str, ...] | None = None
+    declared: bool = True
+    decimal: str = "."
+    grouping: str = ""
+    units: tuple[str, ...] = ()
+    date_parts: tuple[str, ...] = ()
+    day_first: bool = False
+    size: int = 0
+    lenient: bool = False
+
+    @property
+    def type(self) -> str:
+        if self.values is not None:
+            return "category"
+        return "date" if self.date_parts else "vector" if self.size else "number"
 
     @property
     def encoded_names(self) -> tuple[str, ...]:
-        """One name for a numeric or two-valued column; `name=value` for each value of a wider one."""
-        if self.values is None or len(self.values) <= 2:
-            return (self.name,)
-        return tuple(f"{self.name}={value}" for value in self.values)
+        """The names of its features. A number or a category of two values is one feature."""
+        if self.values is not None and len(self.values) > 2:
+            return tuple(f"{self.name}={value}" for value in self.values)
+        if self.date_parts or len(self.units) > 1:
+            return tuple(f"{self.name}:{part}" for part in self.date_parts or self.units)
+        if self.size:
+            return tuple(f"{self.name}_{number + 1}" for number in range(self.size))
+        return (self.name,)
+
+    @classmethod
+    def of_old_model(cls, name: str, values: tuple[str, ...] | None) -> "Column":
+        """Make a column of a model of format 1 to 3, which stored neither its origin nor its notation.
+
+        A table's categories were sorted, and never 0 and 1. Others came from a file that declared them.
+        """
+        if values is None:
+            return cls(name, decimal="")
+        return cls(name, values, declared=values == ("0", "1") or list(values) != sorted(values))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore a column inside a user's own class, which may have been stored in an old format."""
+        vars(self).update(state if "declared" in state else vars(self.of_old_model(**state)))
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Column":
+        fields: Any = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in record.items()
+        }
+        return cls(**fields)
+
+    @property
+    def neutral_value(self) -> float:
+        """Its features for a category that is none of the known ones: zeros, or halfway between two."""
+        return 0.5 if self.values and len(self.values) == 2 and self.values[0] else 0.0
+
+    def as_record(self) -> dict[str, Any]:
+        """Return the fields that differ from their defaults."""
+        return {key: value for key, value in vars(self).items() if value != getattr(Column, key, None)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +93,7 @@ class MultiLabelData:
     n_train: the number of leading rows that are the train part of a train/test pair.
     notes: warnings to show when the set is loaded. remarks: those that only `data info` shows.
     columns: the source columns that X encodes, in order; new rows are read by them.
+    column_types: the name and the type of every column of a user's table, features or not.
     groups: (n,) numbers from 0; rows with the same number are never split between training and test.
     train_Y: (n, q) labels to train on in place of Y, which test rows are still scored against.
     texts: for each of `text_names`, a column of free text. X lacks them: their features depend on the split.
@@ -46,6 +104,7 @@ class MultiLabelData:
     """
 
     task: ClassVar[str] = "multilabel"
+    title: ClassVar[str] = "multi-label"
 
     name: str
     X: Matrix
@@ -66,6 +125,7 @@ class MultiLabelData:
     observed: Bools | None = None
     train_observed: Bools | None = None
     copies: Ints | None = None
+    column_types: tuple[tuple[str, str], ...] = ()
 
     def fingerprint(self) -> str:
         """A hash of all that a method can see. Names and the file format play no part."""
@@ -90,6 +150,7 @@ class MultiViewData:
     """
 
     task: ClassVar[str] = "multiview"
+    title: ClassVar[str] = "multi-view"
 
     name: str
     X: Matrix
@@ -108,7 +169,30 @@ class MultiViewData:
         return _digest(self.X, classes, (self.task, [int(size) for size in self.view_sizes]))
 
 
+@dataclass(frozen=True, eq=False)
+class DistributionData(MultiLabelData):
+    """Multi-label data with true label distributions T (n, q). Methods see only X and Y."""
+
+    task: ClassVar[str] = "importance"
+    title: ClassVar[str] = "label distribution"
+
+    T: Floats = field(kw_only=True)
+
+    def without_degrees(self) -> MultiLabelData:
+        return MultiLabelData(**{each.name: getattr(self, each.name) for each in fields(MultiLabelData)})
+
+    def fingerprint(self) -> str:
+        """A hash of all that a method or a metric can see."""
+        degrees = np.add(self.T, 0.0, dtype="<f8").tobytes()  # adding 0 turns -0.0 into 0.0
+        return hashlib.sha256(self.without_degrees().fingerprint().encode() + degrees).hexdigest()
+
+
 Dataset: TypeAlias = MultiLabelData | MultiViewData
+
+# The kinds of data, by the name that `--task` and the catalogue give them.
+KINDS: dict[str, type[Dataset]] = {
+    kind.task: kind for kind in (MultiLabelData, MultiViewData, DistributionData)
+}
 
 
 def _digest(X: Matrix, targets: Ints, layout: Iterable[object]) -> str:

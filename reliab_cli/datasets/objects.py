@@ -1,4 +1,4 @@
-"""A data set from whatever a Python caller has at hand."""
+"""Make a data set from whatever a Python caller has at hand."""
 
 import os
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.datasets.model import Dataset, MultiLabelData, MultiViewData
+from reliab_cli.datasets.model import KINDS, Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.options import OPTION_NAMES
 from reliab_cli.utils.errors import InputError, suggestion
 
@@ -17,7 +17,7 @@ _KEYS = ("task", "name", "test", "data_dir", *OPTION_NAMES)
 
 
 def as_dataset(value: Any, name: str | None, task: str | None = None, **options: Any) -> Dataset:
-    """`value` is a loaded data set, `(X, Y)`, `(source, options)`, `{"data": source, **options}` or a source.
+    """Take a loaded data set, `(X, Y)`, `(source, options)`, `{"data": source, **options}` or a source.
 
     A source is what `load_dataset` takes. With no `name`, the data set keeps or gets its own.
     """
@@ -34,23 +34,22 @@ def as_dataset(value: Any, name: str | None, task: str | None = None, **options:
         if not isinstance(second, Mapping) and _are_texts(value):
             value, options = pd.DataFrame({"text": list(value)}), options | {"text": "text"}
     options = {key: option for key, option in options.items() if option is not None}
-    for key in options.keys() - set(_KEYS):
-        raise InputError(
-            f"{name or 'The data'} has the unknown option {key!r}. {suggestion(str(key), _KEYS)}"
-        )
+    if unknown := [str(key) for key in options if key not in _KEYS]:
+        advice = suggestion(unknown[0], _KEYS)
+        raise InputError(f"{name or 'The data'} has the unknown option {unknown[0]!r}. {advice}")
     options |= {key: option for key, option in (("name", name), ("task", task)) if option}
     if not isinstance(value, MultiLabelData | MultiViewData):
         return load_dataset(value, **options)
     name = options.get("name", value.name)
-    if options.get("task", value.task) != value.task:
+    if KINDS.get(options.get("task", value.task)) is not type(value):
         raise InputError(f"{name} is {value.task} data, but {options['task']} data is needed.")
-    for key in options.keys() - {"name", "task", "data_dir"}:
-        raise InputError(f"{name} is loaded already. Give {key!r} to load_dataset.")
+    if late := sorted(options.keys() - {"name", "task", "data_dir"}):
+        raise InputError(f"{name} is loaded already. Give {late[0]!r} to load_dataset.")
     return replace(value, name=name)
 
 
 def _is_pair(value: Any) -> bool:
-    """As opposed to two views, which are two paths, or a list of two matrices."""
+    """Tell a pair from two views, which are two paths, or a list of two matrices."""
     if not isinstance(value, tuple | list) or len(value) != 2:
         return False
     if isinstance(value, list):
@@ -64,7 +63,7 @@ def _are_texts(X: Any) -> bool:
 
 
 def _as_labels(Y: Any) -> Any:
-    """The Y of a pair. A plain list has an entry for each row: its 0/1 values, its tags or its class."""
+    """Convert the Y of a pair. A list has an entry for each row: its 0/1 values, its tags or its class."""
     if not isinstance(Y, list | tuple):
         return Y
     entries = pd.Series(list(Y), dtype=object)

@@ -5,10 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from reliab_cli.datasets.cells import folded
-from reliab_cli.utils.errors import InputError
+from reliab_cli.datasets.model import KINDS, Column, Dataset, MultiViewData
+from reliab_cli.utils.errors import InputError, suggestion
 
 # A file, a count as in MEKA's -C, or names of columns or variables.
 Labels: TypeAlias = Path | int | tuple[str, ...]
@@ -23,10 +26,21 @@ OPTION_NAMES = (
     "ignore",
     "group",
     "text",
+    "category",
+    "number",
+    "date",
+    "blank_labels",
+    "duplicates",
     "features",
     "encoding",
     "orientation",
 )
+COLUMN_OPTIONS = ("id", "group", "text", "ignore", "category", "number", "date")  # each names columns
+_CHOICES = {
+    "orientation": ("rows", "columns"),
+    "blank_labels": ("no", "unknown"),
+    "duplicates": ("together", "split"),
+}
 
 
 @dataclass(frozen=True)
@@ -46,41 +60,77 @@ class ReadOptions:
     ignore: tuple[str, ...] = ()
     group: str | None = None
     text: tuple[str, ...] = ()
-    header: bool | None = None  # whether a sheet has one, where another file's number of rows tells
+    category: tuple[str, ...] = ()
+    number: tuple[str, ...] = ()
+    date: tuple[str, ...] = ()
+    blank_labels: str | None = None
+    duplicates: str | None = None
+    schema: tuple[Column, ...] | None = None  # a model's columns, when the rows are new ones for it
+    all_text: bool = False  # the table has a header, and its cells are wanted as they are written
+
+    @classmethod
+    def checked(cls, **given: Any) -> "ReadOptions":
+        """Check the arguments of `load_dataset`, and bring them into one form."""
+        for key in ("ignore", "text", "features", "category", "number", "date"):
+            given[key] = parse_names(given.get(key))
+        for key, choices in _CHOICES.items():
+            if (value := given.get(key)) is not None:
+                given[key] = str(value).lower()
+                if given[key] not in choices:
+                    allowed = " or ".join(map(repr, choices))
+                    raise InputError(f"{flag(key)} is {value!r}, but it must be {allowed}.")
+        if (task := given.get("task")) not in (None, *KINDS):
+            raise InputError(f"The task cannot be {task!r}. {suggestion(str(task), KINDS)}")
+        if not isinstance(least := given.get("min_label_count") or 0, int | np.integer) or least < 0:
+            raise InputError(f"--min-label-count is {least!r}, but it must be a whole number of rows.")
+        for key in ("id", "group", "tag_separator"):
+            if (value := given.get(key)) is not None and not (isinstance(value, str) and value):
+                what = "the text between two tags" if key == "tag_separator" else "the name of one column"
+                raise InputError(f"{flag(key)} is {value!r}, but it must be {what}.")
+        return cls(**given)
 
     @property
-    def roles(self) -> dict[str, tuple[str, ...]]:
-        """The columns that are neither labels nor plain features, by the option that names them."""
-        named = {"--id": self.id, "--group": self.group, "--text": self.text, "--ignore": self.ignore}
-        return {
-            option: (names,) if isinstance(names, str) else names for option, names in named.items() if names
-        }
+    def kind(self) -> type[Dataset] | None:
+        """The kind of data that is asked for, if any is."""
+        return KINDS.get(self.task or "")
+
+    def names(self, *options: str) -> list[str]:
+        """List the columns that these options name."""
+        given = (getattr(self, option) for option in options)
+        lists = ((names,) if isinstance(names, str) else names for names in given)
+        return [name for names in lists if isinstance(names, tuple) for name in names]
 
     @property
-    def named_columns(self) -> list[str]:
-        """Every column that an option names."""
-        labels = [names for names in (self.labels, self.train_labels) if isinstance(names, tuple)]
-        return [name for names in (*self.roles.values(), *labels) for name in names]
+    def expected_columns(self) -> list[str]:
+        """Every column that an option or the model names."""
+        named = self.names(*COLUMN_OPTIONS, "labels", "train_labels")
+        return named + [column.name for column in self.schema or ()]
 
     def as_written(self, name: str) -> bool:
-        """Whether a reader must keep this column's cells as text: it has a role, or may hold tags."""
-        return bool(self._written) and folded(name) in self._written
+        """Tell whether a reader must keep this column's cells as text, even if they are numbers."""
+        return self.all_text or (bool(self._written) and folded(name) in self._written)
 
     @cached_property
     def _written(self) -> set[str]:
-        labels = () if self.task == "multiview" else (self.labels, self.train_labels)
-        single = [names for names in labels if isinstance(names, tuple) and len(names) == 1]
-        return {folded(name) for names in (*self.roles.values(), *single) for name in names}
+        names = self.names("id", "group", "text", "ignore", "category", "date")
+        names += [column.name for column in self.schema or () if column.type in ("category", "date")]
+        for option in () if self.kind is MultiViewData else ("labels", "train_labels"):
+            names += tags if len(tags := self.names(option)) == 1 else []
+        return set(map(folded, names))
 
     def refuse(self, names: Iterable[str], source: object, reason: str) -> None:
         """Raise an InputError if one of these options was given."""
         for name in names:
             if getattr(self, name):
-                raise InputError(f"{source}: --{name.replace('_', '-')} does not apply, as {reason}.")
+                raise InputError(f"{source}: {flag(name)} does not apply, as {reason}.")
+
+
+def flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
 
 
 def parse_names(names: str | Iterable[object] | None) -> tuple[str, ...]:
-    """A list of names, or one text with commas between them and quotes around a name that holds a comma."""
+    """Take a list of names, or one text with commas between them and quotes around a name with a comma."""
     if not isinstance(names, str):
         return () if names is None else tuple(dict.fromkeys(map(str, names)))
     cells = next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from reliab_cli.datasets.files import listed
 from reliab_cli.datasets.model import Dataset, MultiLabelData
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.resources import DATA_DIR
@@ -24,18 +25,18 @@ PAPER_COLUMNS = {
 
 
 def stored_values(X: Matrix) -> Floats:
-    """Every cell of a dense matrix; the cells of a sparse one that are not zero."""
+    """Return every cell of a dense matrix, or those of a sparse one that are not zero."""
     return X if isinstance(X, np.ndarray) else X.data
 
 
 def label_set_codes(Y: Bools) -> Ints:
-    """A number from 0 for each row, equal where the sets of labels are."""
+    """Number the distinct sets of labels from 0, and return each row's number."""
     packed = np.ascontiguousarray(np.packbits(Y, axis=1))
     return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
 
 
 def describe(data: Dataset) -> dict[str, Any]:
-    """The figures of `reliab data info`, as plain values."""
+    """Compute the figures of `reliab data info`, as plain values."""
     n, d = map(int, data.X.shape)
     values = stored_values(data.X)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -50,6 +51,10 @@ def describe(data: Dataset) -> dict[str, Any]:
     }
     if isinstance(data, MultiLabelData):
         distinct_sets = int(label_set_codes(data.Y).max()) + 1
+        types = data.column_types or (
+            *((column.name, column.type) for column in data.columns),
+            *((name, "labels") for name in data.label_names),
+        )
         return figures | {
             "source_features": (len(data.columns) or d) + len(data.text_names),
             "feature_type": _feature_type(data),
@@ -58,6 +63,7 @@ def describe(data: Dataset) -> dict[str, Any]:
             "labels": data.Y.shape[1],
             "label_names": list(data.label_names),
             "label_counts": data.Y.sum(axis=0).tolist(),
+            "unknown_labels": 0 if data.observed is None else int((~data.observed).sum()),
             "cardinality": float(data.Y.sum() / n),
             "density": float(data.Y.mean()),
             "distinct_sets": distinct_sets,
@@ -66,6 +72,7 @@ def describe(data: Dataset) -> dict[str, Any]:
             "text_columns": list(data.text_names),
             "id_column": data.id_name,
             "groups": None if data.groups is None else len(np.unique(data.groups)),
+            "columns": [{"name": name, "type": column_type} for name, column_type in types],
         }
     counts = [] if data.classes is None else np.bincount(data.classes).tolist()
     return figures | {
@@ -80,11 +87,14 @@ def describe(data: Dataset) -> dict[str, Any]:
 
 def column_type_lines(data: MultiLabelData) -> list[str]:
     """Describe the columns of a user's table, one line for each type."""
-    return [f"text: {', '.join(data.text_names)}"] if data.text_names else []
+    names: dict[str, list[str]] = {}
+    for name, column_type in data.column_types:
+        names.setdefault(column_type, []).append(name)
+    return [f"{column_type}: {listed(each, 12)}" for column_type, each in names.items()]
 
 
 def _feature_type(data: MultiLabelData) -> str:
-    """As the paper counts them: features that are all 0 or 1 are nominal, however they are declared."""
+    """Name the type as the paper does: features that are all 0 or 1 are nominal, however declared."""
     if data.text_names:
         return "mixed" if data.X.shape[1] else "text"
     values = stored_values(data.X)
@@ -95,7 +105,8 @@ def _feature_type(data: MultiLabelData) -> str:
 
 def _missing_before_encoding(data: MultiLabelData) -> int:
     counted = np.ones(data.X.shape[1], dtype=bool)
-    counted[[column for group in data.nominal_groups for column in group[1:]]] = False
+    if widths := [len(column.encoded_names) for column in data.columns]:  # only a column's first feature
+        counted = np.isin(np.arange(len(counted)), np.cumsum([0, *widths]))
     missing = np.isnan(stored_values(data.X))
     columns = np.nonzero(missing)[1] if isinstance(data.X, np.ndarray) else data.X.indices[missing]
     return int(counted[columns].sum())

@@ -1,9 +1,8 @@
-"""Typed columns as a file has them, and the way from there to a matrix of features."""
+"""The table that a reader returns: named columns, with no roles yet."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -11,12 +10,29 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.assembly.doubts import better_role
-from reliab_cli.datasets.cells import as_number, folded
+from reliab_cli.datasets.cells import folded, number_text
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.model import Column
 from reliab_cli.utils.arrays import Floats, Ints, Matrix
 from reliab_cli.utils.errors import InputError
+
+
+@dataclass(frozen=True)
+class TextColumn(Column):
+    """Cells as they are written, whose type the schema decides. `values` are the distinct ones.
+
+    stored_as: "category" or "string", if the format has types and says so.
+    """
+
+    values: tuple[str, ...] = ()
+    stored_as: str = ""
+
+
+@dataclass(frozen=True)
+class VectorColumn(Column):
+    """A list of `size` numbers in each cell. The table holds each row's position in `vectors`."""
+
+    vectors: Floats = field(kw_only=True, compare=False)
 
 
 class Gap(NamedTuple):
@@ -29,10 +45,11 @@ class Gap(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """values: (n, columns); a nominal cell holds the position of its value, and NaN is missing.
+    """values: (n, columns); a cell of text or of a category holds the position of its value. NaN is empty.
 
     lines: each row's number in its file; `unit` says what they count. label_count: an ARFF relation's -C.
-    gaps: the empty rows that were left out of a sheet; None for a format that is not typed in by hand.
+    gaps: the empty rows that were left out of a sheet; None for a format that declares all its types.
+    separator: that of delimited text. decimal: the mark with which its numeric columns were written, if any.
     """
 
     path: Path
@@ -43,18 +60,31 @@ class Table:
     notes: tuple[str, ...] = ()
     gaps: tuple[Gap, ...] | None = None
     unit: str = "line"
+    separator: str | None = None
+    decimal: str | None = None
+    has_header: bool = True
+    titles: tuple[list[str], ...] = ()  # the rows above the header
+    sheet_name: str = ""
 
-    def __post_init__(self) -> None:
+    def __len__(self) -> int:
+        return int(self.values.shape[0])
+
+    def __bool__(self) -> bool:
+        return True
+
+    def check_names(self) -> None:
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
             raise InputError(f"{self.path}: more than one column is named {listed(repeated)}. Rename them.")
-        stored = self.values if isinstance(self.values, np.ndarray) else self.values.data
-        if np.isinf(stored).any():
+
+    def check_finite(self) -> Self:
+        if np.isinf(self.values if isinstance(self.values, np.ndarray) else self.values.data).any():
             cells = sparse.coo_array(self.values)
             first = np.isinf(cells.data).argmax()
             raise InputError(
                 f"{self.place(cells.row[first])}: {shown(self.names[cells.col[first]])} is infinite. "
                 "Give a finite number, or mark the value as missing."
             )
+        return self
 
     @property
     def names(self) -> list[str]:
@@ -65,12 +95,37 @@ class Table:
             return f"{self.path}, row {row + 1}"
         return f"{self.path}, {self.unit} {self.lines[row]}"
 
-    def cells(self, position: int) -> tuple[str, ...]:
-        """A column as text, in which a missing value is empty."""
-        values, codes = self.columns[position].values, _dense_column(self.values, position)
-        if values is None:
-            return tuple("" if np.isnan(code) else repr(code).removesuffix(".0") for code in codes.tolist())
-        return tuple(np.array([*values, ""], dtype=object)[np.nan_to_num(codes, nan=-1).astype(int)])
+    def fault(self, position: int, cell: str, problem: str) -> InputError:
+        """Make the error for the first row that has this cell in this column."""
+        place, name = self.place(self.cells(position).index(cell)), self.columns[position].name
+        return InputError(f"{place}: column {shown(name)} is {shown(cell)}, {problem}")
+
+    def find(self, name: str | None) -> int | None:
+        return None if name is None else find_names([name], self.names)[0]
+
+    def numbers(self, position: int) -> Floats:
+        """Return a column as the table holds it, which may be a view."""
+        values = self.values
+        return (
+            values[:, position] if isinstance(values, np.ndarray) else values[:, [position]].toarray()[:, 0]
+        )
+
+    def distinct(self, position: int) -> tuple[Sequence[str], Ints]:
+        """Return a column's distinct cells as text, and which of them each row has; -1 for none."""
+        column, cells = self.columns[position], self.numbers(position)
+        if isinstance(column, VectorColumn):
+            texts: Sequence[str] = [f"[{', '.join(map(number_text, row))}]" for row in column.vectors]
+        elif column.values is not None:
+            texts = column.values
+        else:
+            numbers, codes = np.unique(cells, return_inverse=True)
+            texts = [repr(number).removesuffix(".0") for number in numbers[~np.isnan(numbers)].tolist()]
+            cells = np.where(np.isnan(cells), np.nan, codes)
+        return texts, np.nan_to_num(cells, nan=-1).astype(np.intp)
+
+    def cells(self, position: int, empty: str = "") -> tuple[str, ...]:
+        texts, codes = self.distinct(position)
+        return tuple(np.array([*texts, empty], dtype=object)[codes])
 
     def take_rows(self, rows: Ints | slice) -> Self:
         lines = 1 + np.arange(self.values.shape[0]) if self.lines is None else self.lines
@@ -83,10 +138,13 @@ class Table:
         columns = tuple(self.columns[position] for position in positions)
         if isinstance(self.values, np.ndarray) and len(positions) and (np.diff(positions) == 1).all():
             return replace(self, columns=columns, values=self.values[:, positions[0] : positions[-1] + 1])
-        return replace(self, columns=columns, values=_take(self.values, positions))
+        index = np.asarray(positions, dtype=int)
+        if isinstance(self.values, np.ndarray) and self.values.flags.c_contiguous:
+            return replace(self, columns=columns, values=self.values.take(index, axis=1))  # keeps the order
+        return replace(self, columns=columns, values=self.values[:, index])
 
-    def without(self, positions: Sequence[int]) -> Self:
-        return self.take(sorted(set(range(len(self.columns))) - set(positions)))
+    def without(self, positions: Iterable[int | None]) -> Self:
+        return self.take(sorted(set(range(len(self.columns))).difference(positions)))
 
     def dense(self) -> Floats:
         limits.CELLS.check(self.values.shape[0] * self.values.shape[1], self.path)
@@ -94,19 +152,19 @@ class Table:
 
 
 def numbered_columns(prefix: str, count: int) -> tuple[Column, ...]:
-    """Numeric columns for a format that has no names."""
+    """Make numeric columns for a format that has no names."""
     return tuple(Column(f"{prefix}{number}") for number in range(1, count + 1))
 
 
-def text_column(name: str, cells: Iterable[str]) -> tuple[Column, Floats]:
-    """Text as a table holds it: a nominal column of the cells as written. Only an empty one is missing."""
+def text_column(name: str, cells: Iterable[str | None]) -> tuple[TextColumn, Floats]:
+    """Number the distinct cells, as a table holds them. None is a row without one."""
     seen: dict[str, int] = {}
-    codes = np.array([seen.setdefault(cell, len(seen)) if cell else np.nan for cell in cells], dtype=float)
-    return Column(name, tuple(seen)), codes
+    codes = [np.nan if cell is None else seen.setdefault(cell, len(seen)) for cell in cells]
+    return TextColumn(name, tuple(seen)), np.array(codes, dtype=float)
 
 
 def find_names(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:
-    """Where each wanted name is: as spelt or else, if only one fits, in another letter case."""
+    """Find each wanted name: as spelt or else, if only one fits, in another letter case."""
     exact = {name: position for position, name in enumerate(present)}
     if all(name in exact for name in wanted):
         return [exact[name] for name in wanted]
@@ -118,88 +176,14 @@ def find_names(wanted: Sequence[str], present: Sequence[str]) -> list[int | None
     return [exact[name] if name in exact else loose.get(folded(name)) for name in wanted]
 
 
-def require_columns(wanted: Sequence[Column], present: Sequence[str], path: Path) -> list[int]:
-    positions = find_names([column.name for column in wanted], present)
-    if missing := [column.name for column, at in zip(wanted, positions, strict=True) if at is None]:
+def require_columns(wanted: Sequence[str], present: Sequence[str], path: Path) -> list[int]:
+    positions = find_names(wanted, present)
+    if missing := [name for name, at in zip(wanted, positions, strict=True) if at is None]:
         raise InputError(
             f"{path} lacks {len(missing)} of the training data's columns: {listed(missing, 20)}. "
             "Columns are matched by name; add or rename them."
         )
     return [position for position in positions if position is not None]
-
-
-def align(table: Table, columns: Sequence[Column], unseen: dict[str, str] | None = None) -> Table:
-    """The table with exactly these columns, matched by name, and its nominal values numbered like theirs.
-
-    unseen: if given, a nominal value that `columns` lack is missing, and its column gets a warning there.
-    """
-    table = table.take(require_columns(columns, table.names, table.path))
-    recoded = {
-        position: _recode(table, position, column, unseen)
-        for position, column in enumerate(columns)
-        if column.values != table.columns[position].values
-    }
-    return replace(table, columns=tuple(columns), values=_replace_columns(table.values, recoded))
-
-
-def _recode(table: Table, position: int, target: Column, unseen: dict[str, str] | None) -> Matrix:
-    source = table.columns[position]
-    cells = _dense_column(table.values, position)
-    known = np.flatnonzero(~np.isnan(cells))
-    distinct, first_rows, inverse = np.unique(cells[known], return_index=True, return_inverse=True)
-    texts = [f"{cell:.15g}" if source.values is None else source.values[int(cell)] for cell in distinct]
-    codes: list[float | None]
-    if target.values is None:
-        codes = [as_number(text) for text in texts]
-        expected = "numbers"
-    else:
-        by_number = {as_number(value): code for code, value in enumerate(target.values)}
-        by_number.pop(None, None)
-        codes = [
-            by_number.get(as_number(text)) if code is None else code
-            for text, code in zip(texts, find_names(texts, target.values), strict=True)
-        ]
-        expected = listed(target.values)
-    if None in codes:
-        first = min((at for at, code in enumerate(codes) if code is None), key=first_rows.__getitem__)
-        fault = (
-            f"{table.place(known[first_rows[first]])}: {shown(source.name)} is {shown(texts[first])}, "
-            f"but the training data has only {expected} there."
-        )
-        if unseen is None or target.values is None:
-            raise InputError(f"{fault} Correct the value, or mark it as missing.")
-        unseen.setdefault(target.name, f"{fault} Every unseen value of this column counts as missing.")
-    cells[known] = np.array(codes, dtype=float)[inverse]
-    return cells[:, None]
-
-
-def check_encoded(columns: Sequence[Column], n_rows: int, path: Path, *, dense: bool) -> str:
-    """Hold the encoded columns to the limits. Returns how a message names the file and the likely cause."""
-    widths = [len(column.encoded_names) for column in columns]
-    source = str(path)
-    if max(widths, default=0) > 2:
-        widest = columns[int(np.argmax(widths))]
-        source += f", with a column for each of the {max(widths):,} values of {shown(widest.name)}"
-    try:
-        limits.check_shape(n_rows, sum(widths), source, dense=dense)
-    except InputError as error:
-        found = ((column, better_role(column, n_rows)) for column in columns)
-        advice = [f"{shown(column.name)} {role}." for column, role in found if role]
-        raise InputError(" ".join([str(error), *advice[:3]])) from None
-    return source
-
-
-def encode(table: Table) -> Matrix:
-    """One column for a numeric or two-valued feature, and one for each value of a wider one, in place."""
-    dense = not sparse.issparse(table.values)
-    source = check_encoded(table.columns, table.values.shape[0], table.path, dense=dense)
-    one_hot = _dense_one_hot if dense else partial(_one_hot, source=source)
-    blocks = {
-        position: one_hot(_dense_column(table.values, position), len(column.values))
-        for position, column in enumerate(table.columns)
-        if column.values is not None and len(column.values) > 2
-    }
-    return _replace_columns(table.values, blocks)
 
 
 def nominal_groups(columns: Sequence[Column]) -> tuple[tuple[int, ...], ...]:
@@ -210,44 +194,6 @@ def nominal_groups(columns: Sequence[Column]) -> tuple[tuple[int, ...], ...]:
             groups.append(tuple(range(start, end)))
         start = end
     return tuple(groups)
-
-
-def _dense_one_hot(codes: Floats, width: int) -> Matrix:
-    block = codes[:, None] == np.arange(width)
-    return np.where(missing[:, None], np.nan, block) if (missing := np.isnan(codes)).any() else block
-
-
-def _one_hot(codes: Floats, width: int, source: str) -> sparse.csr_array:
-    """A missing value is missing in every column."""
-    known, missing = np.flatnonzero(~np.isnan(codes)), np.flatnonzero(np.isnan(codes))
-    limits.CELLS.check(len(missing) * width, source)
-    rows = np.concatenate([known, np.repeat(missing, width)])
-    columns = np.concatenate([codes[known].astype(int), np.tile(np.arange(width), len(missing))])
-    values = np.where(np.arange(len(rows)) < len(known), 1.0, np.nan)
-    return sparse.csr_array((values, (rows, columns)), shape=(len(codes), width))
-
-
-def _take(values: Matrix, positions: Sequence[int]) -> Matrix:
-    index = np.asarray(positions, dtype=int)
-    if isinstance(values, np.ndarray) and values.flags.c_contiguous:
-        return values.take(index, axis=1)  # faster, and keeps the order
-    return values[:, index]
-
-
-def _dense_column(values: Matrix, position: int) -> Floats:
-    column = _take(values, [position])
-    return (column if isinstance(column, np.ndarray) else column.toarray()).ravel()
-
-
-def _replace_columns(values: Matrix, blocks: Mapping[int, Matrix]) -> Matrix:
-    """Put each block in the place of one column, and keep the matrix dense or sparse as it is."""
-    if not blocks:
-        return stack([values], axis=1, dense=isinstance(values, np.ndarray))
-    pieces, start = [], 0
-    for position, block in blocks.items():
-        pieces += [values[:, start:position], block]
-        start = position + 1
-    return stack([*pieces, values[:, start:]], axis=1, dense=isinstance(values, np.ndarray))
 
 
 def stack(pieces: Sequence[Matrix], *, axis: int, dense: bool) -> Matrix:

@@ -1,4 +1,4 @@
-"""From one table a view to a multi-view data set."""
+"""Build a multi-view data set from one table for each view."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,17 +7,19 @@ from typing import TypeAlias
 import numpy as np
 
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.assembly.label_columns import counted_columns
-from reliab_cli.datasets.assembly.pairing import paired
-from reliab_cli.datasets.assembly.roles import check_roles, find_column, without_roles
-from reliab_cli.datasets.files import shown
-from reliab_cli.datasets.model import MultiViewData
+from reliab_cli.datasets.cells import missing_marks, parse_number
+from reliab_cli.datasets.encoding import encode
+from reliab_cli.datasets.files import listed, shown
+from reliab_cli.datasets.labels import counted_columns
+from reliab_cli.datasets.model import Column, MultiViewData
 from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.table import Table, encode, find_names, stack
+from reliab_cli.datasets.pairing import paired
+from reliab_cli.datasets.schema import check_options, infer_schema, without_roles
+from reliab_cli.datasets.table import Table, TextColumn, find_names, stack
 from reliab_cli.utils.arrays import Ints
 from reliab_cli.utils.errors import InputError, suggestion
 
-MULTILABEL_OPTIONS = ("text", "train_labels", "tag_separator", "min_label_count")
+MULTILABEL_OPTIONS = ("text", "train_labels", "tag_separator", "min_label_count", "blank_labels")
 
 # Each sample's class as a number from 0, and the names of those numbers.
 Classes: TypeAlias = tuple[Ints, tuple[str, ...]]
@@ -32,37 +34,45 @@ def views_data(
 ) -> MultiViewData:
     """Join the views sample by sample. labels: a table of the classes, or their column in the views."""
     options.refuse(MULTILABEL_OPTIONS, views[0].path, "multi-view data has only features and classes")
-    check_roles(views, options)
+    check_options(views, options)
     if isinstance(labels, Table):
-        # What a reader doubts in a feature is no concern in classes.
-        *views, labels = paired([*views, replace(labels, notes=())], [len(views)], options.id)
+        *views, labels = paired([*views, labels], [len(views)], options.id)
     else:
         named = labels if isinstance(labels, tuple) else ()
         has_class = [
-            isinstance(labels, int) or any(find_column(view, name) for name in named) for view in views
+            isinstance(labels, int) or any(view.find(name) is not None for name in named) for view in views
         ]
         views = paired(views, np.flatnonzero(has_class).tolist(), options.id)
     _check_equal_rows(views)
-    ids = [column for view in views if (column := find_column(view, options.id))]
+    ids = [view.take([at]) for view in views if (at := view.find(options.id)) is not None]
     views, classes = [without_roles(view, options) for view in views], None
-    notes: tuple[str, ...] = ()
     if isinstance(labels, Table):
+        views[-1] = replace(views[-1], notes=(*views[-1].notes, *labels.notes))
         classes = classes_of(without_roles(labels, options))
-        notes = labels.notes
     elif labels is not None:
         views, classes = split_off_classes(views, labels)
-    data = multiview_data(name, views, view_names, classes)
+    data = multiview_data(name, views, view_names, classes, options)
     if ids:  # a view with an empty row lacks that sample's id
-        cells = tuple(map(max, zip(*(column.cells for column in ids), strict=True)))
-        data = replace(data, ids=cells, id_name=ids[0].name)
-    return replace(data, notes=(*data.notes, *notes))
+        cells = tuple(map(max, zip(*(column.cells(0) for column in ids), strict=True)))
+        data = replace(data, ids=cells, id_name=ids[0].names[0])
+    return data
 
 
 def classes_of(table: Table) -> Classes:
-    """The classes in a table of one column, numbered in the rising order of their values."""
+    """Number the classes in a table of one column, in the rising order of their values."""
     if len(table.columns) != 1:
         raise InputError(f"{table.path} has {len(table.columns)} columns, but the classes must be one.")
     column, cells = table.columns[0], table.dense().ravel()
+    if isinstance(column, TextColumn):
+        marks = missing_marks(column.values)
+        numbers = [np.nan if text in marks else parse_number(text) for text in column.values]
+        names = sorted(set(column.values) - marks)
+        if None in numbers or "NA" in names:
+            ranks = {name: rank for rank, name in enumerate(names)}
+            numbers, column = [ranks.get(text, np.nan) for text in column.values], Column("", tuple(names))
+        else:
+            column = Column("")
+        cells = np.array([*numbers, np.nan])[table.distinct(0)[1]]
     if np.isnan(cells).any():
         raise InputError(f"{table.place(np.isnan(cells).argmax())}: the class is missing. Fill it in.")
     distinct, codes = np.unique(cells, return_inverse=True)
@@ -98,40 +108,54 @@ def split_off_classes(views: Sequence[Table], labels: int | tuple[str, ...]) -> 
 
 def _check_equal_rows(views: Sequence[Table]) -> None:
     for view in views[1:]:
-        if view.values.shape[0] != views[0].values.shape[0]:
+        if len(view) != len(views[0]):
             raise InputError(
-                f"The view {view.path} has {view.values.shape[0]} rows, but {views[0].path} has "
-                f"{views[0].values.shape[0]}. Every view needs a row for each sample, in the same order, and "
+                f"The view {view.path} has {len(view)} rows, but {views[0].path} has "
+                f"{len(views[0])}. Every view needs a row for each sample, in the same order, and "
                 "a header in words if it has one."
             )
 
 
 def multiview_data(
-    name: str, views: Sequence[Table], view_names: Sequence[str], classes: Classes | None
+    name: str,
+    views: Sequence[Table],
+    view_names: Sequence[str],
+    classes: Classes | None,
+    options: ReadOptions | None = None,
 ) -> MultiViewData:
     _check_equal_rows(views)
-    n = views[0].values.shape[0]
+    n = len(views[0])
     if classes is not None and len(classes[0]) != n:
         raise InputError(f"The view {views[0].path} has {n} rows, but the classes have {len(classes[0])}.")
-    if empty := [view for view in views if not view.columns]:
+    schemas = [infer_schema(view, options or ReadOptions()) for view in views]
+    notes = [
+        note for view, schema in zip(views, schemas, strict=True) for note in (*view.notes, *schema.notes)
+    ]
+    if others := [name for schema in schemas for name in schema.others]:
+        notes.append(f"ids and free text are no features of a view, so these are left out: {listed(others)}.")
+    if empty := [view for view, schema in zip(views, schemas, strict=True) if not schema.columns]:
         raise InputError(f"{empty[0].path} has no features. To use it for the classes, give it as --labels.")
-    names = [[name for column in view.columns for name in column.encoded_names] for view in views]
+    names = [[name for column in schema.columns for name in column.encoded_names] for schema in schemas]
     dense = any(isinstance(view.values, np.ndarray) for view in views)
     limits.check_shape(n, sum(map(len, names)), views[0].path, dense=dense)
     return MultiViewData(
         name=name,
-        X=stack([encode(view) for view in views], axis=1, dense=dense),
+        X=stack(
+            [encode(view, each.columns) for view, each in zip(views, schemas, strict=True)],
+            axis=1,
+            dense=dense,
+        ),
         view_sizes=tuple(map(len, names)),
         view_names=tuple(view_names),
         feature_names=tuple(name for view in names for name in view),
         classes=None if classes is None else classes[0],
-        notes=tuple(note for view in views for note in view.notes),
+        notes=tuple(notes),
         class_names=() if classes is None else classes[1],
     )
 
 
 def keep_views(data: MultiViewData, kept: Sequence[int], names: Sequence[str]) -> MultiViewData:
-    """These views in this order, with new names for them and their features."""
+    """Keep these views in this order, with new names for them and their features."""
     starts = np.cumsum([0, *data.view_sizes])
     sizes = tuple(data.view_sizes[view] for view in kept)
     pieces = [data.X[:, starts[view] : starts[view + 1]] for view in kept]

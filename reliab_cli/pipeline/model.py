@@ -13,17 +13,17 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.assembly.new_rows import NewRows, RowEncoder
+from reliab_cli.datasets.encoding import NewRows, RowEncoder
 from reliab_cli.datasets.files import shown, user_path
 from reliab_cli.datasets.loading import read_new_rows
 from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.readers.sheets.frames import frame_table
+from reliab_cli.datasets.readers.frames import frame_table
 from reliab_cli.datasets.table import stack
 from reliab_cli.pipeline.classifying import label_scores, predictions
 from reliab_cli.pipeline.decisions import DecisionRule, joined_tags, prediction_headings
 from reliab_cli.pipeline.model_file import read_model, write_model
-from reliab_cli.preprocessing.imputation import has_missing, impute
+from reliab_cli.preprocessing.imputation import fill_absent_categories, has_missing, impute
 from reliab_cli.preprocessing.text import Vocabulary, with_words
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.errors import InputError
@@ -48,7 +48,8 @@ class Model:
     feature_names : tuple of str
         The estimator's features: the encoded `columns`, then ``column:word`` for each word of a text.
     columns : tuple of Column
-        The numeric and nominal columns that new rows need, each with its `name` and its nominal `values`.
+        The columns that new rows need besides text, each with its `name`, its `type` (number, category, date
+        or vector) and a category's `values`.
     fill : ndarray or None
         What stands in for a missing value of each feature. None if the estimator takes NaN.
     is_sparse : bool
@@ -98,9 +99,10 @@ class Model:
         threshold: float | None = None,
         tags: bool = False,
     ) -> pd.DataFrame:
-        """Labels and scores for new rows, as `reliab predict` writes them.
+        """Predict labels and scores for new rows, as `reliab predict` writes them.
 
-        A nominal value that training never saw counts as missing, with a warning.
+        Each row is read by the stored `columns`. A category that training never saw is none of the known
+        ones, with a warning.
 
         Parameters
         ----------
@@ -126,9 +128,7 @@ class Model:
         if isinstance(rows, str | os.PathLike):
             blocks = read_new_rows(rows if isinstance(rows, str) else Path(rows), encoder)
         elif (frame := self._as_frame(rows)) is not None:
-            blocks = encoder.from_tables(
-                [frame_table(frame, Path("DataFrame"), encoder.options, encoder.wanted)]
-            )
+            blocks = encoder.from_tables([frame_table(frame, Path("DataFrame"), encoder.options)])
         else:
             blocks = iter([NewRows(self._checked_matrix(rows))])
         answer = pd.concat(self._answers(blocks, rule, self.id_name, tags), ignore_index=True)
@@ -168,7 +168,7 @@ class Model:
         return np.zeros((1, len(self.feature_names))) if self.fill is None else self.fill[None]
 
     def _encoder(self, options: ReadOptions) -> RowEncoder:
-        """For blocks of rows whose dense arrays are small, however many features and labels there are."""
+        """Make an encoder whose blocks are small as dense arrays, however many features there are."""
         n_words = sum(len(vocabulary.words) for vocabulary in self.vocabularies)
         width = len(self.feature_names) - self.is_sparse * n_words + 2 * len(self.label_names)
         text = tuple(vocabulary.name for vocabulary in self.vocabularies)
@@ -215,7 +215,9 @@ class Model:
 
     def prepare(self, X: Matrix) -> Matrix:
         """Return a copy of X in the form that the estimator takes. The estimator is free to change it."""
-        filled = impute(X, self.fill) if self.fill is not None and has_missing(X) else X
+        filled = fill_absent_categories(X, self.columns)
+        if self.fill is not None and has_missing(filled):
+            filled = impute(filled, self.fill)
         dense = not self.is_sparse or has_missing(filled)
         if dense and sparse.issparse(X):
             limits.CELLS.check(X.shape[0] * X.shape[1], f"The rows, which {self.method} needs dense")
@@ -236,7 +238,7 @@ def predict_file(
     data_dir: Path | None,
     warn: Callable[[str], None],
 ) -> Iterator[pd.DataFrame]:
-    """`Model.predict`, a block of rows at a time. An id in `options` must be there, unlike the model's."""
+    """Predict a block of rows at a time. An id in `options` must be there, unlike the model's."""
     encoder = model._encoder(options)
     id_name = encoder.options.id
 

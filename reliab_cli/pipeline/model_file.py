@@ -3,8 +3,8 @@
 A built-in method is stored by its registry name, its parameters and its attributes that end in `_`.
 Renaming or reshaping one of those changes the format: raise FORMAT and convert older files in `_read`.
 
-Format 2 adds `texts` and `id_name`, and format 3 `thresholds`. A model is written in the lowest format that
-holds it, so that as many releases as possible read it.
+Format 2 added `texts` and `id_name`, and format 3 `thresholds`. In format 4 each of the `columns` is a record
+of its whole schema, in place of a name and a list of values.
 """
 
 import json
@@ -16,8 +16,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from reliab_cli.datasets import limits
+from reliab_cli.datasets.encoding import DATE_PARTS
 from reliab_cli.datasets.files import reading
 from reliab_cli.datasets.model import Column
 from reliab_cli.methods import registry
@@ -28,12 +30,12 @@ from reliab_cli.utils.output_files import model_path
 
 AnyModel = TypeVar("AnyModel")
 
-FORMAT = 3
+FORMAT = 4
 KIND = "reliab model"
 RECORD = "model.json"
 
 _FITTED = re.compile(r"[a-z]\w*_")
-_LATER_FIELDS = {1: {"texts", "id_name", "thresholds"}, 2: {"thresholds"}}  # than each format
+_OLD_COLUMNS = TypeAdapter(list[tuple[str, tuple[str, ...] | None]])
 _NAME_OFFSET = 30  # of the first member's name in a zip archive
 
 
@@ -51,7 +53,7 @@ class ModelRecord(BaseModel):
     versions: dict[str, str]
     method: str
     labels: tuple[str, ...] = Field(min_length=1)
-    columns: list[tuple[str, tuple[str, ...] | None]]
+    columns: list[Column]
     sparse: bool
     fill: Any
     params: dict[str, Any] = {}
@@ -97,7 +99,7 @@ def write_model(model: Any, path: Path, sample: Any, force: bool) -> list[str]:
     expected, packer = model.predict(sample), Packer()
     try:
         record = _record(model, packer)
-        stored = record.model_dump(exclude=_LATER_FIELDS.get(record.format))
+        stored = record.model_dump(exclude={"columns"}) | {"columns": [c.as_record() for c in record.columns]}
         members = {RECORD: json.dumps(stored).encode(), **packer.members}
         copy = _read(dict(members), sorted(packer.untrusted), path, type(model))
         if not copy.predict(sample).equals(expected):
@@ -128,13 +130,11 @@ def read_model(path: Path, trust: Sequence[str], model_class: type[AnyModel]) ->
 
 
 def _record(model: Any, packer: Packer) -> ModelRecord:
-    has_text_or_id = model.vocabularies or model.id_name is not None
     record = ModelRecord(
-        format=3 if model.thresholds is not None else 2 if has_text_or_id else 1,
         versions={name: metadata.version(name) for name in ("reliab-cli", "scikit-learn")},
         method=model.method,
         labels=model.label_names,
-        columns=[(column.name, column.values) for column in model.columns],
+        columns=list(model.columns),
         sparse=model.is_sparse,
         fill=packer.pack(model.fill),
         texts=[
@@ -161,18 +161,25 @@ def _read(members: dict[str, bytes], trust: Sequence[str], path: Path, model_cla
         raise NewerFormat(
             f"{path} has format {stored['format']}, but this reliab reads up to {FORMAT}. Upgrade it."
         )
+    if stored["format"] < 4:
+        old = _OLD_COLUMNS.validate_python(stored.get("columns"))
+        stored["columns"] = [Column.of_old_model(*column) for column in old]
     record, unpacker = ModelRecord.model_validate(stored), Unpacker(members, trust, path)
     model = model_class(
         record.method,
         _built_in(record, unpacker, path) if record.estimator is None else unpacker.unpack(record.estimator),
         record.labels,
-        tuple(Column(*column) for column in record.columns),
+        tuple(record.columns),
         unpacker.unpack(record.fill),
         record.sparse,
         tuple(_vocabulary(text, unpacker) for text in record.texts),
         record.id_name,
         thresholds=unpacker.unpack(record.thresholds),
     )
+    for column in model.columns:
+        limits.COLUMNS.check(column.size, path)
+        if column.size < 0 or not set(column.date_parts) <= DATE_PARTS.keys():
+            raise ValueError(f"its column {column.name[:60]!r} is of an unknown type")
     if not (n_features := len(model.feature_names)):
         raise ValueError("it has no columns")
     if model.fill is not None and (model.fill.shape != (n_features,) or not np.isfinite(model.fill).all()):

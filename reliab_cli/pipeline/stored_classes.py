@@ -17,6 +17,7 @@ CLASSES = {
     "Vocabulary": ("reliab_cli.preprocessing.text", "Vocabulary"),
     "Column": ("reliab_cli.datasets.model", "Column"),
     "MultiLabelData": ("reliab_cli.datasets.model", "MultiLabelData"),
+    "DistributionData": ("reliab_cli.datasets.model", "DistributionData"),
     "MultiViewData": ("reliab_cli.datasets.model", "MultiViewData"),
 }
 

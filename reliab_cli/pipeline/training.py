@@ -25,7 +25,7 @@ from reliab_cli.model_selection.thresholds import keeping_constants, learn_thres
 from reliab_cli.pipeline.classifying import accepted_input, check_classifier, holds_out_rows
 from reliab_cli.pipeline.model import Model
 from reliab_cli.pipeline.seeding import seeded
-from reliab_cli.preprocessing.imputation import fill_values, has_missing
+from reliab_cli.preprocessing.imputation import fill_absent_categories, fill_values, has_missing
 from reliab_cli.preprocessing.text import Vocabulary, learn_vocabularies, row_features
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.errors import InputError
@@ -187,7 +187,8 @@ class _Part:
 
     def unfitted_model(self, method: str, estimator: Any) -> Model:
         """Settle the form in which the estimator meets all rows: filled in or not, sparse or dense."""
-        data, X, accepts = self.data, self.X, accepted_input(estimator)
+        data, accepts = self.data, accepted_input(estimator)
+        X = fill_absent_categories(self.X, data.columns)
         # A method that takes NaN takes it only in a dense matrix, for which words are too many.
         fill = fill_values(X, data.nominal_groups) if self.vocabularies or not accepts.allow_nan else None
         is_sparse = sparse.issparse(X) and accepts.sparse and not (fill is None and has_missing(X))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.preprocessing.imputation import fill_values, has_missing, impute
+from reliab_cli.preprocessing.imputation import fill_absent_categories, fill_values, has_missing, impute
 from reliab_cli.utils.arrays import Floats, Ints, Matrix
 from reliab_cli.utils.errors import InputError
 
@@ -81,9 +81,9 @@ def row_features(data: MultiLabelData, rows: Ints, vocabularies: Sequence[Vocabu
 def all_features(data: MultiLabelData) -> Matrix:
     """Return the matrix of all rows, for work that holds none out. With text, it has no missing value."""
     if not data.texts:
-        return data.X
+        return fill_absent_categories(data.X, data.columns)
     rows = np.arange(len(data.Y))
-    X = row_features(data, rows, learn_vocabularies(data, rows))
+    X = fill_absent_categories(row_features(data, rows, learn_vocabularies(data, rows)), data.columns)
     return impute(X, fill_values(X, data.nominal_groups)) if has_missing(X) else X
 
 

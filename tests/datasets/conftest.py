@@ -1,6 +1,10 @@
+import numpy as np
 import pytest
 
-from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.datasets.encoding import RowEncoder
+from reliab_cli.datasets.loading import load_dataset, read_new_rows
+from reliab_cli.datasets.options import ReadOptions
+from reliab_cli.datasets.table import stack
 from reliab_cli.utils.errors import InputError
 
 
@@ -15,6 +19,17 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def load_features():
+    """All of a file's rows in one matrix, encoded by the columns of the training data."""
+
+    def load_features(source, columns):
+        blocks = [rows.X for rows in read_new_rows(source, RowEncoder(columns, ReadOptions(), 1000))]
+        return stack(blocks, axis=0, dense=isinstance(blocks[0], np.ndarray))
+
+    return load_features
 
 
 @pytest.fixture

@@ -87,6 +87,13 @@ def test_any_mixture_of_forms_is_read_back(tmp_path_factory, file, suffix):
     assert data.label_names == label_names
 
 
+def test_a_question_mark_is_an_unknown_label(write):
+    data = load_dataset(write("x.arff", HEAD + "1,u,?\n2,v,1\n"))
+    assert (data.Y.tolist(), data.observed.tolist()) == ([[False], [True]], [[False], [True]])
+    head = "@relation x\n@attribute c hierarchical a,a/b\n@attribute d real\n@data\n"
+    assert load_dataset(write("x.arff", head + "?,1\na,2\n")).observed.tolist() == [[0, 0], [1, 1]]
+
+
 def test_source_columns_and_groups_are_kept(write):
     data = load_dataset(write("x.arff", HEAD + "1.5,w,1\n"))
     assert data.feature_names == ("a", "b=u", "b=v", "b=w")
@@ -106,7 +113,6 @@ def test_source_columns_and_groups_are_kept(write):
         ("1,'u,1", "quote is never closed"),
         ("1e999,u,1", "'a' is infinite"),
         ("{0 -inf}", "'a' is infinite"),
-        ("1,u,?", "label 'y' is missing"),
         ("{0 1,0 2}", "index 0 is given twice"),
         ("{3 1}", "index '3'"),
         ("{-1 1}", "index '-1'"),
@@ -157,7 +163,7 @@ def test_paths_and_encodings_that_do_not_exist(write, refusal, tmp_path):
     assert "Did you mean 'emotions'" in refusal("emotion")
     assert "not a text encoding" in refusal(write("x.arff", HEAD), encoding="rot13")
     assert "workbook" in refusal(write("x.zip", b"PK\x03\x04..."))
-    assert ".arff, .csv" in refusal(write("x.json", "{}"))
+    assert ".arff, .csv" in refusal(write("x.yaml", "{}"))
 
 
 TWO_LABELS = HEAD.replace("@data", "@attribute z {0,1}\n@data") + "1,u,0,1\n"
@@ -238,7 +244,6 @@ def test_a_class_of_a_tree_or_graph_sets_its_ancestors(write, declared, rows, la
     ("declared", "row", "cause"),
     [
         ("a,a/b", "a/c,1", "line 5: the class 'a/c' is not in the hierarchy"),
-        ("a,a/b", "?,1", "line 5: the label 'a' is missing"),
         ("a/b,b/a", "a,1", "its own ancestor"),
     ],
 )
@@ -249,7 +254,7 @@ def test_faults_of_a_hierarchy(write, refusal, declared, row, cause):
 def test_blocks_keep_their_lines_and_texts(write):
     header = "@relation x\n@attribute id string\n@attribute d real\n@data\n"
     path = write("x.arff", header + "a_1,1\n'b c',2\n% a remark\n007,3\n?,4\n,\n")
-    blocks = list(read_blocks(path, ReadOptions(id="id"), None, 2))
+    blocks = list(read_blocks(path, ReadOptions(id="id"), 2))
     assert [block.lines.tolist() for block in blocks] == [[5, 6], [8, 9]]
     assert [block.columns[0].values for block in blocks] == [("a_1", "b c"), ("007",)]
     assert np.array_equal(blocks[1].values, [[0, 3], [np.nan, 4]], equal_nan=True)

@@ -8,11 +8,11 @@ import pytest
 
 from reliab_cli.datasets.loading import load_dataset
 
-folders = pytest.mark.parametrize("folder", ["inputs", "inputs/everyday"])
+folders = pytest.mark.parametrize("folder", ["inputs", "inputs/everyday", "inputs/exports"])
 
 
 def cases(folder, kind):
-    for case in json.loads((folder / "expected.json").read_text(encoding="utf-8"))[kind]:
+    for case in json.loads((folder / "expected.json").read_text(encoding="utf-8")).get(kind, []):
         if "command" not in case:
             path = folder / case["file"]
             beside = {key: path.parent / str(value) for key, value in case["options"].items()}
@@ -53,7 +53,7 @@ def test_valid_files_give_their_values(shared, reliab, folder):
         assert sums == pytest.approx(case["column_sums"], abs=1e-6), path
 
 
-@folders
+@pytest.mark.parametrize("folder", ["inputs", "inputs/everyday"])
 def test_invalid_files_get_their_message(shared, reliab, folder):
     for case, path, options in cases(shared / folder, "invalid"):
         check_refusal(reliab("data", "info", path, *flags(options)), path, case["must_name"], case["line"])

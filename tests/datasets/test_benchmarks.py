@@ -12,7 +12,6 @@ from reliab_cli.datasets.catalogue import rcv1
 from reliab_cli.datasets.catalogue.benchmarks import fetch
 from reliab_cli.datasets.catalogue.entries import NotAvailable, catalogue
 from reliab_cli.datasets.catalogue.pickled import read_pickled_arrays
-from reliab_cli.datasets.distributions import load_distributions
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.statistics import beside_paper, describe, paper_rows
@@ -41,7 +40,7 @@ def test_bundled_sets_have_their_recorded_fingerprints(name):
 
 @pytest.mark.parametrize("name", [entry.name for entry in catalogue().values() if entry.fingerprints])
 def test_public_copies_have_their_recorded_fingerprints(shared, name):
-    load = load_distributions if catalogue()[name].task == "importance" else load_dataset
+    load = load_dataset
     assert load(name, data_dir=shared / "data").fingerprint() in catalogue()[name].fingerprints
 
 

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.readers import spreadsheet
+from reliab_cli.datasets.readers import delimited
 from reliab_cli.datasets.readers.delimited import read_delimited
 from reliab_cli.utils.errors import InputError
 
@@ -47,11 +46,10 @@ def test_ways_to_save_one_table(write, text):
     [
         ("0.5,1,1\n", "0.", "line 4: the row has 3 cells"),
         ("-2.25", "-2,25", "line 3: the row has 6 cells"),
-        ("-2.25", "#DIV/0!", "line 3: column 'mass' is '#DIV/0!'"),
+        ("-2.25", "heavy", "line 3: column 'mass' is 'heavy', but the column holds numbers. Give --number"),
         ("-2.25", '"2,250"', "line 3: column 'mass' is '2,250', in which ',' may mark decimals or thousands"),
         ("-2.25", "inf", "line 3: 'mass' is infinite"),
         ("elm", '"elm', "line 3: a quote is never closed"),
-        ("0,1\n", "0,\n", "line 3: the label 'z' is missing"),
         ("0,1\n", "0,2\n", "line 3: the label 'z' is 2"),
         ("z\n", "z\ncm,,kg,,\n", "line 2: column 'size' is 'cm'"),
         ("mass", "size", "more than one column is named 'size'"),
@@ -62,8 +60,8 @@ def test_what_is_wrong_or_ambiguous_is_named(write, refusal, old, new, cause):
     assert cause in refusal(write("x.csv", CLEAN.replace(old, new)), labels=-2)
 
 
-def test_numbers_with_units_do_not_become_categories(write, refusal):
-    assert "'1.5 kg'" in refusal(write("x.csv", "a,y\n1.5 kg,1\n2 kg,0\n"), labels=-1)
+def test_numbers_with_units_do_not_become_categories(write):
+    assert load_dataset(write("x.csv", "a,y\n1.5 kg,1\n2 kg,0\n"), labels=-1).X.tolist() == [[1.5], [2]]
     assert load_dataset(write("x.csv", "a,y\n18-25,1\n3B,0\n"), labels=-1).columns[0].values == (
         "18-25",
         "3B",
@@ -77,15 +75,14 @@ def test_without_labels_the_message_suggests_a_count(write, refusal):
 
 def test_doubtful_categories_are_noted(write):
     rows = "".join(f"case {row},{'Oak' if row else 'oak'},1\n" for row in range(8))
-    notes = load_dataset(write("x.csv", "name,kind,y\n" + rows), labels=-1).notes
-    assert "identifier" in notes[0]
-    assert "'Oak', 'oak'" in notes[1]
+    (note,) = load_dataset(write("x.csv", "name,kind,y\n" + rows), labels=-1).notes
+    assert "'Oak', 'oak'" in note
 
 
-def test_a_pair_shares_its_categories(write):
+def test_the_train_part_of_a_pair_decides_the_categories(write):
     test = write("x-test.csv", "Z,Y,mass,kind,size\nno,yes,7,yew,2\n")
     data = load_dataset(write("x-train.csv", CLEAN), labels="y,z", test=test)
-    assert_array_equal(data.X[3], [2, 0, 0, 0, 1, 7])
+    assert_array_equal(data.X[3], [2, 0, 0, 0, 7])
     assert (data.n_train, data.Y[3].tolist()) == (3, [True, False])
 
 
@@ -210,7 +207,7 @@ CELLS = [
 
 @settings(max_examples=40)
 @given(st.data())
-def test_pandas_and_the_careful_reader_agree(tmp_path_factory, data):
+def test_blocks_change_nothing_and_cells_are_those_of_the_csv_module(tmp_path_factory, data):
     kinds = data.draw(
         st.lists(st.lists(st.sampled_from(CELLS), min_size=1, max_size=2), min_size=1, max_size=3)
     )
@@ -222,24 +219,29 @@ def test_pandas_and_the_careful_reader_agree(tmp_path_factory, data):
 
     def read():
         try:
-            table = spreadsheet.read_table(path, ReadOptions())
+            return load_dataset(path, labels=-1, duplicates="split").fingerprint()
         except InputError as error:
             return str(error)
-        gaps = [gap for gap in table.gaps if not gap.blank]
-        return table.columns, (table.values + 0.0).tobytes(), table.lines.tolist(), gaps
 
+    whole = read()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(spreadsheet, "_BLOCK_CHARACTERS", 5)
-        quick = read()
-        patch.setattr(spreadsheet, "_QUICK_ATTEMPTS", 0)
-        assert quick == read()
+        patch.setattr(delimited, "_BLOCK_CHARACTERS", 400)
+        patch.setattr(delimited, "SAMPLE", 13)
+        assert read() == whole or "line" in whole
+        reader = csv.reader(io.StringIO(path.read_text()))
+        expected = [row for row in ([cell.strip() for cell in row] for row in reader) if any(row)][1:]
+        if all(len(row) == len(kinds) + 1 for row in expected):
+            assert read_delimited(path).rows == expected
 
 
-def test_regular_text_never_meets_the_careful_reader(write, monkeypatch):
-    monkeypatch.setattr(spreadsheet, "records", None)
-    rows = '1,5;"oak";;1\n\n;;;\n' * 150 + "NA;elm;late;0\n"
+def test_a_file_is_opened_once_whatever_turns_up_late(write, monkeypatch):
+    opened, open_text = [], delimited.open_text
+    monkeypatch.setattr(delimited, "open_text", lambda *a, **k: opened.append(a) or open_text(*a, **k))
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 500)
+    rows = '1,5;"oak";;1\n\n;;;\n' * 150 + '1.234,5;"e\nlm";late;0\n'
     data = load_dataset(write("x.csv", "Title\na;b;c;y\n" + rows), labels=-1)
-    assert_array_equal(data.X[-2:], [[1.5, 1, np.nan], [np.nan, 0, 0]])
+    assert_array_equal(data.X[-2:], [[1.5, 1, 0], [1234.5, 0, 1]])
+    assert len(opened) == 1
 
 
 def test_rows_of_empty_cells_keep_views_aligned(write):

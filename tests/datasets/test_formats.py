@@ -8,7 +8,7 @@ from reliab_cli.datasets.readers import formats
 from reliab_cli.datasets.table import Table, numbered_columns
 
 
-def read_table(path, options, wanted):
+def read_table(path, options):
     """The reader of the format below: a title, and then a digit a cell."""
     rows = np.array([list(line) for line in path.read_text().split()[1:]], dtype=float)
     return Table(path, numbered_columns("digit", rows.shape[1]), rows)

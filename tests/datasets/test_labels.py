@@ -208,22 +208,6 @@ def test_a_count_passes_over_the_id_and_text_may_be_the_only_feature(write):
     assert check_data(data)[-1] == "1 row with no text in 'note'."
 
 
-@pytest.mark.parametrize(
-    ("cell", "advice"),
-    [
-        ("case-{}", "--id or --ignore 'the column'"),
-        ("{}", "--id 'the column'"),
-        ("2024-05-1{}", "a date: give --ignore 'the column'"),
-        ("I saw {} frogs, and a newt", "free text: give --text 'the column'"),
-        ("frog;pond{}", "tags: give --labels 'the column'"),
-    ],
-)
-def test_a_warning_names_the_option(write, cell, advice):
-    path = write("x.csv", as_csv(["the column", "y"], *([cell.format(row), row % 2] for row in range(8))))
-    (note,) = load_dataset(path, labels=-1).notes
-    assert advice in note
-
-
 def test_a_row_of_totals_is_noted(write):
     path = write("x.csv", tagged(map(";".join, TAGS)) + "30,\n")
     assert "line 7 of x.csv looks like a row of totals" in load_dataset(path, labels="seen").notes[0]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
-from reliab_cli.datasets.loading import load_dataset, load_features
+from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.utils.errors import InputError
 
 ROWS = "1,3 1:0.5 3:2\n 2:1\n2 1:4\n"
@@ -70,7 +70,7 @@ def test_one_label_a_row_can_be_the_class(write):
     assert (data.classes.tolist(), data.class_names) == ([1, 0], ("-1", "1"))
 
 
-def test_new_rows_count_from_where_the_training_rows_did(write):
+def test_new_rows_count_from_where_the_training_rows_did(write, load_features):
     new = write("new.txt", "1:7 9:1\n")
     from_zero, from_one = (load_dataset(write("x.svm", f"1 {first}:1 2:1\n")).columns for first in (0, 1))
     assert load_features(new, from_zero).toarray().tolist() == [[0, 7, 0]]

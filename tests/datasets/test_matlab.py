@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from scipy.io import savemat
 
-from reliab_cli.datasets.loading import load_dataset, load_features
+from reliab_cli.datasets.loading import load_dataset
 
 
 def save(path, variables, version="7"):
@@ -234,7 +234,7 @@ MULTIVIEW = {
 
 @both_containers
 @pytest.mark.parametrize("layout", MULTILABEL)
-def test_published_layouts_of_labels(tmp_path, layout, version):
+def test_published_layouts_of_labels(tmp_path, layout, version, load_features):
     variables, options = MULTILABEL[layout]
     path = save(tmp_path / "x.mat", variables, version)
     data = load_dataset(path, **options)

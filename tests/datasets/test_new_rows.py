@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
-from reliab_cli.datasets.loading import load_dataset, load_features
+from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import Column
 from reliab_cli.utils.errors import InputError
 
@@ -31,7 +31,7 @@ other,no,?,3,?
         ("new.arff", ARFF),
     ],
 )
-def test_columns_and_values_are_matched_by_name(write, name, text):
+def test_columns_and_values_are_matched_by_name(write, name, text, load_features):
     assert_array_equal(load_features(write(name, text), COLUMNS), EXPECTED)
 
 
@@ -42,19 +42,19 @@ def test_columns_and_values_are_matched_by_name(write, name, text):
         ("size,grade,wet\nbig,2,no\n", "line 2: column 'size' is 'big'"),
     ],
 )
-def test_missing_columns_and_stray_text_are_named(write, text, cause):
+def test_missing_columns_and_stray_text_are_named(write, text, cause, load_features):
     with pytest.raises(InputError, match=cause):
         load_features(write("new.csv", text), COLUMNS)
 
 
-def test_a_benchmark_or_a_matrix_can_be_predicted(tmp_path):
+def test_a_benchmark_or_a_matrix_can_be_predicted(tmp_path, load_features):
     data = load_dataset("emotions")
     assert_array_equal(load_features("emotions", data.columns[::-1]), data.X[:, ::-1])
     savemat(tmp_path / "new.mat", {"X": data.X[:5].T})
     assert_array_equal(load_features(tmp_path / "new.mat", data.columns), data.X[:5])
 
 
-def test_mekas_unlabelled_sample(shared):
+def test_mekas_unlabelled_sample(shared, load_features):
     folder = shared / "data" / "multilabel" / "meka-samples"
     data = load_dataset(folder / "Music.arff")
     assert_array_equal(load_features(folder / "Music_missing_classes.arff", data.columns), data.X)

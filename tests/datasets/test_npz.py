@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from reliab_cli.datasets.loading import load_dataset, load_features
+from reliab_cli.datasets.loading import load_dataset
 
 X, Y = np.arange(25.0).reshape(5, 5), np.eye(5, 3, dtype=bool)
 CSR = sparse.csr_array(X)
@@ -22,7 +22,7 @@ CSR = sparse.csr_array(X)
         {"X_data": CSR.data, "X_indices": CSR.indices, "X_indptr": CSR.indptr, "X_shape": CSR.shape, "y": Y},
     ],
 )
-def test_archives_have_their_samples_as_rows(tmp_path, arrays):
+def test_archives_have_their_samples_as_rows(tmp_path, arrays, load_features):
     np.savez_compressed(tmp_path / "x.npz", **arrays)
     data = load_dataset(tmp_path / "x.npz")
     assert_array_equal(sparse.csr_array(data.X).toarray(), X)

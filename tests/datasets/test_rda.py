@@ -6,7 +6,7 @@ import pytest
 import rdata
 from numpy.testing import assert_array_equal
 
-from reliab_cli.datasets.loading import load_dataset, load_features
+from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.readers.rda import read_huge
 
 FRAME = pd.DataFrame(
@@ -27,7 +27,7 @@ MLDR = {
 
 
 @pytest.mark.parametrize("compression", [None, "gzip", "bzip2", "xz"])
-def test_an_mldr_object_says_which_columns_are_labels(tmp_path, compression):
+def test_an_mldr_object_says_which_columns_are_labels(tmp_path, compression, load_features):
     rdata.write_rda(tmp_path / "x.RData", {"seed": 1.0, "pond": MLDR}, compression=compression)
     rdata.write_rds(tmp_path / "x.rds", MLDR, compression=compression)
     for path in (tmp_path / "x.RData", tmp_path / "x.rds"):

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from reliab_cli.datasets.loading import load_dataset, load_features
+from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.objects import as_dataset
 from reliab_cli.datasets.readers.spreadsheet import read_sheet
 from reliab_cli.utils.errors import InputError
@@ -29,7 +29,8 @@ PONDS = pd.DataFrame(
     }
 )
 OPTIONS = {"labels": "seen", "id": "key", "text": "note"}
-X = [[1.234, 0, 0, 1, 1, 0], [np.nan, 1, 0, 0, 0, 1], [0.1, 0, 1, 0, 1, 0]]
+FIRST, SECOND = [2024 + 121 / 366, 5, 1, 2], [2024 + 122 / 366, 5, 2, 3]  # a Wednesday and a Thursday
+X = [[1.234, 0, 0, 1, 1, *FIRST], [np.nan, 1, 0, 0, 0, *SECOND], [0.1, 0, 1, 0, 1, *FIRST]]
 
 
 def save(frame, path, **options):
@@ -45,11 +46,11 @@ def check_ponds(data):
     assert_array_equal(data.X, X)
     assert (data.label_names, data.Y.tolist()) == (("frog", "newt"), [[1, 1], [0, 0], [0, 1]])
     assert (data.ids, data.texts) == (("7", "8", "90"), (("NA", "two\nlines", ""),))
-    assert data.columns[-1].values == ("2024-05-01", "2024-05-02")
+    assert data.columns[-1].type == "date"
 
 
 @pytest.mark.parametrize("name", ["x.xlsx", "x.parquet"])
-def test_a_file_is_read_whole_packed_and_as_new_rows(tmp_path, write, name):
+def test_a_file_is_read_whole_packed_and_as_new_rows(tmp_path, write, name, load_features):
     path = save(PONDS, tmp_path / name)
     check_ponds(data := load_dataset(path, **OPTIONS))
     check_ponds(load_dataset(write(f"{name}.gz", gzip.compress(path.read_bytes())), **OPTIONS))
@@ -88,10 +89,11 @@ def test_a_workbook_as_people_lay_it_out(tmp_path, refusal):
     book = openpyxl.load_workbook(path)
     book["Ponds"]["D6"] = "=1+1"
     book.save(path)
-    assert "D6, have no stored result" in load_dataset(path, **OPTIONS).notes[0]
+    assert "cell D6: the formulas were never calculated" in refusal(path, **OPTIONS)
+    assert len(load_dataset(path, **OPTIONS, ignore="depth").Y) == 3
     book["Ponds"]["D6"] = "#DIV/0!"
     book.save(path)
-    assert "x.xlsx, row 6: column 'depth' is '#DIV/0!'" in refusal(path, **OPTIONS)
+    assert "x.xlsx, row 6: column 'depth' is '#DIV/0!'" in load_dataset(path, **OPTIONS).notes[0]
 
 
 @pytest.mark.parametrize("name", ["x.xlsx", "x.parquet"])

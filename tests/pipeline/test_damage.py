@@ -51,7 +51,7 @@ def test_foreign(refused):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 4, "labels": None}, "has format 4, but this reliab reads up to 3"),
+        ({"format": 5, "labels": None}, "has format 5, but this reliab reads up to 4"),
         ({"method": "own:Prior"}, "this reliab lacks"),
         ({"params": {"later": 1}}, "this reliab lacks"),
         ({"params": {"max_iter": -1}}, "max_iter"),

@@ -15,7 +15,10 @@ def test_a_stored_model_still_predicts_the_same(here, method):
     assert (model.method, model.label_names) == (method, ("rock", "jazz", "folk"))
     expected = pd.read_csv(f"models/{method}.csv")
     assert expected["rock_score"].nunique() > 1
-    pd.testing.assert_frame_equal(model.predict("new.csv"), expected, rtol=1e-9, atol=1e-12)
+    # The third row has no voice, which was then taken for the commonest one.
+    pd.testing.assert_frame_equal(model.predict("new.csv").drop(2), expected.drop(2), rtol=1e-9, atol=1e-12)
+    none_of_them = np.array([[-1.42, 0.26, -0.57, 0, 0, 0]])
+    np.testing.assert_allclose(model.predict("new.csv").iloc[[2]], model.predict(none_of_them), atol=1e-9)
 
 
 def test_a_results_folder_opens_whole(here, reliab):

@@ -23,15 +23,18 @@ from reliab_cli.datasets.catalogue.entries import (
     require_entry,
 )
 from reliab_cli.datasets.checks import check_data
-from reliab_cli.datasets.distributions import DistributionData, load_distributions
 from reliab_cli.datasets.files import reading, user_path
-from reliab_cli.datasets.loading import data_folder, load_dataset
-from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.datasets.statistics import PAPER_COLUMNS, beside_paper, describe, paper_rows
+from reliab_cli.datasets.loading import data_folder, load_dataset, read_dataset
+from reliab_cli.datasets.model import KINDS, MultiLabelData, MultiViewData
+from reliab_cli.datasets.statistics import (
+    PAPER_COLUMNS,
+    beside_paper,
+    column_type_lines,
+    describe,
+    paper_rows,
+)
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.resources import DATA_DIR
-
-_TASKS = {"multilabel": "labels", "multiview": "classes", "importance": "labels"}
 
 
 def _filter(flag: str, choices: Iterable[str], text: str) -> Callable[[Any], Any]:
@@ -46,7 +49,7 @@ def command() -> None:
 
 
 @command.command("list")
-@_filter("--task", _TASKS, "Only the sets of this task.")
+@_filter("--task", KINDS, "Only the sets of this task.")
 @_filter("--size", SIZES, "Only the sets of under 1,000 rows, of 1,000 to 4,999, or of 5,000 and more.")
 @_filter("--domain", DOMAINS, "Only the sets of this domain.")
 @data_dir_option
@@ -64,9 +67,10 @@ def list_command(data_dir: Path | None, **filters: tuple[str, ...]) -> None:
         click.echo("No benchmark fits all of these filters.")
         return
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-    for task, targets in _TASKS.items():
-        chosen = sorted((entry for entry in entries if entry.task == task), key=attrgetter("domain", "name"))
+    for task, kind in KINDS.items():
+        chosen = sorted((entry for entry in entries if entry.kind is kind), key=attrgetter("domain", "name"))
         if rows := [_listed(entry, data_folder(data_dir)) for entry in chosen]:
+            targets = "classes" if kind is MultiViewData else "labels"
             headings = ["name", "domain", "rows", "features", targets, "source", "about"]
             lines = tabulate(rows, headings, missingval="").splitlines()
             click.echo("\n".join([f"{task} ({len(rows)})", *(line[:width] for line in lines), ""]))
@@ -121,7 +125,7 @@ def examples_command(folder: Path) -> None:
 @click.option("--test", metavar="FILE", help="The test part, if DATA is the train part of a pair.")
 @click.option(
     "--task",
-    type=click.Choice(list(_TASKS), case_sensitive=False),
+    type=click.Choice(list(KINDS), case_sensitive=False),
     help="How to read a single file.  [default: multilabel, except that a file of arrays decides]",
 )
 @data_options
@@ -131,8 +135,7 @@ def info_command(sources: tuple[str, ...], as_json: bool, **options: Any) -> Non
     DATA is a catalogue name, a file, or one CSV file a view.
     """
     entry = find_entry(sources[0]) if len(sources) == 1 else None
-    task = options["task"] or (entry and entry.task)
-    data = (load_distributions if task == DistributionData.task else load_dataset)(sources, **options)
+    data = read_dataset(sources, **options)
     figures, warnings = describe(data), check_data(data)
     if entry and entry.creators:
         figures["creators"] = entry.creators
@@ -140,9 +143,11 @@ def info_command(sources: tuple[str, ...], as_json: bool, **options: Any) -> Non
         click.echo(json.dumps(figures | {"warnings": warnings}, indent=2))
         return
     for key, value in figures.items():
-        if value is not None and value != [] and not key.endswith("_counts"):
+        if value is not None and value != [] and not key.endswith("_counts") and key != "columns":
             counts = figures.get(key.replace("_names", "_counts")) if key.endswith("_names") else None
             click.echo(f"{key.replace('_', ' '):<18} {_text(value, counts)}")
+    for number, line in enumerate(column_type_lines(data) if isinstance(data, MultiLabelData) else ()):
+        click.echo(f"{'' if number else 'columns':<18} {line}")
     for warning in warnings:
         click.echo(f"Warning: {warning}", err=True)
 

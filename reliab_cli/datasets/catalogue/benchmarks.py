@@ -1,4 +1,4 @@
-"""Loading a catalogue entry: where its files are, and what its definition does to them."""
+"""Load a catalogue entry: find its files, and apply its definition to them."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,12 +13,12 @@ from reliab_cli.datasets.catalogue import rcv1
 from reliab_cli.datasets.catalogue.download import download, download_folder
 from reliab_cli.datasets.catalogue.entries import Entry, NotAvailable
 from reliab_cli.datasets.files import sha256, unpacked_name
-from reliab_cli.datasets.labels import multilabel_data
-from reliab_cli.datasets.model import Dataset, MultiViewData
+from reliab_cli.datasets.model import Dataset, MultiLabelData, MultiViewData
+from reliab_cli.datasets.multilabel import multilabel_data
 from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.readers.formats import ArrayFormat, TableFormat, find_format, formats_by_suffix
+from reliab_cli.datasets.readers.formats import TableFormat, find_format, formats_by_suffix, read_table
 from reliab_cli.datasets.table import Table
-from reliab_cli.datasets.user_files import load_files
+from reliab_cli.datasets.user_files import load_files, read_arrays
 from reliab_cli.datasets.views import keep_views
 from reliab_cli.utils.arrays import Floats
 from reliab_cli.utils.errors import InputError
@@ -26,7 +26,7 @@ from reliab_cli.utils.resources import DATA_DIR
 
 
 def locate(entry: Entry, data_dir: Path | None) -> tuple[str, list[Path]]:
-    """Where the entry is to be had without the network, and its files there, if anywhere."""
+    """Say where the entry comes from, and list its files if they are on this machine."""
     originals = [file.name for file in entry.files]
     places = [
         ("bundled", DATA_DIR / entry.task, entry.bundled),
@@ -47,10 +47,10 @@ def locate(entry: Entry, data_dir: Path | None) -> tuple[str, list[Path]]:
 
 
 def fetch(entry: Entry, data_dir: Path | None) -> list[Path]:
-    """The entry's files, downloaded if need be."""
+    """Return the entry's files, and download them if need be."""
     place, paths = locate(entry, data_dir)
     if place == "not available":
-        forms = "ARFF with its XML, or .mat" if entry.task == "multilabel" else ".mat, or one CSV a view"
+        forms = "ARFF with its XML, or .mat" if entry.kind is MultiLabelData else ".mat, or one CSV a view"
         raise NotAvailable(
             f"{entry.name} is not available: no public copy is known. If you have it, put your copy "
             f"({forms}) in DIR/{entry.subfolder}/ and give --data-dir DIR."
@@ -59,8 +59,6 @@ def fetch(entry: Entry, data_dir: Path | None) -> list[Path]:
 
 
 def load_benchmark(entry: Entry, data_dir: Path | None) -> Dataset:
-    if entry.task == "importance":
-        raise InputError(f"{entry.name} holds label distributions, which only the importance task takes.")
     paths = fetch(entry, data_dir)
     if not entry.available:
         return load_files(paths[:1], task=entry.task, test=paths[1] if len(paths) == 2 else None)
@@ -68,12 +66,12 @@ def load_benchmark(entry: Entry, data_dir: Path | None) -> Dataset:
 
 
 def _own_copy(entry: Entry, folder: Path) -> list[Path]:
-    """The user's copy of a set that is not public: a file, a train and a test file, or a folder of views."""
+    """Find the user's copy of a set that is not public: a file, a train and a test file, or views."""
     # A name that fits several formats, such as README.txt, is not taken for data.
     formats = {path: found[0] for path in folder.glob("[!.]*") if len(found := formats_by_suffix(path)) == 1}
     paths = sorted(formats)
     are_tables = all(isinstance(found, TableFormat) for found in formats.values())
-    if len(paths) > 1 and entry.task == "multiview" and are_tables:
+    if len(paths) > 1 and entry.kind is MultiViewData and are_tables:
         return [folder]
     if len(paths) <= 1:
         return paths
@@ -96,7 +94,7 @@ def _parse(entry: Entry, paths: list[Path]) -> Dataset:
                 f"{path} does not have the catalogue's checksum, and a file of this format is not opened "
                 f"without it. Remove it and run `reliab data fetch {entry.name}`."
             )
-    data = _multilabel(entry, paths) if entry.task == "multilabel" else _multiview(entry, paths[0])
+    data = _multilabel(entry, paths) if entry.kind is MultiLabelData else _from_arrays(entry, paths[0])
     notes = [f"{path.name} is not the catalogue's copy: its checksum differs." for path in changed]
     return replace(data, notes=(*data.notes, *notes))
 
@@ -110,27 +108,24 @@ def _is_label_file(path: Path) -> bool:
     return path.suffix == ".xml"
 
 
-def _read_table(entry: Entry, path: Path) -> Table:
-    if reader := _checked_reader(entry, path):
-        return reader(path)
-    found = find_format(path)
-    assert isinstance(found, TableFormat)
-    return found.read_table(path, ReadOptions())
-
-
 def _read_arrays(entry: Entry, path: Path) -> Dataset | None:
     found = find_format(path) if formats_by_suffix(path) else None
-    return found.read_dataset(path, ReadOptions(task=entry.task)) if isinstance(found, ArrayFormat) else None
+    is_table = found is None or isinstance(found, TableFormat)
+    return None if found is None or is_table else read_arrays(path, found, ReadOptions(task=entry.task))
 
 
 def _multilabel(entry: Entry, paths: list[Path]) -> Dataset:
     if arrays := _read_arrays(entry, paths[0]):
         return arrays
     xml = next(filter(_is_label_file, paths), None)
-    train, *test = (_read_table(entry, path) for path in paths if path != xml)
+    train, *test = (
+        reader(path) if (reader := _checked_reader(entry, path)) else read_table(path, ReadOptions())
+        for path in paths
+        if path != xml
+    )
     data = multilabel_data(train, xml or entry.labels, *test)
     # That medical and llog carry a wrong -C is settled here, and nothing that a user need act on.
-    data = replace(data, notes=(), remarks=data.notes)
+    data = replace(data, notes=(), remarks=data.notes, column_types=())
     if entry.top_features is None or entry.shifted_rows is None:
         return data
     if entry.repaired:
@@ -146,9 +141,11 @@ def _multilabel(entry: Entry, paths: list[Path]) -> Dataset:
     return replace(data, notes=(note,))
 
 
-def _multiview(entry: Entry, path: Path) -> MultiViewData:
+def _from_arrays(entry: Entry, path: Path) -> Dataset:
     data = _read_arrays(entry, path)
-    assert isinstance(data, MultiViewData)
+    assert data is not None
+    if isinstance(data, MultiLabelData):
+        return replace(data, column_types=())
     if entry.views or entry.view_names:
         kept = entry.views or range(len(entry.view_names))
         if len(data.view_sizes) <= max(kept):

@@ -5,6 +5,7 @@ import tomllib
 from dataclasses import dataclass
 from functools import cache
 
+from reliab_cli.datasets.model import KINDS, Dataset
 from reliab_cli.utils.errors import InputError, suggestion
 from reliab_cli.utils.resources import DATA_DIR
 
@@ -14,7 +15,7 @@ _SHELVES = {"importance": "distribution"}
 
 
 class NotAvailable(InputError):
-    """A benchmark of the papers of which no public copy is known, and the user has supplied none."""
+    """A benchmark that is not on this machine, and has no public copy or may not be downloaded."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ class Entry:
     rounded: bool = False
 
     @property
+    def kind(self) -> type[Dataset]:
+        return KINDS[self.task]
+
+    @property
     def available(self) -> bool:
         """Whether a public copy exists. If not, the user's own copy in the data folder may still serve."""
         return bool(self.files)
@@ -68,7 +73,7 @@ class Entry:
 
 @cache
 def catalogue() -> dict[str, Entry]:
-    """Every entry by its name, which is in lower case, those of the two papers first within a task."""
+    """Return every entry by its lower-case name. Within a task, those of the two papers come first."""
     entries: dict[str, Entry] = {}
     for name, table in tomllib.loads((DATA_DIR / "catalogue.toml").read_text(encoding="utf-8")).items():
         fields = {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}
@@ -80,7 +85,7 @@ def catalogue() -> dict[str, Entry]:
 
 
 def find_entry(name: str) -> Entry | None:
-    """The entry of that name in any letter case, if there is one."""
+    """Find the entry of that name, in any letter case."""
     return catalogue().get(name.strip().lower())
 
 

@@ -7,7 +7,7 @@ and leaves escapes in names. Here such lines are split into words as Weka does i
 
 import re
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -23,7 +23,7 @@ from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.arff_hierarchy import Hierarchy
 from reliab_cli.datasets.readers.arff_words import Fault, quote, split_words, unquote
-from reliab_cli.datasets.table import Table, find_names, stack, text_column
+from reliab_cli.datasets.table import Table, stack, text_column
 from reliab_cli.utils.arrays import Floats, Matrix
 from reliab_cli.utils.errors import InputError
 
@@ -42,23 +42,20 @@ class _Header:
     hierarchies: dict[int, list[str]] = field(default_factory=dict)
 
 
-def read_table(path: Path, options: ReadOptions, wanted: Sequence[Column] | None = None) -> Table:
-    (table,) = read_blocks(path, options, wanted, None)
+def read_table(path: Path, options: ReadOptions) -> Table:
+    (table,) = read_blocks(path, options, None)
     return table
 
 
-def read_blocks(
-    path: Path, options: ReadOptions, wanted: Sequence[Column] | None, size: int | None
-) -> Iterator[Table]:
-    """Tables of `size` rows, or one of all. If any row of a table is sparse, so is the table.
+def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[Table]:
+    """Read tables of `size` rows, or one of all. If any row of a table is sparse, so is the table.
 
-    A string or date attribute is refused unless an option names it, or `wanted` leaves it out.
+    A string or date attribute is refused unless an option names it, or the rows are new ones for a model.
     """
     number = 0
 
     def may_be_text(name: str) -> bool:
-        unwanted = wanted is not None and find_names([name], [column.name for column in wanted]) == [None]
-        return unwanted or options.as_written(name)
+        return options.schema is not None or options.as_written(name) or name in options.number
 
     def content(lines: Iterator[str]) -> Iterator[str]:
         nonlocal number
@@ -69,7 +66,8 @@ def read_blocks(
 
     def block(rows: "_Rows") -> Table:
         table = Table(path, tuple(header.columns), rows.matrix(), np.array(line_numbers), header.label_count)
-        return _with_texts(table, rows.texts, header.hierarchies if wanted is None else {})
+        table.check_finite().check_names()
+        return _with_texts(table, rows.texts, header.hierarchies if options.schema is None else {})
 
     with open_lines(path, options.encoding, streamed=size is not None) as (lines, n_lines):
         remaining = content(lines)
@@ -94,7 +92,7 @@ def read_blocks(
 
 
 def _with_texts(table: Table, texts: dict[int, list[str | None]], trees: dict[int, list[str]]) -> Table:
-    """Text becomes a nominal column in its place, and a hierarchy becomes labels after all other columns."""
+    """Put each column of text in its place, and the labels of a hierarchy after all other columns."""
     if not texts:
         return table
     columns: list[Column] = []
@@ -104,7 +102,7 @@ def _with_texts(table: Table, texts: dict[int, list[str | None]], trees: dict[in
         pieces.append(table.values[:, start:at])
         start = at + 1
         if at not in trees:
-            column, codes = text_column(table.columns[at].name, [cell or "" for cell in cells])
+            column, codes = text_column(table.columns[at].name, cells)
             columns.append(column)
             pieces.append(codes[:, None])
     columns += table.columns[start:]
@@ -184,7 +182,7 @@ def _add_attribute(header: _Header, words: list[str], may_be_text: Callable[[str
         if not may_be_text(name):
             raise Fault(
                 f"{shown(name)} is a {kind} attribute, which is no feature as it stands. "
-                "Name it with --text, --id or --ignore."
+                "Name it with --text, --category, --date, --id or --ignore."
             )
         header.texts.add(len(header.columns))
     elif kind == "relational":

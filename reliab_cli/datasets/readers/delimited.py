@@ -1,82 +1,86 @@
-"""CSV and TSV text as spreadsheets save it and as people type it."""
+"""CSV and TSV text as spreadsheets save it and as people type it.
+
+The file is read once, in blocks. pandas parses the cells. It tells neither the line of a row nor that a row
+is short, so `_Rows` first finds where the rows of a block end, and how many cells each has.
+"""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.cells import folded, parse_number
+from reliab_cli.datasets.cells import MISSING, Notation, folded, number_text, parse_number
 from reliab_cli.datasets.files import TextFile, open_text
-from reliab_cli.datasets.readers.sheets.rows import SAMPLE, Heading, Record, Sheet, find_heading
+from reliab_cli.datasets.model import Column
+from reliab_cli.datasets.options import ReadOptions
+from reliab_cli.datasets.readers.layout import SAMPLE, Heading, Record, Sheet, find_heading
+from reliab_cli.datasets.table import Table, TextColumn, find_names
+from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.errors import InputError
 
-__all__ = ["Sheet", "open_delimited", "parse_number", "read_delimited", "records", "remembering"]
-
-# On a tie the comma loses, because it may be a decimal mark.
-_SEPARATORS = "\t;|,"
+_SEPARATORS = "\t;|,"  # on a tie the comma loses, because it may be a decimal mark
 _NO_SEPARATOR = "\x1f"
-_LONGEST_CELL = 1 << 24  # characters; the csv module's own limit is shorter than many a document
-_FENCE = re.compile(r"```+ *\w*\s*")  # around a table that was copied out of Markdown
+_NO_MARK = "\x01"
+_LONGEST_CELL = 1 << 24  # characters
+_BLOCK_CHARACTERS = 1 << 20
+_JUDGED_ROWS = 25
+_FENCE = re.compile(rb"```+ *\w*\s*")  # around a table that was copied out of Markdown
+_QUOTED = re.compile(rb'"[^"]*+(?:""[^"]*+)*+" *')
+_CODE = re.compile(r"\n(?:0\d{4}|\d{16})\d*\n")  # as a number it would lose digits
+_MISSING = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
+# Before 3.1, pandas' usual parser may be wrong in the last digit.
+_EXACT = {"float_precision": "round_trip"} if np.lib.NumpyVersion(pd.__version__) < "3.1.0" else {}
 
 
-def read_delimited(
-    path: Path, *, encoding: str | None = None, header: bool | None = True, row_names: bool = False
-) -> Sheet:
-    """Read a table as text. `find_heading` explains the options."""
-    with open_delimited(path, encoding, header, row_names=row_names) as (heading, lines, _):
-        return heading.sheet(heading.filled(records(lines, heading, heading.body)))
+def read_table(path: Path, options: ReadOptions, *, row_names: bool = False) -> Table:
+    with _open(path, options, row_names=row_names) as (body, n_lines):
+        limits.CELLS.check((n_lines - body.heading.line) * body.width, path)
+        return body.table(body.blocks(), n_lines + 1, whole=True)
+
+
+def read_blocks(path: Path, options: ReadOptions, size: int) -> Iterator[Table]:
+    """Read tables from about a megabyte of text each, whatever the `size`. One may hold only gaps."""
+    with _open(path, options, streamed=True) as (body, _):
+        for rows in body.blocks():
+            yield body.table([rows], len(rows.ends), whole=False)
+
+
+def read_delimited(path: Path, *, encoding: str | None = None, row_names: bool = False) -> Sheet:
+    """Read a small table with a header as text. `find_heading` explains `row_names`."""
+    return Sheet.of(read_table(path, ReadOptions(encoding=encoding, all_text=True), row_names=row_names))
 
 
 @contextmanager
-def open_delimited(
-    path: Path,
-    encoding: str | None,
-    header: bool | None,
-    *,
-    names: Sequence[str] = (),
-    row_names: bool = False,
-    streamed: bool = False,
-) -> Iterator[tuple[Heading, TextFile, int]]:
-    """A table's heading, its body, and at most how many rows that holds.
-
-    names: of columns that are expected. A file with one of them for its first line has only that column.
-    streamed: the rows will not be held together, so their number is neither limited nor counted.
-    """
+def _open(
+    path: Path, options: ReadOptions, *, row_names: bool = False, streamed: bool = False
+) -> Iterator[tuple["_Body", int]]:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    with open_text(path, encoding, streamed=streamed) as (text, n_lines):
+    with open_text(path, options.encoding, streamed=streamed) as (text, n_lines):
         start = list(islice(text, SAMPLE))
-        declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*\n?', start[0] if start else "", re.IGNORECASE)
+        declared = re.fullmatch(r'"?sep=([\t -~])"?[,;\t]*\n?', start[0] if start else "", re.IGNORECASE)
         if declared:
             start[0] = "\n"
         for line in (line for line in start if len(line) > limits.COLUMNS.value):
             limits.COLUMNS.check(max(map(line.count, _SEPARATORS + " ")), path)
-        separator = declared[1] if declared else _separator(start, names)
-        top = chain(start.copy(), remembering(text, start))
-        heading = find_heading(_records(top, separator, path, 1), path, separator, header, row_names)
+        separator = declared[1] if declared else _separator(start, options.expected_columns)
+        heading = find_heading(
+            _top_rows(start, text, separator, path), path, "line", options, row_names=row_names
+        )
+        limits.COLUMNS.check(len(heading.first), path)
         text.put_back("".join(start[heading.body - 1 :]))
-        if not streamed:
-            limits.CELLS.check((n_lines - heading.line) * len(heading.first), path)
-        yield heading, text, n_lines + 1
-
-
-def records(lines: Iterable[str], heading: Heading, first_line: int) -> Iterator[Record]:
-    """The rows in some lines of a body. No line is taken before its row is asked for."""
-    assert heading.separator is not None
-    return _records(lines, heading.separator, heading.path, first_line)
-
-
-def remembering(lines: Iterable[str], taken: list[str]) -> Iterator[str]:
-    for line in lines:
-        taken.append(line)
-        yield line
+        yield _Body(text, heading, separator, options), n_lines
 
 
 def _separator(lines: list[str], names: Sequence[str]) -> str:
-    """The one that cuts the most lines into the same number of cells."""
+    """Find the separator that cuts the most lines into the same number of cells."""
 
     def agreement(separator: str) -> int:
         if not any(separator in line for line in lines):
@@ -106,37 +110,248 @@ def _separator(lines: list[str], names: Sequence[str]) -> str:
     return best
 
 
-def _records(lines: Iterable[str], separator: str, path: Path, first_line: int) -> Iterator[Record]:
-    if separator == " ":
-        lines = (line.strip() + "\n" for line in lines)
-    taken: list[str] = []
-    # The last line shows whether the file ended inside quotes.
-    lines = chain(remembering(lines, taken), ["\n", "\0"])
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line, most = first_line, limits.COLUMNS.value
-    try:
-        for cells in reader:
-            if len(cells) > most:
-                limits.COLUMNS.check(len(cells), path)
-            if cells and cells[-1].endswith("\0"):
-                if cells == ["\0"]:
-                    return
-                raise csv.Error
-            if len(taken) > 1:
-                _check_quotes(taken, separator, len(cells))
-            yield line, [] if len(cells) == 1 and _FENCE.fullmatch(taken[0]) else list(map(str.strip, cells))
-            line = first_line + reader.line_num
-            taken.clear()
-    except csv.Error:
-        raise InputError(
-            f"{path}, line {line}: a quote is never closed, or a cell is far too long. If the quote is part "
+def _top_rows(lines: list[str], rest: TextFile, separator: str, path: Path) -> list[Record]:
+    """Split the first rows that hold anything, for a look at the layout. `lines` grows if need be."""
+    while True:
+        more = list(islice(rest, len(lines))) if lines else []
+        rows = _Rows("".join(lines).encode(), separator, 1, path, is_last=not more)
+        filled = np.flatnonzero(~rows.find_empty())[:SAMPLE]
+        lines += more
+        if len(filled) >= _JUDGED_ROWS or not more:
+            texts = (rows.text(row).decode() for row in filled)
+            cells = csv.reader(
+                map(str.strip, texts) if separator == " " else texts,
+                delimiter=separator,
+                skipinitialspace=True,
+            )
+            return [
+                (int(rows.lines[at]), list(map(str.strip, row)))
+                for at, row in zip(filled, cells, strict=True)
+            ]
+
+
+class _Rows:
+    """The complete rows of a block of text: where each ends, its line, and its number of cells.
+
+    rest: the start of a row whose quotes are still open at the end of the block.
+    """
+
+    def __init__(self, block: bytes, separator: str, line: int, path: Path, *, is_last: bool) -> None:
+        self.block = block = block if block.endswith(b"\n") else block + b"\n"
+        self.separator, self._path, self._line = separator.encode(), path, line
+        self.codes = codes = np.frombuffer(block, dtype=np.uint8)
+        breaks, is_mark = np.flatnonzero(codes == ord("\n")), codes == ord(separator)
+        if separator == " ":  # a run of spaces is one separator, and none at the start or end of a line
+            is_blank = is_mark | (codes == ord("\n"))
+            is_mark = ~is_blank & np.append(is_blank[1:], True)
+        marks, ending = np.flatnonzero(is_mark), np.arange(len(breaks))
+        if b'"' in block:
+            quotes = self._enclosing_quotes()
+            ending = np.flatnonzero(np.searchsorted(quotes, breaks) & 1 == 0)
+            marks = marks[np.searchsorted(quotes, marks, "right") & 1 == 0]
+        self.ends = breaks[ending] + 1
+        self.starts = np.append(0, self.ends)[:-1]
+        self.lines = line + np.append(0, ending + 1)  # and last, the line of `rest`
+        self.widths = np.diff(np.searchsorted(marks, self.ends), prepend=0) + (separator != " ")
+        self.rest = block[self.ends[-1] if len(ending) else 0 :]
+        if self.rest and (is_last or len(self.rest) > _LONGEST_CELL):
+            raise self._stray_quote(len(block) - len(self.rest))
+        for row in np.flatnonzero((np.diff(self.lines) > 1) & (self.widths > 1)) if separator == "\t" else ():
+            # Lines that are each a whole row are one only because a stray quote met another.
+            if all(each.count(b"\t") == self.widths[row] - 1 for each in self.text(row).splitlines()):
+                raise self._stray_quote(self.starts[row])
+
+    def text(self, row: int | np.integer) -> bytes:
+        return self.block[self.starts[row] : self.ends[row]]
+
+    def find_empty(self) -> np.ndarray:
+        """Mark the rows that hold nothing."""
+        nothing = self.separator + b' \t\n"'
+        is_empty = np.isin(self.codes[self.starts], list(nothing + b"`"))
+        is_empty &= np.isin(self.codes[self.ends - 2], list(nothing)) | (self.widths <= 1)
+        for row in np.flatnonzero(is_empty).tolist():
+            is_empty[row] = not (text := self.text(row)).strip(nothing) or bool(_FENCE.fullmatch(text))
+        return is_empty
+
+    def _enclosing_quotes(self) -> Ints:
+        """Find the quotes that open and close cells, and not those in unquoted text, such as 5" nail."""
+        block, edges = self.block, self.separator + b"\n"
+        quotes = np.flatnonzero(self.codes == ord('"'))
+        if np.isin(self.codes[np.append(quotes[::2] - 1, quotes[1::2] + 1)], list(edges + b'"')).all():
+            return quotes
+        found, end = [], 0
+        while (start := block.find(b'"', end)) >= 0:
+            end = start + 1
+            if self.separator == b" " or block[max(start - 99, 0) : start].rstrip(b" ")[-1:] in edges:
+                if not (cell := _QUOTED.match(block, start)):
+                    return np.array([*found, start])
+                end = cell.end()
+                if block[end] not in edges and b"\n" in cell[0]:
+                    raise self._stray_quote(start)
+                found += [start, block.rindex(b'"', start, end)]
+        return np.array(found, dtype=int)
+
+    def _stray_quote(self, position: int) -> InputError:
+        line = self._line + self.block.count(b"\n", 0, position)
+        return InputError(
+            f"{self._path}, line {line}: a quote is never closed, or a cell is far too long. If the quote is "
+            "part "
             'of the text, put the cell in quotes and double those in it, as in """Hi"", she said".'
-        ) from None
+        )
 
 
-def _check_quotes(lines: list[str], separator: str, n_cells: int) -> None:
-    """Raise csv.Error if these lines are one row only because a stray quote met another further down."""
-    if separator == "\t" and n_cells > 1 and all(line.count("\t") == n_cells - 1 for line in lines):
-        raise csv.Error
-    unpadded = (re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line) for line in lines)
-    next(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
+class _Body:
+    """Parses the rows below a heading. A column is read as numbers for as long as it holds plain ones."""
+
+    def __init__(self, text: TextFile, heading: Heading, separator: str, options: ReadOptions) -> None:
+        self._text, self.heading, self._separator = text, heading, separator
+        self.width, self._names = len(heading.first), heading.columns()
+        self._mark = "."
+        self._decimal: str | None = None
+        positions = [at for at, name in self._names.items() if name and not options.as_written(name)]
+        if options.schema is None:
+            self._numeric = self._numeric_in_sample(positions, options)
+        else:
+            self._numeric = self._numeric_in_schema(positions, options.schema)
+
+    def _numeric_in_sample(self, positions: list[int], options: ReadOptions) -> set[int]:
+        sample = list(zip(*self.heading.sample[:_JUDGED_ROWS], strict=True)) or [()] * self.width
+        notation = Notation()
+        for position in positions:
+            if not notation.decimal and sum(parse_number(cell) is None for cell in sample[position]) < 2:
+                notation.observe(sample[position])
+        if notation.decimal and notation.mark:
+            self._mark = self._decimal = notation.mark
+        elif self._separator not in ", " or "," in notation.used:
+            self._mark = _NO_MARK  # 1.250 stays text, until the schema has seen the whole file
+        # Where a column may be one of ticks, the labels need to tell an empty cell from a question mark.
+        ticks = {1.0, 0.0} if options.blank_labels else {1.0}
+        return {
+            at
+            for at in positions
+            if self._mark != self._separator and _are_plain(sample[at], self._mark, ticks)
+        }
+
+    def _numeric_in_schema(self, positions: list[int], schema: Sequence[Column]) -> set[int]:
+        """Choose the columns that pandas reads just as the model's notation would."""
+        numbers = [column for column in schema if column.type == "number" and not column.units]
+        if self._separator != "," and any(column.decimal == "," for column in numbers):
+            self._mark = ","
+        is_usual = self._mark == "." and self._separator != ";"
+        names = [c.name for c in numbers if c.decimal == self._mark or (is_usual and "." not in c.grouping)]
+        found = find_names(names, [self._names[position] for position in positions])
+        return {positions[index] for index in found if index is not None}
+
+    def blocks(self) -> Iterator[_Rows]:
+        size = _BLOCK_CHARACTERS * min(1 + self.width // 16, 64)  # pandas spends time on each column of each
+        line, rest, is_last = self.heading.body, b"", False
+        while not is_last:
+            block = self._text.take(max(size, len(rest)))
+            is_last = not block
+            if block or rest:
+                rows = _Rows(rest + block, self._separator, line, self.heading.path, is_last=is_last)
+                line, rest = int(rows.lines[-1]), rows.rest
+                del block
+                yield rows
+
+    def table(self, blocks: Iterable[_Rows], most_rows: int, *, whole: bool) -> Table:
+        # Pages of this matrix that no row reaches, as cells have line breaks, take no memory.
+        matrix, lines, n_rows = np.empty((most_rows, self.width)), [np.zeros(0, dtype=int)], 0
+        texts: dict[int, dict[str, int]] = {at: {} for at in range(self.width) if at not in self._numeric}
+        for rows in blocks:
+            content, filled = self._regular(rows)
+            if not filled.size:
+                continue
+            frame = self._parse(content, texts)
+            for position, dtype in enumerate(frame.dtypes):
+                if position not in texts and dtype.kind not in "iuf":
+                    texts[position] = {}
+                    matrix[:n_rows, position] = self._numbered(matrix[:n_rows, position], texts[position])
+            for position, numbering in texts.items():
+                frame[position] = self._numbered(frame[position].to_numpy(), numbering)
+            matrix[n_rows : n_rows + len(frame)] = frame.to_numpy(np.float64)
+            lines.append(filled)
+            n_rows += len(frame)
+        names = [self._names.get(position, "") for position in range(self.width)]
+        columns = tuple(
+            TextColumn(n, tuple(texts[at])) if at in texts else Column(n) for at, n in enumerate(names)
+        )
+        separator = "," if self._separator == _NO_SEPARATOR else self._separator
+        values, path = matrix[:n_rows], self.heading.path
+        table = Table(
+            path, columns, values, np.concatenate(lines), separator=separator, decimal=self._decimal
+        )
+        return self.heading.finish(table, whole=whole)
+
+    def _regular(self, rows: _Rows) -> tuple[bytes, Ints]:
+        """Return the rows of data with the table's width, and their lines. Empty rows are noted as gaps."""
+        heading, separator, is_empty = self.heading, rows.separator, rows.find_empty()
+        for row in np.flatnonzero(is_empty).tolist():
+            heading.note_gap(int(rows.lines[row]), blank=bool(rows.widths[row] < min(2, self.width)))
+        is_data = ~is_empty
+        if heading.names and self.width > 1 and not heading.first[-1].isdecimal() and heading.first[0]:
+            is_data &= ~self._find_headers(rows)
+        uneven = np.flatnonzero(is_data & (rows.widths != self.width)).tolist()
+        if is_data.all() and not uneven:
+            return rows.block[: len(rows.block) - len(rows.rest)], rows.lines[:-1]
+        texts = {row: rows.text(row) for row in np.flatnonzero(is_data).tolist()}
+        for row in uneven:
+            bare = re.sub(rb'(?:[%s] *(?:"")?)*+$' % re.escape(separator), b"", texts[row][:-1], count=1)
+            n_filled = rows.widths[row] - texts[row].count(separator, len(bare)) * (separator != b" ")
+            heading.check_width(int(rows.lines[row]), rows.widths[row], n_filled)
+            texts[row] = bare + separator * (self.width - n_filled) + b"\n"
+        return b"".join(texts.values()), rows.lines[:-1][is_data]
+
+    def _find_headers(self, rows: _Rows) -> np.ndarray:
+        """Mark the rows that repeat the header, as where two exports were joined."""
+        is_header = np.zeros(len(rows.ends), dtype=bool)
+        first = self.heading.first
+        word = re.escape(first[0].partition('"')[0].encode())
+        may_be = np.isin(
+            rows.codes[rows.starts], [first[0].encode()[0], ord('"'), 0xEF]
+        )  # or a byte order mark
+        start = re.compile(rb'(?:\xef\xbb\xbf)?"?%s"? *[%s]' % (word, re.escape(rows.separator)))
+        for row, position in zip(np.flatnonzero(may_be).tolist(), rows.starts[may_be].tolist(), strict=True):
+            if start.match(rows.block, position):
+                cells = rows.text(row).decode("utf-8-sig").split(self._separator)
+                is_header[row] = [cell.strip().strip('"') for cell in cells] == self._separator.join(
+                    first
+                ).split(self._separator)
+        return is_header
+
+    def _parse(self, content: bytes, texts: Iterable[int]) -> pd.DataFrame:
+        as_text = dict.fromkeys(texts, object)
+        numeric = (position for position in range(self.width) if position not in as_text)
+        return pd.read_csv(
+            io.BytesIO(content),
+            sep=r"\s+" if self._separator == " " else self._separator,
+            decimal=self._mark,
+            header=None,
+            dtype=as_text or None,
+            na_values=dict.fromkeys(numeric, _MISSING) if as_text else _MISSING,
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=b" " in content,
+            low_memory=False,
+            **_EXACT,
+        )
+
+    def _numbered(self, cells: np.ndarray, numbering: dict[str, int]) -> Floats:
+        """Return each cell's number in `numbering`, which gains the new ones. An empty cell is NaN."""
+        codes, distinct = pd.factorize(cells)
+        texts = (
+            number_text(cell) if isinstance(cell, float) else str(cell).strip() for cell in distinct.tolist()
+        )
+        numbers = [numbering.setdefault(text, len(numbering)) if text else np.nan for text in texts]
+        return np.array([*numbers, np.nan])[codes]
+
+
+def _are_plain(cells: Sequence[str], mark: str, ticks: set[float]) -> bool:
+    """Tell whether the cells are numbers that pandas can read, or missing; and not only `ticks`."""
+    text = "\n".join(["", *set(cells).difference(_MISSING), ""])
+    if "_" in text or (mark != "." and "." in text) or _CODE.search(text):  # float() reads 1_2 as 12
+        return False
+    try:
+        return not set(map(float, text.replace(mark, ".").split("\n")[1:-1])) <= ticks
+    except ValueError:
+        return False

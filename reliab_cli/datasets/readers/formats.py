@@ -2,17 +2,15 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from reliab_cli.datasets.files import check_file, format_of, open_unpacked, reading
-from reliab_cli.datasets.model import Column, Dataset
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.table import Table
-from reliab_cli.utils.arrays import Matrix
 from reliab_cli.utils.errors import InputError
 
 _START_BYTES = 1 << 16
@@ -28,7 +26,7 @@ class Format:
     """A kind of data file.
 
     suffixes: in lower case, without that of packing.
-    module: has the functions that the subclass calls. A leading dot means this package.
+    module: the reader. A leading dot means this package.
     start: a regular expression for a file's first bytes, unpacked. It tells formats with one suffix apart,
         and recognises a file whose suffix no format has.
     """
@@ -46,52 +44,71 @@ class Format:
         return getattr(import_module(self.module, __package__), name)
 
 
+@dataclass(frozen=True)
 class TableFormat(Format):
-    """Named columns, among which the user's options find the labels."""
+    """Named columns, among which the user's options find the labels. The module has `read_table`.
 
-    def read_table(self, path: Path, options: ReadOptions, wanted: Sequence[Column] | None = None) -> Table:
-        """With `wanted`, other columns may hold anything."""
-        return self.reader("read_table")(path, options, wanted)
+    defaults: the options that the format implies.
+    """
 
-    def read_blocks(
-        self, path: Path, options: ReadOptions, wanted: Sequence[Column], size: int
-    ) -> Iterator[Table]:
-        """Tables of at most about `size` rows; one of all rows, if the module has no `read_blocks`."""
+    defaults: dict[str, Any] = field(default_factory=dict)
+
+    def read_table(self, path: Path, options: ReadOptions) -> Table:
+        return self.reader("read_table")(path, options)
+
+    def read_blocks(self, path: Path, options: ReadOptions, size: int) -> Iterator[Table]:
+        """Read tables of about `size` rows; one of all rows, if the module has no `read_blocks`."""
         if read_blocks := getattr(import_module(self.module, __package__), "read_blocks", None):
-            return read_blocks(path, options, wanted, size)
-        return iter([self.read_table(path, options, wanted)])
+            return read_blocks(path, options, size)
+        return iter([self.read_table(path, options)])
 
 
-class ArrayFormat(Format):
-    """Features and labels as arrays of their own, with no names for the features."""
+@dataclass(frozen=True)
+class VariableFormat(Format):
+    """Named arrays, among which `datasets.variables` finds the data. The module has `read_contents`.
 
-    def read_dataset(self, path: Path, options: ReadOptions) -> Dataset:
-        return self.reader("read_dataset")(path, options)
+    rows_first: where the shapes allow either, the samples are rows, as is the format's custom.
+    """
 
-    def read_features(self, path: Path, options: ReadOptions, columns: Sequence[Column]) -> Matrix:
-        """The rows of a file that may have no labels, for a model that was trained on `columns`."""
-        return self.reader("read_features")(path, options, columns)
+    rows_first: bool = False
 
+    def read_contents(self, path: Path) -> dict[str, Any]:
+        return self.reader("read_contents")(path)
+
+
+class RowFormat(Format):
+    """Rows that list their labels and features. The module has `read_dataset` and `read_features`."""
+
+
+FASTTEXT = TableFormat(
+    "fastText",
+    (".fasttext", ".ft", ".txt"),
+    ".fasttext",
+    start=rb"\s*(?:[^\n\t]*[^,;\s] )?__label__",
+    defaults={"labels": ("labels",), "text": ("text",)},
+)
 
 # Where two formats fit a file, the later one reads it, so a format that is appended outranks these.
-FORMATS: list[TableFormat | ArrayFormat] = [
-    TableFormat("CSV", (".csv", ".tsv", ".tab", ".txt"), ".spreadsheet"),
+FORMATS: list[Format] = [
+    TableFormat("CSV", (".csv", ".tsv", ".tab", ".txt"), ".delimited"),
+    TableFormat("JSON lines", (".jsonl", ".ndjson", ".json"), ".json_lines"),
     TableFormat("Excel", (".xlsx", ".xlsm"), ".workbook"),
     TableFormat("Parquet", (".parquet", ".pq"), ".parquet"),
     TableFormat("ARFF", (".arff",), ".arff"),
     TableFormat("R", (".rda", ".rdata", ".rds"), ".rda"),
-    ArrayFormat("MATLAB", (".mat",), ".matlab"),
-    ArrayFormat("NumPy", (".npz", ".npy"), ".npz"),
-    ArrayFormat("LIBSVM", (".svm", ".libsvm", ".svmlight", ".txt"), ".libsvm", start=_LIBSVM_START),
+    VariableFormat("MATLAB", (".mat",), ".matlab"),
+    VariableFormat("NumPy", (".npz", ".npy"), ".npz", rows_first=True),
+    RowFormat("LIBSVM", (".svm", ".libsvm", ".svmlight", ".txt"), ".libsvm", start=_LIBSVM_START),
+    FASTTEXT,
 ]
 
 
-def formats_by_suffix(path: Path) -> list[TableFormat | ArrayFormat]:
-    """The formats that a file of this name may have. It is not opened."""
+def formats_by_suffix(path: Path) -> list[Format]:
+    """List the formats that a file of this name may have. It is not opened."""
     return [known for known in FORMATS if format_of(path) in known.suffixes]
 
 
-def find_format(path: Path) -> TableFormat | ArrayFormat:
+def find_format(path: Path) -> Format:
     named = formats_by_suffix(path)
     if len(named) == 1:
         return named[0]
@@ -107,6 +124,13 @@ def find_format(path: Path) -> TableFormat | ArrayFormat:
         f"{path}: cannot read this kind of file here. Data files end in {suffixes}, and may be packed "
         "as .gz, .bz2 or .xz. Save it in one of these formats, with that extension."
     )
+
+
+def read_table(path: Path, options: ReadOptions) -> Table:
+    found = find_format(path)
+    if not isinstance(found, TableFormat):
+        raise InputError(f"{path}: cannot read this kind of file here. Give a {found.title} file by itself.")
+    return found.read_table(path, options)
 
 
 def _first_bytes(path: Path) -> bytes:

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.files import open_lines, set_name, shown
-from reliab_cli.datasets.model import Column, Dataset, MultiLabelData
+from reliab_cli.datasets.model import Column, Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.formats import find_format
 from reliab_cli.datasets.table import Table, stack
@@ -107,7 +107,7 @@ def read_dataset(path: Path, options: ReadOptions) -> Dataset:
     columns = tuple(Column(f"{_PREFIX}{index}") for index in range(first, first + width))
     if isinstance(options.labels, Path):
         parts = [_label_file(options.labels, options.encoding, parts)]
-    if options.task == "multiview":
+    if options.kind is MultiViewData:
         return multiview_data(set_name(path), [Table(path, columns, X)], ["view1"], _classes(parts))
     Y, names = _label_matrix(parts)
     return MultiLabelData(
@@ -122,16 +122,24 @@ def read_dataset(path: Path, options: ReadOptions) -> Dataset:
 
 
 def read_features(path: Path, options: ReadOptions, columns: Sequence[Column]) -> Matrix:
-    """A model that was trained on LIBSVM text ignores the indices that its training rows did not reach."""
+    """Count indices as the training file did, and ignore those that it did not reach."""
     rows = _read_rows(path, options.encoding)
-    first, width = _feature_range([rows])
-    trained_from = {f"{_PREFIX}0": 0, f"{_PREFIX}1": 1}.get(columns[0].name)
-    if rows.width not in (None, len(columns)) or (trained_from is None and width > len(columns)):
-        raise InputError(f"{path} has {width} features, but the training data has {len(columns)}.")
-    if trained_from is not None and rows.width is None:
-        if first < trained_from:
-            raise InputError(f"{path} counts its features from 0, but the training data counts from 1.")
-        first = trained_from
+    first, width = {f"{_PREFIX}0": 0, f"{_PREFIX}1": 1}.get(columns[0].name), rows.width
+    has_zero, n_indices = bool((rows.X.indices == 0).any()), rows.X.shape[1]
+    if width not in (None, len(columns)) or (first is None and n_indices - (not has_zero) > len(columns)):
+        raise InputError(
+            f"{path} has {width or n_indices - (not has_zero)} features, but the training data has "
+            f"{len(columns)}."
+        )
+    if first is None:
+        first = 0 if has_zero or (width and n_indices <= width) else 1
+        if first and n_indices <= len(columns) and rows.X.nnz:
+            raise InputError(
+                f"{path} does not show whether its indices start at 0 or 1, and the training data had none. "
+                f"Add the first or the last feature to a row, as in 0:0 or {len(columns)}:0."
+            )
+    if first and has_zero:
+        raise InputError(f"{path} counts its features from 0, but the training data counts from 1.")
     return rows.features(first, len(columns))
 
 

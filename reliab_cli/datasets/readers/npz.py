@@ -10,10 +10,8 @@ from numpy.lib import format as npy
 from scipy import sparse
 
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.files import reading
-from reliab_cli.datasets.readers.binary import OBJECT_BYTES, open_seekable
-from reliab_cli.datasets.readers.variables.assembly import VariableReader
-from reliab_cli.datasets.readers.variables.values import Texts, Unreadable, Value, numbers
+from reliab_cli.datasets.files import OBJECT_BYTES, open_seekable, reading
+from reliab_cli.datasets.variables.values import Texts, Unreadable, Value, numbers
 from reliab_cli.utils.errors import InputError
 
 _PICKLED = Unreadable(
@@ -92,7 +90,3 @@ def _value(array: Any) -> Value:
         texts = np.char.decode(array, "utf-8") if array.dtype.kind == "S" else array
         return Texts(tuple(texts.ravel().tolist()))
     return numbers(array)
-
-
-_READER = VariableReader(read_contents, rows_first=True)
-read_dataset, read_features = _READER.read_dataset, _READER.read_features

@@ -1,59 +1,60 @@
 """Parquet files through pyarrow, which is an extra."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.model import Column
+from reliab_cli.datasets.files import open_binary
 from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.readers.sheets.frames import cell_text, frame_table
-from reliab_cli.datasets.readers.sheets.packed import open_binary
-from reliab_cli.datasets.readers.sheets.rows import Sheet
+from reliab_cli.datasets.readers.frames import CATEGORIES, frame_table
 from reliab_cli.datasets.table import Table
 from reliab_cli.utils.errors import InputError
 
 _BLOCK_CELLS = 2_000_000
 
 
-def read_table(path: Path, options: ReadOptions, wanted: Sequence[Column] | None = None) -> Table:
+def read_table(path: Path, options: ReadOptions) -> Table:
     with _open_parquet(path) as (file, n_cells):
         limits.CELLS.check(n_cells, path)
-        frame = _frame(file.read(use_threads=False), path)
-    return frame_table(frame, path, options, wanted)
+        frame = _frame(file.read(use_threads=False), file, path)
+    if options.all_text and (frame.index.dtype.kind not in "iu" or frame.index.name):
+        frame = frame.reset_index(names=[name or "" for name in frame.index.names])
+    return frame_table(frame, path, options)
 
 
-def read_blocks(path: Path, options: ReadOptions, wanted: Sequence[Column], size: int) -> Iterator[Table]:
+def read_blocks(path: Path, options: ReadOptions, size: int) -> Iterator[Table]:
     with _open_parquet(path) as (file, n_cells):
         row, width = 1, max(1, n_cells // file.metadata.num_rows)
         # The entries of lists may all be in one row.
         limits.CELLS.check(n_cells - file.metadata.num_rows * file.metadata.num_columns, path)
         for batch in file.iter_batches(max(1, min(size, _BLOCK_CELLS // width)), use_threads=False):
-            yield frame_table(_frame(batch, path), path, options, wanted, row)
+            yield frame_table(_frame(batch, file, path), path, options, row + np.arange(batch.num_rows))
             row += batch.num_rows
 
 
-def read_sheet(path: Path) -> Sheet:
-    with _open_parquet(path) as (file, n_cells):
-        limits.CELLS.check(n_cells, path)
-        frame = _frame(file.read(use_threads=False), path)
-    if frame.index.dtype.kind not in "iu" or frame.index.name:
-        frame = frame.reset_index(names=[name or "" for name in frame.index.names])
-    rows = [list(map(cell_text, row)) for row in frame.itertuples(index=False)]
-    return Sheet(path, list(map(cell_text, frame.columns)), rows, [*range(1, len(rows) + 1)], separator=None)
+def _frame(rows: Any, file: Any, path: Path) -> Any:
+    from pyarrow import types
 
-
-def _frame(rows: Any, path: Path) -> Any:
     nested = (column for column in rows.columns if column.type.num_fields)
     arrays = (array for column in nested for array in getattr(column, "chunks", [column]))
     limits.BYTES.check(sum(map(_text_bytes, arrays)), path)
     # As floats, long ids with gaps among them would lose digits.
-    return rows.to_pandas(use_threads=False, integer_object_nulls=True)
+    frame = rows.to_pandas(use_threads=False, integer_object_nulls=True, maps_as_pydicts="lossy")
+    # All texts were read as categories, to save memory. Only the stored schema knows which are.
+    stored = file.metadata.schema.to_arrow_schema()
+    categories = {field.name for field in stored if types.is_dictionary(field.type)}
+    described = (stored.pandas_metadata or {}).get("columns", ())
+    categories |= {column["name"] for column in described if column["pandas_type"] == "categorical"}
+    frame.attrs[CATEGORIES] = categories
+    return frame
 
 
 def _text_bytes(array: Any) -> int:
-    """What the texts in lists and structs take once every row spells out those that the file stores once."""
+    """Count the bytes of the texts in lists and structs, once every row spells out its own."""
     from pyarrow import compute, types
 
     if types.is_struct(array.type):
@@ -67,7 +68,7 @@ def _text_bytes(array: Any) -> int:
 
 @contextmanager
 def _open_parquet(path: Path) -> Iterator[tuple[Any, int]]:
-    """The file and its number of cells, once its footer shows that bytes, rows and columns are in bounds."""
+    """Open the file and count its cells, once its footer shows that it is within the limits."""
     try:
         import pyarrow
         from pyarrow import parquet

@@ -11,12 +11,10 @@ from rdata.parser._xdr import ParserXDR
 from scipy import sparse
 
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.cells import parse_number
-from reliab_cli.datasets.files import UNPACKERS, listed, reading, shown
+from reliab_cli.datasets.files import OBJECT_BYTES, UNPACKERS, check_unpacked, listed, reading, shown
 from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.readers.binary import OBJECT_BYTES, check_unpacked
-from reliab_cli.datasets.table import Table
+from reliab_cli.datasets.table import Table, text_column
 from reliab_cli.utils.arrays import Floats, Matrix
 from reliab_cli.utils.errors import InputError
 
@@ -25,13 +23,13 @@ _MLDR_STATISTICS = {".labelcount", ".SCUMBLE"}
 _LONG_VECTOR = 100
 
 
-def read_table(path: Path, options: ReadOptions, wanted: Sequence[Column] | None = None) -> Table:
-    return _read(path, options, huge=False)
+def read_table(path: Path, options: ReadOptions) -> Table:
+    return _read(path, huge=False)
 
 
 def read_huge(path: Path) -> Table:
     """For a checked benchmark of mostly zeros, such as rcv1's 2.3 GB: sparse, and past the limits."""
-    return _read(path, ReadOptions(), huge=True)
+    return _read(path, huge=True)
 
 
 class _BoundedParser(ParserXDR):
@@ -71,7 +69,7 @@ class _BoundedParser(ParserXDR):
         return super().expand_altrep_to_object(info, state)
 
 
-def _read(path: Path, options: ReadOptions, *, huge: bool) -> Table:
+def _read(path: Path, *, huge: bool) -> Table:
     with reading(path):
         with path.open("rb") as raw:
             packing = _PACKINGS.get(raw.read(2), "")
@@ -79,7 +77,7 @@ def _read(path: Path, options: ReadOptions, *, huge: bool) -> Table:
             if not huge:
                 check_unpacked(file, path)
             try:
-                return _table(_objects(file, path, huge=huge), path, options, huge=huge)
+                return _table(_objects(file, path, huge=huge), path, huge=huge)
             except (InputError, MemoryError):
                 raise
             except Exception as error:  # rdata answers a damaged file with errors of many kinds
@@ -99,7 +97,7 @@ def _objects(file: BinaryIO, path: Path, *, huge: bool) -> dict[str, Any]:
     return _pairs(top) if is_workspace else {path.stem: top}
 
 
-def _table(objects: dict[str, Any], path: Path, options: ReadOptions, *, huge: bool) -> Table:
+def _table(objects: dict[str, Any], path: Path, *, huge: bool) -> Table:
     lists = {name: members for name, value in objects.items() if (members := _members(value))}
     found = {name: members for name, members in lists.items() if _members(members.get("dataset"))}
     found = found or {name: members for name, members in lists.items() if _is_frame(objects[name])}
@@ -119,26 +117,19 @@ def _table(objects: dict[str, Any], path: Path, options: ReadOptions, *, huge: b
     left_out = _MLDR_STATISTICS.union(label_names)
     names = [name for name in names if name not in left_out] + label_names
     limits.check_shape(n_rows := np.shape(frame[names[0]].value)[0], len(names), path, dense=not huge)
-    columns, vectors = zip(
-        *(_column(name, frame[name], n_rows, path, options) for name in names), strict=True
-    )
+    columns, vectors = zip(*(_column(name, frame[name], n_rows, path) for name in names), strict=True)
     values = _sparse_matrix(vectors) if huge else np.column_stack(vectors)
     return Table(path, columns, values, label_count=-len(label_names) or None)
 
 
-def _column(name: str, vector: Any, n_rows: int, path: Path, options: ReadOptions) -> tuple[Column, Any]:
+def _column(name: str, vector: Any, n_rows: int, path: Path) -> tuple[Column, Any]:
     kinds = RObjectType.REAL, RObjectType.INT, RObjectType.LGL, RObjectType.STR
     if vector.info.type not in kinds or np.shape(vector.value) != (n_rows,):
         raise InputError(
             f"{path}: the column {shown(name)} is not one number, factor or text a row. Remove it."
         )
     if vector.info.type is RObjectType.STR:
-        texts = _strings(vector)
-        numbers = {text: parse_number(text) for text in set(texts)}
-        if options.as_written(name) or None in numbers.values():
-            positions = {text: code for code, text in enumerate(sorted(set(texts) - {""}))}
-            return Column(name, tuple(positions)), np.array(list(map(positions.get, texts)), dtype=float)
-        return Column(name), np.array([numbers[text] for text in texts])
+        return text_column(name, _strings(vector))
     if (levels := _pairs(vector.attributes).get("levels")) is None:
         return Column(name), vector.value if sparse.issparse(vector.value) else _cells(vector)
     codes, values = _cells(vector) - 1, tuple(_strings(levels))

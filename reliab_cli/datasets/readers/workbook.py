@@ -3,71 +3,74 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
-from itertools import chain, islice, tee
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-import openpyxl
+import numpy as np
+import pandas as pd
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils import range_boundaries
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import folded
-from reliab_cli.datasets.files import BLOCK, listed, shown
-from reliab_cli.datasets.model import Column
+from reliab_cli.datasets.files import BLOCK, listed, open_binary, shown
 from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.readers.sheets.frames import cell_text
-from reliab_cli.datasets.readers.sheets.kinds import typed_table
-from reliab_cli.datasets.readers.sheets.packed import open_binary
-from reliab_cli.datasets.readers.sheets.rows import SAMPLE, Heading, Record, Sheet, find_heading, in_blocks
+from reliab_cli.datasets.readers.frames import cell_text, frame_table
+from reliab_cli.datasets.readers.layout import SAMPLE, Heading, find_heading
+from reliab_cli.datasets.schema import ID_NAME
 from reliab_cli.datasets.table import Table
 from reliab_cli.utils.errors import InputError
 
 _BLOCK_CELLS = 1_000_000
-_RETURN = re.compile(r"_x000[Dd]_\n?")
-# Programs other than spreadsheets write formulas without results. One that gave "" has the type str.
-_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*+><f>[^<]*+</f>(?:<v ?/>|<v></v>)?</c>')
+_RETURN = re.compile(r"_x000[Dd]_\n?")  # Excel's carriage return, which openpyxl leaves so
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d+:[A-Z]{1,3}\d+)"')
+_FORMULA = re.compile(rb'<c r="(([A-Z]+)\d+)"([^>]*+)><f[^>]*+>(?:[^<]*+</f>)?(?:<v>([^<]*))?')
+_DIGITS_FORMAT = re.compile(r'(?:"[^"]*"|\\.|[-/ ()0])+')  # 00000, 000-00-0000 and "A"0000
 
 
-def read_table(path: Path, options: ReadOptions, wanted: Sequence[Column] | None = None) -> Table:
-    with _open_sheet(path, options, wanted or ()) as (heading, body, notes):
-        grid = heading.sheet(heading.filled(body)).grid()
-    table = typed_table(grid, options, wanted)
-    return replace(table, notes=(*notes, *table.notes))
+@dataclass
+class _Part:
+    """What the XML of a sheet holds that openpyxl does not pass on when it streams the rows."""
+
+    merged: list[tuple[int, int, int, int]] = field(default_factory=list)  # left, top, right, bottom
+    no_result: dict[bytes, str] = field(default_factory=dict)  # by column, the first formula without one
+    zero_result: dict[bytes, str] = field(default_factory=dict)
+    has_results: bool = False
 
 
-def read_blocks(path: Path, options: ReadOptions, wanted: Sequence[Column], size: int) -> Iterator[Table]:
-    with _open_sheet(path, options, wanted) as (heading, body, notes):
-        for sheet in in_blocks(heading, body, max(1, min(size, _BLOCK_CELLS // len(heading.first)))):
-            yield replace(typed_table(sheet.grid(), options, wanted), notes=notes)
+def read_table(path: Path, options: ReadOptions) -> Table:
+    (table,) = read_blocks(path, options, None)
+    return table
 
 
-def read_sheet(path: Path) -> Sheet:
-    with _open_sheet(path, ReadOptions(header=True), ()) as (heading, body, _):
-        return heading.sheet(heading.filled(body))
-
-
-@contextmanager
-def _open_sheet(
-    path: Path, options: ReadOptions, wanted: Sequence[Column]
-) -> Iterator[tuple[Heading, Iterator[Record], tuple[str, ...]]]:
+def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[Table]:
     with open_binary(path, b"PK", "an Excel workbook") as file:
         with _understanding(path):
-            notes = _check_parts(file, path)
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        with closing(book):
-            names = [*options.named_columns, *(column.name for column in wanted)]
-            sheet, others = _choose_sheet(book.worksheets, set(map(folded, names)), path)
-            if others:
-                notes.append(
-                    f"only the sheet {shown(sheet.title)} of {path.name} is read, not {listed(others)}. "
-                    "For another, move it to the front."
-                )
-            ahead, rows = tee(_evened(_filled_rows(sheet, path)))
-            heading = find_heading(ahead, path, None, options.header)
-            del ahead  # or tee would keep every row
-            yield heading, (record for record in rows if record[0] >= heading.body), tuple(notes)
+            reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
+            parts = _scan_parts(reader.archive, path)
+            reader.read()
+            by_title = {
+                sheet.name: parts.get(link.target, _Part()) for sheet, link in reader.parser.find_sheets()
+            }
+        with closing(reader.wb) as book:
+            sheet, heading, notes = _choose_sheet(book.worksheets, by_title, options, path)
+            part, names = by_title[sheet.title], heading.columns()
+            _refuse_uncalculated(part, names, options, path)
+            displayed = {at for at, name in names.items() if options.as_written(name) or ID_NAME.search(name)}
+            rows = _body(_rows(sheet, part, path, displayed, heading.body), heading)
+            size = size and max(1, min(size, _BLOCK_CELLS // len(heading.first)))
+            block = list(islice(rows, size))
+            while block:
+                lines = np.array([number for number, _ in block])
+                frame = pd.DataFrame([row for _, row in block], dtype=object)
+                frame.columns = pd.Index([names.get(position, "") for position in range(frame.shape[1])])
+                table = frame_table(frame, path, options, lines, typed=False)
+                yield heading.finish(replace(table, notes=notes, sheet_name=sheet.title), whole=size is None)
+                block = list(islice(rows, size))
 
 
 @contextmanager
@@ -84,75 +87,132 @@ def _understanding(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _check_parts(file: BinaryIO, path: Path) -> list[str]:
-    """Hold the archive to the limits in one pass that keeps nothing. A sheet's stated size may be false."""
-    notes: list[str] = []
-    with zipfile.ZipFile(file) as archive:
-        # zipfile unpacks no more than a member declares.
-        limits.BYTES.check(sum(member.file_size for member in archive.infolist()), path)
-        for name in (name for name in archive.namelist() if "worksheets/" in name):
-            n_rows = n_cells = 0
-            with archive.open(name) as part:
-                while block := part.read(BLOCK):
-                    n_rows += block.count(b"</row>")
-                    n_cells += block.count(b"</c>")
-                    limits.ROWS.check(n_rows, path)
-                    limits.CELLS.check(n_cells, path)
-                    if not notes and b"<f>" in block and (cell := _UNCALCULATED.search(block)):
-                        notes.append(
-                            f"formulas in {path.name}, such as that in {cell[1].decode()}, have no stored "
-                            "result and count as missing. Open the file in a spreadsheet and save it."
-                        )
-    return notes
+def _scan_parts(archive: zipfile.ZipFile, path: Path) -> dict[str, _Part]:
+    """Hold the sheets to the limits, as their stated sizes may be false, and find merges and formulas."""
+    limits.BYTES.check(sum(member.file_size for member in archive.infolist()), path)  # zipfile stops there
+    parts = {name: _Part() for name in archive.namelist() if "worksheets/" in name}
+    for name, part in parts.items():
+        n_rows, n_cells, rest = 0, 0, b""
+        with archive.open(name) as stream:
+            while block := rest + (fresh := stream.read(BLOCK)):
+                end = max(block.rfind(b"<c "), block.rfind(b"<mergeCell "), len(block) - BLOCK // 8)
+                block, rest = (block[:end], block[end:]) if fresh and end > 0 else (block, b"")
+                limits.ROWS.check(n_rows := n_rows + block.count(b"</row>"), path)
+                limits.CELLS.check(n_cells := n_cells + block.count(b"</c>"), path)
+                part.merged += (range_boundaries(cells.decode()) for cells in _MERGED.findall(block))
+                for cell, column, attributes, result in _FORMULA.findall(block) if b"<f" in block else ():
+                    if result == b"0":
+                        part.zero_result.setdefault(column, cell.decode())
+                    elif result or b't="str"' in attributes:  # a formula that gave "" has that type
+                        part.has_results = True
+                    else:
+                        part.no_result.setdefault(column, cell.decode())
+    # Programs other than spreadsheets store 0 for every result, and ask for a calculation on opening.
+    workbook = b"".join(archive.read(name) for name in archive.namelist() if name.endswith("/workbook.xml"))
+    if re.search(rb'fullCalcOnLoad="(1|true)"', workbook) and not any(p.has_results for p in parts.values()):
+        for part in parts.values():
+            part.no_result |= part.zero_result
+    return parts
 
 
-def _choose_sheet(sheets: Sequence[Any], names: set[str], path: Path) -> tuple[Any, list[str]]:
-    """The first visible table with most of the columns `names`, and the other sheets that hold anything."""
-    found = {}
-    for sheet in sheets:
-        if sheet.sheet_state == "visible" and (top := list(islice(_filled_rows(sheet, path), SAMPLE))):
+def _refuse_uncalculated(part: _Part, names: dict[int, str], options: ReadOptions, path: Path) -> None:
+    ignored, needed = set(map(folded, options.ignore)), set(map(folded, options.expected_columns))
+    for cell in part.no_result.values():
+        name = folded(names.get(range_boundaries(cell)[0] - 1, ""))
+        if name and name not in ignored and (options.schema is None or name in needed):
+            raise InputError(
+                f"{path}, cell {cell}: the formulas were never calculated, so the file does not hold their "
+                "results. Open it in a spreadsheet and save it, or leave the column out with --ignore."
+            )
+
+
+def _choose_sheet(
+    sheets: list[Any], parts: dict[str, _Part], options: ReadOptions, path: Path
+) -> tuple[Any, Heading, tuple[str, ...]]:
+    """Choose the first visible table with most of the expected columns, and warn of the others."""
+    expected, found = set(map(folded, options.expected_columns)), []
+    for sheet in (sheet for sheet in sheets if sheet.sheet_state == "visible"):
+        filled = (record for record in _rows(sheet, parts[sheet.title], path) if record[1])
+        if top := list(islice(filled, SAMPLE)):
+            width = max(len(row) for _, row in top)
+            records = [(number, [*map(cell_text, row), *[""] * (width - len(row))]) for number, row in top]
             try:
-                header = find_heading(_evened(iter(top)), path, None, None).first
+                header = find_heading(records, path, "row", replace(options, all_text=False)).first
             except InputError:  # a note, not a table
                 header = []
-            found[sheet] = len(names.intersection(map(folded, header))), sum(map(bool, header)) > 1
+            fit = len(expected.intersection(map(folded, header))), sum(map(bool, header)) > 1
+            found.append((fit, sheet, records))
     if not found:
         raise InputError(f"{path} is empty: it has no rows.")
-    chosen = max(found, key=found.__getitem__)
-    return chosen, [sheet.title for sheet in found if sheet is not chosen]
+    _, chosen, records = max(found, key=lambda each: each[0])
+    others = [sheet.title for _, sheet, _ in found if sheet is not chosen]
+    note = (
+        f"only the sheet {shown(chosen.title)} of {path.name} is read, not {listed(others)}. For another, "
+        "move it to the front."
+    )
+    return chosen, find_heading(records, path, "row", options), (note,) if others else ()
 
 
-def _filled_rows(sheet: Any, path: Path) -> Iterator[Record]:
-    """Each without the empty cells at its end."""
+def _rows(
+    sheet: Any, part: _Part, path: Path, displayed: Container[int] = (), body: float = np.inf
+) -> Iterator[tuple[int, list[Any]]]:
+    """Yield each row's number and values, without the empty cells at its end.
+
+    A merged cell's value holds in all its rows and, from the row `body` on, in all its columns.
+    displayed: the columns whose whole numbers keep their format, such as leading zeros.
+    """
     sheet.reset_dimensions()
-    rows, n_filled, width = enumerate(sheet.iter_rows(values_only=True), 1), 0, 0
+    rows, n_filled, width = enumerate(sheet.iter_rows(), 1), 0, 0
+    waiting, merged = sorted(part.merged, key=lambda cells: -cells[1]), list[tuple[int, int, int, Any]]()
     while True:
         with _understanding(path):
-            batch = list(islice(rows, SAMPLE))
+            batch = [
+                (number, [_value(cell, at in displayed) for at, cell in enumerate(cells)])
+                for number, cells in islice(rows, SAMPLE)
+            ]
         if not batch:
             return
         limits.ROWS.check(batch[-1][0], path)
-        for number, values in batch:
-            row = ["" if value is None else _cell(value) for value in values]
-            while row and not row[-1]:
+        for number, row in batch:
+            while waiting and waiting[-1][1] <= number:
+                left, _, right, bottom = waiting.pop()
+                if left <= len(row) and row[left - 1] is not None:
+                    merged.append((left, right, bottom, row[left - 1]))
+            merged = [cells for cells in merged if cells[2] >= number]
+            for left, right, _, value in merged:
+                right = right if number >= body else left
+                row += [None] * (right - len(row))
+                row[left - 1 : right] = [value] * (right - left + 1)
+            while row and row[-1] is None:
                 row.pop()
-            if row:
-                n_filled, width = n_filled + 1, max(width, len(row))
-                limits.check_shape(number, width, path, dense=False)
-                limits.CELLS.check(n_filled * width, path)
+            n_filled, width = n_filled + bool(row), max(width, len(row))
+            yield number, row
+        limits.check_shape(n_filled, width, path, dense=True)
+
+
+def _value(cell: Any, is_displayed: bool) -> Any:
+    value = cell.value
+    if isinstance(value, str):
+        return (_RETURN.sub("\n", value) if "_x0" in value else value).strip() or None
+    if is_displayed and type(value) is int and value >= 0 and _DIGITS_FORMAT.fullmatch(cell.number_format):
+        pieces = re.findall(r'"[^"]*"|\\.|.', cell.number_format)
+        if n_zeros := pieces.count("0"):
+            digits = str(value).zfill(n_zeros)
+            filling = chain([digits[: len(digits) - n_zeros + 1]], digits[len(digits) - n_zeros + 1 :])
+            return "".join(
+                next(filling) if piece == "0" else piece.strip('"').lstrip("\\") for piece in pieces
+            )
+    return value
+
+
+def _body(rows: Iterator[tuple[int, list[Any]]], heading: Heading) -> Iterator[tuple[int, list[Any]]]:
+    """Yield the rows of data, all of one width. Empty rows between them are noted as gaps."""
+    width, previous = len(heading.first), heading.body - 1
+    for number, row in rows:
+        if number >= heading.body and row:
+            for skipped in range(previous + 1, number):
+                heading.note_gap(skipped, blank=False)
+            heading.check_width(number, max(len(row), width), len(row))
+            previous, row = number, row + [None] * (width - len(row))
+            if not (heading.names and width > 1 and row == heading.first):
                 yield number, row
-
-
-def _cell(value: Any) -> str:
-    # Excel stores a carriage return as _x000D_, which openpyxl leaves so, and which would join a word.
-    return cell_text(_RETURN.sub("\n", value) if isinstance(value, str) else value)
-
-
-def _evened(rows: Iterator[Record]) -> Iterator[Record]:
-    """The rows as a CSV export would have them: none left out, and all as wide as the first ones."""
-    top = list(islice(rows, SAMPLE))
-    width, previous, empty = max(len(row) for _, row in top), 0, ["", ""]
-    for number, row in chain(top, rows):
-        yield from ((skipped, empty) for skipped in range(previous + 1, number))
-        yield number, row + [""] * (width - len(row))
-        previous = number

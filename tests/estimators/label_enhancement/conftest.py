@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reliab_cli.datasets.assembly.shares import binarise
+from reliab_cli.datasets.distributions import binarise
 
 
 @pytest.fixture

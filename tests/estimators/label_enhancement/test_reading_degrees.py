@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,12 @@ from scipy import sparse
 from scipy.io import savemat
 
 from reliab_cli import InputError, load_dataset
-from reliab_cli.datasets.assembly.shares import binarise, degrees_among_features, sum_to_one
 from reliab_cli.datasets.catalogue.entries import catalogue
-from reliab_cli.datasets.distributions import load_distributions
+from reliab_cli.datasets.checks import checks_affecting_scores
+from reliab_cli.datasets.distributions import binarise, sum_to_one
 from reliab_cli.numerics.matrices import as_dense
+
+load_distributions = partial(load_dataset, task="importance")
 
 
 def holds(data, X, T, Y):
@@ -157,9 +160,9 @@ def test_as_multilabel_data_the_degrees_are_never_features(tmp_path, moods, name
 
 def test_degrees_left_among_the_columns_are_noticed(moods):
     X, T, Y = moods
-    (warning,) = degrees_among_features(np.hstack([X, T, X]), Y, list("abcdxyzefgh"))
-    assert "'x', 'y', 'z'" in warning and "--ignore" in warning
-    assert not degrees_among_features(np.hstack([X, T[::-1]]), Y, list("abcdxyz"))
+    (warning,) = checks_affecting_scores(load_dataset(np.hstack([X, T, X]), labels=Y))
+    assert "'x5', 'x6', 'x7'" in warning and "--ignore" in warning
+    assert not checks_affecting_scores(load_dataset(np.hstack([X, T[::-1]]), labels=Y))
 
 
 def test_the_fingerprint_covers_the_degrees_but_what_methods_see_does_not(sheet):

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.labels import label_matrix
+from reliab_cli.datasets.labels import label_flags
 from reliab_cli.datasets.model import Column
-from reliab_cli.datasets.readers.variables.axes import shapes
-from reliab_cli.datasets.readers.variables.values import Texts, Value, dense, is_array
 from reliab_cli.datasets.table import Table, numbered_columns
-from reliab_cli.utils.arrays import Bools, Floats
+from reliab_cli.datasets.variables.axes import shapes
+from reliab_cli.datasets.variables.values import Texts, Value, dense, is_array
+from reliab_cli.utils.arrays import Floats
 from reliab_cli.utils.errors import InputError
 
 
@@ -62,8 +62,8 @@ def read_target(value: Value, views: list[Value], path: Path) -> Target:
     return Target(path, np.atleast_2d(dense(value, path).squeeze()) if value.ndim > 2 else dense(value, path))
 
 
-def as_labels(target: Target, Y: Floats) -> Bools:
-    """Y: the target's values with a row a sample."""
+def as_labels(target: Target, Y: Floats) -> Floats:
+    """Read Y, the target's values with a row a sample, as 1, 0, or NaN for an unknown label."""
     path = target.path
     if target.texts is not None:
         raise InputError(
@@ -83,7 +83,7 @@ def as_labels(target: Target, Y: Floats) -> Bools:
             f"{path}, row {row + 1}: the label {columns[position].name!r} is -1, and others are 0, so one of "
             "the two marks unknown labels. Name a variable of 0/1 or -1/+1 labels with --labels."
         )
-    return label_matrix(Table(path, columns, signs_as_bits))
+    return label_flags(Table(path, columns, signs_as_bits))
 
 
 def _from_cell(members: list[Value], views: list[Value], path: Path) -> Target:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from reliab_cli.datasets.readers.variables.values import Value, is_array
+from reliab_cli.datasets.variables.values import Value, is_array
 
 # A short mark counts only as a word of its own, or beside X or Y.
 _MARK = r"_?(?:{long})(?:_?set)?_?|(?:^|_|(?<=^[xy]))(?:{short})(?:$|_|(?=(?:[xy]|data|labels?)$))"

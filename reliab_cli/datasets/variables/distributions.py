@@ -1,4 +1,4 @@
-"""Which variables hold true label distributions, and which the 0/1 labels that go with them."""
+"""Find the variables that hold true label distributions, and the 0/1 labels that go with them."""
 
 import re
 from dataclasses import replace
@@ -7,28 +7,29 @@ from typing import Any
 
 import numpy as np
 
-from reliab_cli.datasets.assembly.shares import sum_to_one
+from reliab_cli.datasets.distributions import sum_to_one
 from reliab_cli.datasets.files import listed
 from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import Labels, ReadOptions
-from reliab_cli.datasets.readers.formats import ArrayFormat, TableFormat, find_format
-from reliab_cli.datasets.readers.variables.axes import Axes
-from reliab_cli.datasets.readers.variables.names import NamedValue
-from reliab_cli.datasets.readers.variables.roles import FEATURE_NAMES, TARGET_NAMES, Part, Wishes, Workspace
-from reliab_cli.datasets.readers.variables.targets import as_labels, read_target
-from reliab_cli.datasets.readers.variables.values import dense, is_array
+from reliab_cli.datasets.pairing import read_beside
+from reliab_cli.datasets.readers.formats import VariableFormat, find_format
 from reliab_cli.datasets.table import Table, numbered_columns, stack
-from reliab_cli.datasets.user_files import read_beside
+from reliab_cli.datasets.variables.axes import Axes
+from reliab_cli.datasets.variables.building import variable_name
+from reliab_cli.datasets.variables.names import NamedValue
+from reliab_cli.datasets.variables.roles import FEATURE_NAMES, TARGET_NAMES, Part, Wishes, Workspace
+from reliab_cli.datasets.variables.targets import as_labels, read_target
+from reliab_cli.datasets.variables.values import dense, is_array
 from reliab_cli.utils.arrays import Floats
 from reliab_cli.utils.errors import InputError
 
 _DEGREES = re.compile(r"distribution|degree|^(?:t|d|ld|dists?)$")
 
 
-def degree_tables(path: Path, found: ArrayFormat, options: ReadOptions) -> tuple[Table, Any, Any]:
-    """The features, the degrees and any 0/1 labels. The last two are tables, or options about the first."""
-    workspace = _workspace(path, found)
-    degrees, logical = _variable(options.labels), _variable(options.train_labels)
+def degree_tables(path: Path, found: VariableFormat, options: ReadOptions) -> tuple[Table, Any, Any]:
+    """Return the features, the degrees and any 0/1 labels: tables, or options about the first."""
+    workspace = Workspace(path, found.read_contents(path))
+    degrees, logical = variable_name(options.labels), variable_name(options.train_labels)
     for name in filter(None, (*options.features, degrees, logical)):
         workspace.require(name)
     others = _label_matrices(workspace, [*options.features, logical or ""])
@@ -39,7 +40,7 @@ def degree_tables(path: Path, found: ArrayFormat, options: ReadOptions) -> tuple
     if degrees and options.train_labels is None:
         logical = _find_logical(others, degrees, path)
     parts = workspace.parts(Wishes(options.features, degrees, logical))
-    axes = Axes(path, options.orientation, rows_first=".npz" in found.suffixes)
+    axes = Axes(path, options.orientation, found.rows_first)
     if isinstance(options.labels, int | Path):
         axes, parts = (
             replace(axes, orientation=axes.orientation or "rows"),
@@ -59,20 +60,6 @@ def degree_tables(path: Path, found: ArrayFormat, options: ReadOptions) -> tuple
         _elsewhere(options.labels, options, features) if T is None else _label_table(parts[0], T),
         _elsewhere(options.train_labels, options, features) if Y is None else _label_table(parts[0], Y),
     )
-
-
-def _workspace(path: Path, found: ArrayFormat) -> Workspace:
-    try:
-        read_contents = found.reader("read_contents")
-    except AttributeError:
-        raise InputError(f"{path}: a {found.title} file holds no degrees. Use CSV, .mat or .npz.") from None
-    return Workspace(path, read_contents(path))
-
-
-def _variable(labels: Labels | None) -> str | None:
-    if isinstance(labels, tuple) and len(labels) != 1:
-        raise InputError("In a file of arrays the degrees are one variable. Give --labels its name alone.")
-    return labels[0] if isinstance(labels, tuple) else None
 
 
 def _label_matrices(workspace: Workspace, taken: list[str]) -> list[NamedValue]:
@@ -133,7 +120,7 @@ def _matrices(part: Part, axes: Axes) -> tuple[Any, Floats | None, Floats | None
     X, Y = stack(views, axis=1, dense=any(isinstance(view, np.ndarray) for view in views)), None
     if part.train_target is not None:
         logical = read_target(part.train_target, part.views, part.path)
-        Y = as_labels(logical, axes.labels(logical.values, X.shape[0])).astype(np.float64)
+        Y = as_labels(logical, axes.labels(logical.values, X.shape[0]))
     return X, None if T is None else axes.labels(T, X.shape[0]), Y
 
 
@@ -153,8 +140,8 @@ def _label_table(part: Part, values: Floats) -> Table:
 
 def _elsewhere(labels: Labels | None, options: ReadOptions, features: Table) -> Labels | Table | None:
     """Labels that are no variable of the features' file: some of its columns, or another file."""
-    if not isinstance(labels, Path) or isinstance(found := find_format(labels), TableFormat):
+    if not isinstance(labels, Path) or not isinstance(found := find_format(labels), VariableFormat):
         return read_beside(labels, options, features)
-    part = _workspace(labels, found).only_labels()
+    part = Workspace(labels, found.read_contents(labels)).only_labels()
     values = read_target(part.target, [features.values], labels).values
     return _label_table(part, Axes(labels, None, rows_first=True).labels(values, features.values.shape[0]))

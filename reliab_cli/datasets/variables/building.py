@@ -1,7 +1,7 @@
-"""The data set that a file's variables make."""
+"""Build a multi-label or multi-view data set from the variables of a file."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,18 +10,20 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.datasets import limits
+from reliab_cli.datasets.cells import parse_number
 from reliab_cli.datasets.files import set_name
-from reliab_cli.datasets.labels import label_matrix
+from reliab_cli.datasets.labels import label_flags
 from reliab_cli.datasets.model import Column, Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.options import Labels, ReadOptions
-from reliab_cli.datasets.readers.formats import TableFormat, find_format
-from reliab_cli.datasets.readers.variables.axes import Axes
-from reliab_cli.datasets.readers.variables.roles import Part, Wishes, Workspace
-from reliab_cli.datasets.readers.variables.targets import Target, as_labels, read_target
-from reliab_cli.datasets.readers.variables.values import Value, dense
+from reliab_cli.datasets.readers.formats import VariableFormat, find_format, read_table
+from reliab_cli.datasets.schema import read_numbers, without_roles
 from reliab_cli.datasets.table import Table, numbered_columns, stack
+from reliab_cli.datasets.variables.axes import Axes
+from reliab_cli.datasets.variables.roles import Part, Wishes, Workspace
+from reliab_cli.datasets.variables.targets import Target, as_labels, read_target
+from reliab_cli.datasets.variables.values import Value, dense
 from reliab_cli.datasets.views import classes_of, multiview_data
-from reliab_cli.utils.arrays import Matrix
+from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.errors import InputError
 
 # A feature from a variable that --features names. By this name `predict` finds the variable again.
@@ -39,62 +41,55 @@ class _Samples:
     train_target: Target | None
 
 
-@dataclass(frozen=True)
-class VariableReader:
-    """rows_first: where the shapes allow either, the samples are rows, as is the format's custom."""
-
-    read_contents: Callable[[Path], dict[str, Value]]
-    rows_first: bool
-
-    def read_dataset(self, path: Path, options: ReadOptions) -> Dataset:
-        if isinstance(options.train_labels, int):
-            raise InputError(f"{path}: --train-labels must name a variable or a file here, not a count.")
-        wishes = Wishes(options.features, _variable(options.labels), _variable(options.train_labels))
-        workspace = Workspace(path, self.read_contents(path))
-        for name in filter(None, (*wishes.features, wishes.labels, wishes.train_labels)):
-            workspace.require(name)
-        parts = workspace.parts(wishes)
-        if options.test is not None:
-            if find_format(options.test) is not find_format(path):
-                raise InputError(f"{options.test} must have the format of the train part, {path}.")
-            parts += Workspace(options.test, self.read_contents(options.test)).parts(wishes)
-        if len(parts) > 2:
-            raise InputError(f"{path} already has a train and a test part. Leave out the test file.")
-        if len(parts) > 1 and any(
-            isinstance(given, Path) for given in (options.labels, options.train_labels)
-        ):
-            raise InputError(
-                f"{path}: with a train and a test part, the labels must be variables beside them."
-            )
-        samples = [self._samples(part, options) for part in parts]
-        is_multilabel = options.task == "multilabel" if options.task else _has_labels(samples)
-        return _multilabel(samples, named=bool(options.features)) if is_multilabel else _multiview(samples)
-
-    def read_features(self, path: Path, options: ReadOptions, columns: Sequence[Column]) -> Matrix:
-        workspace = Workspace(path, self.read_contents(path))
-        for name in options.features:
-            workspace.require(name)
-        matches = filter(None, (_CHOSEN_FEATURE.fullmatch(column.name) for column in columns))
-        trained_on = tuple(dict.fromkeys(match[1] for match in matches))
-        names = options.features or (trained_on if all(map(workspace.has, trained_on)) else ())
-        axes = Axes(path, options.orientation, self.rows_first)
-        parts = workspace.parts(Wishes(names, width=len(columns)))
-        return _joined([_side_by_side(_new_rows(part, axes, len(columns)), path) for part in parts], path)
-
-    def _samples(self, part: Part, options: ReadOptions) -> _Samples:
-        axes, views = Axes(part.path, options.orientation, self.rows_first), part.views
-        target, train_target = (
-            _target(given, value, part, options)
-            for given, value in ((options.labels, part.target), (options.train_labels, part.train_target))
-        )
-        if isinstance(options.labels, int):
-            axes = replace(axes, orientation="rows")
-            views, target = _split_off(views, options.labels, options.orientation, part.path)
-        views = axes.matrices(views, () if target is None else target.values.shape)
-        return _Samples(part, axes, views, target, train_target)
+def read_dataset(path: Path, found: VariableFormat, options: ReadOptions) -> Dataset:
+    if isinstance(options.train_labels, int):
+        raise InputError(f"{path}: --train-labels must name a variable or a file here, not a count.")
+    wishes = Wishes(options.features, variable_name(options.labels), variable_name(options.train_labels))
+    workspace = Workspace(path, found.read_contents(path))
+    for name in filter(None, (*wishes.features, wishes.labels, wishes.train_labels)):
+        workspace.require(name)
+    parts = workspace.parts(wishes)
+    if options.test is not None:
+        if find_format(options.test) is not find_format(path):
+            raise InputError(f"{options.test} must have the format of the train part, {path}.")
+        parts += Workspace(options.test, found.read_contents(options.test)).parts(wishes)
+    if len(parts) > 2:
+        raise InputError(f"{path} already has a train and a test part. Leave out the test file.")
+    if len(parts) > 1 and any(isinstance(given, Path) for given in (options.labels, options.train_labels)):
+        raise InputError(f"{path}: with a train and a test part, the labels must be variables beside them.")
+    samples = [_samples(part, found, options) for part in parts]
+    is_multilabel = options.kind is MultiLabelData if options.kind else _has_labels(samples)
+    return _multilabel(samples, named=bool(options.features)) if is_multilabel else _multiview(samples)
 
 
-def _variable(labels: Labels | None) -> str | None:
+def read_features(
+    path: Path, found: VariableFormat, options: ReadOptions, columns: Sequence[Column]
+) -> Matrix:
+    workspace = Workspace(path, found.read_contents(path))
+    for name in options.features:
+        workspace.require(name)
+    matches = filter(None, (_CHOSEN_FEATURE.fullmatch(column.name) for column in columns))
+    trained_on = tuple(dict.fromkeys(match[1] for match in matches))
+    names = options.features or (trained_on if all(map(workspace.has, trained_on)) else ())
+    axes = Axes(path, options.orientation, found.rows_first)
+    parts = workspace.parts(Wishes(names, width=len(columns)))
+    return _joined([_side_by_side(_new_rows(part, axes, len(columns)), path) for part in parts], path)
+
+
+def _samples(part: Part, found: VariableFormat, options: ReadOptions) -> _Samples:
+    axes, views = Axes(part.path, options.orientation, found.rows_first), part.views
+    target, train_target = (
+        _target(given, value, part, options)
+        for given, value in ((options.labels, part.target), (options.train_labels, part.train_target))
+    )
+    if isinstance(options.labels, int):
+        axes = replace(axes, orientation="rows")
+        views, target = _split_off(views, options.labels, options.orientation, part.path)
+    views = axes.matrices(views, () if target is None else target.values.shape)
+    return _Samples(part, axes, views, target, train_target)
+
+
+def variable_name(labels: Labels | None) -> str | None:
     if isinstance(labels, tuple) and len(labels) != 1:
         raise InputError("In a file of arrays the labels are one variable. Give --labels its name alone.")
     return labels[0] if isinstance(labels, tuple) else None
@@ -104,20 +99,20 @@ def _target(given: Labels | None, value: Value | None, part: Part, options: Read
     if not isinstance(given, Path):
         return None if value is None else read_target(value, part.views, part.path)
     found = find_format(given)
-    if not isinstance(found, TableFormat):
-        labels = Workspace(given, found.reader("read_contents")(given)).only_labels()
+    if isinstance(found, VariableFormat):
+        labels = Workspace(given, found.read_contents(given)).only_labels()
         return read_target(labels.target, part.views, given)
-    table = found.read_table(given, ReadOptions(encoding=options.encoding))
+    table = without_roles(read_table(given, ReadOptions(encoding=options.encoding)), ReadOptions())
     if len(table.columns) > 1:
-        return Target(given, label_matrix(table).astype(float), names=tuple(table.names))
-    if table.columns[0].values is None:
-        return Target(given, table.dense())
+        return Target(given, label_flags(table), names=tuple(table.names))
+    if None not in map(parse_number, table.columns[0].values or ()):
+        return Target(given, read_numbers(table))
     codes, names = classes_of(table)
     return Target(given, codes[:, None].astype(float), texts=names)
 
 
 def _split_off(views: list[Any], count: int, orientation: str | None, path: Path) -> tuple[list[Any], Target]:
-    """The first or last columns of one matrix are the labels."""
+    """Take the labels from the first or last columns of one matrix."""
     matrix = views[0].T if orientation == "columns" else views[0]
     if len(views) > 1 or matrix.ndim > 2 or not 0 < abs(count) < matrix.shape[1]:
         raise InputError(
@@ -131,7 +126,7 @@ def _split_off(views: list[Any], count: int, orientation: str | None, path: Path
 
 
 def _has_labels(samples: list[_Samples]) -> bool:
-    """Whether it is multi-label data, where the user does not say."""
+    """Tell whether it is multi-label data, where the user does not say."""
     first = samples[0]
     if first.target is None or first.train_target is not None:
         return len(samples) > 1 or first.train_target is not None
@@ -166,20 +161,27 @@ def _multilabel(samples: list[_Samples], *, named: bool) -> MultiLabelData:
     if len(shapes) > 1 or first.target.names != last.target.names:
         raise InputError(f"{last.part.path}: the train and test parts differ in their features or labels.")
     X, Y = _joined(Xs, first.part.path), np.concatenate(Ys)
+    train_Y = None if first.train_target is None else np.concatenate(train_Ys)
     limits.check_shape(len(Y), Y.shape[1], first.part.path, dense=True)
     columns = _chosen_columns(last.part, views) if named else numbered_columns("feature", X.shape[1])
     numbered = tuple(column.name for column in numbered_columns("label", Y.shape[1]))
     return MultiLabelData(
         name=set_name(first.part.path),
         X=X,
-        Y=Y,
+        Y=Y == 1,
         feature_names=tuple(column.name for column in columns),
         label_names=first.target.names or _stored_names(first.part, Y.shape[1]) or numbered,
         n_train=len(Ys[0]) if len(Ys) > 1 else None,
         notes=_notes(samples),
         columns=columns,
-        train_Y=None if first.train_target is None else np.concatenate(train_Ys),
+        train_Y=None if train_Y is None else train_Y == 1,
+        observed=_observed(Y),
+        train_observed=None if train_Y is None else _observed(train_Y),
     )
+
+
+def _observed(Y: Floats) -> Bools | None:
+    return ~np.isnan(Y) if np.isnan(Y).any() else None
 
 
 def _multiview(samples: list[_Samples]) -> MultiViewData:
@@ -239,7 +241,7 @@ def _chosen_columns(part: Part, views: list[Any]) -> tuple[Column, ...]:
 
 
 def _new_rows(part: Part, axes: Axes, width: int) -> list[Any]:
-    """By the model's width alone or, for the forms that need it, by the number of the labels."""
+    """Orient the views by the model's width or, where that does not tell, by the number of labels."""
     try:
         return axes.with_width(part.views, width)
     except InputError:
@@ -254,7 +256,11 @@ def _side_by_side(views: list[Any], path: Path) -> Matrix:
     is_dense = not all(map(sparse.issparse, views))
     width = sum(view.shape[1] for view in views)
     limits.check_shape(views[0].shape[0], width, path, dense=is_dense)
-    return Table(path, numbered_columns("feature", width), stack(views, axis=1, dense=is_dense)).values
+    return (
+        Table(path, numbered_columns("feature", width), stack(views, axis=1, dense=is_dense))
+        .check_finite()
+        .values
+    )
 
 
 def _joined(pieces: Sequence[Any], path: Path) -> Matrix:

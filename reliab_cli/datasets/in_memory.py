@@ -1,4 +1,4 @@
-"""Data sets from DataFrames and matrices, by the rules that hold for files."""
+"""Build data sets from DataFrames and matrices, by the rules that hold for files."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,34 +10,36 @@ from scipy import sparse
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.distributions import distribution_data
-from reliab_cli.datasets.labels import multilabel_data
-from reliab_cli.datasets.model import Column, Dataset
+from reliab_cli.datasets.model import Column, Dataset, DistributionData, MultiViewData
+from reliab_cli.datasets.multilabel import multilabel_data
 from reliab_cli.datasets.options import Labels, ReadOptions
-from reliab_cli.datasets.readers.sheets.frames import frame_table
+from reliab_cli.datasets.pairing import read_beside
+from reliab_cli.datasets.readers.formats import read_table
+from reliab_cli.datasets.readers.frames import frame_table
 from reliab_cli.datasets.table import Table, numbered_columns
-from reliab_cli.datasets.user_files import parse_labels, read_beside, read_table
+from reliab_cli.datasets.user_files import parse_labels
 from reliab_cli.datasets.views import views_data
 from reliab_cli.utils.errors import InputError
 
 
 def memory_dataset(source: Any, options: ReadOptions, labels: Any, train_labels: Any, test: Any) -> Dataset:
-    """source: a table, or a list of them with one view each. Labels may be options, or tables themselves."""
+    """Build a data set from a table, or a list of views. Labels may be options, or tables themselves."""
     options.refuse(["features"], "The data", "it names the variables of a file")
     is_views = isinstance(source, list | tuple) and all(
         len(getattr(view, "shape", ())) == 2 for view in source
     )
-    if is_views and options.task not in (None, "multiview"):
+    if is_views and options.kind not in (None, MultiViewData):
         raise InputError(f"Multi-label data has one matrix of features, not a list of {len(source)} views.")
     n_rows = _length(source[0] if is_views else source)
     options = replace(
         options,
-        task="multiview" if is_views else options.task,
+        task=MultiViewData.task if is_views else options.task,
         labels=None if _is_table(labels, n_rows) else parse_labels(labels),
         train_labels=None if _is_table(train_labels, n_rows) else parse_labels(train_labels),
     )
-    if options.task != "multiview":
+    if options.kind is not MultiViewData:
         train = _as_table(source, "X", options)
-        return (distribution_data if options.task == "importance" else multilabel_data)(
+        return (distribution_data if options.kind is DistributionData else multilabel_data)(
             train,
             _labels(labels, options.labels, "Y", options, train),
             None if test is None else _as_table(test, "test", options),
@@ -65,7 +67,7 @@ def _length(rows: Any) -> int:
 
 
 def _is_table(labels: Any, n_rows: int) -> bool:
-    """As opposed to names of columns, which may come as an index or an array too."""
+    """Tell a table of labels from names of columns, which may come as an index or an array too."""
     if isinstance(labels, np.ndarray) and labels.ndim == 1 and labels.dtype.kind in "OU":
         return len(labels) == n_rows
     return len(getattr(labels, "shape", ())) > 0 and not isinstance(labels, pd.Index)

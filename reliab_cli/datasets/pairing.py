@@ -6,18 +6,21 @@ the other files tells which.
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from reliab_cli.datasets.assembly.roles import find_column
+from reliab_cli.datasets.cells import parse_number
 from reliab_cli.datasets.files import shown
-from reliab_cli.datasets.table import Table
+from reliab_cli.datasets.options import Labels, ReadOptions
+from reliab_cli.datasets.readers.formats import formats_by_suffix, read_table
+from reliab_cli.datasets.table import Table, TextColumn, text_column
 from reliab_cli.utils.arrays import Bools, Ints
 from reliab_cli.utils.errors import InputError
 
 
 def empty_lines(table: Table) -> Ints:
-    """The lines of the rows of empty cells. A blank line is one only inside a table of one column."""
+    """List the lines of the rows of empty cells. A blank line is one only in a table of one column."""
     runs = [
         gap.line + np.arange(gap.length)
         for gap in table.gaps or ()
@@ -27,13 +30,37 @@ def empty_lines(table: Table) -> Ints:
     return np.concatenate([np.zeros(0, dtype=int), *runs])
 
 
-def possible_lengths(table: Table) -> range:
-    """From the number of rows that hold anything to that with the empty ones."""
-    return range(table.values.shape[0], table.values.shape[0] + len(empty_lines(table)) + 1)
+def read_beside(labels: Labels | None, options: ReadOptions, features: Table) -> Labels | Table | None:
+    """Read the table of labels or classes, if `labels` is the path of one. Otherwise return `labels`.
+
+    Where its first row may be a header or not, the length of the features tells.
+    """
+    if not (isinstance(labels, Path) and formats_by_suffix(labels)):
+        return labels
+    table = other = read_table(labels, options)
+
+    def fits(table: Table) -> bool:
+        most, own_most = (len(each) + len(empty_lines(each)) for each in (features, table))
+        return len(table) <= most and len(features) <= own_most
+
+    if fits(table) or table.gaps is None or table.lines is None or options.test is not None:
+        return table
+    first, *others = table.columns
+    if len(table) < len(features):
+        # A word above numbers is a header after all.
+        if not others and isinstance(first, TextColumn) and None in map(parse_number, first.values):
+            column, codes = text_column("1", [first.name, *table.cells(0)])
+            lines = np.append(table.lines[0] - 1, table.lines)
+            other = replace(table, columns=(column,), values=codes[:, None], lines=lines)
+    elif table.names == ["1"] or (
+        table.names == ["1", "2"] and [table.cells(at)[0] for at in (0, 1)] == ["0", "1"]
+    ):
+        other = table.take_rows(slice(1, None))  # pandas calls one column 0, and two 0 and 1
+    return other if fits(other) else table
 
 
 def paired(tables: Sequence[Table], needed: Collection[int] = (), id_name: str | None = None) -> list[Table]:
-    """The tables with a row for each sample, as far as their lengths allow. The caller checks those.
+    """Give each table a row for each sample, as far as their lengths allow. The caller checks those.
 
     needed: the positions of the tables without whose row a sample is left out.
     """
@@ -52,8 +79,8 @@ def paired(tables: Sequence[Table], needed: Collection[int] = (), id_name: str |
 
 
 def _with_empty_lines(table: Table) -> tuple[Ints, Bools]:
-    """The lines of all rows in order, and which of them the table has."""
-    own = 1 + np.arange(table.values.shape[0]) if table.lines is None else table.lines
+    """List the lines of all rows in order, and which of them the table has."""
+    own = 1 + np.arange(len(table)) if table.lines is None else table.lines
     lines = np.concatenate([own, empty_lines(table)])
     order = np.argsort(lines, kind="stable")
     return lines[order], order < len(own)
@@ -75,19 +102,20 @@ def _spread(table: Table, lines: Ints, is_filled: Bools, kept: Bools, is_sample:
 
 
 def _in_order_of_ids(tables: Sequence[Table], id_name: str | None) -> list[Table]:
-    """Tables that have the id column must agree on it. Those that differ only in their order are sorted."""
+    """Check that the tables with the id column agree on it, and sort those that differ only in order."""
     ordered, first = [], None
     for table in tables:
-        if (column := find_column(table, id_name)) is not None:
-            first = first or (table, column.cells)
-            pairs = enumerate(zip(first[1], column.cells, strict=False))
+        if (position := table.find(id_name)) is not None:
+            ids = table.cells(position)
+            first = first or (table, ids)
+            pairs = enumerate(zip(first[1], ids, strict=False))
             row = next((row for row, (one, other) in pairs if one and other and one != other), None)
             if row is not None:
-                rows = {cell: row for row, cell in enumerate(column.cells)}
-                all_have_ids = all(find_column(other, id_name) for other in tables)
-                if not all_have_ids or len(rows) < len(column.cells) or sorted(rows) != sorted(first[1]):
+                rows = {cell: row for row, cell in enumerate(ids)}
+                all_have_ids = all(other.find(id_name) is not None for other in tables)
+                if not all_have_ids or len(rows) < len(ids) or sorted(rows) != sorted(first[1]):
                     raise InputError(
-                        f"{table.place(row)}: {shown(column.name)} is {shown(column.cells[row])}, but "
+                        f"{table.place(row)}: {shown(table.names[position])} is {shown(ids[row])}, but "
                         f"{shown(first[1][row])} in {first[0].place(row)}. Give every file the same samples, "
                         "in the same order."
                     )

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reliab_cli.datasets.files import listed, shown
-from reliab_cli.datasets.readers.variables.names import NamedValue, key_and_part, named_values, split_pair
-from reliab_cli.datasets.readers.variables.values import Texts, Unreadable, Value, is_array
+from reliab_cli.datasets.variables.names import NamedValue, key_and_part, named_values, split_pair
+from reliab_cli.datasets.variables.values import Texts, Unreadable, Value, is_array
 from reliab_cli.utils.errors import InputError, suggestion
 
 # In the order in which they are preferred.

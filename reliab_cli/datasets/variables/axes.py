@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.readers.variables.values import dense
+from reliab_cli.datasets.variables.values import dense
 from reliab_cli.utils.arrays import Floats
 from reliab_cli.utils.errors import InputError
 

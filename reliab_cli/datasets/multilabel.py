@@ -1,0 +1,300 @@
+"""Build a multi-label data set from a table, its labels and its schema."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.datasets import limits
+from reliab_cli.datasets.cells import folded, missing_marks
+from reliab_cli.datasets.encoding import check_encoded, encode
+from reliab_cli.datasets.files import listed, set_name, shown
+from reliab_cli.datasets.labels import LabelMatrix, label_columns, read_labels, spells_out_zeros
+from reliab_cli.datasets.model import Column, MultiLabelData
+from reliab_cli.datasets.options import Labels, ReadOptions
+from reliab_cli.datasets.pairing import empty_lines, paired
+from reliab_cli.datasets.schema import FEWEST_ROWS, Schema, check_options, infer_schema, without_roles
+from reliab_cli.datasets.table import Table, find_names, nominal_groups, stack
+from reliab_cli.utils.arrays import Ints
+from reliab_cli.utils.errors import InputError, suggestion
+
+
+def multilabel_data(
+    train: Table,
+    labels: Labels | Table | None,
+    test: Table | None = None,
+    *,
+    options: ReadOptions | None = None,
+    train_labels: Labels | Table | None = None,
+) -> MultiLabelData:
+    """Split a table into features and labels. A test part is matched by name, and its rows come last.
+
+    Labels that are a table of their own have a row for each row of both parts.
+    """
+    options = options or ReadOptions()
+    check_options([train], options)
+    if test is None:
+        train, labels, train_labels = pair_with_labels(train, labels, train_labels, options)
+    whole = [train] if test is None else [train, test]
+    parts = [without_roles(part, options) for part in whole]
+    truth = read_labels(parts, labels, options, "--labels")
+    candidates = None if train_labels is None else _read_candidates(parts, train_labels, options)
+    taken = {*truth.positions, *(candidates.positions if candidates else ())}
+    label_columns = [parts[0].columns[position].name for position in taken]
+    features = parts[0].without(taken)
+    del parts
+    schema = infer_schema(features, options)
+    text_names = [*options.text, *schema.named("text")]
+    if not truth.names or not (schema.columns or text_names):
+        ids = f", or give --text or --category for {listed(list(schema.others))}" if schema.others else ""
+        raise InputError(f"{train.path} needs at least one label and one feature. Check --labels{ids}.")
+    id_name = options.id or next(
+        (name for name in schema.named("id") if whole[-1].find(name) is not None), None
+    )
+    if id_name and truth.are_tags and truth.positions and candidates is None:
+        whole, truth = _join_rows_of_a_sample(whole, truth, id_name, [*features.names, *text_names])
+        features = features if len(features) == len(whole[0]) else whole[0]
+
+    columns = tuple(schema.columns if test is None else _with_declared_values(schema.columns, test))
+    n_rows, n_train = len(truth.is_open), len(whole[0])
+    dense = all(isinstance(part.values, np.ndarray) for part in whole)
+    check_encoded(columns, n_rows, train.path, dense=dense)
+    if candidates is not None:
+        truth, candidates = _match(truth, candidates)
+    kept, rare = _common_labels(
+        (truth.marks[:n_train] == 1).sum(axis=0), truth.names, options.min_label_count
+    )
+    remedy = f" with {len(kept):,} labels (--min-label-count leaves out the rare ones)" * truth.are_tags
+    limits.check_shape(n_rows, len(kept), f"{train.path}{remedy}", dense=True)
+    Y, observed = truth.dense(kept)
+    train_Y, train_observed = (None, None) if candidates is None else candidates.dense(kept)
+
+    unseen: dict[str, str] = {}
+    blocks = [encode(features, columns), *(encode(part, columns, unseen) for part in whole[1:])]
+    ids_of_rows = None if id_name is None else _joined_cells(whole, id_name)
+    groups, group_notes = _groups(whole, options)
+    notes = [*truth.notes, *(candidates.notes if candidates else ()), *rare, *schema.notes, *unseen.values()]
+    notes += [
+        *_totals_notes(features),
+        *(note for part in whole for note in _table_notes(part)),
+        *group_notes,
+    ]
+    return MultiLabelData(
+        name=set_name(train.path),
+        X=stack(blocks, axis=0, dense=dense),
+        Y=Y,
+        feature_names=tuple(name for column in columns for name in column.encoded_names),
+        label_names=tuple(truth.names[position] for position in kept),
+        nominal_groups=nominal_groups(columns),
+        n_train=None if test is None else n_train,
+        notes=tuple(dict.fromkeys(notes)),
+        columns=columns,
+        groups=groups,
+        train_Y=train_Y,
+        texts=tuple(_joined_cells(whole, name) for name in text_names),
+        text_names=tuple(_as_spelt(train, text_names)),
+        ids=ids_of_rows,
+        id_name=id_name and _as_spelt(train, [id_name])[0],
+        observed=observed,
+        train_observed=train_observed,
+        column_types=_column_types(train, schema, label_columns, options),
+    )
+
+
+def without_rare_labels(data: MultiLabelData, least: int | None) -> MultiLabelData:
+    """Leave out the labels that fewer than `least` rows have. A test part is not counted."""
+    kept, notes = _common_labels(data.Y[: data.n_train].sum(axis=0), data.label_names, least)
+    if not notes:
+        return data
+    arrays = {name: getattr(data, name) for name in ("Y", "train_Y", "observed", "train_observed")}
+    arrays = {name: array.take(kept, axis=1) for name, array in arrays.items() if array is not None}
+    arrays |= {name: None for name, array in arrays.items() if name.endswith("observed") and array.all()}
+    names = tuple(data.label_names[position] for position in kept)
+    return replace(data, label_names=names, notes=(*data.notes, *notes), **arrays)
+
+
+def pair_with_labels(
+    train: Table, labels: Labels | Table | None, train_labels: Labels | Table | None, options: ReadOptions
+) -> tuple[Table, Labels | Table | None, Labels | Table | None]:
+    """Bring the rows of the labels that are tables of their own into line with the features."""
+    tables = [source for source in (labels, train_labels) if isinstance(source, Table)]
+    if not tables:
+        return train, labels, train_labels
+    needed = [at for at, table in enumerate(tables, 1) if spells_out_zeros(without_roles(table, options))]
+    train, *tables = paired([train, *tables], needed, options.id)
+    labels, train_labels = (
+        tables.pop(0) if isinstance(source, Table) else source for source in (labels, train_labels)
+    )
+    return train, labels, train_labels
+
+
+def _common_labels(counts: Ints, names: Sequence[str], least: int | None) -> tuple[Ints, list[str]]:
+    is_common = counts >= (least or 0)
+    if not is_common.any():
+        raise InputError(
+            f"--min-label-count {least} leaves no label: none is in over {counts.max()} rows. Lower it."
+        )
+    rare = [name for name, common in zip(names, is_common, strict=True) if not common]
+    note = (
+        f"left out {len(rare)} of {len(names)} labels, which fewer than {least} rows have: {listed(rare, 5)}."
+    )
+    return np.flatnonzero(is_common), [note] if rare else []
+
+
+def _read_candidates(parts: Sequence[Table], source: Labels | Table, options: ReadOptions) -> LabelMatrix:
+    """Read the labels to train on, which a test part may lack."""
+    if isinstance(source, Table):
+        covered = len(source) != len(parts[0])
+    else:
+        positions = label_columns(parts[0], source, "--train-labels", has_text=bool(options.text))[0]
+        covered = None not in find_names([parts[0].columns[at].name for at in positions], parts[-1].names)
+    return read_labels(parts if covered else parts[:1], source, options, "--train-labels")
+
+
+def _match(truth: LabelMatrix, candidates: LabelMatrix) -> tuple[LabelMatrix, LabelMatrix]:
+    """Give both the same labels and rows. Columns of other names go by their order."""
+    names = truth.names
+    if truth.are_tags and candidates.are_tags and set(names) != set(candidates.names):
+        names = tuple(sorted({*names, *candidates.names}))
+    same_width = len(candidates.names) == len(names)
+    if None not in find_names(candidates.names, names) and (candidates.are_tags or same_width):
+        candidates = candidates.under(names)
+    elif candidates.are_tags or not same_width:
+        raise InputError(
+            f"--train-labels has {len(candidates.names)} labels ({listed(candidates.names, 4)}), which do "
+            f"not match the {len(names)} of --labels ({listed(names, 4)}). Give the same labels for both."
+        )
+    truth, rest = truth.under(names), slice(len(candidates.is_open), None)
+    marks = sparse.vstack([candidates.marks, truth.marks[rest]], format="csr")
+    return truth, replace(candidates, marks=marks, is_open=np.append(candidates.is_open, truth.is_open[rest]))
+
+
+def _join_rows_of_a_sample(
+    parts: list[Table], labels: LabelMatrix, id_name: str, features: list[str]
+) -> tuple[list[Table], LabelMatrix]:
+    """Join the rows of a table with a row for each tag: rows with one id, equal features and other tags."""
+    if np.diff(labels.marks.indptr).max() > 1 or labels.is_open.any():
+        return parts, labels
+    firsts, start = [], 0
+    for part in parts:
+        first = _first_rows(_joined_cells([part], id_name))
+        repeated = np.flatnonzero(first != np.arange(len(part)))
+        values = part.take([at for at in find_names(features, part.names) if at is not None])
+        one, other = (values.take_rows(rows) for rows in (repeated, first[repeated]))
+        if not all(one.cells(at) == other.cells(at) for at in range(len(one.columns)) if repeated.size):
+            return parts, labels
+        firsts.append(start + first)
+        start += len(part)
+    kept, samples = np.unique(np.concatenate(firsts), return_inverse=True)
+    joining = sparse.csr_array((np.ones(start, dtype=int), (samples, np.arange(start))))
+    marks = ((joining @ labels.marks) > 0).astype(np.int8)
+    if np.diff(marks.indptr).max() < 2:
+        return parts, labels
+    note = (
+        f"the table has a row for each tag. Its {start} rows are joined by {shown(id_name)} into {len(kept)}."
+    )
+    notes = (*(each for each in labels.notes if "--tag-separator" not in each), note)
+    starts = (0, len(parts[0]))
+    joined = [
+        part.take_rows(np.unique(rows) - at) for part, rows, at in zip(parts, firsts, starts, strict=False)
+    ]
+    return joined, replace(labels, marks=marks, is_open=labels.is_open[kept], notes=notes)
+
+
+def _first_rows(cells: Sequence[str]) -> Ints:
+    """Find for each row the first one with the same cell. A missing cell equals no other."""
+    missing, seen = missing_marks(set(cells)), dict[str, int]()
+    return np.array(
+        [row if cell in missing else seen.setdefault(cell, row) for row, cell in enumerate(cells)]
+    )
+
+
+def _groups(parts: Sequence[Table], options: ReadOptions) -> tuple[Ints | None, list[str]]:
+    """Number the groups from 0: rows that share their --group or their --id are in one."""
+    links, notes = [], []
+    if options.group is not None:
+        cells = _joined_cells(parts, options.group)
+        missing = missing_marks(set(cells))
+        keys = ["" if cell in missing else f"={folded(cell)}" for cell in cells]
+        links.append(_first_rows(keys))
+        if n_missing := keys.count(""):
+            notes.append(
+                f"{shown(options.group)} is missing in {n_missing} rows; each is a group of its own."
+            )
+    if options.id is not None:
+        # Two files often number their rows each from 1, so ids are compared within a file.
+        firsts = [_first_rows(_joined_cells([part], options.id)) for part in parts]
+        first = np.concatenate([firsts[0], *(rows + len(parts[0]) for rows in firsts[1:])])
+        links += [first] if (first != np.arange(len(first))).any() else []
+    if len(links) == 2:
+        from scipy.sparse.csgraph import connected_components
+
+        n = len(links[0])
+        graph = sparse.csr_array((np.ones(2 * n), (np.tile(np.arange(n), 2), np.concatenate(links))), (n, n))
+        links = [connected_components(graph, directed=False)[1]]
+    return np.unique(links[0], return_inverse=True)[1] if links else None, notes
+
+
+def _joined_cells(parts: Sequence[Table], name: str) -> tuple[str, ...]:
+    """Return a column of a train part, and below it that of a test part."""
+    cells: tuple[str, ...] = ()
+    for part in parts:
+        if (position := part.find(name)) is None:
+            raise InputError(f"{part.path} has no column {shown(name)}. {suggestion(name, part.names)}")
+        cells += part.cells(position)
+    return cells
+
+
+def _as_spelt(table: Table, names: Sequence[str]) -> list[str]:
+    return [table.columns[at].name for at in find_names(names, table.names) if at is not None]
+
+
+def _column_types(
+    table: Table, schema: Schema, labels: Sequence[str], options: ReadOptions
+) -> tuple[tuple[str, str], ...]:
+    types = {column.name: column.type for column in schema.columns} | schema.others
+    for option in ("id", "group", "text"):
+        types |= dict.fromkeys(_as_spelt(table, options.names(option)), option)
+    types |= dict.fromkeys(labels, "labels")
+    return tuple((name, types.get(name, "ignored")) for name in table.names)
+
+
+def _with_declared_values(columns: Sequence[Column], test: Table) -> list[Column]:
+    """Add the values of a declared category that only the test part declares."""
+    joined = list(columns)
+    for index, position in enumerate(find_names([column.name for column in columns], test.names)):
+        column, other = columns[index], None if position is None else test.columns[position]
+        if column.declared and column.values and type(other) is Column and other.values:
+            found = zip(other.values, find_names(other.values, column.values), strict=True)
+            if new := [value for value, at in found if at is None]:
+                joined[index] = replace(column, values=(*column.values, *new))
+    return joined
+
+
+def _table_notes(table: Table) -> list[str]:
+    notes, lines = list(table.notes), empty_lines(table)
+    if table.gaps is not None and not table.columns[0].name:
+        notes.append(f"the first column of {table.path.name} has no name, and is left out as row names.")
+    if table.lines is not None and (lines := lines[lines < table.lines.max()]).size:
+        more = f", as are {len(lines) - 1} more" if len(lines) > 1 else ""
+        notes.append(
+            f"{table.unit} {lines[0]} of {table.path.name} is a row of empty cells, and is left out{more}."
+        )
+    return notes
+
+
+def _totals_notes(table: Table) -> list[str]:
+    """Warn of a last row that holds the sums of all the numeric columns that it fills."""
+    if table.gaps is None or table.lines is None or len(table) < FEWEST_ROWS:
+        return []
+    values, last = table.dense()[:-1], table.dense()[-1]
+    filled = [
+        at for at, column in enumerate(table.columns) if column.type == "number" and last[at] == last[at]
+    ]
+    if filled and all(
+        last[at] not in values[:, at] and np.isclose(last[at], np.nansum(values[:, at])) for at in filled
+    ):
+        place = f"{table.unit} {table.lines[-1]} of {table.path.name}"
+        return [f"{place} looks like a row of totals, but is read as data. Remove it if it is one."]
+    return []

@@ -1,0 +1,72 @@
+"""JSON lines: an object a line, whose keys are the columns. One array of such objects serves too."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reliab_cli.datasets import limits
+from reliab_cli.datasets.files import OBJECT_BYTES, listed, open_lines, shown
+from reliab_cli.datasets.options import ReadOptions
+from reliab_cli.datasets.readers.frames import frame_table
+from reliab_cli.datasets.table import Table, find_names
+from reliab_cli.utils.errors import InputError
+
+
+def read_table(path: Path, options: ReadOptions) -> Table:
+    (table,) = read_blocks(path, options, None)
+    return table
+
+
+def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[Table]:
+    """Read tables of `size` rows, or one of all. A key that an object lacks is an empty cell."""
+    keys: dict[str, None] = {}
+    with open_lines(path, options.encoding, streamed=size is not None) as (lines, _):
+        records = _records(lines, path)
+        while block := list(islice(_within_limits(records, keys, path), size)):
+            names, wanted = list(keys), [*options.text, *(column.name for column in options.schema or ())]
+            absent = [name for name, at in zip(wanted, find_names(wanted, names), strict=True) if at is None]
+            absent = absent if options.schema is not None and len(absent) < len(wanted) else []
+            cells = {
+                name: pd.Series([row.get(name) for _, row in block], dtype=object) for name in names + absent
+            }
+            numbers = np.array([number for number, _ in block])
+            table = frame_table(pd.DataFrame(cells), path, options, numbers, typed=False)
+            notes = (f"{path} has rows without {listed(absent)}, which counts as missing.",) if absent else ()
+            yield replace(table, unit="line", notes=notes)
+    if not keys:
+        raise InputError(f"{path} is empty: it has no rows.")
+
+
+def _records(lines: Iterator[str], path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(lines, 1):
+        if not (line := line.strip()):
+            continue
+        is_array = line.startswith("[") and path.suffixes[-2:].count(".json") > 0
+        try:
+            value = json.loads("\n".join(chain([line], lines)) if is_array else line)
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", "it is too deep, or a number too long")
+            raise InputError(
+                f"{path}, line {number}: {shown(line)} is not JSON ({cause}). Write one whole object a line."
+            ) from None
+        for offset, record in enumerate(value if is_array else [value]):
+            if not isinstance(record, dict):
+                raise InputError(f'{path}, line {number}: a row must be an object, as in {{"text": "..."}}.')
+            yield number + offset, record
+
+
+def _within_limits(records: Iterator[Any], keys: dict[str, None], path: Path) -> Iterator[Any]:
+    """Pass the records on, and add their keys to `keys`."""
+    most_cells = limits.CELLS.value
+    for count, record in enumerate(records, 1):
+        if not record[1].keys() <= keys.keys() or count * len(keys) > most_cells or count % 1000 == 0:
+            keys |= dict.fromkeys(record[1])
+            limits.check_shape(count, len(keys), path, dense=True)
+            limits.BYTES.check(count * OBJECT_BYTES, path)
+        yield record

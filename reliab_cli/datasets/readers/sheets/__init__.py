@@ -1,1 +1,0 @@
-"""What CSV files, workbooks, Parquet files and DataFrames share on the way to a typed table."""

@@ -1,0 +1,332 @@
+"""Give each column of a table its role and its type, once, from the training rows."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+
+import numpy as np
+
+from reliab_cli.datasets import cells
+from reliab_cli.datasets.cells import Notation, folded, parse_number, split_unit
+from reliab_cli.datasets.encoding import encode, parse_vector
+from reliab_cli.datasets.files import listed, shown, typed
+from reliab_cli.datasets.model import Column
+from reliab_cli.datasets.options import COLUMN_OPTIONS, ReadOptions, flag
+from reliab_cli.datasets.table import Table, TextColumn, find_names
+from reliab_cli.utils.arrays import Floats
+from reliab_cli.utils.errors import InputError, suggestion
+
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uu?id|guid|key))$|[a-z]I[dD]$|(?i:^id[\W_])")
+COUNTER_NAME = re.compile(r"(^|[\W_])(index|idx|no|nr|number|row)\.?$|^#$", re.IGNORECASE)
+FEWEST_ROWS = 5  # in fewer, any column may be all different
+
+_ROLES = ("id", "group", "text", "ignore")
+_COMPATIBLE = [{"id", "group"}, {"id", "text"}, {"id", "ignore"}, {"group", "ignore"}]
+_MOST_JUDGED = 1000  # distinct cells from which a column's type is judged; all must then fit it
+_MOST_UNITS = 4
+_CODE = re.compile(r"0\d{4,}|\d{16,}")  # a postcode or a card number, which as a number would lose digits
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}")
+
+
+@dataclass
+class Schema:
+    """The columns that are encoded as features, the types of the others by name, and the warnings."""
+
+    columns: list[Column] = field(default_factory=list)
+    others: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def named(self, column_type: str) -> list[str]:
+        return [name for name, found in self.others.items() if found == column_type]
+
+
+def check_options(tables: Sequence[Table], options: ReadOptions) -> None:
+    """Check that each column that an option names is in one of the tables, and has one role."""
+    for option in COLUMN_OPTIONS:
+        for name in options.names(option):
+            if all(table.find(name) is None for table in tables):
+                lacking = f"{tables[0].path} has no" if len(tables) == 1 else "no view has"
+                advice = suggestion(name, [name for table in tables for name in table.names])
+                raise InputError(f"{flag(option)} names {shown(name)}, but {lacking} such column. {advice}")
+    for first, second in combinations((*COLUMN_OPTIONS, "labels"), 2):
+        others = set(map(folded, options.names(second)))
+        both = [name for name in options.names(first) if folded(name) in others]
+        if both and {first, second} not in _COMPATIBLE:
+            raise InputError(
+                f"Both --{first} and --{second} name {shown(both[0])}. Take it out of one of them."
+            )
+
+
+def without_roles(table: Table, options: ReadOptions) -> Table:
+    """Leave out the row names, and the columns of --id, --group, --text and --ignore."""
+    names = table.names
+    if table.gaps is not None and "" in names[1:]:
+        raise InputError(f"{table.path}: column {names.index('', 1) + 1} has values but no name. Name it.")
+    table.check_names()
+    return table.without([*find_names(options.names(*_ROLES), names), None if not names or names[0] else 0])
+
+
+def infer_schema(table: Table, options: ReadOptions) -> Schema:
+    """Decide the type of each column of a table of features. One that the file declares is kept."""
+    names, schema = table.names, Schema()
+    set_types = {
+        position: option
+        for option in ("category", "number", "date")
+        for position in find_names(options.names(option), names)
+    }
+    # A point in the numbers of delimited text settles all its columns. Other formats have real numbers.
+    notation = Notation(table.separator == ";", decimal={table.decimal} if table.decimal else set())
+    notations: dict[str, Notation] = {}
+    for position, source in enumerate(table.columns):
+        column: Column | str = source
+        if isinstance(source, TextColumn) or position in set_types:
+            own = notation if table.separator else notations.setdefault(source.name, Notation())
+            column = _TextJudge(table, position, set_types.get(position), own, schema.notes).decide()
+        elif source.size:
+            column = Column(source.name, declared=False, size=source.size)
+        elif table.gaps is not None:
+            column = _numeric_type(source.name, table.numbers(position), position, schema.notes)
+        if isinstance(column, str):
+            schema.others[source.name] = column
+        else:
+            schema.columns.append(column)
+    for index, column in enumerate(schema.columns):
+        if not column.declared and column.type == "number":
+            own = notations.get(column.name, notation)
+            decimal, grouping = own.mark or "", "".join(sorted(own.grouping))
+            if column.lenient and own.used == {","} and not decimal:  # --number settles 1,250 as thousands
+                decimal, grouping = ".", ","
+            if (decimal, grouping) != (".", ""):
+                schema.columns[index] = replace(column, decimal=decimal, grouping=grouping)
+    return schema
+
+
+def read_numbers(table: Table) -> Floats:
+    """Read every column as plain numbers, with NaN where one is missing. Other text is an InputError."""
+    notation = Notation(table.separator == ";", decimal={table.decimal} if table.decimal else set())
+    for column in table.columns:
+        notation.observe(column.values or ())
+    number = Column("", decimal=notation.mark or "", grouping="".join(notation.grouping))
+    encoded = encode(table, [replace(number, name=name) for name in table.names])
+    return replace(table, values=encoded).dense()
+
+
+def _numeric_type(name: str, numbers: Floats, position: int, notes: list[str]) -> Column | str:
+    """Tell a column of numbers from an id, and from a box that is ticked with a 1 or left empty."""
+    n, top = len(numbers), numbers[:FEWEST_ROWS].tolist()
+    if all(number == 1 or number != number for number in top):
+        empty = np.isnan(numbers)
+        if 0 < empty.sum() < n and (numbers[~empty] == 1).all():
+            return Column(name, ("", "1"), declared=False)
+    elif n >= FEWEST_ROWS and not any(number % 1 > 0 for number in top):
+        if ID_NAME.search(name) and not (numbers % 1 > 0).any():
+            if folded(name) == "id" or len(np.unique(numbers)) > 0.9 * n:
+                return "id"
+        elif top[0] < top[1] < top[2] and ((steps := np.diff(numbers)) >= 1).all():
+            counts_rows = bool((steps == 1).all())
+            if COUNTER_NAME.search(name) or (counts_rows and top[0] in (0, 1) and not position and n > 20):
+                return "id"
+            if counts_rows:
+                notes.append(f"{shown(name)} counts the rows. If it is no feature, give --id {typed(name)}.")
+    return Column(name, declared=False)
+
+
+class _TextJudge:
+    """Decides the type of one column of text. `counts` has the rows of each cell that is not missing."""
+
+    def __init__(
+        self, table: Table, position: int, set_type: str | None, notation: Notation, notes: list[str]
+    ) -> None:
+        self.table, self.position, self.set_type = table, position, set_type
+        self.notation, self.notes, self.name = notation, notes, table.columns[position].name
+        self.texts, self.codes = table.distinct(position)
+        self.n_empty, *counts = np.bincount(self.codes + 1, minlength=len(self.texts) + 1).tolist()
+        marks = cells.missing_marks(self.texts)
+        self.counts = {cell: n for cell, n in zip(self.texts, counts, strict=True) if n and cell not in marks}
+        self.sample = list(self.counts)[:: 1 + len(self.counts) // _MOST_JUDGED]
+        self.column = Column(self.name, declared=False, lenient=set_type in ("number", "date"))
+        if errors := sorted(marks & cells.ERRORS):
+            notes.append(str(table.fault(position, errors[0], "an error. Such cells count as missing.")))
+
+    def decide(self) -> Column | str:
+        stored_as = getattr(self.table.columns[self.position], "stored_as", "")
+        if self.set_type == "category" or (stored_as == "category" and not self.set_type):
+            return self._category(self.counts)
+        if self.set_type:
+            column = self._number() if self.set_type == "number" else self._date()
+            if column is None:
+                raise InputError(f"--{self.set_type} names {shown(self.name)}, but none of its cells is one.")
+            return column
+        if not self.counts:
+            return self.column
+        if all(cell.lower() in cells.TRUTH or cell in ("0", "1") for cell in self.counts):
+            words = {cell.lower() for cell in self.counts} - {"0", "1"}
+            if self.n_empty and len(set(map(cells.as_number, self.counts))) == 1 and "0" not in self.counts:
+                return replace(self.column, values=("", min(self.counts)))
+            if words:
+                return replace(
+                    self.column, values=("no", "yes") if words & {"no", "yes"} else ("false", "true")
+                )
+        is_code = all(map(str.isdecimal, self.texts)) and (
+            stored_as == "string"
+            or (any(map(_CODE.fullmatch, self.sample)) and len(set(map(len, self.sample))) < 4)
+        )
+        return self._date() or (None if is_code else self._number()) or self._vector() or self._words()
+
+    def _refuse_strays(self, strays: Sequence[str], what: str) -> None:
+        """Refuse cells that are not of the column's type, unless an option has set it."""
+        if strays and self.set_type:
+            problem = (
+                f"which is no {what}. {sum(map(self.counts.__getitem__, strays))} such count as missing."
+            )
+            self.notes.append(str(self.table.fault(self.position, strays[0], problem)))
+        elif strays:
+            raise self.table.fault(
+                self.position,
+                strays[0],
+                f"but the column holds {what}s. Give --{what} {typed(self.name)} to count such cells as "
+                f"missing, or --category {typed(self.name)}; or correct it, or remove a row of units or "
+                "totals.",
+            )
+
+    def _share(self, chosen: Iterable[str]) -> float:
+        """Return the share of the sample's rows that have one of these cells."""
+        return sum(map(self.counts.__getitem__, chosen)) / sum(map(self.counts.__getitem__, self.sample))
+
+    def _number(self) -> Column | str | None:
+        if not self.set_type and sum(parse_number(split_unit(cell)[0]) is None for cell in self.sample) > max(
+            FEWEST_ROWS, 0.1 * len(self.sample)
+        ):
+            return None  # many different words, as among ticket numbers
+        plain = {cell: number for cell in self.counts if (number := parse_number(cell)) is not None}
+        split = {cell: split_unit(cell) for cell in self.counts if cell not in plain}
+        split = {
+            cell: parts for cell, parts in split.items() if parts[1] and parse_number(parts[0]) is not None
+        }
+        units = sorted({unit for _, unit in split.values()})
+        # 4G and 12B are codes, unless there are many.
+        is_attached = all(
+            cell[-1].isalpha() and number.isdecimal() and cell[len(number)].isalpha()
+            for cell, (number, _) in split.items()
+        )
+        too_few = is_attached and len(split) <= (FEWEST_ROWS if len(units) == 1 else 20)
+        are_strays = self._share(cell for cell in self.sample if cell in split) < 0.5 if split else False
+        if not self.set_type and (too_few or are_strays or len(units) > _MOST_UNITS):
+            split, units = {}, []
+        strays = [cell for cell in self.counts if cell not in plain and cell not in split]
+        n_numbers = len(self.counts) - len(strays)
+        if not n_numbers:
+            return None
+        if not self.set_type and n_numbers <= 10 and self._share(set(strays) & set(self.sample)) > 0.5:
+            if len(strays) <= 2 < n_numbers:
+                self.notes.append(
+                    f"{shown(self.name)} holds numbers, but mostly {listed(strays)}, so it is read as a "
+                    f"category. If that text marks a missing value, give --number {typed(self.name)}."
+                )
+            return None
+        self._refuse_strays(strays, "number")
+        self.notation.observe([*plain, *(number for number, _ in split.values())])
+        if units or self.set_type:
+            return replace(self.column, units=(*units, *[""] * (len(units) > 1 and bool(plain))))
+        numbers = np.array([*(plain.get(cell, np.nan) for cell in self.texts), np.nan])[self.codes]
+        found = _numeric_type(self.name, numbers, self.position, self.notes)
+        return found if found == "id" else self.column
+
+    def _date(self) -> Column | None:
+        if not self.set_type and self._share(filter(cells.DATE.fullmatch, self.sample)) <= 0.5:
+            return None
+        texts, day_first, doubt = list(self.counts), *self._day_order()
+        parsed = dict(zip(texts, cells.parse_dates(texts, day_first=day_first), strict=True))
+        dates = [date for date in parsed.values() if date is not None]
+        if not dates or (not self.set_type and len(texts) - len(dates) > max(2, 0.1 * len(texts))):
+            return None
+        self._refuse_strays([cell for cell, date in parsed.items() if date is None], "date")
+        self.notes += doubt
+        has_time = any(date.hour or date.minute for date in dates)
+        parts = ("year", "month", "day", "weekday", *["hour"] * has_time)
+        return replace(self.column, date_parts=parts, day_first=day_first)
+
+    def _day_order(self) -> tuple[bool, list[str]]:
+        """Tell whether the day stands before the month, with a warning if no cell shows it."""
+        found = list(filter(None, map(cells.DAY_AND_MONTH.match, self.counts)))
+        days, months = ([match for match in found if 12 < int(match[at]) < 32] for at in (1, 3))
+        if days and months and not self.set_type:
+            problem = (
+                f"with the month first, but {shown(days[0].string)} has the day first. Write all dates "
+                f"alike, or give --date {typed(self.name)} to read those that are in doubt as most are "
+                "written."
+            )
+            raise self.table.fault(self.position, months[0].string, problem)
+        if days or months or not found or found[0][2] == ".":
+            return len(days) >= len(months) and bool(found), []
+        # Monthly data is dated on the first.
+        day_first = all(int(match[1]) == 1 for match in found) or self.table.separator == ";"
+        return day_first, [
+            f"{shown(self.name)} does not show whether the day or the month comes first. It is read with the "
+            f"{'day' if day_first else 'month'} first; if that is wrong, write the dates as in 2024-12-31."
+        ]
+
+    def _vector(self) -> Column | None:
+        vectors = {cell: parse_vector(cell) for cell in self.sample[:100]}
+        sizes = Counter(len(vector) for vector in vectors.values() if vector is not None)
+        size, count = sizes.most_common(1)[0] if sizes else (0, 0)
+        return replace(self.column, size=size) if size and count > 0.9 * len(vectors) else None
+
+    def _words(self) -> Column | str:
+        """Tell free text and ids from a category."""
+        n_values, n_rows = len(self.counts), sum(self.counts.values())
+        if n_values <= FEWEST_ROWS and n_values < max(n_rows, FEWEST_ROWS):
+            return self._category(self.counts)
+        lengths = [1 + cell.count(" ") + len(_UNSPACED.findall(cell)) for cell in self.sample]
+        n_words, has_phrases = np.median(lengths), np.mean(np.greater(lengths, 1)) > 0.3
+        is_unique = n_values > 0.9 * n_rows and n_rows >= 0.2 * len(self.codes)
+        if folded(self.name) == "id" or (is_unique and ID_NAME.search(self.name)):
+            return "id"
+        if (
+            looks_like_tags(self.sample)
+            or (n_words >= 6 and n_values > 20)
+            or (n_words >= 3 and n_values > 0.1 * n_rows and (n_values > 20 or n_values > 0.5 * n_rows))
+            or (has_phrases and n_values > 0.2 * n_rows and (n_values > 100 or is_unique))
+        ):
+            return "text"
+        if is_unique and (n_rows > 20 or any(map(str.isdigit, "".join(self.sample)))):
+            return "id"
+        if n_values > max(100, 0.5 * n_rows):  # nothing is learnt from a value that one row has
+            return self._category([cell for cell, count in self.counts.items() if count > 1] or self.counts)
+        return self._category(self.counts)
+
+    def _category(self, texts: Collection[str]) -> Column:
+        values = sorted({unicodedata.normalize("NFC", cell) for cell in texts})
+        if all(map(str.isdecimal, values)):
+            values.sort(key=len)
+        self.notes += spelling_notes(self.name, values)
+        return replace(self.column, values=("", *values) if len(values) == 1 and self.n_empty else (*values,))
+
+
+def looks_like_tags(texts: Sequence[str]) -> bool:
+    """Tell whether these distinct cells are lists of short texts, or combinations of a few."""
+    texts = texts[:: 1 + len(texts) // _MOST_JUDGED]
+    for separator in ("[;|]", ","):
+        lists = [[piece.strip() for piece in re.split(separator, text.strip("[]"))] for text in texts]
+        pieces = [piece for each in lists for piece in each]
+        if not texts or np.mean([len(each) > 1 for each in lists]) < 0.3:
+            continue
+        recur = len(set(pieces)) <= len(texts) and len(set(map(len, lists))) > 1
+        are_short = np.median([piece.count(" ") for piece in pieces]) < 2
+        if are_short and (recur or separator != "," or all(text.startswith("[") for text in texts)):
+            return True
+    return False
+
+
+def spelling_notes(name: str, values: Sequence[str]) -> list[str]:
+    plain = {value: folded(unicodedata.normalize("NFKC", value)).rstrip(".") for value in values}
+    spellings = Counter(plain.values())
+    if alike := [value for value in values if spellings[plain[value]] > 1]:
+        return [
+            f"{shown(name)} has values that are spelt almost alike ({listed(alike)}). "
+            "They count as different; use one spelling if they are the same."
+        ]
+    return []
