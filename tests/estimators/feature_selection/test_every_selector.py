@@ -48,7 +48,7 @@ def awkward_matrices():
         "repeated columns": np.tile(X[:, :4], 3),
         "repeated rows": np.repeat(X[:4], 10, axis=0),
         "disconnected": X + 1000 * np.repeat(rng.normal(size=(5, 12)), 8, axis=0),
-        "an outlier": np.vstack([rng.normal(size=(900, 12)), np.full(12, 1e6)]),
+        "an outlier": np.vstack([rng.normal(size=(760, 12)), np.full(12, 1e6)]),  # exp(-760) underflows
         "sparse": sparse.csr_array((rng.random((40, 60)) < 0.05).astype(float)),
         "wide": rng.normal(size=(8, 90)),
         "wide with repeats": np.tile(X[:6], (2, 4)),

@@ -41,13 +41,12 @@ def test_the_protocols_give_the_same_choice_and_clusters(build, name, kind):
 
 
 @pytest.mark.parametrize("scaling", ["fair", "none"])
-def test_select_writes_the_same_features(reliab, build, name, scaling, tmp_path):
-    short = ["--param", "max_iter=2"] if "max_iter" in build(name).get_params() else []
-
+@pytest.mark.parametrize("name", ["laplacian", "mvfs"])  # the test above covers each selector's own part
+def test_select_writes_the_same_features(reliab, name, scaling, tmp_path):
     def chosen(data):
         pd.DataFrame(data).add_prefix("f").to_csv(tmp_path / "view.csv", index=False)
         options = ["-m", name, "-k", 4, "--clusters", 3, "--scaling", scaling, "-o", tmp_path / "best.csv"]
-        result = reliab("select", tmp_path / "view.csv", *options, *short)
+        result = reliab("select", tmp_path / "view.csv", *options)
         assert result.exit_code == 0, result.output
         return pd.read_csv(tmp_path / "best.csv")["feature"].tolist()
 

@@ -70,7 +70,7 @@ def test_the_users_own_selector(reliab, table):
     [
         ("-m msmfs -k 2 -o best.csv", "Add --clusters"),
         ("-m msmsf -k 2 -o best.csv", "Did you mean 'msmfs'"),
-        ("-m br -k 2 -o best.csv", "multilabel"),
+        ("-m br -k 2 -o best.csv", "a method of another task"),
         ("-m spec -k 8 -o best.csv", "only 7 features"),
         ("-m mcfs -k 2 --clusters 61 -o best.csv", "60 samples cannot form 61"),
         ("-m udfs -k 2 --clusters 2 --param gama=1 -o best.csv", "Did you mean 'gamma'"),
