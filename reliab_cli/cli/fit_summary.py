@@ -19,7 +19,8 @@ def summary_lines(model: Model, data: MultiLabelData, path: Path) -> Iterator[st
     """Yield the model's sizes, its columns' types, what it chose and, if it held rows out, its quality."""
     (n_rows, n_labels), n_features = data.Y.shape, len(model.feature_names)
     words = f" ({n_features - data.X.shape[1]} of them words)" if data.texts else ""
-    yield f"Wrote {path}: {model.method} on {n_rows} rows, {n_features} features{words} and {n_labels} labels."
+    sizes = f"{n_rows} rows, {n_features} features{words} and {n_labels} labels"
+    yield f"Wrote {path}: {model.method} on {sizes}."
     yield from column_type_lines(data)
     if chosen := getattr(model.estimator, "best_params_", None):
         yield f"Chosen: {', '.join(f'{name}={value}' for name, value in chosen.items())}."
@@ -33,9 +34,9 @@ def _held_out_lines(model: Model, n_rows: int) -> Iterator[str]:
     if estimator.n_rows_ < n_rows:
         yield f"The budget allowed for only {estimator.n_rows_} of the rows."
     if not held_out["n_rows"]:
-        yield "\nNo row could be held out, since all are of one group. So the model's quality is unknown."
+        yield "\nThe model's quality is unknown: the groups were too few, or the budget too short."
         return
-    yield f"\nOn {counted(held_out['n_rows'], 'held-out row')}, which also set the weights and the cut:"
+    yield f"\nOn {counted(held_out['n_rows'], 'held-out row')}:"
     metrics = ("average_precision", "micro_f1", "macro_f1")
     yield _table(["Metric", "Value"], [[METRICS[name].title, _figure(held_out[name])] for name in metrics])
     weights = sorted(estimator.weights_.items(), key=lambda member: -member[1])
