@@ -220,7 +220,7 @@ def _version_as_loaded(name: str, folder: Path) -> str:
 def _origin_as_loaded(file: str) -> tuple[list[Path], str]:
     """Return the libraries that own a module's file or, if there are none, its version."""
     found = libraries.owners(path := Path(file))
-    is_ours_or_pythons = libraries.is_system_file(path) and not libraries.is_installed(path)
+    is_ours_or_pythons = libraries.is_system_file(file) and not libraries.is_installed(file)
     return found, "" if found or is_ours_or_pythons else file_version(path)
 
 

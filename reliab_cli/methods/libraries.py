@@ -5,6 +5,7 @@
 """
 
 import hashlib
+import os
 import re
 import sys
 import sysconfig
@@ -17,17 +18,18 @@ from pathlib import Path
 PACKAGE_FOLDER = Path(__file__).parents[1]
 NUMERICAL = ("numpy", "scipy", "scikit-learn", "numba", "lightgbm")  # any method may run on these
 _SITE_FOLDERS = {"site-packages", "dist-packages"}
-_SYSTEM_FOLDERS = (PACKAGE_FOLDER, sysconfig.get_path("stdlib"), Path(sys.base_prefix, "lib"))
-_SYSTEM_FOLDERS += ("/proc", "/sys", "/etc", "/lib", "/usr/lib")
+_PYTHONS_FOLDERS = (sysconfig.get_path("stdlib"), Path(sys.base_prefix, "lib"))
+_SYSTEM_FOLDERS = tuple(
+    f"{folder}{os.sep}"
+    for folder in (PACKAGE_FOLDER, *_PYTHONS_FOLDERS, "/proc", "/sys", "/etc", "/lib", "/usr/lib")
+)
 
 
 @cache
 def package_version() -> str:
     """Return our release and, if it runs or was installed from a checkout, a hash of the package."""
     ours = Distribution.from_name("reliab-cli")
-    if is_installed(PACKAGE_FOLDER) and not re.search(
-        "(dir|vcs)_info", ours.read_text("direct_url.json") or ""
-    ):
+    if is_installed(__file__) and not re.search("(dir|vcs)_info", ours.read_text("direct_url.json") or ""):
         return ours.version
     return f"{ours.version}+{short_hash(*map(Path.read_bytes, sorted(PACKAGE_FOLDER.rglob('*.py'))))}"
 
@@ -36,19 +38,19 @@ def short_hash(*parts: str | bytes) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def is_installed(path: Path) -> bool:
-    return bool(_SITE_FOLDERS.intersection(path.parts) or owners(path))
+# These three take strings, since they see the file of every loaded module around each fit.
+def is_installed(file: str) -> bool:
+    return any(f"{os.sep}{name}{os.sep}" in file for name in _SITE_FOLDERS) or bool(owners(Path(file)))
 
 
-def is_system_file(path: Path) -> bool:
-    """Return whether the file belongs to this package, to Python or to the operating system."""
-    return any(map(path.is_relative_to, _SYSTEM_FOLDERS))
+def is_system_file(file: str) -> bool:
+    """Return whether a file or folder belongs to this package, to Python or to the operating system."""
+    return f"{file}{os.sep}".startswith(_SYSTEM_FOLDERS)
 
 
 @cache
 def is_users_file(file: str | None) -> bool:
-    path = Path(file or "")
-    return path.is_absolute() and not is_system_file(path) and not is_installed(path)
+    return bool(file and not is_system_file(file) and not is_installed(file) and Path(file).is_absolute())
 
 
 def owners(path: Path) -> list[Path]:
