@@ -15,7 +15,7 @@ from typing import Any
 from reliab_cli.methods import registry
 from reliab_cli.methods.libraries import look_again, package_version
 from reliab_cli.methods.live_objects import LiveObject
-from reliab_cli.methods.user_code import UserCode, module_files
+from reliab_cli.methods.user_code import UserCode, module_file
 from reliab_cli.utils.errors import InputError, suggestion
 
 _IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*:[^\W\d]\w*(\.[^\W\d]\w*)*")
@@ -266,4 +266,4 @@ def _module_of(method: str) -> str:
 def _has_no_file(method: str) -> bool:
     """Return whether it belongs to a notebook or to the running script, which cannot be imported."""
     module = _module_of(method)
-    return module == "__main__" or (module in sys.modules and module not in module_files())
+    return module == "__main__" or (module in sys.modules and module_file(sys.modules[module]) is None)

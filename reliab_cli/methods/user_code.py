@@ -111,7 +111,7 @@ class UserCode:
             recorder.named |= self.texts | {
                 str(each) for each in values if issubclass(type(each), str | PurePath)
             }
-            recorder.note_modules(module_files())
+            recorder.note_modules(_module_files())
             sys.modules.update(hidden)
             for name, module in hidden.items():
                 if parent := sys.modules.get(name.rpartition(".")[0]):
@@ -175,19 +175,23 @@ class _Loader(SourceFileLoader):
         return self.text if path == self.path else super().get_data(path)
 
 
-def module_files() -> dict[str, str]:
-    """Return the file of each loaded module that has one."""
+def module_file(module: object) -> str | None:
     # Through its dict, since asking a lazy module for an attribute would load it.
-    modules = {name: each for name, each in sys.modules.copy().items() if issubclass(type(each), ModuleType)}
-    files = {
-        name: object.__getattribute__(each, "__dict__").get("__file__") for name, each in modules.items()
-    }
-    return {name: file for name, file in files.items() if isinstance(file, str)}
+    is_module = issubclass(type(module), ModuleType)
+    file = object.__getattribute__(module, "__dict__").get("__file__") if is_module else None
+    return file if isinstance(file, str) else None
+
+
+def _module_files() -> dict[str, str]:
+    """Return the file of each loaded module. Of a package in NEEDED, the top module is enough."""
+    modules = sys.modules.copy()
+    names = [name for name in modules if "." not in name or name.partition(".")[0] not in NEEDED]
+    return {name: file for name in names if (file := module_file(modules[name]))}
 
 
 def users_modules(compiled: bool = False) -> set[str]:
     """Return the user's loaded modules. A package with `compiled` parts cannot be imported a second time."""
-    files = {name: file for name, file in module_files().items() if is_users_file(file)}
+    files = {name: file for name, file in _module_files().items() if is_users_file(file)}
     binaries = {
         name.partition(".")[0] for name, file in files.items() if file.endswith(tuple(EXTENSION_SUFFIXES))
     }

@@ -1,4 +1,6 @@
+import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,7 @@ from reliab_cli import (
     load_dataset,
     run_experiment,
 )
+from tests.projects import undrawn_figures  # noqa: F401
 
 ROOT = Path(__file__).parents[2]
 SONGS, LABELS = ROOT / "tests/fixtures/format1/songs.csv", ["rock", "jazz", "folk"]
@@ -57,7 +60,9 @@ def test_objects_score_as_the_config_that_names_them(tmp_path):
 def test_selectors_are_told_the_views_and_clusters():
     keys = {**QUICK, "protocol": {"repeats": 2, "counts": [5]}}
     by_name = {"method": "laplacian", "params": {"strategy": "separation"}}
-    scores = compare(["mfeat"], {"a": by_name, "b": LaplacianScore(strategy="separation")}, **keys).scores
+    data = load_dataset("mfeat")
+    digits = replace(data, name="digits", X=data.X[::10], classes=data.classes[::10])
+    scores = compare([digits], {"a": by_name, "b": LaplacianScore(strategy="separation")}, **keys).scores
     first, second = (list(values) for _, values in scores.groupby("method")["value"])
     assert first == second
 
@@ -97,6 +102,20 @@ def test_the_result_gives_what_the_command_writes(reliab, tmp_path):
     )
     compare([songs], ["mlknn"], **QUICK).save("paper")
     assert pd.read_csv("paper/earlier/1/scores.csv")["method"].nunique() == 2
+
+
+def test_given_test_rows_are_not_pooled_by_default():
+    table = pd.read_csv(SONGS)
+    table[:20].to_csv("train.csv", index=False)
+    table[20:].to_csv("test.csv", index=False)
+    songs = {"songs": ("train.csv", {"labels": LABELS, "test": "test.csv"})}
+    assert len(compare(songs, ["mlknn"], metrics="micro_f1", jobs=0, quiet=True).scores) == 1
+
+
+def test_the_data_checks_are_printed(capsys):
+    X = np.random.default_rng(0).normal(size=(30, 4)).repeat(3, axis=0)
+    compare({"d": (X, X[:, :2] + X[:, 2:] > 0)}, ["mlknn"], **QUICK)
+    assert re.search("Warning: d: .*cop(y|ies)", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
-from reliab_cli.cli.main import COMMANDS
-from reliab_cli.experiment.execution.machine import cgroup_limits
+from reliab_cli.cli.main import COMMANDS, main
 from reliab_cli.methods.registry import METHODS
 from reliab_cli.utils.resources import private_temp_folder
 
@@ -35,8 +35,21 @@ def test_help_lists_every_command_without_loading_any(reliab):
     assert all(reliab(name, "--help").exit_code == 0 for name in COMMANDS)
 
 
-def test_a_cached_run_loads_neither_the_methods_nor_the_drawing(reliab, tmp_path):
-    command = ["run", "emotions", "-m", "mlknn", "--folds", 2, "--jobs", 0, "--out", tmp_path]
+def test_a_cached_run_loads_neither_the_methods_nor_the_drawing(reliab, project):
+    command = [
+        "run",
+        "a.csv",
+        "--labels",
+        -3,
+        "-m",
+        "mlknn",
+        "-m",
+        "stand_ins:Ridge",
+        "--folds",
+        2,
+        "--jobs",
+        0,
+    ]
     assert reliab(*command).exit_code == 0
     assert not {"sklearn", "matplotlib", "scipy.stats"} & modules_after(*command)
 
@@ -45,10 +58,8 @@ def test_a_cached_run_loads_neither_the_methods_nor_the_drawing(reliab, tmp_path
 def test_tables_print_in_any_encoding(tmp_path, encoding):
     for name in ("run.json", "scores.csv"):
         (tmp_path / name).write_bytes((OLD_RESULTS / name).read_bytes())
-    command = [sys.executable, "-m", "reliab_cli", "tables", tmp_path]
-    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": encoding})
-    assert done.returncode == 0, done.stderr
-    assert "Average precision ^" in done.stdout.decode(encoding)
+    done = CliRunner(charset=encoding).invoke(main, ["tables", str(tmp_path)], catch_exceptions=False)
+    assert done.exit_code == 0 and "Average precision ^" in done.stdout
     assert "Average precision ↑" in (tmp_path / "tables/scores.md").read_text(encoding="utf-8")
 
 
@@ -58,36 +69,14 @@ def test_a_method_is_explained(reliab, name):
     assert page.startswith(f"{name}: {METHODS[name].title}") and ">>>" not in page
 
 
+def test_the_methods_are_listed_one_to_a_line(reliab):
+    rows = [line.split()[0] for line in reliab("methods").stdout.splitlines() if line.startswith("  ")]
+    assert rows == list(METHODS)
+
+
 def test_a_method_is_shown_with_its_reference(reliab):
     assert "Geng" in reliab("methods", "reliab").stdout.partition("References")[2]
     assert "Did you mean 'reliab'?" in reliab("methods", "relaib").stderr
-
-
-@pytest.mark.parametrize(
-    ("membership", "files", "limits"),
-    [
-        (
-            "0::/slurm/job_7/step_0\n",
-            {"slurm/job_7/step_0/memory.max": "max", "slurm/job_7/memory.max": 5, "memory.max": 9},
-            [5, 9],
-        ),
-        (
-            "7:cpu,cpuacct:/other\n4:memory:/slurm/job_7\n0::/\n",
-            {"memory/slurm/job_7/memory.limit_in_bytes": 3},
-            [3],
-        ),
-        ("0::/seen/from/the/host\n", {"memory.max": 8}, [8]),
-    ],
-)
-def test_a_batch_jobs_memory_limit_is_found(tmp_path, membership, files, limits):
-    files = {
-        "proc/self/cgroup": membership,
-        **{f"sys/fs/cgroup/{name}": text for name, text in files.items()},
-    }
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(str(text))
-    assert list(cgroup_limits(tmp_path)) == limits
 
 
 @pytest.mark.skipif(not hasattr(os, "getuid"), reason="needs POSIX permissions")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from itertools import groupby
 
 from reliab_cli.tasks.fits import Bundle, Fit, Job
 from reliab_cli.utils.cost import Cost
@@ -15,9 +16,12 @@ def make_bundles(work: Iterable[tuple[Job, Fit]]) -> list[Bundle]:
     by_shared_work: dict[Hashable, list[tuple[Cost, Job, Fit]]] = defaultdict(list)
     # A fit that a sweep has too is timed as its method's own, apart from the other points.
     own_last = sorted(work, key=lambda item: not item[0].is_sweep)
-    for job, fit in {fit.key: (job, fit) for job, fit in own_last}.values():
-        with fit.spec.code.importable():
-            cost, shared_work = fit.estimate()
+    distinct = list({fit.key: (job, fit) for job, fit in own_last}.values())
+    estimates = []
+    for code, of_method in groupby(distinct, key=lambda item: item[1].spec.code):
+        with code.importable():
+            estimates += [fit.estimate() for _, fit in of_method]
+    for (job, fit), (cost, shared_work) in zip(distinct, estimates, strict=True):
         cost = cost._replace(seconds=cost.seconds + _FIT_SECONDS)
         if job.is_sweep:
             shared_work = fit.shares_work and (job.method, fit.repeat, fit.fold)

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -133,8 +134,17 @@ def stale_warnings(results: Results) -> Iterator[str]:
 
 def make_table(name: str, rows: Any = ()) -> pd.DataFrame:
     """Make one of `TABLES`, typed and sorted, from a frame or from rows in the order of its columns."""
+    return _typed_table(name, rows) if len(rows) else _empty_table(name).copy()
+
+
+@cache
+def _empty_table(name: str) -> pd.DataFrame:
+    return _typed_table(name, [])
+
+
+def _typed_table(name: str, rows: Any) -> pd.DataFrame:
     keys, figures = TABLES[name]
-    frame = pd.DataFrame(rows if len(rows) else [], columns=keys + figures)
+    frame = pd.DataFrame(rows, columns=keys + figures)
     types = {key: str if key in _TEXT_COLUMNS else int for key in keys} | dict.fromkeys(figures, float)
     return frame.astype(types).sort_values(keys, ignore_index=True)
 

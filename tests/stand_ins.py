@@ -66,9 +66,11 @@ class Stalling(Ridge):
 
 
 class Lingering(Ridge):
-    def fit(self, X, Y):
+    """Starts a thread wherever it is built: in the command's process, which checks it, and in the workers."""
+
+    def __init__(self):
         threading.Thread(target=time.sleep, args=(300,)).start()
-        return super().fit(X, Y)
+        super().__init__()
 
 
 class Variance(BaseEstimator):

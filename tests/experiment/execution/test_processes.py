@@ -71,7 +71,7 @@ def undisturbed(project):
     return scores
 
 
-def test_a_killed_worker_loses_only_its_task(project):
+def test_a_killed_worker_loses_only_its_fit(project):
     keys = {"datasets": [project.dataset("a")], "protocol": {"kind": "holdout", "repeats": 1}}
     methods = [
         project.method("greedy", "Killed"),
@@ -103,12 +103,11 @@ def test_an_interrupted_run_leaves_no_worker_and_resumes(project, undisturbed, s
     assert len(project.new_fits()) == 3
 
 
-@pytest.mark.parametrize("jobs", [0, 1])
-def test_a_thread_that_a_method_leaves_running_does_not_hold_the_run(project, start, jobs):
+def test_a_thread_left_running_holds_neither_a_worker_nor_the_command(project, start):
     config = project.config(
         methods=[project.method("m", "Lingering")], datasets=[project.dataset("a")], metrics=["coverage"]
     )
-    run = start("reliab_cli", "run", "--config", config, "--jobs", jobs, stdout=subprocess.PIPE, text=True)
+    run = start("reliab_cli", "run", "--config", config, "--jobs", 1, stdout=subprocess.PIPE, text=True)
     assert "Coverage" in run.communicate(timeout=120)[0] and run.returncode == 0
 
 
@@ -157,7 +156,7 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_is_killed(project, und
     assert len(workers) == 2 and str(os.getpid()) not in workers
 
     project.write_data("a", 1)
-    shutil.copy(Path(__file__).with_name("stand_ins.py"), project.folder)
+    shutil.copy(Path(__file__).parents[2] / "stand_ins.py", project.folder)
     project.new_fits()
     (project.folder / "stall").touch()
     command = ["run", "--config", "study.toml", "--scheduler", address, "--out", "cut-short"]

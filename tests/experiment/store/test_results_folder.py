@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from reliab_cli.experiment.store.folder import SharedFolder
 from reliab_cli.experiment.store.results import read_results
 
-OLD_RESULTS = Path(__file__).parents[1] / "fixtures" / "format1" / "results"
+OLD_RESULTS = Path(__file__).parents[2] / "fixtures" / "format1" / "results"
 
 
 def put(folder, files):

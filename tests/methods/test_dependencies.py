@@ -13,6 +13,9 @@ import pytest
 
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.runner import Run, run_experiment
+from reliab_cli.methods import libraries
+from reliab_cli.methods.registry import METHODS
+from reliab_cli.methods.spec import MethodSpec
 
 METHOD = """
 import importlib, sys
@@ -332,3 +335,30 @@ def test_a_fit_that_went_on_without_lightgbm_is_renewed_once_that_loads(project,
         patch.setitem(sys.modules, "lightgbm", None)
         assert len(fitted(project)) == 4 and fitted(project) == []
     assert fitted(project) == ["Mine"] * 2
+
+
+def test_a_built_in_method_is_keyed_by_its_revision_and_the_release(monkeypatch):
+    def version():
+        return MethodSpec.of("ecc", {"estimator": {"method": "br"}}, "multilabel", Path()).version()
+
+    seen = [version()]
+    for name in ("clr", "br", "ecc"):
+        monkeypatch.setitem(METHODS, name, METHODS[name]._replace(revision=99))
+        seen.append(version())
+    monkeypatch.setattr("reliab_cli.methods.spec.package_version", lambda: "99")
+    assert seen[0] == seen[1] and len({*seen, version()}) == 4
+
+
+def test_a_checkout_is_hashed_and_an_installed_release_is_not(tmp_path, monkeypatch):
+    def version(folder, text):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "module.py").write_text(text)
+        monkeypatch.setattr(libraries, "PACKAGE_FOLDER", folder)
+        monkeypatch.setattr(libraries, "__file__", str(folder / "module.py"))
+        return libraries.package_version.__wrapped__()
+
+    install(tmp_path, "reliab_cli", "7", "")
+    monkeypatch.syspath_prepend(tmp_path)
+    libraries.look_again()
+    assert version(tmp_path / "checkout", "A = 1") != version(tmp_path / "checkout", "A = 2")
+    assert version(tmp_path / "reliab_cli", "A = 1") == "7"

@@ -1,0 +1,1 @@
+from tests.projects import project, undrawn_figures  # noqa: F401
