@@ -115,7 +115,7 @@ def test_rows_of_an_edited_method_are_stale_until_renewed(project, only_a):
     assert "stale" not in only_a().output
     edit_the_method()
     result = only_a()
-    assert "stale scores of Mine on b " in result.stderr and "stale" in result.stdout
+    assert "stale scores of Mine on b:" in result.stderr and "stale" in result.stdout
     assert project.results().stale == {("b", "Mine"): "code"}
     assert len(project.results().scores) == 8 and len(run_experiment("study.toml", only="a", jobs=0)) == 6
     run_experiment("study.toml", jobs=0)
@@ -124,7 +124,7 @@ def test_rows_of_an_edited_method_are_stale_until_renewed(project, only_a):
 
 def test_rows_of_edited_data_are_stale_until_the_edit_is_undone(project, only_a):
     project.write_data("b", 7)
-    assert "stale scores of weak and Mine on b " in only_a().stderr
+    assert "stale scores of weak and Mine on b:" in only_a().stderr
     Path("b.csv").unlink()
     only_a()
     assert project.results().stale == {("b", "weak"): "data", ("b", "Mine"): "data"}

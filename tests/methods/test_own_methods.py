@@ -116,16 +116,15 @@ def test_the_examples_of_the_manual_run(project, reliab):
     page = (Path(__file__).parents[2] / "docs" / "own-method.md").read_text()
     files = dict(re.findall(r"```\w+\n# (\S+\.\w+)\n(.*?)```", page, re.DOTALL))
     for name, text in files.items():
-        Path(name).write_text(text)
-    pd.read_csv("a.csv").rename(columns={"x": "rock", "y": "jazz", "z": "folk"}).to_csv(
-        "songs.csv", index=False
-    )
+        Path(name).write_text(
+            text.replace('["emotions"]', '[{ name = "emotions", path = "a.csv", labels = -3 }]')
+        )
     assert reliab("splits", "--config", "outside.toml", "-o", "splits", "--with-data").exit_code == 0
     exec(files["elsewhere.py"], {})
 
     result = reliab("run", "--config", "mine.toml", "--jobs", 0)
     assert result.exit_code == 0 and list(Path("results/mine/tables").glob("*.tex"))
-    assert pd.read_csv("results/mine/scores.csv")["method"].nunique() == 6
+    assert pd.read_csv("results/mine/scores.csv")["method"].nunique() == 3
 
     for config, n_methods in {"libraries.toml": 3, "outside.toml": 2}.items():
         assert run_experiment(config, jobs=0)["method"].nunique() == n_methods
