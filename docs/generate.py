@@ -18,13 +18,13 @@ from reliab_cli.experiment.config.suites import find_suite
 from reliab_cli.experiment.runner import Run
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import method_title as title
+from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.figures.diagrams import cd_diagram
-from reliab_cli.report.findings import Findings
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.summary import CELL, spread_out, summarise
-from reliab_cli.report.tables.table import Block, metric_title, number
-from reliab_cli.reproduction.check import check_published
-from reliab_cli.reproduction.reporting import make_report
+from reliab_cli.report.tables.text_table import Block, metric_title, number
+from reliab_cli.reproduction.agreement import check_published
+from reliab_cli.reproduction.paper_report import make_report
 from reliab_cli.stats.comparison import compare
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -71,7 +71,7 @@ def untitled(text):
 
 
 def checked(name, start):
-    """The tables of `reliab check` whose names start so."""
+    """Render the tables of `reliab check` whose names begin with `start`."""
     tables = (table for table in reproduction(name).tables if table.name.startswith(f"published-{start}"))
     return "\n\n".join(untitled(to_markdown([table])) for table in tables)
 
@@ -88,7 +88,7 @@ def failed_claims(name):
 
 
 def beside_published(name, metric):
-    """Our means, with the published ones in brackets."""
+    """Tabulate our means, with the published ones in brackets."""
     table, published = means(name, metric)[results(name).config.ranked], published_figures(name)
 
     def bracket(*key):
@@ -112,7 +112,7 @@ def first_three_splits(name):
 
 
 def causes(*names):
-    """These variants of results/causes, each between the published figures and ours on the same splits."""
+    """Tabulate variants of results/causes between the published figures and ours on the same splits."""
     variants, rows = results("causes"), []
     tried, ours = first_three_splits("causes"), first_three_splits("multilabel-halves")
     published = published_figures("multilabel-halves")
@@ -130,7 +130,7 @@ def causes(*names):
 
 
 def struck_splits(dataset):
-    """CLR on the splits where its empty-pair fault changes the scores, and on the others."""
+    """Tabulate CLR on the splits where its empty-pair fault changes the scores, and on the others."""
     metrics, rows = results("causes").config.metric_names, results("causes").scores
     table = rows[rows["dataset"] == dataset].pivot_table("value", ["method", "repeat"], "metric")[metrics]
     faulty = table.loc["clr-faulty"]
@@ -146,7 +146,7 @@ def struck_splits(dataset):
 
 
 def mean_leads(method, other, *names):
-    """One method's scores less another's, averaged over the data sets of each experiment."""
+    """Tabulate one method's scores less another's, averaged over each experiment's data sets."""
     metrics = results(names[0]).config.metric_names
 
     def lead(table):
@@ -157,7 +157,7 @@ def mean_leads(method, other, *names):
 
 
 def agreement(name, method, *variants):
-    """How many of a method's published cells it and its variants meet, where all of them have scores."""
+    """Count the published cells that a method and its variants meet, where all of them have scores."""
     ours = summary(name).pivot(index=["dataset", "metric"], columns="method", values="mean")
     ours = ours[[method, *variants]].dropna()
     cells = (
@@ -184,23 +184,25 @@ def scores(name, metric, *methods):
     return markdown([metric_title(metric), *map(title, table)], rows)
 
 
-def duels(columns, pairs):
-    """`columns` maps a title to means by data set and method."""
+def pair_tests(columns, pairs):
+    """Tabulate Wilcoxon's test of each pair. `columns` maps a title to means by data set and method."""
     rows = [[f"{title(first)} against {title(second)}"] for first, second in pairs]
     for table in columns.values():
-        for row, duel in zip(rows, compare(table, higher_is_better=True, pairs=pairs).wilcoxon, strict=True):
-            leads = table[duel.method] - table[duel.other]
+        for row, pair_test in zip(
+            rows, compare(table, higher_is_better=True, pairs=pairs).wilcoxon, strict=True
+        ):
+            leads = table[pair_test.method] - table[pair_test.other]
             lead = leads[np.isfinite(leads)].mean()
-            row.append(f"{lead:+.3f}, {duel.outcome} ({p_value(duel)})")
+            row.append(f"{lead:+.3f}, {pair_test.outcome} ({p_value(pair_test)})")
     return markdown(["Mean lead, Wilcoxon (p)", *columns], rows)
 
 
-def p_value(duel):
-    return "<0.001" if duel.p_value < 0.001 else f"{duel.p_value:.3f}"
+def p_value(pair_test):
+    return "<0.001" if pair_test.p_value < 0.001 else f"{pair_test.p_value:.3f}"
 
 
 def standings(tables, seconds):
-    """For each method and metric, the mean, the mean rank and Wilcoxon's p against `auto`."""
+    """Tabulate each method's mean, mean rank and Wilcoxon's p against `auto`, for each metric."""
     headers, columns, ranks = [f"Means over {len(tables[HEADLINE[0]])} sets"], [], 0
     for metric, table in tables.items():
         tests = compare(table, higher_is_better=True, control="auto")
@@ -210,7 +212,7 @@ def standings(tables, seconds):
         columns += [
             mean[np.isfinite(mean)].map(number),
             rank.map("{:.1f}".format),
-            {duel.other: p_value(duel) for duel in tests.wilcoxon},
+            {pair_test.other: p_value(pair_test) for pair_test in tests.wilcoxon},
         ]
     columns.append(seconds.dropna().map("{:.1f}".format))
     order = ranks.sort_values(kind="stable").index
@@ -220,28 +222,28 @@ def standings(tables, seconds):
 
 def graph_ablations():
     columns = {metric_title(metric): means("leaderboard", metric) for metric in HEADLINE}
-    return duels(columns, [("reliab", "reliab-alpha0"), ("reliab", "reliab-knn")])
+    return pair_tests(columns, [("reliab", "reliab-alpha0"), ("reliab", "reliab-knn")])
 
 
 def totals(*names):
-    def figures(tasks):
-        return len(tasks), f"{tasks['cpu'].sum() / 60:.1f}", f"{tasks['peak_mb'].max() / 1024:.1f}"
+    def figures(fits):
+        return len(fits), f"{fits['cpu'].sum() / 60:.1f}", f"{fits['peak_mb'].max() / 1024:.1f}"
 
     rows, timings = [], {name: results(name).timings() for name in names}
-    for name, tasks in timings.items():
+    for name, fits in timings.items():
         if not name.startswith("multilabel"):
-            rows.append([name, *figures(tasks)])
+            rows.append([name, *figures(fits)])
             continue
         for group in results(name).config.resolved_groups():
-            own = tasks[tasks["dataset"].isin([dataset.name for dataset in group.datasets])]
+            own = fits[fits["dataset"].isin([dataset.name for dataset in group.datasets])]
             rows.append([f"{name}, {group.name}", *figures(own)])
     rows.append(["all", *figures(pd.concat(timings.values()))])
-    return markdown(["Experiment", "Tasks", "CPU minutes", "Peak GiB a worker"], rows)
+    return markdown(["Experiment", "Fits", "CPU minutes", "Peak GiB a worker"], rows)
 
 
 @cache
 def stored(name):
-    return Findings(Run(load_experiment({"suite": name})).suite_results())
+    return Analysis(Run(load_experiment({"suite": name})).suite_results())
 
 
 def informed(name):
@@ -249,25 +251,25 @@ def informed(name):
 
 
 def suite_means(metric, fresh_only):
-    """On the standard suite; a cell that is not finished has the worst score there is."""
-    findings, config = stored("standard"), stored("standard").config
+    """Get the standard suite's means. An unfinished baseline has the worst possible score."""
+    analysis, config = stored("standard"), stored("standard").config
     names = [name for name in config.dataset_names if not (fresh_only and name in informed("standard"))]
-    return findings.means(config.metric(metric), names, config.ranked)
+    return analysis.means(config.metric(metric), names, config.ranked)
 
 
 def suite_standings():
     tables = {metric: suite_means(metric, fresh_only=True) for metric in HEADLINE}
-    tasks = stored("standard").results.timings()
-    seconds = tasks.pivot_table("cpu", "dataset", "method").loc[tables[HEADLINE[0]].index]
+    fits = stored("standard").results.timings()
+    seconds = fits.pivot_table("cpu", "dataset", "method").loc[tables[HEADLINE[0]].index]
     return standings(tables, seconds.mean(skipna=False))
 
 
-def suite_duels(*pairs):
+def suite_pairs(*pairs):
     tables = (
         (metric, suite_means(metric, fresh_only)) for metric in HEADLINE for fresh_only in (False, True)
     )
     columns = {f"{metric_title(metric)}, {len(table)} sets": table for metric, table in tables}
-    return duels(columns, [pair.split(":") for pair in pairs])
+    return pair_tests(columns, [pair.split(":") for pair in pairs])
 
 
 def suite_costs():
@@ -290,15 +292,15 @@ def suite_leaderboard(name):
 
 
 def suite_diagram():
-    findings, metric = stored("standard"), HEADLINE[0]
-    comparison, post_hoc = findings.comparisons[None][metric], findings.config.tests.post_hoc
+    analysis, metric = stored("standard"), HEADLINE[0]
+    comparison, post_hoc = analysis.comparisons[None][metric], analysis.config.tests.post_hoc
     return cd_diagram(
-        "standard", metric_title(metric), comparison, comparison.ranking, post_hoc, findings.titles
+        "standard", metric_title(metric), comparison, comparison.ranking, post_hoc, analysis.titles
     ).svg
 
 
-def yardsticks():
-    """Whether the best selector beats random features on average, and ever reaches all features."""
+def dummy_baselines():
+    """Tabulate the best selector's lead over random features, and where it reaches all features."""
     table, curves = means("multiview-fair", "acc"), results("multiview-fair").curves
     curves = curves[(curves["metric"] == "acc") & ~curves["method"].isin(["all-features", "random"])]
     rows = []
@@ -324,7 +326,7 @@ OTHERS = {
 
 
 def auto_table(column):
-    """A column of benchmarks/auto_peers.csv on the held-out sets; NaN where a method was not run."""
+    """Read a column of benchmarks/auto_peers.csv for the held-out sets; NaN where a method was not run."""
     rows = pd.read_csv(ROOT / "benchmarks" / "auto_peers.csv").query("role == 'held-out'")
     table = rows.pivot(index="dataset", columns="method", values=column)
     return table.loc[rows["dataset"].unique()].dropna(subset="auto")
@@ -362,12 +364,12 @@ PARTS = {
         stored_table,
         struck_splits,
         suite_costs,
-        suite_duels,
+        suite_pairs,
         suite_leaderboard,
         suite_sets,
         suite_standings,
         totals,
-        yardsticks,
+        dummy_baselines,
     )
 }
 
@@ -379,7 +381,7 @@ def public_stub():
 
 
 def pages():
-    """Each page with its text as the results give it."""
+    """Yield each page's path, and its text with the generated parts filled in."""
 
     def fill(match):
         part, *arguments = match[2].split()

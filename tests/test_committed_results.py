@@ -4,11 +4,14 @@ import runpy
 import shutil
 from importlib.metadata import version
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from matplotlib.figure import Figure
 
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.store.results import read_results
+from reliab_cli.report.figures.drawing import PaperFigure
 
 ROOT = Path(__file__).resolve().parents[1]
 WITH_PUBLISHED = ["importance", "enhancement", "multilabel-cv", "multilabel-halves", "multiview-paper"]
@@ -20,7 +23,8 @@ DRAWS_AS_COMMITTED = f"matplotlib=={version('matplotlib')}\n" in (ROOT / "constr
 def refit(reliab, tmp_path, name, only, *options):
     parts = [word for part in only for word in ("--only", part)]
     config = ROOT / "configs" / f"{name}.toml"
-    run = reliab("run", "--config", config, "--out", tmp_path, "--jobs", 0, *parts, *options)
+    with patch("reliab_cli.cli.commands.run.write_report", return_value=""):  # the check reads only scores
+        run = reliab("run", "--config", config, "--out", tmp_path, "--jobs", 0, *parts, *options)
     assert run.exit_code == 0, run.output
     check = reliab("check", tmp_path, "--against", ROOT / "results" / name)
     assert check.exit_code == 0, check.output
@@ -55,7 +59,12 @@ def test_the_results_were_made_by_todays_config(name):
 
 
 @pytest.mark.parametrize("name", COMMITTED)
-def test_the_tables_are_what_the_scores_give(reliab, tmp_path, name):
+def test_the_tables_are_what_the_scores_give(reliab, tmp_path, name, monkeypatch):
+    def save_svg_only(figure, file, *, format, **options):  # the PDFs take longer, and are not compared
+        if format == "svg":
+            Figure.savefig(figure, file, format=format, **options)
+
+    monkeypatch.setattr(PaperFigure, "savefig", save_svg_only)
     committed = ROOT / "results" / name
     for source in ("run.json", "scores.csv", "curves.csv", "convergence.csv"):
         if (committed / source).exists():

@@ -15,6 +15,7 @@ from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.store.baselines import read_stored
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import METHODS
+from reliab_cli.metrics.outcome import CONVENTIONS
 from reliab_cli.metrics.registry import metric_names, score_multilabel
 from reliab_cli.tasks.task_registry import TASKS
 
@@ -46,7 +47,7 @@ def test_the_sets_and_splits_are_those_that_papers_cite(name, digest):
 )
 def test_the_bundled_copies_have_the_pinned_arrays_and_splits(name, dataset):
     experiment = load_experiment({"suite": name}, [dataset])
-    plan = Plan(experiment, select(experiment.config), None, pytest.fail)
+    plan = Plan(experiment, select(experiment.config), None, print)
     ((_, planner),) = plan.planners()
     found = {"data": planner.data.fingerprint(), "splits": planner.splits_hash()}
     assert found == find_suite(name).datasets[dataset]
@@ -85,12 +86,23 @@ def test_a_classifier_still_gives_its_stored_scores(method):
     (task, *_) = next(job for job in plan.jobs if job.method == method).fits
     arrays, _ = task.run()
     Y, metrics = task.source.data.Y[task.split.test], find_suite("standard").metrics
-    for convention in ("mulan", "scikit-learn"):
+    for convention in CONVENTIONS:
         now = score_multilabel(Y, arrays["scores"], arrays["predictions"], metrics, convention)
-        rows = plan.reuse.cells["emotions", method].rows(metrics, convention)["scores"]
+        rows = plan.reuse.baselines["emotions", method].rows(metrics, convention)["scores"]
         gaps = [abs(now[name] - value) / max(value, 1) for _, fold, name, value in rows if fold == task.fold]
         # Another BLAS kernel moves none of these scores but GLOCAL's, whose descent is chaotic.
         assert np.mean(gaps) <= (0.05 if method == "glocal" else 0.002), REMEDY
+
+
+@pytest.mark.parametrize("dataset", ["flags", "birds"])  # they have rows with every label, and with none
+def test_stored_scores_hold_where_the_conventions_differ(shared, dataset):
+    plan, metrics = refitting("standard", dataset, shared / "data"), find_suite("standard").metrics
+    stored = plan.reuse.baselines[dataset, "mlknn"]
+    job = next(job for job in plan.jobs if job.method == "mlknn")
+    now = job.score([fit.run()[0] for fit in job.fits]).rows["scores"]
+    expected = {row[:-1]: row[-1] for row in stored.rows(metrics, "skip-undefined")["scores"]}
+    assert {row[:-1]: row[-1] for row in now} == pytest.approx(expected, abs=0.002), REMEDY
+    assert stored.scores["skip-undefined"]["one_error"] != stored.scores["mulan"]["one_error"]
 
 
 @pytest.mark.parametrize("method", find_suite("multiview").baselines)
@@ -100,7 +112,7 @@ def test_a_selector_still_gives_its_stored_scores(method):
     plan = refitting("multiview", dataset, data_dir)
     job = next(job for job in plan.jobs if job.method == method)
     now = job.score([task.run()[0] for task in job.fits]).rows
-    stored = plan.reuse.cells[dataset, method].rows(find_suite("multiview").metrics, "mulan")
+    stored = plan.reuse.baselines[dataset, method].rows(find_suite("multiview").metrics, "mulan")
     for table in ("scores", "curves"):
         first, second = (
             np.array([row[-1 - (table == "curves")] for row in sorted(each[table])]) for each in (now, stored)

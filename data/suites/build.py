@@ -20,7 +20,7 @@ from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.config.suites import find_suite
 from reliab_cli.experiment.execution.backends import Resources
 from reliab_cli.experiment.runner import Run, describe_failure
-from reliab_cli.experiment.store.baselines import StoredCell, StoredSet, read_stored, write_stored
+from reliab_cli.experiment.store.baselines import StoredBaseline, StoredSet, read_stored, write_stored
 from reliab_cli.experiment.store.results_folder import ResultsFolder
 from reliab_cli.methods.registry import METHODS
 from reliab_cli.tasks.task_registry import TASKS
@@ -29,8 +29,8 @@ from reliab_cli.utils.errors import InputError
 OUT_OF_TIME = "past the suite's limit"
 
 
-def run_within(task, seconds, flag):
-    """The first fold to run out of time raises the flag, which spares the cell's other folds."""
+def run_within(fit, seconds, flag):
+    """Run one fit within a CPU time limit. The first fold to exceed it stops the other folds, by `flag`."""
     from reliab_cli.numerics.compiling import COMPILER
 
     def used():
@@ -46,7 +46,7 @@ def run_within(task, seconds, flag):
     try:
         check()
         signal.setitimer(signal.ITIMER_PROF, min(seconds, 5), min(seconds, 5))
-        answer = type(task).run(task)
+        answer = type(fit).run(fit)
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, usual)
@@ -54,17 +54,17 @@ def run_within(task, seconds, flag):
     return answer
 
 
-def fit(suite, dataset, methods, convention, out, data_dir, resources):
+def run_baselines(suite, dataset, methods, convention, out, data_dir, resources):
     table = {"datasets": [dataset], "methods": methods, "metrics": suite.metrics, "convention": convention}
     run = Run(load_experiment(suite.fixed_keys | table), out, data_dir=data_dir)
     ((_, planner),) = run.plan.planners()
     found = {"data": planner.data.fingerprint(), "splits": planner.splits_hash()}
     if found != suite.datasets[dataset]:
         raise InputError(f"{dataset} is not what suite.toml pins. Its hashes are {found}.")
-    for job, tasks in run.uncached.items():
+    for job, fits in run.uncached.items():
         flag = run.cache.folder.resolve() / f"{job.fits[0].key}-{suite.cpu_minutes:g}.unfinished"
-        for task in tasks:
-            task.run = partial(run_within, task, 60 * suite.cpu_minutes, flag)
+        for fit in fits:
+            fit.run = partial(run_within, fit, 60 * suite.cpu_minutes, flag)
     with run.cache.locked(), TemporaryDirectory() as scratch:
         results = run.execute(ResultsFolder(Path(scratch), run.messages.alert), resources)
     for failure in run.failures:
@@ -74,17 +74,23 @@ def fit(suite, dataset, methods, convention, out, data_dir, resources):
 
 
 def build(suite, dataset, out, data_dir=None, resources=Resources()):  # noqa: B008 (it is frozen)
-    """Returns the methods that were fitted."""
+    """Fit and store the baselines that a data set lacks, and return their names."""
     old = read_stored(suite, dataset)
     cells = dict(old.cells) if old else {}
     due = [method for method in suite.baselines if not (old and old.current(method))]
     if not due:
         return due
-    conventions = ["mulan", "scikit-learn"] if TASKS[suite.task].has_conventions else ["mulan"]
-    runs = [fit(suite, dataset, due, convention, out, data_dir, resources) for convention in conventions]
+    conventions = (
+        ["mulan", "scikit-learn", "skip-undefined"] if TASKS[suite.task].has_conventions else ["mulan"]
+    )
+    runs = [
+        run_baselines(suite, dataset, due, convention, out, data_dir, resources) for convention in conventions
+    ]
     for method in due:
         revision, finished = METHODS[method].revision, (runs[0].scores["method"] == method).any()
-        cells[method] = StoredCell.of(revision, method, runs) if finished else StoredCell(revision=revision)
+        cells[method] = (
+            StoredBaseline.of(revision, method, runs) if finished else StoredBaseline(revision=revision)
+        )
     write_stored(StoredSet(record=runs[0].run.datasets[dataset], cells=cells), suite, dataset)
     return due
 

@@ -11,7 +11,7 @@ import pandas as pd
 from reliab_cli.experiment.execution.progress import Messages
 from reliab_cli.experiment.store.results import TABLES, Results, make_table
 from reliab_cli.experiment.store.results_folder import ResultsFolder
-from reliab_cli.reproduction.reporting import make_report
+from reliab_cli.reproduction.paper_report import make_report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -25,7 +25,7 @@ def write_report(results: Results, folder: ResultsFolder) -> str:
         if last["stamp"] == stamp and last["files"] == folder.recorded() and folder.is_intact():
             return str(last["markdown"])
 
-    from reliab_cli.reproduction.reporting import make_report
+    from reliab_cli.reproduction.paper_report import make_report
 
     report = make_report(results)
     folder.publish(report.files, folder.unrecorded_outputs())

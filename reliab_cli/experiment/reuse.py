@@ -1,13 +1,13 @@
-"""Which cells of an experiment take the scores that are stored with its suite."""
+"""Which baselines of an experiment take the scores that are stored with its suite."""
 
 from collections import defaultdict
 from collections.abc import Callable
 
-from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry
+from reliab_cli.experiment.config.entries import DatasetEntry
 from reliab_cli.experiment.config.file import Experiment
 from reliab_cli.experiment.config.schema import Group
 from reliab_cli.experiment.config.suites import find_suite
-from reliab_cli.experiment.store.baselines import StoredCell, read_stored
+from reliab_cli.experiment.store.baselines import StoredBaseline, read_stored
 from reliab_cli.experiment.store.records import DatasetRecord
 from reliab_cli.experiment.store.results import JobId
 from reliab_cli.utils.errors import InputError
@@ -15,21 +15,28 @@ from reliab_cli.utils.wording import listed
 
 
 class Reuse:
-    """`cells` are those whose method, data and splits are the suite's, at today's revision of the method."""
+    """Matches an experiment with its suite.
+
+    baselines: the stored scores, by data set and method, whose data, splits and revision are this run's.
+    """
 
     def __init__(self, experiment: Experiment, refit: bool, warn: Callable[[str], None]) -> None:
         self.experiment, self.refit, self.warn = experiment, refit, warn
         self.suite = find_suite(experiment.config.suite)
-        self.cells: dict[JobId, StoredCell] = {}
+        self.baselines: dict[JobId, StoredBaseline] = {}
         self._lacking: dict[tuple[str, bool], list[str]] = defaultdict(list)
 
     @property
-    def taken(self) -> dict[JobId, StoredCell]:
-        """The cells that are not fitted. Even a refit leaves those that did not finish."""
-        return {place: cell for place, cell in self.cells.items() if not (self.refit and cell.scores)}
+    def taken(self) -> dict[JobId, StoredBaseline]:
+        """The stored scores that replace a fit. Under --refit, only the records of unfinished baselines."""
+        return {
+            place: baseline
+            for place, baseline in self.baselines.items()
+            if not (self.refit and baseline.scores)
+        }
 
     def needs_data(self, group: Group, spec: DatasetEntry) -> bool:
-        """Baselines alone, on a set of the suite, are shown without loading or downloading it."""
+        """Tell whether a data set must be loaded. One of the suite's with only baselines to show need not."""
         is_ours = spec.name.lower() in self.suite.datasets and spec == DatasetEntry(name=spec.name)
         is_given = spec.name in self.experiment.datasets
         only_baselines = all(self.suite.is_baseline(each) and not each.sweep for each in group.methods)
@@ -40,7 +47,7 @@ class Reuse:
         return self._marked(self._match(group, dataset, can_fit=False) or DatasetRecord(), dataset)
 
     def match(self, group: Group, dataset: str, record: DatasetRecord, splits_hash: str) -> DatasetRecord:
-        """Returns the record with what the suite knows of the data set."""
+        """Use the stored scores if the arrays and splits are the suite's, and return the updated record."""
         if (ours := self.suite.datasets.get(dataset.lower())) is None:
             return record
         if ours == {"data": record.hash, "splits": splits_hash}:
@@ -51,14 +58,14 @@ class Reuse:
         return record.model_copy(update={"unlike_suite": differing})
 
     def finish(self) -> None:
-        """Say what the suite cannot supply."""
+        """Warn of scores that the suite lacks, and refuse a metric that it does not store."""
         config, name = self.experiment.config, self.suite.name
         for (methods, can_fit), datasets in self._lacking.items():
             remedy = "They are fitted here." if can_fit else "Add --refit to fit them here."
             self.warn(
                 f"the suite {name!r} has no current scores of {methods} on {listed(datasets)}. {remedy}"
             )
-        if not any(cell.scores for cell in self.taken.values()):
+        if not any(baseline.scores for baseline in self.taken.values()):
             return
         for metric in config.metric_names:
             if metric not in self.suite.metrics:
@@ -71,11 +78,11 @@ class Reuse:
 
     def _match(self, group: Group, dataset: str, can_fit: bool) -> DatasetRecord | None:
         stored = read_stored(self.suite, dataset.lower())
-        baselines: list[MethodEntry] = list(filter(self.suite.is_baseline, group.methods))
+        methods = [method for method in group.methods if self.suite.is_baseline(method)]
         lacking = []
-        for method in baselines:
-            if stored and (cell := stored.current(str(method.method))):
-                self.cells[dataset, method.name] = cell
+        for method in methods:
+            if stored and (baseline := stored.current(str(method.method))):
+                self.baselines[dataset, method.name] = baseline
             else:
                 lacking.append(method.name)
         if lacking:

@@ -15,7 +15,7 @@ from reliab_cli.experiment.execution.progress import Messages
 from reliab_cli.experiment.execution.schedule import make_bundles
 from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.restyle import remember_config
-from reliab_cli.experiment.store.baselines import StoredCell
+from reliab_cli.experiment.store.baselines import StoredBaseline
 from reliab_cli.experiment.store.fit_cache import Cache, CacheEntry
 from reliab_cli.experiment.store.records import Failure
 from reliab_cli.experiment.store.results import JobId, Results, stale_warnings
@@ -103,10 +103,10 @@ class Run:
     def suite_results(self) -> Results:
         """Return what the suite stores for this run's baselines, be they refitted or not."""
         writer = self._new_writer()
-        self._take_stored(writer, self.plan.reuse.cells if self.plan.reuse else {})
+        self._take_stored(writer, self.plan.reuse.baselines if self.plan.reuse else {})
         return writer.results()
 
-    def _take_stored(self, writer: ResultsWriter, cells: Mapping[JobId, StoredCell]) -> None:
+    def _take_stored(self, writer: ResultsWriter, cells: Mapping[JobId, StoredBaseline]) -> None:
         for place, cell in cells.items():
             assert self.plan.reuse
             writer.record_stored(place, cell, self.plan.reuse.suite.cpu_minutes)

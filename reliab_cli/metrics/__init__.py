@@ -1,1 +1,1 @@
-"""Metrics and significance tests: arrays in, numbers out."""
+"""Metrics: arrays in, numbers out."""

@@ -5,15 +5,22 @@ import numpy as np
 from reliab_cli.utils.arrays import Ints
 
 
+def contingency_table(classes: Ints, clusters: Ints) -> Ints:
+    class_names, rows = np.unique(classes, return_inverse=True)
+    cluster_names, columns = np.unique(clusters, return_inverse=True)
+    height, width = len(class_names), len(cluster_names)
+    return np.bincount(rows * width + columns, minlength=height * width).reshape(height, width)
+
+
 def accuracy(table: Ints) -> float:
-    """The share of samples placed right under the best one-to-one match of clusters to classes."""
+    """Compute the share of samples placed right under the best one-to-one match of clusters to classes."""
     from scipy.optimize import linear_sum_assignment
 
     return float(table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
 
 
 def nmi(table: Ints) -> float:
-    """Mutual information over the geometric mean of the two entropies."""
+    """Divide the mutual information by the geometric mean of the two entropies."""
     from scipy.special import entr
 
     if 1 in table.shape:  # an entropy is zero: the partitions agree only if both are trivial
@@ -25,7 +32,7 @@ def nmi(table: Ints) -> float:
 
 
 def ari(table: Ints) -> float:
-    """The Rand index, adjusted so that chance scores 0 (Hubert and Arabie, 1985)."""
+    """Compute the Rand index, adjusted so that chance scores 0 (Hubert and Arabie, 1985)."""
     # Pairs of samples, as Python's integers: their products overflow 64 bits.
     in_both, in_class, in_cluster, in_all = (
         int(np.sum(counts * (counts - 1) // 2))
@@ -36,5 +43,5 @@ def ari(table: Ints) -> float:
 
 
 def purity(table: Ints) -> float:
-    """The share of samples that belong to their cluster's most common class."""
+    """Compute the share of samples that belong to their cluster's most common class."""
     return float(table.max(axis=0).sum() / table.sum())

@@ -10,11 +10,11 @@ import numpy as np
 from reliab_cli.metrics.metric import Metric
 from reliab_cli.utils.arrays import Bools, Floats
 
-_DECIMALS = 12  # degrees that agree this far are tied
+_DECIMALS = 12  # values that agree this far are tied
 
 
 class Recovery(NamedTuple):
-    """True and recovered degrees, whose rows sum to 1, and the 0/1 labels that the method saw: all (n, q)."""
+    """True and recovered label distributions, and the 0/1 labels that the method saw: all (n, q)."""
 
     truth: Floats
     recovered: Floats
@@ -34,12 +34,12 @@ def canberra(recovery: Recovery) -> float:
 
 
 def kl(recovery: Recovery) -> float:
-    """Infinite if a label with a true degree gets none."""
+    """Compute KL(true, recovered). It is infinite if a label with a positive true value is given 0."""
     return float(_divergences(recovery.truth, recovery.recovered).mean())
 
 
 def kl_reverse(recovery: Recovery) -> float:
-    """As in the published tables, which leave out the rows where it is infinite."""
+    """Compute KL(recovered, true) without the rows where it is infinite, as the published tables do."""
     rows = _divergences(recovery.recovered, recovery.truth)
     return float(finite.mean()) if (finite := rows[np.isfinite(rows)]).size else np.nan
 
@@ -53,7 +53,7 @@ def intersection(recovery: Recovery) -> float:
 
 
 def spearman(recovery: Recovery) -> float:
-    """A row in which either side is constant counts as 0."""
+    """Average the rows' rank correlations. A row in which either side is constant counts as 0."""
     from scipy.stats import rankdata
 
     middle = (recovery.truth.shape[1] + 1) / 2
@@ -61,8 +61,9 @@ def spearman(recovery: Recovery) -> float:
 
 
 def pair_order(recovery: Recovery) -> float:
-    """Of all pairs in a row with one 0/1 value and different true degrees, the share in the right order.
+    """Compute the share of label pairs that are put in the right order.
 
+    The pairs are those of a row that have the same 0/1 value but differ in the true distribution.
     A tie counts half. NaN if there is no such pair.
     """
     (truth, recovered), Y = _rounded(recovery), recovery.Y
@@ -90,7 +91,7 @@ def _mean_cosine(first: Floats, second: Floats) -> float:
 
 
 def _ratios(above: Floats, below: Floats) -> Floats:
-    """0/0 is 0."""
+    """Divide, taking 0/0 as 0."""
     return np.divide(above, below, out=np.zeros(above.shape), where=below != 0)
 
 

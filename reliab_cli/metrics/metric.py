@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Metric:
-    """`measure` takes a split's `Outcome`, a contingency table, or true and recovered degrees, by family."""
+    """A metric of one `family`, which a task names. The family decides what `measure` takes.
+
+    "multilabel": an `Outcome`. "clustering": a contingency table. "distribution": a `Recovery`.
+    """
 
     name: str
     title: str

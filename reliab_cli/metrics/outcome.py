@@ -92,7 +92,7 @@ class Outcome:
         return np.full(self.Y.shape[1 - axis], self.Y.shape[axis])
 
     def row_sums(self, values: ArrayLike) -> Floats:
-        """Sum, within each row, an array that has one value for each true label, as those of `ranks` do."""
+        """Sum an array with one value for each true label, as those of `ranks` are, within each row."""
         weights = np.asarray(values, dtype=np.float64)
         return np.bincount(self.ranks.row, weights, minlength=self.n_rows).astype(np.float64)
 

@@ -1,4 +1,4 @@
-"""The list of metrics, and the scoring of one multi-label split.
+"""The list of metrics, and the scoring of a multi-label split or of clusterings.
 
 Every command imports this at its start, so a metric imports a heavy library inside its function.
 """
@@ -8,13 +8,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from reliab_cli.metrics import contingency, multilabel
 from reliab_cli.metrics.distributions import DISTRIBUTION_METRICS
 from reliab_cli.metrics.metric import Metric
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome
-from reliab_cli.utils.arrays import Floats
+from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.errors import InputError, suggestion
 
 # In the order in which tables show them.
@@ -50,7 +51,7 @@ METRICS_AT_K = (
 
 
 def find_metric(name: str) -> Metric | None:
-    """A listed metric, or one of `METRICS_AT_K` at some K."""
+    """Find a listed metric, or one of `METRICS_AT_K` at some K."""
     if name in METRICS:
         return METRICS[name]
     for at_k in METRICS_AT_K:
@@ -70,7 +71,7 @@ def require_metric(family: str, name: str) -> Metric:
 
 
 def metric_names(family: str) -> list[str]:
-    """The family's listed metrics, without those at K."""
+    """Name the family's listed metrics, without those at K."""
     return [metric.name for metric in METRICS.values() if metric.family == family]
 
 
@@ -109,3 +110,17 @@ def score_labels(
 ) -> dict[str, Floats]:
     """Compute each label's `support`, `precision`, `recall`, `f1` and `auc`."""
     return multilabel.per_label(Outcome(Y, scores, predictions, convention, observed))
+
+
+def score_clusterings(
+    classes: Ints, clusterings: Ints, metrics: Iterable[str | Metric] | None = None
+) -> dict[str, Floats]:
+    """Compute the metrics (by default ACC and NMI) of clusterings (..., n) against the classes (n,)."""
+    tables = [
+        contingency.contingency_table(classes, clusters)
+        for clusters in clusterings.reshape(-1, clusterings.shape[-1])
+    ]
+    return {
+        metric.name: np.reshape([metric.measure(table) for table in tables], clusterings.shape[:-1])
+        for metric in chosen_metrics("clustering", metrics)
+    }

@@ -8,7 +8,7 @@ import pandas as pd
 
 from reliab_cli.experiment.store.results import TABLES, Results, without
 from reliab_cli.report.summary import CELL
-from reliab_cli.report.tables.table import Block, TextCell, TextTable, number
+from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, number
 from reliab_cli.utils.wording import counted, listed
 
 RETUNED = 2  # times as much where the two runs chose different parameters
@@ -24,7 +24,7 @@ class Drift:
 
 
 def find_drift(ours: Results, reference: Results) -> Drift:
-    """A suite's stored scores among `ours` show nothing about this machine or code, and are left out."""
+    """Compare the scores that two runs share. A suite's stored scores in `ours` are left out."""
     ours, reference = ours.fresh(), reference.fresh()
     ours = replace(ours, scores=without(ours.scores, ["dataset", "method"], ours.from_suite))
     keys = TABLES["scores"][0]
@@ -40,7 +40,7 @@ def find_drift(ours: Results, reference: Results) -> Drift:
 
     faults = [fault for _, cell in rows.groupby(CELL) if (fault := _fault(cell))]
     failed = {(failure.dataset, failure.method) for failure in ours.run.failures} & reference.scored
-    faults += [f"{method} on {dataset}: a task failed" for dataset, method in sorted(failed)]
+    faults += [f"{method} on {dataset}: a fit failed" for dataset, method in sorted(failed)]
 
     lines: list[list[TextCell | str]] = []
     for (dataset, method), pair in rows.groupby(["dataset", "method"]):
@@ -57,7 +57,7 @@ def find_drift(ours: Results, reference: Results) -> Drift:
 
 
 def _tolerances(results: Results) -> dict[str, float]:
-    """How far one row may move, by the method's name in the config."""
+    """Map each method's name in the config to how far one of its scores may move."""
     kind = results.config.task_spec
     own = {each.name: kind.own_tolerances.get(str(each.method)) for each in results.config.methods}
     return {name: own.get(name) or kind.row_tolerance for name in results.scores["method"].unique()}
@@ -78,12 +78,15 @@ def _fault(cell: pd.DataFrame) -> str | None:
 
 
 def _retuned(ours: Results, reference: Results) -> set[tuple[object, ...]]:
-    """The splits on which the runs chose different parameters; for multi-view data, the cells."""
+    """Find the splits on which the runs chose different parameters.
+
+    A selector chooses once for each data set, so its entries have no repeat and fold.
+    """
     first, second = (
         {
-            (task.dataset, task.method, *(() if task.picked else (task.repeat, task.fold))): task.chosen
-            for task in results.run.tasks
-            if task.picked is not False
+            (fit.dataset, fit.method, *(() if fit.picked else (fit.repeat, fit.fold))): fit.chosen
+            for fit in results.run.tasks
+            if fit.picked is not False
         }
         for results in (ours, reference)
     )
@@ -107,7 +110,7 @@ def _notes(ours: Results, reference: Results, rows: pd.DataFrame) -> Iterator[st
 
 
 def _setup(results: Results, dataset: str) -> dict[str, object]:
-    """What explains a drift, if it differs between two runs."""
+    """Collect the settings that would explain a drift if they differed between two runs."""
     config, record = results.config, results.run.datasets.get(dataset)
     setup: dict[str, object] = {"the seed": config.seed, "the conventions": config.convention}
     if record and record.hash:

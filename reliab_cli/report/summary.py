@@ -11,9 +11,9 @@ SUMMARY_FORMAT = "%.10g"
 
 
 def summarise(results: Results) -> pd.DataFrame:
-    """The mean and the sample standard deviation over the splits on which a metric is defined.
+    """Compute the mean and the sample standard deviation over the splits on which a metric is defined.
 
-    A cell that is stale, or lacks some of its splits, has no row.
+    Scores that are stale, or lack some of their splits, get no row.
     """
     summary = results.fresh().scores.groupby(CELL)["value"].agg(["mean", "std"])
     # The tests see what summary.csv shows, so that `reliab stats` on that file agrees with them.
@@ -23,6 +23,6 @@ def summarise(results: Results) -> pd.DataFrame:
 def spread_out(
     cells: pd.DataFrame, metric: str, datasets: Sequence[str], methods: Sequence[str], values: str = "mean"
 ) -> pd.DataFrame:
-    """One metric of a long table, a row a data set and a column a method; NaN where there is no cell."""
+    """Pivot one metric of a long table to data sets (rows) by methods (columns), with NaN for gaps."""
     wide = cells[cells["metric"] == metric].pivot(index="dataset", columns="method", values=values)
     return wide.reindex(index=datasets, columns=methods).astype(float)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from reliab_cli.metrics.registry import METRICS, default_metrics
 from reliab_cli.report.summary import spread_out
-from reliab_cli.report.tables.table import Block, TextCell, TextTable, number
+from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, number
 from reliab_cli.reproduction.deviations import Deviation, cause_number
 from reliab_cli.stats.comparison import ranks_of
 from reliab_cli.stats.significance import bonferroni_dunn_cd
@@ -43,7 +43,7 @@ class Claim:
 
 
 def judge_claims(summary: pd.DataFrame, published: pd.DataFrame, datasets: Sequence[str]) -> list[Claim]:
-    """The claims on those of `datasets` on which we have all five methods."""
+    """Judge the claims on those of `datasets` on which we have all five methods."""
     ours = {metric: _ranks(summary, metric, datasets, "mean") for metric in PAPER_METRICS}
     theirs = {metric: _ranks(published, metric, ranks.index, "published") for metric, ranks in ours.items()}
     claims = list(_place_claims(ours, theirs, published))
@@ -98,7 +98,7 @@ def _rank_claims(metric: str, ours: pd.DataFrame, theirs: pd.DataFrame) -> Itera
 def failed_claims(
     claims: list[Claim], cells: pd.DataFrame, deviations: Sequence[Deviation]
 ) -> dict[str, int]:
-    """The number of the cause, or 0, for each claim that fails here but not on the published means."""
+    """Map each claim that fails here, but not on the published means, to its cause's number or 0."""
     if cells["dataset"].nunique() < _ENOUGH_FOR_CLAIMS:
         return {}
     protocols = cells["protocol"].unique()

@@ -67,5 +67,5 @@ def read_deviations(path: Path) -> list[Deviation]:
 
 
 def cause_number(deviations: Sequence[Deviation], finding: Mapping[str, Any]) -> int:
-    """The position, from 1, of the first entry that covers a cell or a claim; 0 if none does."""
+    """Find the first entry that covers a figure or a claim, counting from 1; 0 if none does."""
     return next((number for number, entry in enumerate(deviations, start=1) if entry.covers(finding)), 0)

@@ -9,7 +9,7 @@ import pandas as pd
 from reliab_cli.experiment.config.schema import Config
 from reliab_cli.model_selection.protocols import Protocol
 from reliab_cli.report.summary import CELL
-from reliab_cli.report.tables.table import TextTable
+from reliab_cli.report.tables.text_table import TextTable
 from reliab_cli.reproduction.deviations import Deviation
 from reliab_cli.utils.resources import DATA_DIR
 
@@ -34,29 +34,29 @@ class Study(ABC):
 
     @abstractmethod
     def figures(self, config: Config) -> pd.DataFrame:
-        """The columns `table`, `dataset`, `method`, `metric` and `mean`, under our names."""
+        """Read the published means as `table`, `dataset`, `method`, `metric` and `mean`, under our names."""
 
     def table_title(self, table: str) -> str:
         return f"Table {table}"
 
     def unjudged(self) -> dict[str, str]:
-        """The methods that are shown but not judged, each with a sentence that says why."""
+        """Map the methods that are shown but not judged to a sentence that says why."""
         return {}
 
     def conclusions(
         self, config: Config, summary: pd.DataFrame, cells: pd.DataFrame, deviations: Sequence[Deviation]
     ) -> Conclusions:
-        """What the paper makes of its figures, judged on ours. cells: those of `side_by_side`."""
+        """Judge the paper's conclusions on our figures. cells: the result of `side_by_side`."""
         return Conclusions([], {})
 
     def published_cells(self, config: Config) -> pd.DataFrame:
-        """The figures, as `table`, `dataset`, `method`, `metric`, `published` and `tolerance`."""
+        """List the figures as `table`, `dataset`, `method`, `metric`, `published` and `tolerance`."""
         cells = self.figures(config).rename(columns={"mean": "published"})[["table", *CELL, "published"]]
         judged = ~cells["method"].isin(list(self.unjudged()))
         return cells.assign(tolerance=pd.Series(self.tolerance, index=cells.index).where(judged))
 
     def side_by_side(self, config: Config, summary: pd.DataFrame) -> pd.DataFrame:
-        """The cells that we have too, with `protocol`, `ours`, `gap` and `off` (past the tolerance)."""
+        """Join our means to the figures, adding `protocol`, `ours`, `gap` and `off` (past the tolerance)."""
         protocols = {d.name: each.protocol.kind for each in config.resolved_groups() for d in each.datasets}
         ours = summary.dropna(subset="mean").rename(columns={"mean": "ours"})[[*CELL, "ours"]]
         cells = self.published_cells(config).merge(ours, on=CELL)

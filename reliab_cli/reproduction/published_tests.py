@@ -7,8 +7,8 @@ import pandas as pd
 
 from reliab_cli.metrics.registry import METRICS
 from reliab_cli.report.summary import spread_out
-from reliab_cli.report.tables.table import Block, TextCell, TextTable, metric_title, number, p_text
-from reliab_cli.report.tables.verdicts import duel_cell
+from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, metric_title, number, p_text
+from reliab_cli.report.tables.verdicts import pair_cell
 from reliab_cli.reproduction.claims import ALPHA, METHODS
 from reliab_cli.reproduction.published import read_published
 from reliab_cli.stats.comparison import Comparison, compare
@@ -17,7 +17,7 @@ from reliab_cli.stats.comparison import Comparison, compare
 def friedman_beside(
     summary: pd.DataFrame, published: pd.DataFrame, selections: Mapping[str, Sequence[str]]
 ) -> list[TextTable]:
-    """A block for each named selection of data sets."""
+    """Set the paper's Friedman tests beside ours, in a block for each selection of data sets."""
     printed = read_published("friedman").set_index("metric")
     blocks = []
     for heading, datasets in selections.items():
@@ -64,10 +64,10 @@ def wilcoxon_beside(summary: pd.DataFrame, selections: Mapping[str, Sequence[str
     for heading, datasets in selections.items():
         rows: list[list[TextCell | str]] = []
         for metric, outcome, p_value in read_published("wilcoxon").itertuples(index=False):
-            (duel,) = _compare(spread_out(summary, metric, datasets, pair), metric, [pair], []).wilcoxon
-            if duel.n_datasets:
+            (pair_test,) = _compare(spread_out(summary, metric, datasets, pair), metric, [pair], []).wilcoxon
+            if pair_test.n_datasets:
                 printed = TextCell(f"{outcome} ({p_text(p_value)})", bold=outcome != "tie")
-                rows.append([metric_title(metric), str(duel.n_datasets), printed, duel_cell(duel)])
+                rows.append([metric_title(metric), str(pair_test.n_datasets), printed, pair_cell(pair_test)])
         if rows:
             blocks.append(Block(rows, heading))
     header = ["Metric", "Data sets", "As printed", "Ours"]

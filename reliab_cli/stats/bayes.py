@@ -25,7 +25,7 @@ class Chances(NamedTuple):
 
 
 def signed_rank_chances(first: Floats, second: Floats, rope: float) -> Chances:
-    """The chances that first − second most probably lies above, within and below ±rope."""
+    """Estimate the probabilities that first − second mostly lies above, within and below ±rope."""
     differences, unit = differences_of(first, second)
     # Sorted, so that the order of the data sets does not move the result.
     differences = np.append(0.0, differences[np.lexsort((differences, np.abs(differences)))])
@@ -41,7 +41,7 @@ def signed_rank_chances(first: Floats, second: Floats, rope: float) -> Chances:
 
 
 def _weights(n_datasets: int) -> Iterator[Floats]:
-    """Blocks of draws from the posterior of the data sets' weights; the imagined data set comes first."""
+    """Yield blocks of posterior draws of the data sets' weights. The imagined data set comes first."""
     random = np.random.RandomState(0)  # unlike Generator's, its stream is the same in every NumPy
     for _ in range(DRAWS // _BLOCK):
         yield random.dirichlet([_PRIOR] + [1.0] * n_datasets, _BLOCK)

@@ -33,7 +33,10 @@ ZERO_RULES: dict[Zeros, ZeroRule] = {
 
 
 def differences_of(first: Floats, second: Floats) -> tuple[Floats, float]:
-    """first − second without the noise, and their unit, a power of ten. Equal infinities differ by 0."""
+    """Subtract `second` from `first`, and round away floating-point noise. Equal infinities differ by 0.
+
+    Returns the differences and their unit, a power of ten.
+    """
     sizes = np.abs([first, second])
     unit = 10.0 ** math.ceil(math.log10(sizes[np.isfinite(sizes)].max(initial=0) or 1.0))
     differences = np.subtract(first, second, out=np.zeros(len(first)), where=first != second) / unit

@@ -38,13 +38,13 @@ class Wilcoxon:
 
 
 def rank_methods(scores: Floats, higher_is_better: bool) -> Floats:
-    """Ranks within each row: 1 is best, and ties share the mean rank."""
+    """Rank the scores within each row: 1 is best, and ties share the mean rank."""
     clean = np.array([float(f"{score:.{DIGITS}g}") for score in scores.flat]).reshape(scores.shape)
     return np.asarray(stats.rankdata(-clean if higher_is_better else clean, axis=1), dtype=np.float64)
 
 
 def friedman(ranks: Floats, alpha: float) -> Friedman:
-    """Friedman's test, with no correction for ties."""
+    """Run Friedman's test, with no correction for ties."""
     n, k = ranks.shape
     # Sums of half-integers are exact, so full agreement gives a slack of exactly zero.
     spread = float(((ranks.sum(axis=0) - n * (k + 1) / 2) ** 2).sum())
@@ -79,7 +79,7 @@ def _permutation_p(ranks: Floats) -> tuple[float, str]:
 
 @lru_cache(maxsize=16)
 def _null_distribution(rows: tuple[tuple[int, ...], ...]) -> tuple[Floats, Floats, str]:
-    """Values of the sum of squared rank sums, and their chances, when each row is shuffled."""
+    """Find the distribution of the sum of squared rank sums when each row is shuffled."""
     k = len(rows[0])
     # The methods are exchangeable, so rank sums that are equal once sorted can be merged.
     sums, weights = np.array(rows[:1]), np.ones(1)
@@ -104,12 +104,13 @@ def _drawn_distribution(rows: tuple[tuple[int, ...], ...]) -> tuple[Floats, Floa
 
 
 def _rank_error(n: int, k: int) -> float:
-    """The standard error of the difference of two mean ranks."""
+    """Compute the standard error of the difference of two mean ranks."""
     return math.sqrt(k * (k + 1) / (6 * n))
 
 
-def bonferroni_dunn_cd(n: int, k: int, alpha: float) -> float:
-    return float(stats.norm.isf(alpha / (2 * (k - 1)))) * _rank_error(n, k)
+def bonferroni_dunn_cd(n: int, k: int, alpha: float, n_pairs: int | None = None) -> float:
+    """Compute the critical difference for `n_pairs` comparisons; by default the k − 1 with a control."""
+    return float(stats.norm.isf(alpha / (2 * (n_pairs or k - 1)))) * _rank_error(n, k)
 
 
 @lru_cache
@@ -118,13 +119,17 @@ def nemenyi_cd(n: int, k: int, alpha: float) -> float:
 
 
 def bonferroni_dunn_p(gaps: Floats, n: int, k: int) -> Floats:
-    """Adjusted p-values of the k − 1 gaps in mean rank between the control and the others."""
-    return np.minimum((k - 1) * _unadjusted_p(gaps, n, k), 1.0)
+    """Compute the p-values of gaps in mean rank, each multiplied by the number of gaps."""
+    return np.minimum(len(gaps) * _unadjusted_p(gaps, n, k), 1.0)
 
 
 def holm_p(gaps: Floats, n: int, k: int) -> Floats:
-    """As `bonferroni_dunn_p`, stepping down: each rejection eases the next comparison."""
-    p_values = _unadjusted_p(gaps, n, k)
+    """Compute the p-values of gaps in mean rank, adjusted by Holm's method."""
+    return holm_adjusted(_unadjusted_p(gaps, n, k))
+
+
+def holm_adjusted(p_values: Floats) -> Floats:
+    """Adjust p-values for their number, stepping down: each rejection eases the next comparison."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty_like(p_values)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
@@ -140,27 +145,32 @@ def _unadjusted_p(gaps: Floats, n: int, k: int) -> Floats:
 
 
 def wilcoxon(first: Floats, second: Floats, alpha: float, zeros: Zeros = "drop") -> Wilcoxon:
-    """The two-sided signed-ranks test of first − second."""
+    """Run the two-sided signed-ranks test of first − second."""
     differences, _ = differences_of(first, second)
     unequal = differences[differences != 0]
     n_zeros = ZERO_RULES[zeros].ranked(len(differences) - len(unequal))
-    differences = np.append(unequal, np.zeros(n_zeros))
-    ranks = stats.rankdata(np.abs(differences))
-    better, worse = (float(ranks @ np.heaviside(sign * differences, 0.5)) for sign in (1, -1))
+    # Zeros take the lowest ranks. They have no sign to change, so they add the same to both sides in every
+    # permutation, and p comes from the other ranks alone.
+    ranks, half_of_zeros = n_zeros + stats.rankdata(np.abs(unequal)), n_zeros * (n_zeros + 1) / 4
+    better, worse = float(ranks[unequal > 0].sum()), float(ranks[unequal < 0].sum())
     if len(ranks) > _EXACT_WILCOXON:
-        p_value = float(stats.wilcoxon(differences, zero_method="zsplit", method="asymptotic").pvalue)
+        p_value = float(2 * stats.norm.sf(abs(better - worse) / np.linalg.norm(ranks)))
     else:
         p_value = min(1.0, 2 * _chance_of_at_most(min(better, worse), ranks))
-    return Wilcoxon(better, worse, p_value, enough_for_signs(len(first), alpha), all_equal=not len(unequal))
+    can_reject = enough_for_signs(len(first), alpha)
+    return Wilcoxon(better + half_of_zeros, worse + half_of_zeros, p_value, can_reject, not len(unequal))
 
 
 def enough_for_signs(n_datasets: int, alpha: float) -> bool:
-    """Whether winning on every one of so many data sets is too rare to be chance."""
+    """Tell whether winning on all of so many data sets would be significant."""
     return bool(2.0 ** (1 - n_datasets) <= alpha)
 
 
 def _chance_of_at_most(total: float, ranks: Floats) -> float:
-    """Of the sum of a random subset of the ranks. SciPy is exact with tied ranks only up to 13 of them."""
+    """Compute the probability that a random subset of the ranks sums to at most `total`.
+
+    SciPy is exact with tied ranks only up to 13 of them.
+    """
     chances = np.zeros(round(2 * total) + 1)
     chances[0] = 1.0
     for doubled in np.rint(2 * ranks).astype(int):

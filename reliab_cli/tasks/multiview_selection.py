@@ -11,7 +11,7 @@ import pandas as pd
 
 from reliab_cli.datasets.model import MultiViewData
 from reliab_cli.methods.spec import MethodSpec
-from reliab_cli.metrics.clustering import score_clusterings
+from reliab_cli.metrics.registry import score_clusterings
 from reliab_cli.model_selection.outer_splits import derive_seed, digest
 from reliab_cli.model_selection.protocols import Clustering, FairClustering, PaperClustering
 from reliab_cli.tasks.fits import (

@@ -19,13 +19,14 @@ from reliab_cli.experiment.execution.backends import Resources
 from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.restyle import restyled
 from reliab_cli.experiment.runner import Run
-from reliab_cli.experiment.store.baselines import StoredCell, read_stored, write_stored
+from reliab_cli.experiment.store.baselines import StoredBaseline, read_stored, write_stored
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import METHODS
+from reliab_cli.metrics.outcome import CONVENTIONS
 from reliab_cli.report.drift import find_drift
 from reliab_cli.report.render.markdown import to_markdown
-from reliab_cli.report.tables.record import timing_tables
-from reliab_cli.reproduction.reporting import make_report
+from reliab_cli.report.tables.fit_log import timing_tables
+from reliab_cli.reproduction.paper_report import make_report
 
 BUILDER = Path(__file__).parents[2] / "data" / "suites" / "build.py"
 SETS, BASELINES = ["emotions", "yeast"], ["mlknn", "llsf"]
@@ -90,10 +91,10 @@ def edit(suite, dataset, method, **changes):
 
 
 def unfinish(suite, dataset, method):
-    edit(suite, dataset, method, **vars(StoredCell(revision=1)))
+    edit(suite, dataset, method, **vars(StoredBaseline(revision=1)))
 
 
-@pytest.mark.parametrize("convention", ["mulan", "scikit-learn"])
+@pytest.mark.parametrize("convention", CONVENTIONS)
 def test_only_the_users_method_is_fitted_and_the_scores_are_those_of_fitting_all(toy, convention):
     results = run(methods=[MINE], convention=convention)
     assert fitted(results) == {(name, "mine") for name in SETS}
@@ -125,9 +126,9 @@ def test_the_command_prints_a_leaderboard_and_says_what_was_stored(toy, reliab):
 
 
 def test_stored_times_stand_apart_from_the_users(toy):
-    own, stored = timing_tables(make_report(run(methods=[MINE]))._findings)
+    own, stored = timing_tables(make_report(run(methods=[MINE]))._analysis)
     assert (own.header[1:], stored.header[1:]) == (["mine"], ["ML-kNN", "LLSF"])
-    assert "In all 4 tasks" in own.notes[0]
+    assert "In all 4 fits" in own.notes[0]
 
 
 def test_the_leaderboard_loads_no_data(toy, monkeypatch):
@@ -177,9 +178,11 @@ def test_renewing_the_users_own_set_keeps_the_suite(toy, project):
 
 def test_a_suites_report_does_not_judge_the_papers(toy):
     config = {"datasets": ["emotions"], "methods": ["br"], "metrics": METRICS, "protocol": {"folds": 2}}
-    run_experiment(config, out="plain", jobs=0)
+    run_experiment(config | {"convention": "mulan"}, out="plain", jobs=0)
     assert "tables/published.md" in make_report(read_results(Path("plain"))).files
-    assert "tables/published.md" not in make_report(run(["emotions"], methods=["br"])).files
+    assert (
+        "tables/published.md" not in make_report(run(["emotions"], methods=["br"], convention="mulan")).files
+    )
 
 
 def test_a_listed_baseline_stays_stored_and_a_variant_is_fitted(toy):
@@ -197,6 +200,13 @@ def test_other_arrays_under_a_sets_name_get_no_stored_score(toy, capsys):
     result = compare(given, {"kNN": KNeighborsClassifier()}, suite="toy", jobs=0)
     assert result._results.from_suite == {("yeast", method) for method in BASELINES}
     assert "the arrays of emotions are not the suite's" in capsys.readouterr().err
+
+
+def test_a_set_that_loses_rare_labels_gets_no_stored_score(toy, reliab):
+    done = reliab("run", "--suite", "toy", "--min-label-count", 100, "--jobs", 0, "--out", "out")
+    results = read_results(Path("out"))
+    assert results.run.datasets["yeast"].labels == 13 and "arrays of yeast are not the suite's" in done.stderr
+    assert results.from_suite == {("emotions", method) for method in BASELINES}
 
 
 def test_other_splits_get_no_stored_score(toy, capsys):

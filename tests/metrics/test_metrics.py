@@ -9,10 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as peer
 
-from reliab_cli.metrics.clustering import score_clusterings
 from reliab_cli.metrics.outcome import CONVENTIONS
 from reliab_cli.metrics.ranks import true_ranks
-from reliab_cli.metrics.registry import default_metrics, metric_names, score_labels, score_multilabel
+from reliab_cli.metrics.registry import (
+    default_metrics,
+    metric_names,
+    score_clusterings,
+    score_labels,
+    score_multilabel,
+)
 from reliab_cli.utils.errors import InputError
 
 IN_MULAN = [*default_metrics("multilabel"), "hamming_loss", "subset_accuracy", "example_f1"]

@@ -14,3 +14,9 @@ def awkward_names():
         "../../up",
         "数据 é α Ж",
     ]
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Skip the drawing, which is most of a small report's time."""
+    monkeypatch.setattr("reliab_cli.report.figures.drawing.Picture._rendered", ("<svg/>", b"%PDF"))

@@ -19,7 +19,7 @@ from reliab_cli.cli.reporting import write_report
 from reliab_cli.experiment.store.results_folder import ResultsFolder
 from reliab_cli.report.build import make_report
 from reliab_cli.report.render.markdown import to_markdown
-from reliab_cli.report.tables.table import Block, TextCell, TextTable, one_line
+from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, one_line
 from reliab_cli.utils.errors import InputError
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)

@@ -41,7 +41,7 @@ def test_equal_infinities_agree_and_a_finite_score_differs_from_one(small):
 
 def test_a_failed_task_is_drift(small):
     ours = small(record={"failures": [{"dataset": "x", "method": "b", "error": "no"}]})
-    assert find_drift(ours, small(methods=["a", "b"])).faults == ["b on x: a task failed"]
+    assert find_drift(ours, small(methods=["a", "b"])).faults == ["b on x: a fit failed"]
 
 
 @pytest.mark.parametrize(
@@ -60,6 +60,7 @@ def test_a_slice_against_the_whole(small, reliab, tmp_path, settings, exit_code,
     assert message in result.output
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_refit_passes_but_a_wrong_method_or_metric_does_not(reliab, tmp_path, monkeypatch):
     def refit(name, method="br"):
         config = tmp_path / f"{name}.toml"

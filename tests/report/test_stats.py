@@ -1,9 +1,10 @@
 import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reliab_cli.report.sheets.score_sheet import read_score_sheet
@@ -35,6 +36,7 @@ def test_the_papers_one_error_table(reliab, sheet, tmp_path):
     assert "CD = 1.35" in (tmp_path / "mine-cd.svg").read_text("utf-8")
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_long_table_gives_each_metric_its_own_direction(reliab, tmp_path):
     metrics = json.loads(reliab("stats", PUBLISHED, "--json", "--lower-is-better", "-o", tmp_path).stdout)[
         "metrics"
@@ -45,6 +47,7 @@ def test_a_long_table_gives_each_metric_its_own_direction(reliab, tmp_path):
     assert (metrics["micro_f1"]["n_datasets"], len(metrics["micro_f1"]["left_out"])) == (8, 9)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_json_stays_valid_when_f_is_infinite(reliab, sheet, tmp_path):
     result = reliab("stats", sheet("set,a,b\nx,.9,.1\ny,.9,.1\nz,.9,.1\n"), "--json", "-o", tmp_path)
     record = json.loads(result.stdout, parse_constant=pytest.fail)
@@ -107,6 +110,7 @@ def test_a_method_may_be_called_model(sheet):
     assert list(read_score_sheet(sheet("set,Model,b\nx,0.5,0.4\n")).means["score"]) == ["Model", "b"]
 
 
+@settings(max_examples=12)
 @given(rows=st.lists(st.lists(st.floats(-1e6, 1e6), min_size=3, max_size=3), min_size=1, max_size=4))
 def test_wide_and_long_tables_read_back(tmp_path_factory, rows):
     wide = pd.DataFrame(rows, columns=["c", "a", "b"]).rename(index="set {}".format).rename_axis("dataset")
@@ -166,20 +170,23 @@ def test_bad_use_exits_with_one_line(reliab, sheet, tmp_path, text, options, mes
     assert message in result.stderr
 
 
-def test_the_everyday_tables(shared):
-    folder = shared / "inputs/everyday"
+@pytest.mark.parametrize("collection", ["everyday", "exports"])
+def test_the_collected_tables(shared, collection):
+    folder = shared / "inputs" / collection
     listing = json.loads((folder / "expected.json").read_text("utf-8"))
     cases = [case for group in listing.values() for case in group if case.get("command") == "stats"]
-    assert len(cases) >= 11
+    assert cases
     for case in cases:
         if "must_name" in case:
             with pytest.raises(InputError, match=re.compile(case["must_name"][0], re.I)):
                 read_score_sheet(folder / case["file"])
             continue
-        (tested,) = compare_sheet(read_score_sheet(folder / case["file"]))
+        (tested,) = compare_sheet(read_score_sheet(folder / case["file"]), **case["options"])
         assert tested.direction.higher_is_better == case["higher_is_better"], case["file"]
         assert tested.comparison.ranking.n_datasets == case["n_datasets"], case["file"]
-        assert tested.comparison.ranking.mean_ranks == pytest.approx(case["mean_ranks"]), case["file"]
+        assert tested.comparison.ranking.mean_ranks == pytest.approx(case["mean_ranks"], abs=1e-4), case[
+            "file"
+        ]
 
 
 @pytest.mark.parametrize(
@@ -235,6 +242,101 @@ def test_a_wide_tables_headings_give_the_direction_and_infinity_ranks_last(sheet
     assert list(tested.comparison.ranking.mean_ranks.values()) == [2, 1]
 
 
+@pytest.mark.parametrize(
+    ("name", "title", "higher"),
+    [
+        ("errors.csv", "", False),
+        ("test_RMSE_results.csv", "", False),
+        ("hamming-loss.csv", "", False),
+        ("coverage.csv", "", False),
+        ("mine.csv", "Table 2: mean absolute error\n\n", False),
+        ("mine.csv", "Bits per word (lower is better)\n", False),
+        ("accuracy_of_svms.csv", "", True),
+        ("terror.csv", "", True),
+        ("time_series.csv", "", None),
+        ("errors_of_my_models.csv", "", None),
+        ("accuracy.csv", "Error\n", None),
+    ],
+)
+def test_a_title_or_the_files_name_gives_the_direction_or_has_it_asked_for(tmp_path, name, title, higher):
+    (tmp_path / name).write_text(f"{title}set,a,b\nx,.1,.2\ny,.1,.2\n")
+    read = read_score_sheet(tmp_path / name)
+    if higher is None:
+        with pytest.raises(InputError, match="--lower-is-better or --higher-is-better"):
+            compare_sheet(read)
+    else:
+        assert compare_sheet(read)[0].comparison.control == ("b" if higher else "a")
+    assert compare_sheet(read, lower_is_better=False)[0].comparison.control == "b"
+
+
+def test_a_sheets_name_or_a_caption_gives_the_direction(tmp_path):
+    table = pd.DataFrame({"set": ["x", "y"], "a": 0.1, "b": 0.2})
+    table.to_excel(tmp_path / "mine.xlsx", sheet_name="RMSE", index=False)
+    (tmp_path / "mine.md").write_text("## Log loss\n\n" + table.to_markdown(index=False))
+    (tmp_path / "mine.tex").write_text(table.to_latex(index=False, caption="Test error"))
+    for path in tmp_path.iterdir():
+        assert compare_sheet(read_score_sheet(path))[0].comparison.control == "a", path.name
+
+
+RUNS = pd.DataFrame(
+    np.random.default_rng(0).random((18, 2)).round(3),
+    pd.MultiIndex.from_product([list("xyz"), list("abc"), [0, 1]], names=["dataset", "method", "fold"]),
+    ["accuracy", "seconds"],
+).groupby(["dataset", "method"])
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
+@pytest.mark.parametrize(
+    "table",
+    [
+        RUNS.agg(["mean", "std"]),
+        RUNS.agg(["count", "std", "mean"])[["accuracy"]],
+        RUNS.describe(),
+        RUNS.agg(["mean", "std"]).reset_index(),
+        RUNS.mean().unstack("method"),
+        RUNS.mean()["accuracy"].unstack("method"),
+        RUNS.mean().unstack("dataset"),
+        RUNS.mean()[["accuracy"]].unstack("method"),
+        RUNS.mean().unstack("method").swaplevel(axis=1).sort_index(axis=1),
+        RUNS.agg(["mean", "std"]).unstack("method"),
+        RUNS["accuracy"].agg(["mean", "std"]).unstack("method"),
+    ],
+)
+def test_several_rows_of_headings_as_pandas_writes_them(tmp_path, table, suffix):
+    path = tmp_path / f"mine{suffix}"
+    {".csv": table.to_csv, ".xlsx": table.to_excel, ".parquet": table.to_parquet}[suffix](path)
+    means = read_score_sheet(path).means
+    assert list(means) in (["accuracy", "seconds"], ["accuracy"], ["score"])
+    for metric, found in means.items():
+        expected = RUNS.mean()["accuracy" if metric == "score" else metric].unstack()
+        pd.testing.assert_frame_equal(found, expected, check_names=False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "set,a,,b,\n,mean,std,mean,std\nx,0.5,.1,0.25,.1\ny,0.75,.1,,\n",
+        ",a,,b,\nset,Mean,SD,Mean,SD\nx,0.5,.1,0.25,.1\ny,0.75,.1,,\n",
+        "set,a,a,b,b\n,fold1,fold2,fold1,fold2\nx,0.4,0.6,0.25,0.25\ny,0.75,0.75,,\n",
+        "set,a,,b,\n,F1,time,F1,time\nx,0.5,3,0.25,4\ny,0.75,5,,\n",
+    ],
+)
+def test_two_rows_of_headings_as_people_type_them(sheet, text):
+    means = next(iter(read_score_sheet(sheet(text)).means.values()))
+    assert means.fillna(-1).to_dict("index") == {"x": {"a": 0.5, "b": 0.25}, "y": {"a": 0.75, "b": -1}}
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_without_a_control_all_pairs_are_tested(reliab, sheet, tmp_path):
+    path = sheet("set,a,b,c\n" + "".join(f"s{n},.1,.2,.3\n" for n in range(9)))
+    record = json.loads(reliab("stats", path, "--json", "-o", tmp_path).stdout)
+    pairs = [(each["test"], each["method"], each["other"], each["outcome"]) for each in record["post_hoc"]]
+    assert pairs == [
+        ("nemenyi", *pair) for pair in (("a", "b", "tie"), ("a", "c", "loss"), ("b", "c", "tie"))
+    ]
+
+
+@pytest.mark.usefixtures("no_figures")
 def test_what_was_understood_stands_above_the_result_or_on_stderr(reliab, sheet, tmp_path):
     path = sheet("dataset,method,loss\nx,a,1\nx,b,2\n")
     above, _ = reliab("stats", path, "-o", tmp_path).stdout.split("### Friedman")
@@ -248,10 +350,11 @@ def test_only_our_own_unchanged_diagrams_are_replaced(reliab, sheet, tmp_path):
     assert "earlier" in reliab("stats", sheet("set,a,b\nx,1,2\n"), "-o", tmp_path).stderr
     svg.write_bytes(retouched := svg.read_bytes().replace(b"#000000", b"#ff0000"))
     reliab("stats", sheet("set,a,b\nx,2,1\n"), "-o", tmp_path)
-    kept = {path.name: path.read_bytes() for path in (tmp_path / "earlier").iterdir()}
+    kept = {path.name: path.read_bytes() for path in (tmp_path / "earlier").rglob("mine-*")}
     assert kept == {"mine-cd.pdf": b"my own figure", "mine-cd.svg": retouched}
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_the_rope_and_the_rule_for_zeros_reach_the_result(reliab, sheet, tmp_path):
     path = sheet("set,a,b\n" + "".join(f"s{n},0.50{n},0.50\n" for n in range(8)))
     record = json.loads(

@@ -16,6 +16,7 @@ def paper_results(make_results):
         defaults = {
             "datasets": list(cells["dataset"].unique()),
             "methods": PAPER_METHODS,
+            "convention": "mulan",
             "protocol": {"kind": "holdout"},
         }
         return make_results(lambda *c: means[c] + shift(*c) if c in means else None, **defaults | settings)

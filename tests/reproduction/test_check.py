@@ -5,11 +5,11 @@ import pytest
 from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.summary import summarise
-from reliab_cli.reproduction.check import check_published
+from reliab_cli.reproduction.agreement import check_published
 from reliab_cli.reproduction.claims import judge_claims
 from reliab_cli.reproduction.deviations import Deviation, read_deviations
+from reliab_cli.reproduction.paper_report import make_report
 from reliab_cli.reproduction.published import PUBLISHED_DIR
-from reliab_cli.reproduction.reporting import make_report
 from reliab_cli.reproduction.studies import ClassifierStudy
 from reliab_cli.utils.errors import InputError
 
@@ -110,12 +110,18 @@ def test_the_slides_get_their_own_tolerance(make_results):
     assert list(check(results).cells["off"]) == [False, False]
 
 
-@pytest.mark.parametrize("settings", [{"datasets": ["mine"]}, {"convention": "scikit-learn"}])
-def test_nothing_to_compare_fails(make_results, reliab, tmp_path, settings):
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"datasets": ["mine"], "convention": "mulan"}, "the papers' names"),
+        ({"convention": "scikit-learn"}, 'Set convention = "mulan"'),
+        ({}, "follows 'skip-undefined'"),
+    ],
+)
+def test_nothing_to_compare_fails(make_results, reliab, tmp_path, settings, said):
     make_results(folder=tmp_path, **{"datasets": ["yeast"], "methods": ["br"], **settings})
     result = reliab("check", tmp_path)
-    assert result.exit_code == 1
-    assert "published figure" in result.stderr
+    assert result.exit_code == 1 and said in result.stderr
 
 
 def test_the_shipped_deviations_load_and_a_misspelt_key_does_not(tmp_path):
@@ -130,7 +136,11 @@ def test_a_namesake_gets_no_published_figure_in_the_report_and_a_warning_in_the_
 ):
     hashes = {"yeast": {"hash": "0" * 64}, "scene": {"hash": find_entry("scene").fingerprints[0]}}
     results = paper_results(
-        folder=tmp_path, datasets=list(hashes), metrics=["coverage"], record={"datasets": hashes}
+        folder=tmp_path,
+        datasets=list(hashes),
+        metrics=["coverage"],
+        convention="mulan",
+        record={"datasets": hashes},
     )
     published = make_report(results).files["tables/published.md"].decode()
     assert "| scene" in published and "| yeast" not in published

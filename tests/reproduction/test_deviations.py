@@ -8,7 +8,7 @@ import pytest
 
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.report.summary import CELL, summarise
-from reliab_cli.reproduction.check import check_published
+from reliab_cli.reproduction.agreement import check_published
 from reliab_cli.reproduction.deviations import cause_number, read_deviations
 from reliab_cli.reproduction.published import PUBLISHED_DIR, read_published
 from reliab_cli.reproduction.studies import study_of

@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 from itertools import permutations, product
 
 import numpy as np
@@ -37,15 +38,15 @@ def outcomes(duels, test):
     ],
 )
 def test_known_values_of_the_published_means(metric, higher, f_statistic):
-    comparison = compare(published(metric), higher_is_better=higher)
-    assert comparison.control == "reliab"
+    comparison = compare(published(metric), higher_is_better=higher, control="reliab")
+    assert compare(published(metric), higher_is_better=higher).control == "reliab"
     assert comparison.ranking.friedman.f_statistic == pytest.approx(f_statistic, abs=5e-4)
     assert comparison.ranking.friedman.critical_value == pytest.approx(2.5153, abs=5e-5)
     assert comparison.ranking.critical_differences["bonferroni-dunn"] == pytest.approx(1.3546, abs=5e-5)
 
 
 def test_ecc_is_just_past_the_cd_on_ranking_loss():
-    duels = compare(published("ranking_loss"), higher_is_better=False).ranking.post_hoc
+    duels = compare(published("ranking_loss"), higher_is_better=False, control="reliab").ranking.post_hoc
     assert outcomes(duels, "bonferroni-dunn") == {"br": "win", "clr": "tie", "ecc": "win", "rakel": "win"}
 
 
@@ -148,21 +149,46 @@ def test_split_zeros_give_scipys_rank_sums():
     assert test.p_value == pytest.approx(peer.pvalue, abs=0.004)
 
 
+def test_five_wins_and_two_split_ties_have_the_p_of_five_coins():
+    first = np.array([1.0, 2, 3, 4, 5, 0, 0])
+    assert significance.wilcoxon(first, np.zeros(7), 0.05, "split").p_value == 0.0625
+
+
 @given(st.lists(st.integers(-3, 3), min_size=1, max_size=9))
 def test_split_zeros_are_ranked_but_for_an_odd_one(steps):
     kept = sorted(steps, key=abs)[steps.count(0) % 2 :]
     ranks = stats.rankdata(np.abs(kept))
-    sums = [abs(np.dot(signs, ranks)) for signs in product((-1, 1), repeat=len(kept))]
+    sums = [abs(np.dot(np.sign(kept) * signs, ranks)) for signs in product((-1, 1), repeat=len(kept))]
     expected = np.mean(np.array(sums) >= abs(np.dot(np.sign(kept), ranks)))
     means = pd.DataFrame({"a": steps, "b": 0.0})
     comparison = compare(means, higher_is_better=True, zeros="split")
     assert (comparison.zeros, comparison.wilcoxon[0].p_value) == ("split", pytest.approx(expected))
 
 
-def test_split_zeros_on_many_sets_are_scipys():
-    steps = np.append(np.random.default_rng(0).normal(0.1, 1, 300), np.zeros(40))
-    ours = significance.wilcoxon(steps, np.zeros(340), 0.05, "split")
-    assert ours.p_value == pytest.approx(stats.wilcoxon(steps, zero_method="zsplit").pvalue)
+def test_the_normal_approximation_of_split_zeros_meets_the_exact_p(monkeypatch):
+    steps = np.append(np.random.default_rng(0).normal(0.1, 1, 100), np.zeros(200))
+    exact = significance.wilcoxon(steps, np.zeros(300), 0.05, "split").p_value
+    monkeypatch.setattr(significance, "_EXACT_WILCOXON", 0)
+    assert significance.wilcoxon(steps, np.zeros(300), 0.05, "split").p_value == pytest.approx(
+        exact, rel=0.01
+    )
+
+
+def test_without_a_control_equal_methods_rarely_get_a_win():
+    random, wins = np.random.default_rng(0), Counter()
+    for _ in range(150):
+        means = pd.DataFrame(random.random((12, 4)), columns=list("abcd"))
+        comparison = compare(means, higher_is_better=True)
+        duels = comparison.ranking.post_hoc + comparison.wilcoxon
+        wins.update({duel.test for duel in duels if duel.outcome in ("win", "loss")})
+    assert len(wins) == 4 and max(wins.values()) <= 0.05 * 150 + 5  # two standard errors
+
+
+def test_without_a_control_p_is_adjusted_for_all_pairs():
+    named, picked = (compare(in_order(9, 4), higher_is_better=True, control=name) for name in ("a", None))
+    assert [duel.adjusted_p_value for duel in picked.wilcoxon] == [6 * 2 / 2**9] * 3
+    assert picked.ranking.post_hoc[2].p_value == pytest.approx(named.ranking.post_hoc[2].p_value * 6 / 3)
+    assert {duel.outcome for duel in compare(in_order(7, 4), higher_is_better=True).wilcoxon} == {TOO_FEW}
 
 
 @pytest.mark.filterwarnings("error")

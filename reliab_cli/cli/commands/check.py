@@ -8,7 +8,7 @@ from reliab_cli.experiment.store.results import Results, read_results, stale_war
 from reliab_cli.report.drift import find_drift
 from reliab_cli.report.render.markdown import escape, to_markdown
 from reliab_cli.report.summary import summarise
-from reliab_cli.reproduction.check import check_published, namesakes
+from reliab_cli.reproduction.agreement import check_published, namesakes
 from reliab_cli.utils.wording import counted, listed
 
 
@@ -29,9 +29,14 @@ def command(folder: Path, against: Path | None) -> None:
     if against is None:
         reproduction = check_published(results, summarise(results))
         if reproduction.cells.empty:
+            if (convention := results.config.convention) != "mulan":
+                raise click.ClickException(
+                    f"The published figures follow MULAN's conventions, but {folder} follows {convention!r}. "
+                    'Set convention = "mulan" in its config and run it again, which reuses the fits.'
+                )
             raise click.ClickException(
                 f"No score in {folder} has a published figure. That takes the papers' names for data sets "
-                "and methods, and MULAN's conventions."
+                "and methods."
             )
         if others := [name for name in namesakes(results) if name in set(reproduction.cells["dataset"])]:
             click.echo(
@@ -57,7 +62,7 @@ def command(folder: Path, against: Path | None) -> None:
 
 
 def _read(folder: Path) -> Results:
-    """Says which cells will not be compared, or were not fitted."""
+    """Read a results folder, and warn of scores that are stale, incomplete or not fitted here."""
     results = read_results(folder)
     lines = list(stale_warnings(results))
     if partial := dict.fromkeys(f"{method} on {dataset}" for dataset, method, _ in results.incomplete):

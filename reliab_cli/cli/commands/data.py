@@ -174,7 +174,7 @@ def table_command(names: tuple[str, ...], latex: bool, data_dir: Path | None) ->
     """
     from reliab_cli.report.render.latex import to_latex
     from reliab_cli.report.render.markdown import to_markdown
-    from reliab_cli.report.tables.table import Block, TextCell, TextTable
+    from reliab_cli.report.tables.text_table import Block, TextCell, TextTable
 
     printed = paper_rows()
     rows: list[list[TextCell | str]] = []

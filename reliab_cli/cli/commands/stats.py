@@ -6,12 +6,13 @@ from pathlib import Path
 
 import click
 
+from reliab_cli.experiment.store.folder import SharedFolder
 from reliab_cli.report.figures.diagrams import cd_diagram
 from reliab_cli.report.render.markdown import escape, to_markdown
-from reliab_cli.report.sheets.layout import AXES
-from reliab_cli.report.sheets.saving import save_diagram
+from reliab_cli.report.sheets.column_roles import AXES
 from reliab_cli.report.sheets.score_sheet import read_score_sheet
-from reliab_cli.report.sheets.sheet_tests import TestedMetric, compare_sheet
+from reliab_cli.report.sheets.sheet_tests import compare_sheet
+from reliab_cli.report.tables.text_table import TextTable
 from reliab_cli.report.tables.verdicts import verdict_json, verdict_tables
 from reliab_cli.stats.comparison import POST_HOC_TESTS
 from reliab_cli.stats.differences import ZERO_RULES, Zeros
@@ -22,7 +23,9 @@ from reliab_cli.utils.writing import safe_filename
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option(
-    "--control", metavar="METHOD", help="The method set against the others.  [default: best ranked]"
+    "--control",
+    metavar="METHOD",
+    help="A method, chosen before seeing the scores, to set against the others.  [default: test all pairs]",
 )
 @click.option("--metric", metavar="NAME", help="Test only this metric of a long table.")
 @click.option(
@@ -33,14 +36,13 @@ from reliab_cli.utils.writing import safe_filename
 @click.option(
     "--lower-is-better/--higher-is-better",
     default=None,
-    help="The direction of the scores.  [default: as the metric's name says, else higher]",
+    help="The direction of the scores.  [default: as the names in the table or of the file say, else higher]",
 )
 @click.option("--alpha", type=float, default=0.05, show_default=True, help="The level of the tests.")
 @click.option(
     "--post-hoc",
     type=click.Choice(list(POST_HOC_TESTS), case_sensitive=False),
-    default="bonferroni-dunn",
-    show_default=True,
+    help="The test of the mean ranks.  [default: nemenyi, or bonferroni-dunn with --control]",
 )
 @click.option(
     "--zeros",
@@ -72,7 +74,7 @@ def command(
     methods_in: str | None,
     lower_is_better: bool | None,
     alpha: float,
-    post_hoc: str,
+    post_hoc: str | None,
     zeros: Zeros,
     rope: float | None,
     out: Path,
@@ -88,6 +90,7 @@ def command(
         raise InputError(f"--alpha is {alpha:g}, but must lie between 0 and 1, as 0.05 does.")
     if rope is not None and not 0 <= rope < math.inf:
         raise InputError(f"--rope is {rope:g}, but must be a difference of scores, 0 or more, as 0.01 is.")
+    post_hoc = post_hoc or ("nemenyi" if control is None else "bonferroni-dunn")
     sheet = read_score_sheet(file, encoding, AXES[methods_in] if methods_in else None)
     for warning in sheet.warnings:
         click.echo(f"Warning: {warning}", err=True)
@@ -101,6 +104,8 @@ def command(
         rope=rope,
     )
     understood = sheet.understood + [each.understood for each in tested]
+    if control is None:
+        understood.append("No --control is named, so the p-values are adjusted for all pairs of methods.")
     if as_json:
         click.echo("\n".join(understood), err=True)
         records = {
@@ -112,16 +117,16 @@ def command(
         click.echo(json.dumps(whole, indent=2, allow_nan=False))
     else:
         click.echo("### How the table was read\n\n" + "".join(f"- {escape(line)}\n" for line in understood))
-        click.echo(to_markdown(verdict_tables({each.heading: each.comparison for each in tested}, post_hoc)))
+        tables = verdict_tables({each.heading: each.comparison for each in tested}, post_hoc)
+        click.echo(to_markdown([_with_pairs_as_rows(table) for table in tables]))
+    folder = SharedFolder(out, lambda text: click.echo(text, err=True), ".reliab-written.json")
     for each in tested:
         name = f"{file.stem}-cd" + (f"-{safe_filename(each.metric)}" if len(sheet.means) > 1 else "")
-        _draw(each, post_hoc, name, out)
+        if ranking := each.comparison.ranking:
+            folder.add(cd_diagram(name, each.heading, each.comparison, ranking, post_hoc).files())
+            click.echo(f"Wrote {out / name}.pdf and .svg", err=True)
 
 
-def _draw(tested: TestedMetric, post_hoc: str, name: str, out: Path) -> None:
-    if ranking := tested.comparison.ranking:
-        picture = cd_diagram(name, tested.heading, tested.comparison, ranking, post_hoc)
-        for filename, content in picture.files().items():
-            if moved := save_diagram(content, out / filename):
-                click.echo(f"{out / filename} was not as reliab left it, and is now {moved}", err=True)
-        click.echo(f"Wrote {out / name}.pdf and .svg", err=True)
+def _with_pairs_as_rows(table: TextTable) -> TextTable:
+    """Turn a table of all pairs of methods, which would be too wide for a terminal."""
+    return table.transposed() if table.columns_are == "Methods" and len(table.header) > 2 else table

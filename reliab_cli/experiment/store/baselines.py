@@ -17,7 +17,7 @@ from reliab_cli.utils.writing import write_text
 FORMAT = 1
 
 
-class StoredCell(BaseModel):
+class StoredBaseline(BaseModel):
     """One baseline on one data set. Without scores, a fit went past the suite's limit of time.
 
     scores: by convention and metric, a value for each split. Conventions after the first hold only the
@@ -32,8 +32,8 @@ class StoredCell(BaseModel):
     tasks: list[dict[str, JsonValue]] = []  # fields of `FitRecord`
 
     @classmethod
-    def of(cls, revision: int, method: str, by_convention: list[Results]) -> "StoredCell":
-        """From runs on one data set that differ in their convention alone."""
+    def of(cls, revision: int, method: str, by_convention: list[Results]) -> "StoredBaseline":
+        """Collect a method's scores from runs on one data set that differ only in their convention."""
         first = by_convention[0]
         scores: dict[str, dict[str, list[float | None]]] = {}
         for results in by_convention:
@@ -42,23 +42,23 @@ class StoredCell(BaseModel):
             values = {name: [None if math.isnan(x) else x for x in wide[name]] for name in wide}
             usual = next(iter(scores.values()), {})
             scores[results.config.convention] = {k: v for k, v in values.items() if v != usual.get(k)}
-        tasks = [task for task in first.run.tasks if task.method == method]
+        fits = [fit for fit in first.run.tasks if fit.method == method]
         curves = first.curves[first.curves["method"] == method].groupby("metric")
         kept = {"repeat", "fold", "wall", "cpu", "peak_mb", "chosen"}
         return cls(
             revision=revision,
-            environment=first.run.environments[tasks[0].environment],
+            environment=first.run.environments[fits[0].environment],
             splits=wide.index.tolist(),
             scores=scores,
             curves={
                 metric: rows[["n_features", "mean", "std"]].to_numpy().tolist() for metric, rows in curves
             },
-            tasks=[task.model_dump(include=kept, exclude_defaults=True) for task in tasks],
+            tasks=[fit.model_dump(include=kept, exclude_defaults=True) for fit in fits],
         )
 
     def rows(self, metrics: list[str], convention: str) -> dict[str, Rows]:
-        """As a job's `score` gives them."""
-        values = next(iter(self.scores.values()), {}) | self.scores.get(convention, {})
+        """List the rows of scores and curves, in the form that scoring a fitted method gives."""
+        values = next(iter(self.scores.values())) | self.scores[convention] if self.scores else {}
         scores = [
             (*split, metric, math.nan if value is None else value)
             for metric in metrics
@@ -72,12 +72,12 @@ class StoredCell(BaseModel):
 class StoredSet(BaseModel):
     format: int = FORMAT
     record: DatasetRecord
-    cells: dict[str, StoredCell] = {}
+    cells: dict[str, StoredBaseline] = {}
 
-    def current(self, method: str) -> StoredCell | None:
-        """The method's cell, if it is of today's revision."""
-        cell = self.cells.get(method)
-        return cell if cell and cell.revision == METHODS[method].revision else None
+    def current(self, method: str) -> StoredBaseline | None:
+        """Get a baseline's scores, unless they come from another revision of the method."""
+        baseline = self.cells.get(method)
+        return baseline if baseline and baseline.revision == METHODS[method].revision else None
 
 
 def read_stored(suite: Suite, dataset: str) -> StoredSet | None:

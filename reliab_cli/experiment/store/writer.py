@@ -9,7 +9,7 @@ from typing import Any
 
 from reliab_cli.experiment.config.entries import MethodEntry
 from reliab_cli.experiment.config.schema import Config, Group
-from reliab_cli.experiment.store.baselines import StoredCell
+from reliab_cli.experiment.store.baselines import StoredBaseline
 from reliab_cli.experiment.store.fit_cache import SHORT_KEY, Cache, CacheEntry
 from reliab_cli.experiment.store.records import (
     DatasetRecord,
@@ -161,7 +161,7 @@ class ResultsWriter:
             if job.timed
         ]
 
-    def record_stored(self, job_id: JobId, stored: StoredCell, cpu_minutes: float) -> None:
+    def record_stored(self, job_id: JobId, stored: StoredBaseline, cpu_minutes: float) -> None:
         """Record the scores that a suite stores for a baseline."""
         (dataset, method), config = job_id, self.config
         rows = stored.rows(config.metric_names, config.convention)

@@ -9,30 +9,30 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from reliab_cli.model_selection.label_noise import at_level
+from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.figures.drawing import Picture
 from reliab_cli.report.figures.panels import panel_grid
 from reliab_cli.report.figures.plot_styles import plot_styles
-from reliab_cli.report.findings import Findings
-from reliab_cli.report.tables.table import metric_heading, one_line
+from reliab_cli.report.tables.text_table import metric_heading, one_line
 from reliab_cli.utils.writing import safe_filename
 
 _MOST_MARKERS, _MOST_TICKS = 8, 5
 
 
-def curve_pictures(findings: Findings) -> Iterator[Picture]:
+def curve_pictures(analysis: Analysis) -> Iterator[Picture]:
     """Plot the clustering scores against the number of selected features."""
-    by_dataset = dict(list(findings.fresh.curves.rename(columns={"n_features": "x"}).groupby("dataset")))
-    for group in findings.config.resolved_groups():
+    by_dataset = dict(list(analysis.fresh.curves.rename(columns={"n_features": "x"}).groupby("dataset")))
+    for group in analysis.config.resolved_groups():
         for name in (dataset.name for dataset in group.datasets if dataset.name in by_dataset):
             yield Picture(
                 f"curves-{safe_filename(name)}",
                 f"{name}: the mean over {group.protocol.caption()}, by the number of selected features.",
-                partial(_draw_scores, findings, name, "Selected features", by_dataset[name]),
+                partial(_draw_scores, analysis, name, "Selected features", by_dataset[name]),
             )
 
 
-def noise_pictures(findings: Findings) -> Iterator[Picture]:
-    config, summary = findings.config, findings.summary
+def noise_pictures(analysis: Analysis) -> Iterator[Picture]:
+    config, summary = analysis.config, analysis.summary
     if config.noise is None:
         return
     for group in (group for group in config.resolved_groups() if group.level == config.levels[0]):
@@ -44,31 +44,31 @@ def noise_pictures(findings: Findings) -> Iterator[Picture]:
                     f"noise-{safe_filename(name)}",
                     f"{name}: the mean over {group.protocol.caption()}, by the level of noise in the "
                     "training labels. The test labels are clean.",
-                    partial(_draw_scores, findings, name, config.noise.axis, points),
+                    partial(_draw_scores, analysis, name, config.noise.axis, points),
                 )
 
 
-def convergence_pictures(findings: Findings) -> Iterator[Picture]:
+def convergence_pictures(analysis: Analysis) -> Iterator[Picture]:
     """Plot each method's objective by iteration. Under label noise, only the first level is drawn."""
-    config = findings.config
-    by_dataset = dict(list(findings.fresh.convergence.groupby("dataset")))
+    config = analysis.config
+    by_dataset = dict(list(analysis.fresh.convergence.groupby("dataset")))
     for spec, name in zip(config.dataset_specs, config.datasets_at(config.levels[0]), strict=True):
         if name in by_dataset:
             yield Picture(
                 f"convergence-{safe_filename(spec.name)}",
                 f"{name}: each method's own objective by iteration, in one fit. Where the data is split, "
                 "that is the fit to the first split.",
-                partial(_draw_objectives, findings, name, by_dataset[name]),
+                partial(_draw_objectives, analysis, name, by_dataset[name]),
             )
 
 
-def _draw_scores(findings: Findings, title: str, x_label: str, points: pd.DataFrame) -> Figure:
+def _draw_scores(analysis: Analysis, title: str, x_label: str, points: pd.DataFrame) -> Figure:
     """Draw `points` (columns method, metric, x, mean). A line breaks where a mean is absent or infinite."""
-    styles, xs = plot_styles(findings.config), np.unique(points["x"])
-    methods = [method for method in findings.config.method_names if method in set(points["method"])]
-    metrics = [metric for metric in findings.metrics if metric.name in set(points["metric"])]
-    headings = [one_line(metric_heading(m.title, m.higher_is_better)) for m in metrics or findings.metrics]
-    legend = {findings.titles[method]: styles[method] for method in methods}
+    styles, xs = plot_styles(analysis.config), np.unique(points["x"])
+    methods = [method for method in analysis.config.method_names if method in set(points["method"])]
+    metrics = [metric for metric in analysis.metrics if metric.name in set(points["metric"])]
+    headings = [one_line(metric_heading(m.title, m.higher_is_better)) for m in metrics or analysis.metrics]
+    legend = {analysis.titles[method]: styles[method] for method in methods}
     figure, panels = panel_grid(title, headings, x_label, legend=legend)
     every = -(-len(xs) // _MOST_MARKERS)
     for axes, metric in zip(panels, metrics, strict=False):
@@ -83,10 +83,10 @@ def _draw_scores(findings: Findings, title: str, x_label: str, points: pd.DataFr
     return figure
 
 
-def _draw_objectives(findings: Findings, title: str, histories: pd.DataFrame) -> Figure:
-    styles, by_method = plot_styles(findings.config), dict(list(histories.groupby("method")))
-    methods = [method for method in findings.config.method_names if method in by_method]
-    headings = [one_line(findings.titles[method]) for method in methods]
+def _draw_objectives(analysis: Analysis, title: str, histories: pd.DataFrame) -> Figure:
+    styles, by_method = plot_styles(analysis.config), dict(list(histories.groupby("method")))
+    methods = [method for method in analysis.config.method_names if method in by_method]
+    headings = [one_line(analysis.titles[method]) for method in methods]
     figure, panels = panel_grid(title, headings or [""], "Iteration", "Objective")
     for axes, method in zip(panels, methods, strict=False):
         steps, values = by_method[method][["iteration", "objective"]].to_numpy().T

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from reliab_cli.report.figures.drawing import COLUMN_WIDTH, PaperFigure, Picture
 from reliab_cli.report.figures.fonts import SMALL, text_width
-from reliab_cli.report.tables.table import one_line
+from reliab_cli.report.tables.text_table import one_line
 from reliab_cli.report.titles import Titles
 from reliab_cli.stats.comparison import POST_HOC_TESTS, Comparison, Ranking
 from reliab_cli.utils.wording import counted

@@ -8,7 +8,7 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-from reliab_cli.report.tables.table import code_point, one_line
+from reliab_cli.report.tables.text_table import code_point, one_line
 
 FAMILY = "DejaVu Sans"  # it comes with matplotlib
 SMALL = 7  # points; no text is smaller

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.report.figures.drawing import Picture, shows_text
 from reliab_cli.report.figures.fonts import in_pdf
-from reliab_cli.report.tables.table import one_line
+from reliab_cli.report.tables.text_table import one_line
 from reliab_cli.utils.arrays import Bools, Floats
 
 _MOST_LABELS, _MOST_ROWS, _LONGEST_NAME = 30, 20, 32

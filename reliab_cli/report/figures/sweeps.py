@@ -11,13 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from reliab_cli.experiment.config.entries import MethodEntry
+from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.figures.drawing import Picture
 from reliab_cli.report.figures.fonts import SMALL, shortened, text_width
 from reliab_cli.report.figures.panels import panel_grid
 from reliab_cli.report.figures.plot_styles import plot_styles
-from reliab_cli.report.findings import Findings
-from reliab_cli.report.levels import level_suffix
-from reliab_cli.report.tables.table import metric_heading, number, one_line
+from reliab_cli.report.tables.text_table import metric_heading, number, one_line
+from reliab_cli.report.titles import level_suffix
 from reliab_cli.utils.arrays import Floats
 from reliab_cli.utils.wording import listed
 from reliab_cli.utils.writing import safe_filename
@@ -25,15 +25,15 @@ from reliab_cli.utils.writing import safe_filename
 _MOST_TICKS, _LONGEST_TICK, _PANEL_WIDTH = 7, 29, 72
 
 
-def sweep_pictures(findings: Findings) -> Iterator[Picture]:
-    by_pair = dict(list(findings.fresh.sweeps.groupby(["dataset", "method"])))
-    for group in findings.config.resolved_groups():
+def sweep_pictures(analysis: Analysis) -> Iterator[Picture]:
+    by_pair = dict(list(analysis.fresh.sweeps.groupby(["dataset", "method"])))
+    for group in analysis.config.resolved_groups():
         for method in group.methods:
             for name in (dataset.name for dataset in group.datasets):
                 if not method.sweep or (rows := by_pair.get((name, method.name))) is None:
                     continue
                 is_map = len(method.sweep) > 1
-                title = f"{findings.titles[method.name]} on {name}"
+                title = f"{analysis.titles[method.name]} on {name}"
                 key = (
                     "Darker is better, and a dot marks the best."
                     if is_map
@@ -44,7 +44,7 @@ def sweep_pictures(findings: Findings) -> Iterator[Picture]:
                     f"sweep-{'-'.join(files)}{level_suffix(group.level)}",
                     f"{title}: the mean over {group.protocol.caption()}, by {listed(method.sweep)}. {key} "
                     "These are test scores, and choose no setting in the tables.",
-                    partial(_draw_maps if is_map else _draw_lines, findings, title, method, rows),
+                    partial(_draw_maps if is_map else _draw_lines, analysis, title, method, rows),
                 )
 
 
@@ -93,12 +93,12 @@ def _grid(
     return figure, panels
 
 
-def _draw_lines(findings: Findings, title: str, method: MethodEntry, rows: pd.DataFrame) -> Figure:
+def _draw_lines(analysis: Analysis, title: str, method: MethodEntry, rows: pd.DataFrame) -> Figure:
     ((name, values),) = (method.sweep or {}).items()
-    headings = [one_line(metric_heading(each.title, each.higher_is_better)) for each in findings.metrics]
+    headings = [one_line(metric_heading(each.title, each.higher_is_better)) for each in analysis.metrics]
     figure, panels = _grid(title, headings, name, values)
-    style, order = plot_styles(findings.config)[method.name], _order(values)
-    for axes, metric in zip(panels, findings.metrics, strict=True):
+    style, order = plot_styles(analysis.config)[method.name], _order(values)
+    for axes, metric in zip(panels, analysis.metrics, strict=True):
         means, spreads = (_values(method, rows, metric.name, column)[order] for column in ("mean", "std"))
         axes.vlines(range(len(values)), means - spreads, means + spreads, color="#999999", linewidth=0.6)
         axes.plot(means, **style)
@@ -106,17 +106,17 @@ def _draw_lines(findings: Findings, title: str, method: MethodEntry, rows: pd.Da
     return figure
 
 
-def _draw_maps(findings: Findings, title: str, method: MethodEntry, rows: pd.DataFrame) -> Figure:
+def _draw_maps(analysis: Analysis, title: str, method: MethodEntry, rows: pd.DataFrame) -> Figure:
     (y_name, y_values), (x_name, x_values) = (method.sweep or {}).items()
-    order, form = np.ix_(_order(y_values), _order(x_values)), f".{findings.config.style.digits}f"
-    maps = [_values(method, rows, metric.name)[order] for metric in findings.metrics]
+    order, form = np.ix_(_order(y_values), _order(x_values)), f".{analysis.config.style.digits}f"
+    maps = [_values(method, rows, metric.name)[order] for metric in analysis.metrics]
     headings = []
-    for metric, means in zip(findings.metrics, maps, strict=True):
+    for metric, means in zip(analysis.metrics, maps, strict=True):
         ends = sorted(means[~np.isnan(means)], reverse=metric.higher_is_better) or [np.nan]
         scale = f"dark {number(ends[0], form)}, light {number(ends[-1], form)}"
         headings.append(f"{one_line(metric_heading(metric.title, metric.higher_is_better))}\n{scale}")
     figure, panels = _grid(title, headings, x_name, x_values, y_name)
-    for axes, metric, means in zip(panels, findings.metrics, maps, strict=True):
+    for axes, metric, means in zip(panels, analysis.metrics, maps, strict=True):
         goodness = np.ma.masked_invalid(means if metric.higher_is_better else -means)
         edges = (np.arange(count + 1) - 0.5 for count in means.shape[::-1])
         axes.pcolormesh(*edges, goodness, cmap="YlGnBu")  # its lightness falls steadily, so it prints in grey

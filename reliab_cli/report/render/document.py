@@ -1,10 +1,15 @@
 """experiments.tex: a document that inputs every table and figure of its folder."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from reliab_cli.report.render.chapter import Chapter
 from reliab_cli.report.render.latex import LatexStyle
 from reliab_cli.report.render.latex_text import escape, prose
+from reliab_cli.report.tables.text_table import TextTable
+
+if TYPE_CHECKING:
+    from reliab_cli.report.figures.drawing import Picture
 
 _PREAMBLE = r"""% Written by reliab. In this folder, run pdflatex on it twice.
 \documentclass{article}
@@ -24,6 +29,16 @@ _PREAMBLE = r"""% Written by reliab. In this folder, run pdflatex on it twice.
 \sloppy
 \begin{document}"""
 _BETWEEN_FLUSHES = 20  # LaTeX holds about 50 floats that wait for a page
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """A part of the report, in both experiments.tex and report.html."""
+
+    title: str
+    tables: Sequence[TextTable] = ()
+    pictures: Sequence["Picture"] = ()
+    in_paper: bool = True  # if not, only report.html shows it
 
 
 def to_document(title: str, chapters: Sequence[Chapter], style: LatexStyle) -> str:

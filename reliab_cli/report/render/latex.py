@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reliab_cli.report.render.fitting import Area, Fit, FloatContent, fit
 from reliab_cli.report.render.latex_text import escape, prose
-from reliab_cli.report.tables.table import TextCell, TextTable
+from reliab_cli.report.render.page_fit import Area, FittedTable, FloatContent, fit
+from reliab_cli.report.tables.text_table import TextCell, TextTable
 
 # The least that IEEEtran, acmart, llncs and article give.
 _COLUMN = Area(229, 540)
@@ -24,7 +24,10 @@ class LatexStyle(NamedTuple):
 
 
 def to_latex(table: TextTable, style: LatexStyle | None = None) -> str:
-    """A table too wide for a one-column page is also set for a wide one, and the document's width picks."""
+    """Render a table as LaTeX floats.
+
+    A table that is too wide for a one-column page is also set for a wide page, and `\\textwidth` picks one.
+    """
     style = style or LatexStyle()
     in_column = style.width == "column"
     narrow = fit(table, _COLUMN if in_column else _PAGE)
@@ -64,7 +67,7 @@ def _caption(table: TextTable, style: LatexStyle) -> str:
     return caption
 
 
-def _floats(fitted: Fit, environment: str, caption: str, label: str) -> Iterator[str]:
+def _floats(fitted: FittedTable, environment: str, caption: str, label: str) -> Iterator[str]:
     size = fitted.size
     for index, content in enumerate(fitted.floats):
         yield rf"\begin{{{environment}}}[tp]"

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from reliab_cli.report.tables.table import code_point, one_line
+from reliab_cli.report.tables.text_table import code_point, one_line
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi "
@@ -79,13 +79,13 @@ def escape(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """A word that is longer than a line, such as a path, may be broken."""
+    """Escape running text, and let LaTeX break a word that is longer than a line, such as a path."""
     words = ([word[start : start + 30] for start in range(0, len(word), 30)] for word in text.split(" "))
     return " ".join(r"\allowbreak{}".join(map(escape, pieces)) for pieces in words)
 
 
 def printed(text: str) -> str:
-    """The characters that pdflatex will show, to judge their width by."""
+    """Give the characters that pdflatex will show, so that their width can be estimated."""
     return "".join(char if _known(char) else code_point(char) for char in text)
 
 

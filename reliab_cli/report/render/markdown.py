@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from tabulate import tabulate
 
-from reliab_cli.report.tables.table import Block, TextCell, TextTable, one_line
+from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, one_line
 
 # An underscore within a word, and an ampersand that starts no entity, are plain text already.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")

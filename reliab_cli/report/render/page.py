@@ -5,8 +5,8 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reliab_cli.report.render.chapter import Chapter
-from reliab_cli.report.tables.table import TextTable
+from reliab_cli.report.render.document import Chapter
+from reliab_cli.report.tables.text_table import TextTable
 
 
 def to_html(title: str, chapters: Sequence[Chapter]) -> str:

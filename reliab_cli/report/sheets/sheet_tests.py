@@ -1,4 +1,4 @@
-"""The tests of a user's table, with the direction and the control settled from what the user said."""
+"""The significance tests of a user's table of scores, and the direction of each of its metrics."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,10 +6,16 @@ from functools import partial
 
 import pandas as pd
 
+from reliab_cli.datasets.files import shown
 from reliab_cli.metrics.registry import find_metric
 from reliab_cli.report.sheets.score_sheet import UNNAMED, ScoreSheet
-from reliab_cli.report.sheets.words import directions_in, known_metric
-from reliab_cli.report.tables.table import metric_heading, metric_title
+from reliab_cli.report.sheets.vocabulary import (
+    caption_directions,
+    directions_in,
+    known_metric,
+    states_direction,
+)
+from reliab_cli.report.tables.text_table import metric_heading, metric_title
 from reliab_cli.stats.comparison import Comparison, compare, ranks_of
 from reliab_cli.stats.differences import Zeros
 from reliab_cli.utils.errors import InputError, suggestion
@@ -61,8 +67,10 @@ def compare_sheet(
     if ranks.empty:
         gaps = listed(map(repr, pd.concat(tables.values()).isna().sum().loc[lambda count: count > 0].index))
         raise InputError(f"No data set has a score of every method. Fill in or remove some of {gaps}.")
-    control = str(ranks.mean().idxmin()) if control is None else _find("method", control, methods)
-    test = partial(compare, control=control, alpha=alpha, zeros=zeros, rope=rope)
+    control = None if control is None else _find("method", control, methods)
+    test = partial(
+        compare, control=control, best=str(ranks.mean().idxmin()), alpha=alpha, zeros=zeros, rope=rope
+    )
     return [
         TestedMetric(name, directions[name], test(table, higher_is_better=higher[name]))
         for name, table in tables.items()
@@ -70,9 +78,8 @@ def compare_sheet(
 
 
 def _direction(sheet: ScoreSheet, metric: str, lower_is_better: bool | None, is_alone: bool) -> Direction:
-    known = find_metric(metric)
-    said = {known.higher_is_better} if known else directions_in(metric)
-    reason = "by its definition" if known else "going by its name"
+    said = directions_in(metric)
+    reason = "by its definition" if find_metric(metric) else "going by its name"
     if metric == UNNAMED:
         of_methods = [directions_in(method) for method in sheet.means[metric].columns]
         said, reason = directions_in(sheet.corner) or set.intersection(*of_methods), "going by the headings"
@@ -88,8 +95,26 @@ def _direction(sheet: ScoreSheet, metric: str, lower_is_better: bool | None, is_
         )
     if said:
         return Direction(said.pop(), reason)
-    doubt = ", against the file's name" if directions_in(sheet.path.stem) == {False} else ""
-    return Direction(True, f"assumed{doubt}; if not, pass --lower-is-better")
+    return _direction_from_captions(sheet)
+
+
+def _direction_from_captions(sheet: ScoreSheet) -> Direction:
+    """Take the direction from the table's title, its sheet's name or its file's name.
+
+    "errors.csv" settles it. "time_series.csv" may be about anything, so there the user is asked.
+    """
+    said = [(place, text, found) for place, text in sheet.captions if (found := caption_directions(text))]
+    directions = set[bool]().union(*(found for *_, found in said))
+    plainest = [place for place, text, _ in said if states_direction(text)]
+    if len(directions) == 1 and plainest:
+        return Direction(directions.pop(), f"going by {plainest[0]}")
+    if False in directions:
+        place, text, _ = next(each for each in said if False in each[2])
+        raise InputError(
+            f"{sheet.path}: {place}, {shown(text)}, suggests that lower scores may be better. "
+            "Pass --lower-is-better or --higher-is-better."
+        )
+    return Direction(True, "assumed; if not, pass --lower-is-better")
 
 
 def _find(what: str, name: str, known: Iterable[str]) -> str:

@@ -41,7 +41,7 @@ _LATEX_FONTS = re.compile(
 
 
 def read_typeset(path: Path, encoding: str | None) -> Sheet | None:
-    """None if the file is in none of the three forms."""
+    """Read a Markdown, LaTeX or space-separated table; None if the file is none of these."""
     with open_lines(path, encoding) as (text, _):
         lines = [line.rstrip("\r\n") for line in text]
     rows = _latex(lines, path) or _markdown(lines, path) or _spaced(lines)
@@ -56,7 +56,17 @@ def read_typeset(path: Path, encoding: str | None) -> Sheet | None:
                 f"{path}, line {line}: the row has {len(row)} cells, but line {first} has {len(header)}. "
                 "Complete or remove the row, or save the table as CSV."
             )
-    return Sheet(path, header, [row for _, row in body], [line for line, _ in body])
+    titles = tuple([title] for title in _titles(lines, first))
+    return Sheet(path, header, [row for _, row in body], [line for line, _ in body], titles=titles)
+
+
+def _titles(lines: list[str], header_line: int) -> list[str]:
+    """Find a LaTeX table's captions, or else the last heading and the last line above a table."""
+    source = "\n".join(lines)
+    if _TABULAR.search(source):
+        return list(map(_without_latex, re.findall(rf"\\caption\*?(?:\[[^]]*\])?({_ARGUMENT})", source)))
+    above = [line for line in lines[: header_line - 1] if re.search(r"\w", line)]
+    return list(dict.fromkeys([line for line in above if line.startswith("#")][-1:] + above[-1:]))
 
 
 def _require_one(n_tables: int, language: str, path: Path) -> None:
@@ -102,7 +112,7 @@ def _latex(lines: list[str], path: Path) -> Rows:
 
 def _without_latex(cell: str) -> str:
     def spelt(command: re.Match[str]) -> str:
-        """A command that is neither a sign nor a font is the author's macro, as \\ours is, and a name."""
+        """Replace a sign by its character, and drop a font. Another command is the author's name macro."""
         return _LATEX_SIGNS.get(command[1], "" if _LATEX_FONTS.fullmatch(command[1]) else command[1])
 
     text = re.sub(r"\\([a-zA-Z]+)", spelt, _LATEX_LAYOUT.sub("", cell))
@@ -111,7 +121,7 @@ def _without_latex(cell: str) -> str:
 
 
 def _spaced(lines: list[str]) -> Rows:
-    """As R and pandas print a table. The header may lack a cell above the rows' names."""
+    """Read a table as R and pandas print it. The header may lack a cell above the rows' names."""
     if any(re.search(r"[\t;|]|(?<!\d),|,(?!\d)", re.sub(r'"[^"]*"', "", line)) for line in lines):
         return []
     joined = [re.sub(r"(?<=\d) +(?:(±|\+/-) *|(?=\(\d*[.,]?\d+\)))", r"\1", line.strip()) for line in lines]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from reliab_cli.experiment.config.schema import Group, MetricLabel
-from reliab_cli.report.tables.table import Block, TextCell, TextTable, metric_heading
+from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, metric_heading
 from reliab_cli.utils.writing import safe_filename
 
 

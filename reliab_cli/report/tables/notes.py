@@ -9,8 +9,8 @@ from reliab_cli.experiment.config.entries import MethodEntry, Params
 from reliab_cli.experiment.config.schema import Config, Group
 from reliab_cli.methods.registry import method_title
 from reliab_cli.metrics.registry import METRICS
-from reliab_cli.report.findings import Findings
-from reliab_cli.report.tables.table import abridged
+from reliab_cli.report.analysis import Analysis
+from reliab_cli.report.tables.text_table import abridged
 from reliab_cli.utils.wording import listed
 
 LONGEST_REMARK = 200  # characters; the table of settings has room for more
@@ -24,7 +24,7 @@ def plain_wording(method: MethodEntry) -> tuple[list[str], Params]:
 
 
 def protocol_phrase(config: Config) -> str:
-    """What a mean is taken over, by group where the groups differ."""
+    """Say what a mean is taken over, by group where the groups differ."""
     groups: dict[str, dict[str, None]] = defaultdict(dict)
     for group in config.resolved_groups():
         groups[group.protocol.caption()][group.without_level(group.name)] = None
@@ -41,8 +41,8 @@ def cell_note(config: Config, group: Group) -> str:
     return f"{what} {group.protocol.caption()}, with seed {config.seed}."
 
 
-def setup_notes(findings: Findings, group: Group, wording: Wording) -> list[str]:
-    config = findings.config
+def setup_notes(analysis: Analysis, group: Group, wording: Wording) -> list[str]:
+    config = analysis.config
     notes = []
     if config.noise:
         notes.append(f"{config.noise.axis}: {group.level:g}, in training only. The test labels are clean.")
@@ -53,7 +53,7 @@ def setup_notes(findings: Findings, group: Group, wording: Wording) -> list[str]
     how_tuned = group.protocol.grid_wording.format(metric=config.tuning_metric.title)
     for method in group.methods:
         for remark in _remarks(method, how_tuned, wording):
-            methods_by_remark[remark].append(findings.titles[method.name])
+            methods_by_remark[remark].append(analysis.titles[method.name])
     return notes + [
         f"For {listed(names)}: {abridged(remark, LONGEST_REMARK)}."
         for remark, names in methods_by_remark.items()

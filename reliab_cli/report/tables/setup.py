@@ -9,9 +9,9 @@ from reliab_cli.experiment.config.schema import Config
 from reliab_cli.experiment.store.records import DatasetRecord
 from reliab_cli.methods.registry import METHODS
 from reliab_cli.model_selection.label_noise import at_level
-from reliab_cli.report.findings import Findings
+from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.tables.notes import protocol_phrase, settings_text
-from reliab_cli.report.tables.table import NOTHING, Block, TextTable, abridged, metric_heading
+from reliab_cli.report.tables.text_table import NOTHING, Block, TextTable, abridged, metric_heading
 from reliab_cli.stats.comparison import POST_HOC_TESTS
 from reliab_cli.stats.paired import PAIRED_TESTS
 from reliab_cli.utils.wording import listed
@@ -32,13 +32,13 @@ _COLUMNS: dict[str, tuple[Callable[[DatasetRecord], float | None], str]] = {
 }
 
 
-def setup_tables(findings: Findings) -> list[TextTable]:
-    return [*_dataset_tables(findings), _settings_table(findings)]
+def setup_tables(analysis: Analysis) -> list[TextTable]:
+    return [*_dataset_tables(analysis), _settings_table(analysis)]
 
 
-def _dataset_tables(findings: Findings) -> list[TextTable]:
-    """Of the data sets that a run has loaded, once each whatever the levels of noise."""
-    config, stored = findings.config, findings.results.run.datasets
+def _dataset_tables(analysis: Analysis) -> list[TextTable]:
+    """Tabulate the sizes of the data sets that a run has loaded, once each whatever the noise."""
+    config, stored = analysis.config, analysis.results.run.datasets
     records = {
         spec.name: stored[name]
         for spec in config.dataset_specs
@@ -68,21 +68,21 @@ def _dataset_tables(findings: Findings) -> list[TextTable]:
     return [TextTable("datasets", "Data sets", ["Data set", *columns], [Block(rows)], notes)]
 
 
-def _settings_table(findings: Findings) -> TextTable:
-    config, titles = findings.config, findings.titles
+def _settings_table(analysis: Analysis) -> TextTable:
+    config, titles = analysis.config, analysis.titles
     rows = [["Protocol", protocol_phrase(config)], ["Seed", str(config.seed)]]
     if config.suite:
         rows.insert(0, ["Suite", config.suite])
     if config.noise:
         levels = listed(f"{level:g}" for level in config.noise.levels)
         rows.append(["Noise", f"{config.noise.axis}: {levels}; in the training labels only"])
-    rows.append(["Metrics", ", ".join(metric_heading(m.title, m.higher_is_better) for m in findings.metrics)])
+    rows.append(["Metrics", ", ".join(metric_heading(m.title, m.higher_is_better) for m in analysis.metrics)])
     if len(config.methods) > 1:
         rows += [["Control", titles[config.control]], ["Tests", "; ".join(_tests(config))]]
     texts = {titles[method.name]: "; ".join(_settings(method, config)) for method in config.methods}
     methods = [[title, abridged(text, _LONGEST_SETTINGS)] for title, text in texts.items()]
     is_cut = any(len(text) > _LONGEST_SETTINGS for text in texts.values())
-    notes = ["Long settings are cut at …, and run.json has the rest."] * is_cut
+    notes = ["Long settings are cut at …, and run.json has the rest."] if is_cut else []
     blocks = [Block(rows, "Experiment"), Block(methods, "Methods")]
     return TextTable("settings", "Settings", ["Setting", "Value"], blocks, notes, text_columns=2)
 
@@ -122,5 +122,5 @@ def _settings(method: MethodEntry, config: Config) -> Iterator[str]:
 
 
 def _is_named(method: str) -> bool:
-    """As a built-in method or a class is. An object of `compare` may carry settings that its text hides."""
+    """Tell whether a method is built in or a class, and not an object whose settings may be hidden."""
     return method in METHODS or bool(re.fullmatch(r"[^()<>]+:[\w.]+", method))

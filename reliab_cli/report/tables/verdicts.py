@@ -8,17 +8,18 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from reliab_cli.report.tables.table import Block, TextCell, TextTable, number, p_text
+from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, number, p_text
 from reliab_cli.report.titles import Titles
 from reliab_cli.stats.comparison import (
     POST_HOC_TESTS,
     TOO_FEW,
-    BayesDuel,
+    BayesianTest,
     Comparison,
-    Duel,
+    PairTest,
     Ranking,
 )
 from reliab_cli.stats.differences import ZERO_RULES
+from reliab_cli.stats.significance import Friedman
 from reliab_cli.utils.wording import listed
 
 LeftOut: TypeAlias = list[tuple[str, tuple[str, ...]]]  # a test, and the data sets that it lacked
@@ -32,7 +33,7 @@ _BAYES_COLUMNS = "rope p_better p_equivalent p_worse"
 def verdict_tables(
     comparisons: Mapping[str, Comparison], post_hoc: str, titles: Titles | None = None
 ) -> list[TextTable]:
-    """Friedman, mean ranks, post hoc, Wilcoxon and Bayes, as far as they apply. Keys head the rows."""
+    """Tabulate the Friedman, post-hoc, Wilcoxon and Bayesian tests, with a row for each comparison."""
     rankings = {title: each.ranking for title, each in comparisons.items() if each.ranking}
     first = next(iter(comparisons.values()))
     titles, tables = titles or Titles(), []
@@ -42,7 +43,7 @@ def verdict_tables(
         left_out = [(title, comparisons[title].left_out) for title in rankings]
         tables += [
             _rank_table(rankings, post_hoc, titles, left_out),
-            _post_hoc_table(rankings, post_hoc, first.alpha, titles, left_out),
+            _post_hoc_table(rankings, post_hoc, first, titles, left_out),
         ]
     if first.wilcoxon:
         tables.append(_wilcoxon_table(comparisons, first.alpha, titles))
@@ -51,10 +52,11 @@ def verdict_tables(
     return tables
 
 
-def duel_cell(duel: Duel) -> TextCell:
-    if duel.outcome == TOO_FEW:
+def pair_cell(pair_test: PairTest) -> TextCell:
+    if pair_test.outcome == TOO_FEW:
         return TextCell(TOO_FEW)
-    return TextCell(f"{duel.outcome} ({p_text(duel.p_value)})", bold=duel.outcome != "tie")
+    p_value = pair_test.p_value if pair_test.adjusted_p_value is None else pair_test.adjusted_p_value
+    return TextCell(f"{pair_test.outcome} ({p_text(p_value)})", bold=pair_test.outcome != "tie")
 
 
 def _friedman_table(comparisons: Mapping[str, Comparison], alpha: float) -> TextTable:
@@ -101,37 +103,39 @@ def _rank_table(
 
 
 def _post_hoc_table(
-    rankings: Mapping[str, Ranking], post_hoc: str, alpha: float, titles: Titles, left_out: LeftOut
+    rankings: Mapping[str, Ranking], post_hoc: str, first: Comparison, titles: Titles, left_out: LeftOut
 ) -> TextTable:
-    duels = {title: [d for d in each.post_hoc if d.test == post_hoc] for title, each in rankings.items()}
-    notes = ["In brackets is p, adjusted for the number of comparisons."]
+    pair_tests = {title: [d for d in each.post_hoc if d.test == post_hoc] for title, each in rankings.items()}
+    family = "all pairs of methods" if first.all_pairs else "the number of comparisons"
+    notes = [f"In brackets is p, adjusted for {family}."]
     tested = {title: each for title, each in rankings.items() if each.can_separate(post_hoc)}
     if unsure := [title for title, each in tested.items() if each.outcome == "no difference shown"]:
         notes.append(f"Friedman's test shows no difference on {listed(unsure)}: trust no win or loss there.")
-    title = f"{POST_HOC_TESTS[post_hoc]} test at α = {alpha:g}"
-    return _duel_table("post-hoc", title, duels, notes, titles, left_out)
+    title = f"{POST_HOC_TESTS[post_hoc]} test at α = {first.alpha:g}"
+    return _pair_table("post-hoc", title, pair_tests, notes, titles, left_out)
 
 
 def _wilcoxon_table(comparisons: Mapping[str, Comparison], alpha: float, titles: Titles) -> TextTable:
-    duels = {title: list(each.wilcoxon) for title, each in comparisons.items()}
-    zeros = next(iter(comparisons.values())).zeros
+    pair_tests = {title: list(each.wilcoxon) for title, each in comparisons.items()}
+    first = next(iter(comparisons.values()))
+    zeros, adjusted = first.zeros, ", with Holm's adjustment for all pairs" if first.all_pairs else ""
     notes = [
-        "In brackets is the two-sided p.",
+        f"In brackets is the two-sided p{adjusted}.",
         f"The rule for zero differences is {zeros}. {ZERO_RULES[zeros].note}",
     ]
-    return _duel_table(
+    return _pair_table(
         "wilcoxon",
         f"Wilcoxon signed-ranks test at α = {alpha:g}",
-        duels,
+        pair_tests,
         notes,
         titles,
-        _left_out(duels, titles),
+        _left_out(pair_tests, titles),
     )
 
 
-def _pair_names(duels: Sequence[Duel | BayesDuel], titles: Titles) -> tuple[str, str, list[str]]:
-    """An ending for the title, a heading for the pairs, and their names. A common method is named once."""
-    pairs = [(titles[duel.method], titles[duel.other]) for duel in duels]
+def _pair_names(pair_tests: Sequence[PairTest | BayesianTest], titles: Titles) -> tuple[str, str, list[str]]:
+    """Give the end of the title, the heading of the pairs, and their names. A common method is named once."""
+    pairs = [(titles[pair_test.method], titles[pair_test.other]) for pair_test in pair_tests]
     if len({method for method, _ in pairs}) == 1:
         return f": {pairs[0][0]} against each method", "Against", [other for _, other in pairs]
     return "", "Methods", [f"{method} against {other}" for method, other in pairs]
@@ -143,11 +147,12 @@ def _bayes_table(comparisons: Mapping[str, Comparison], titles: Titles) -> TextT
     subject, corner, pairs = _pair_names(first.bayes, titles)
     for metric, comparison in comparisons.items():
         rows = []
-        for pair, duel in zip(pairs, comparison.bayes, strict=True):
+        for pair, pair_test in zip(pairs, comparison.bayes, strict=True):
             chances = [
-                TextCell(number(chance)) for chance in (duel.p_better, duel.p_equivalent, duel.p_worse)
+                TextCell(number(chance))
+                for chance in (pair_test.p_better, pair_test.p_equivalent, pair_test.p_worse)
             ]
-            verdict = TextCell(duel.outcome, bold=duel.outcome not in (TOO_FEW, "undecided"))
+            verdict = TextCell(pair_test.outcome, bold=pair_test.outcome not in (TOO_FEW, "undecided"))
             rows.append([TextCell(pair), *chances, verdict])
         blocks.append(Block(rows, metric))
     notes = [
@@ -159,40 +164,42 @@ def _bayes_table(comparisons: Mapping[str, Comparison], titles: Titles) -> TextT
     return TextTable("bayes", title, [corner, "Better", "Equivalent", "Worse", "Verdict"], blocks, notes)
 
 
-def _duel_table(
+def _pair_table(
     name: str,
     title: str,
-    duels: Mapping[str, list[Duel]],
+    pair_tests: Mapping[str, list[PairTest]],
     notes: list[str],
     titles: Titles,
     left_out: LeftOut,
 ) -> TextTable:
-    """A row a metric and a column a pair of methods. The first note explains the brackets."""
-    subject, corner, header = _pair_names(next(iter(duels.values())), titles)
+    """Tabulate tests by metric (rows) and pair of methods (columns). The first note explains the brackets."""
+    subject, corner, header = _pair_names(next(iter(pair_tests.values())), titles)
     rows = [
         [
             TextCell(metric),
-            *([TextCell(TOO_FEW)] if {d.outcome for d in row} == {TOO_FEW} else map(duel_cell, row)),
+            *([TextCell(TOO_FEW)] if {d.outcome for d in row} == {TOO_FEW} else map(pair_cell, row)),
         ]
-        for metric, row in duels.items()
+        for metric, row in pair_tests.items()
     ]
-    if all(duel.outcome == TOO_FEW for row in duels.values() for duel in row):
+    if all(pair_test.outcome == TOO_FEW for row in pair_tests.values() for pair_test in row):
         header, rows, notes = ["Verdict"], [[TextCell("All"), TextCell(TOO_FEW)]], notes[1:]
     notes = notes + caveats([[cell.text for cell in row] for row in rows], left_out)
     return TextTable(name, title + subject, ["Metric", *header], [Block(rows)], notes, columns_are=corner)
 
 
-def _left_out(duels: Mapping[str, Sequence[Duel | BayesDuel]], titles: Titles) -> LeftOut:
-    """The data sets that tests lacked: by metric if a metric's pairs all lack the same, or else by pair."""
-    if all(len({duel.left_out for duel in row}) == 1 for row in duels.values()):
-        return [(metric, row[0].left_out) for metric, row in duels.items()]
+def _left_out(pair_tests: Mapping[str, Sequence[PairTest | BayesianTest]], titles: Titles) -> LeftOut:
+    """List the data sets that tests lacked: by metric if its pairs all lack the same, or else by pair."""
+    if all(len({pair_test.left_out for pair_test in row}) == 1 for row in pair_tests.values()):
+        return [(metric, row[0].left_out) for metric, row in pair_tests.items()]
     return [
-        (f"{titles[d.method]} against {titles[d.other]}", d.left_out) for row in duels.values() for d in row
+        (f"{titles[d.method]} against {titles[d.other]}", d.left_out)
+        for row in pair_tests.values()
+        for d in row
     ]
 
 
 def caveats(rows: list[list[str]], left_out: LeftOut) -> list[str]:
-    """Notes on too few data sets, and on those left out of each test."""
+    """Write the notes on too few data sets, and on those left out of each test."""
     tests_by_sets: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
     for test, datasets in left_out:
         tests_by_sets[datasets][test] = None
@@ -206,13 +213,13 @@ def caveats(rows: list[list[str]], left_out: LeftOut) -> list[str]:
 
 
 def verdict_frame(comparisons: Mapping[str, Comparison]) -> pd.DataFrame:
-    """tests.csv: every test of every metric, whichever post-hoc test the tables show."""
+    """Build tests.csv: every test of every metric, whichever post-hoc test the tables show."""
     rows: list[dict[str, Any]] = []
     for metric, comparison in comparisons.items():
         found: list[dict[str, Any]] = []
-        duels, critical = comparison.wilcoxon, {}
+        pair_tests, critical = comparison.wilcoxon, {}
         if ranking := comparison.ranking:
-            duels, critical = ranking.post_hoc + duels, ranking.critical_differences
+            pair_tests, critical = ranking.post_hoc + pair_tests, ranking.critical_differences
             common = {"datasets": ranking.n_datasets, "left_out": comparison.left_out}
             test = {"test": "friedman", "statistic": ranking.friedman.f_statistic, "outcome": ranking.outcome}
             found.append(common | asdict(ranking.friedman) | test)
@@ -221,23 +228,26 @@ def verdict_frame(comparisons: Mapping[str, Comparison]) -> pd.DataFrame:
                 for method, rank in ranking.mean_ranks.items()
             ]
         found += [
-            asdict(d) | {"datasets": d.n_datasets, "critical_value": critical.get(d.test)} for d in duels
+            asdict(d) | {"datasets": d.n_datasets, "critical_value": critical.get(d.test)} for d in pair_tests
         ]
         found += [
-            asdict(duel) | {"test": "bayes", "datasets": duel.n_datasets, "rope": comparison.rope}
-            for duel in comparison.bayes
+            asdict(pair_test) | {"test": "bayes", "datasets": pair_test.n_datasets, "rope": comparison.rope}
+            for pair_test in comparison.bayes
         ]
         rows += [
             row | {"metric": metric, "alpha": comparison.alpha, "left_out": "; ".join(row["left_out"])}
             for row in found
         ]
-    columns = _CSV_COLUMNS.split() + _BAYES_COLUMNS.split() * any(each.bayes for each in comparisons.values())
+    columns = _CSV_COLUMNS.split()
+    if any(each.bayes for each in comparisons.values()):
+        columns += _BAYES_COLUMNS.split()
     return pd.DataFrame(rows, columns=columns).astype({"critical_value": float})
 
 
 def verdict_json(comparison: Comparison, post_hoc: str) -> dict[str, Any]:
     record: dict[str, Any] = {
         "control": comparison.control,
+        "all_pairs": comparison.all_pairs,
         "alpha": comparison.alpha,
         "left_out": comparison.left_out,
     }
@@ -245,23 +255,32 @@ def verdict_json(comparison: Comparison, post_hoc: str) -> dict[str, Any]:
         record |= {
             "n_datasets": ranking.n_datasets,
             "mean_ranks": ranking.mean_ranks,
-            **_finite(asdict(ranking.friedman)),
+            **_json_record(ranking.friedman),
             "outcome": ranking.outcome,
             "critical_difference": ranking.critical_differences[_test_with_cd(post_hoc)],
-            "post_hoc": [asdict(duel) for duel in ranking.post_hoc if duel.test == post_hoc],
+            "post_hoc": [
+                _json_record(pair_test) for pair_test in ranking.post_hoc if pair_test.test == post_hoc
+            ],
         }
-    record |= {"wilcoxon": [_finite(asdict(duel)) for duel in comparison.wilcoxon], "zeros": comparison.zeros}
+    record |= {
+        "wilcoxon": [_json_record(pair_test) for pair_test in comparison.wilcoxon],
+        "zeros": comparison.zeros,
+    }
     if comparison.rope is not None:
-        record |= {"rope": comparison.rope, "bayes": [_finite(asdict(duel)) for duel in comparison.bayes]}
+        record |= {
+            "rope": comparison.rope,
+            "bayes": [_json_record(pair_test) for pair_test in comparison.bayes],
+        }
     return record
 
 
-def _finite(record: dict[str, Any]) -> dict[str, Any]:
-    """JSON has neither NaN nor infinity."""
+def _json_record(test: PairTest | BayesianTest | Friedman) -> dict[str, Any]:
+    """Convert the fields that are set to JSON's values, which include neither NaN nor infinity."""
+    record = {key: value for key, value in asdict(test).items() if value is not None}
     odd = [key for key, value in record.items() if isinstance(value, float) and not math.isfinite(value)]
     return record | {key: None if math.isnan(record[key]) else "Infinity" for key in odd}
 
 
 def _test_with_cd(post_hoc: str) -> str:
-    """Holm's test has no single CD; that of its first step is Bonferroni-Dunn's."""
+    """Name the test whose CD is shown. Holm's test has none; its first step is Bonferroni-Dunn."""
     return "bonferroni-dunn" if post_hoc == "holm" else post_hoc

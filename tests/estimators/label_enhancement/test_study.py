@@ -18,7 +18,7 @@ from reliab_cli.methods.spec import build_estimator
 from reliab_cli.metrics.distributions import Recovery, pair_order
 from reliab_cli.model_selection.outer_splits import derive_seed
 from reliab_cli.report.summary import summarise
-from reliab_cli.reproduction.check import check_published
+from reliab_cli.reproduction.agreement import check_published
 
 ROOT = Path(__file__).resolve().parents[3]
 MOODS = {"path": "moods.csv", "labels": -3}

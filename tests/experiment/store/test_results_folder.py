@@ -108,7 +108,7 @@ def test_a_folder_without_a_record_rebuilds_and_loses_nothing(tmp_path, reliab):
 def test_a_report_is_drawn_again_only_if_something_has_changed(project, run, monkeypatch):
     first = run().stdout
     with monkeypatch.context() as patch:
-        patch.delattr("reliab_cli.reproduction.reporting.make_report")
+        patch.delattr("reliab_cli.reproduction.paper_report.make_report")
         assert run().stdout == first
     (project.out / "report.html").unlink()
     assert run().stdout == first and (project.out / "report.html").exists()

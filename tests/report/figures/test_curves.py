@@ -1,9 +1,9 @@
 import numpy as np
 
 from reliab_cli.experiment.config.schema import Config
+from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.figures.curves import noise_pictures
 from reliab_cli.report.figures.plot_styles import plot_styles
-from reliab_cli.report.findings import Findings
 
 
 def styles(*methods):
@@ -26,7 +26,7 @@ def test_a_noise_figure_has_the_means_by_rising_level(make_results):
         metrics=["micro_f1"],
         noise={"kind": "add", "levels": [3, 0, 1]},
     )
-    (picture,) = noise_pictures(Findings(results))
+    (picture,) = noise_pictures(Analysis(results))
     figure = picture.figure()
     whole, broken = figure.axes[0].lines
     np.testing.assert_allclose(whole.get_xydata(), [[0, 0.9], [1, 0.7], [3, 0.2]])

@@ -1,8 +1,8 @@
 import json
 from itertools import product
 
+from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.figures.sweeps import sweep_pictures
-from reliab_cli.report.findings import Findings
 
 
 def panel(make_results, sweep):
@@ -13,7 +13,7 @@ def panel(make_results, sweep):
     ]
     methods = [{"name": "br", "sweep": sweep}]
     results = make_results(datasets=["x"], methods=methods, metrics=["one_error"], sweeps=rows)
-    (picture,) = sweep_pictures(Findings(results))
+    (picture,) = sweep_pictures(Analysis(results))
     return picture.figure().axes[0]
 
 

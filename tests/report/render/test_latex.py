@@ -6,7 +6,7 @@ import pytest
 
 from reliab_cli.report.build import make_report
 from reliab_cli.report.render.latex import LatexStyle, to_latex
-from reliab_cli.report.tables.table import Block, TextTable
+from reliab_cli.report.tables.text_table import Block, TextTable
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext"

@@ -5,8 +5,8 @@ import pytest
 from scipy.stats import ttest_rel
 
 from reliab_cli.experiment.store.results import write_results
+from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.build import make_report
-from reliab_cli.report.findings import Findings
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.tables.scores import score_tables
 from reliab_cli.report.tables.verdicts import verdict_frame, verdict_tables
@@ -20,7 +20,7 @@ def level(dataset, method, metric):
 
 def shown(results):
     """The score tables' Markdown, without its padding."""
-    return " ".join(to_markdown(score_tables(Findings(results))).split())
+    return " ".join(to_markdown(score_tables(Analysis(results))).split())
 
 
 def test_best_is_bold_in_each_metrics_direction(make_results):
@@ -37,17 +37,17 @@ def test_an_unranked_method_is_never_bold_but_meets_wilcoxon(make_results):
     )
     assert "| c† |" in shown(results)
     assert "**0.400** ± 0.010 | 0.600 ± 0.010 | | Average rank | 2.00 | **1.00** | – |" in shown(results)
-    tests = verdict_frame(Findings(results).comparisons[None])
+    tests = verdict_frame(Analysis(results).comparisons[None])
     assert set(tests.loc[tests["other"] == "c", "test"]) == {"wilcoxon"}
 
 
 def test_groups_have_their_own_tables_and_pooled_tests(make_results):
     groups = {"large": {"datasets": ["z"], "protocol": {"folds": 5}}}
     results = make_results(level, datasets=["x", "y"], methods=["a", "b"], groups=groups)
-    main, large = score_tables(Findings(results))
+    main, large = score_tables(Analysis(results))
     assert (main.name, large.name) == ("scores", "scores-large")
     assert "10-fold" in main.notes[0] and "5-fold" in large.notes[0]
-    assert Findings(results).comparisons[None]["coverage"].ranking.n_datasets == 3
+    assert Analysis(results).comparisons[None]["coverage"].ranking.n_datasets == 3
 
 
 def test_a_half_finished_run_marks_what_it_lacks(make_results):
@@ -65,7 +65,7 @@ def test_a_half_finished_run_marks_what_it_lacks(make_results):
     assert "| y | 0.200 ± 0.010 | missing | | z | failed | undefined | | msra | not available |" in shown(
         results
     )
-    verdicts = to_markdown(verdict_tables(Findings(results).comparisons[None], "holm"))
+    verdicts = to_markdown(verdict_tables(Analysis(results).comparisons[None], "holm"))
     assert "Left out for lack of a score: y, z and msra." in verdicts
     assert "too few data sets" in verdicts
 
@@ -75,7 +75,8 @@ def test_a_half_finished_run_marks_what_it_lacks(make_results):
     [
         ({"protocol": {"kind": "holdout", "repeats": 3}}, "3 random 50/50 train/test splits"),
         ({"protocol": {"stratify": True, "repeats": 2}}, "stratified 10-fold cross-validation, repeated 2"),
-        ({}, "MULAN's conventions"),
+        ({}, "Convention skip-undefined"),
+        ({"convention": "mulan"}, "MULAN's conventions"),
         ({"convention": "scikit-learn"}, "scikit-learn's conventions"),
         ({"methods": [{"name": "clr", "params": {"max_iter": 9}}]}, "For CLR: max_iter = 9."),
         ({"task": "multiview", "protocol": {"kind": "paper"}}, "tunes on the classes"),
@@ -90,7 +91,7 @@ def test_notes_say_how_the_scores_were_made(make_results, settings, note):
 def test_importance_has_a_block_for_each_size(make_results):
     sizes = [{"instances": n, "labels": q} for n in (1000, 5000) for q in (5, 6)]
     results = make_results(task="importance", datasets=sizes, methods=["lp", "non-lp"])
-    (table,) = score_tables(Findings(results))
+    (table,) = score_tables(Analysis(results))
     assert [block.heading for block in table.blocks] == [
         f"KL divergence ↓, {n} instances" for n in (1000, 5000)
     ]
@@ -104,6 +105,7 @@ def test_a_cell_that_lacks_splits_or_is_stale_is_marked_and_counts_nowhere(make_
         datasets=["yeast", "scene", "image"],
         methods=["br", "clr"],
         metrics=["macro_f1"],
+        convention="mulan",
         tests={"per_dataset": "paired-t"},
         record={"origins": {"scene": {"br": {"stale": "code"}}}},
     )
@@ -153,7 +155,7 @@ def test_the_test_of_a_data_set_pairs_the_splits_as_scipy_does(make_results, kin
 def test_the_layouts_hold_the_same_cells(make_results):
     def tables(layout):
         settings = {"datasets": ["x", "y"], "methods": list("abc"), "metrics": ["coverage", "micro_f1"]}
-        return score_tables(Findings(make_results(**settings, tables={"layout": layout})))
+        return score_tables(Analysis(make_results(**settings, tables={"layout": layout})))
 
     (blocks,), (turned,), each = map(tables, ("blocks", "methods-as-rows", "per-metric"))
     assert [table.name for table in each] == ["scores-coverage", "scores-micro_f1"]

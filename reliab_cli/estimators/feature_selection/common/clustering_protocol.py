@@ -1,6 +1,6 @@
 """The clustering protocol: let a selector choose columns, and run k-means on them.
 
-Nothing here sees the classes; `metrics.clustering.score_clusterings` scores the result.
+Nothing here sees the classes; `metrics.registry.score_clusterings` scores the result.
 """
 
 from collections.abc import Sequence

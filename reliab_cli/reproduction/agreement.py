@@ -8,7 +8,7 @@ import pandas as pd
 from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.experiment.config.schema import Config
 from reliab_cli.experiment.store.results import Results
-from reliab_cli.report.tables.table import (
+from reliab_cli.report.tables.text_table import (
     NOTHING,
     Block,
     TextCell,
@@ -30,7 +30,7 @@ class Reproduction:
 
 
 def namesakes(results: Results) -> list[str]:
-    """The data sets that have the name of one in the catalogue, but are not known to have its arrays."""
+    """List the data sets that have a catalogue name, but are not known to have the catalogue's arrays."""
     return [
         spec.name
         for spec in results.config.dataset_specs
@@ -43,7 +43,7 @@ def namesakes(results: Results) -> list[str]:
 def check_published(
     results: Results, summary: pd.DataFrame, deviations: list[Deviation] | None = None
 ) -> Reproduction:
-    """Pairs by name, so `summary` must lack the `namesakes` if those are to stay out."""
+    """Set our means beside the published ones. They are paired by name, so `namesakes` are paired too."""
     config = results.config
     if (study := study_of(config)) is None:
         return Reproduction(pd.DataFrame(), [], [])

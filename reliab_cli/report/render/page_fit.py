@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from reliab_cli.report.render.latex_text import printed
-from reliab_cli.report.tables.table import Block, TextCell, TextTable, one_line
+from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, one_line
 
 
 class Area(NamedTuple):
@@ -48,7 +48,7 @@ class FloatContent:
     notes: list[str] = field(default_factory=list)
 
 
-class Fit(NamedTuple):
+class FittedTable(NamedTuple):
     size: TypeSize
     floats: list[FloatContent]
     n_strips: int  # the runs of columns that it was cut into
@@ -56,8 +56,8 @@ class Fit(NamedTuple):
     width: float
 
 
-def fit(table: TextTable, area: Area) -> Fit:
-    """In the largest type at which the table is whole; failing that, in the smallest, and in pieces."""
+def fit(table: TextTable, area: Area) -> FittedTable:
+    """Set a table in the largest type at which it is whole; failing that, in the smallest, in pieces."""
     upright = _fit_as_it_is(_wrapped(table, area), area)
     if upright.n_strips == 1:
         return upright
@@ -73,7 +73,7 @@ def fit(table: TextTable, area: Area) -> Fit:
     return best
 
 
-def _fit_as_it_is(table: TextTable, area: Area) -> Fit:
+def _fit_as_it_is(table: TextTable, area: Area) -> FittedTable:
     for size in _SIZES:
         strips = _strips(table, size, area)
         if len(strips) == 1 or size is _SIZES[-1]:
@@ -81,7 +81,7 @@ def _fit_as_it_is(table: TextTable, area: Area) -> Fit:
             width = max(_width(_column_digits(strip), size) for strip in strips)
             if len(floats) == 1 and width <= area.width:
                 break
-    return Fit(size, floats, len(strips), False, width)
+    return FittedTable(size, floats, len(strips), False, width)
 
 
 @lru_cache(4096)
@@ -91,7 +91,7 @@ def _digits(text: str) -> float:
 
 def _column_digits(table: TextTable) -> list[float]:
     def digits(cell: TextCell) -> float:
-        beside = f"±{cell.spread}" * bool(cell.spread) + f" ({cell.rank})" * bool(cell.rank)
+        beside = (f"±{cell.spread}" if cell.spread else "") + (f" ({cell.rank})" if cell.rank else "")
         return _digits(cell.text) * (_BOLD if cell.bold else 1) + _digits(beside) + 1.5 * bool(cell.mark)
 
     rows = [row for block in table.blocks for row in block.cells]
@@ -109,7 +109,7 @@ def _width(digits: Sequence[float], size: TypeSize) -> float:
 
 
 def _wrapped(table: TextTable, area: Area) -> TextTable:
-    """With the longest texts broken into lines, until the text columns and any one other column fit."""
+    """Break the longest texts into lines, until the text columns and any one other column fit."""
     size, fixed = _SIZES[-1], table.text_columns
     for most in range(int(area.width / size.digit), 8, -3):
         wrapped = _with_lines(table, area, partial(_broken, most=most))
@@ -120,7 +120,7 @@ def _wrapped(table: TextTable, area: Area) -> TextTable:
 
 
 def _squeezed(table: TextTable, area: Area) -> TextTable | None:
-    """With as few texts in two lines as make the table whole; None if that is not enough."""
+    """Set as few texts in two lines as make the table fit; None if that is not enough."""
 
     def fitting(most: int) -> TextTable | None:
         narrow = _with_lines(table, area, lambda text: _halved(text) if _digits(text) > most else text)
@@ -152,13 +152,13 @@ def _broken(text: str, most: float) -> str:
 
 
 def _halved(text: str) -> str:
-    """Broken at the space that leaves it narrowest."""
+    """Break a text at the space that leaves it narrowest."""
     ways = (f"{text[:at]}\n{text[at + 1 :]}" for at, char in enumerate(text) if char == " ")
     return min(ways, key=_digits, default=text)
 
 
 def _strips(table: TextTable, size: TypeSize, area: Area) -> list[TextTable]:
-    """The fewest runs of columns that fit the width, even if they can be. Each repeats the text columns."""
+    """Cut a table into the fewest runs of columns that fit the width. Each repeats the text columns."""
     fixed, digits = table.text_columns, _column_digits(table)
 
     def fits(start: int, stop: int) -> bool:
@@ -201,7 +201,7 @@ def _height(table: TextTable, size: TypeSize) -> float:
 
 
 def _pieces(strips: Sequence[TextTable], size: TypeSize, room: float) -> Iterator[TextTable]:
-    """A table for each block and strip, a block's strips together. A block is cut only if it must be."""
+    """Yield a table for each block and strip, block by block. A block is cut only if it is too tall."""
     for blocks in zip(*(strip.blocks for strip in strips), strict=True):
         for strip, block in zip(strips, blocks, strict=True):
             for count in range(1, max(len(block.rows), 1) + 1):

@@ -49,7 +49,7 @@ class TextTable:
         return any(cell.mark or cell.rank for block in self.blocks for row in block.cells for cell in row)
 
     def transposed(self) -> "TextTable":
-        """With rows for columns. All blocks must have the same row names."""
+        """Swap the rows and the columns. All blocks must have the same row names."""
         names = [row[0].text for row in self.blocks[0].cells]
         blocks = [
             Block(
@@ -86,16 +86,16 @@ def metric_heading(title: str, higher_is_better: bool) -> str:
 
 
 def one_line(text: str) -> str:
-    """Without line breaks and control characters, which would break a table or steer a terminal."""
+    """Replace line breaks and control characters, which would break a table or steer a terminal."""
     return "".join(" " if unicodedata.category(char) in {"Cc", "Zl", "Zp"} else char for char in text)
 
 
 def abridged(text: str, most: int) -> str:
-    """In at most so many characters. The middle goes, since a pipeline ends in its estimator."""
+    """Shorten a text to `most` characters. The middle goes, since a pipeline ends in its estimator."""
     keep = (most - 3) // 2
     return text if len(text) <= most else f"{text[:keep].rstrip()} … {text[-keep:].lstrip()}"
 
 
 def code_point(char: str) -> str:
-    """What stands in for a character that a font lacks."""
+    """Spell out a character that a font lacks."""
     return f"[U+{ord(char):04X}]"

@@ -18,10 +18,11 @@ from reliab_cli.stats.paired import PairedResult, paired_test
 Place: TypeAlias = tuple[str, str, str]  # data set, method, metric
 
 
-class Findings:
-    """Stale cells, and those that lack some of their splits, are in `results` but in nothing else.
+class Analysis:
+    """The means and significance tests of some results, each computed when it is first needed.
 
-    A suite's unfinished cells have no scores either, but take part in the tests with the worst there can be.
+    Scores that are stale, or lack some of their splits, are in `results` but in no mean or test. A suite's
+    unfinished baselines take part in the tests with the worst possible score.
     """
 
     def __init__(self, results: Results) -> None:
@@ -36,7 +37,7 @@ class Findings:
         return summarise(self.fresh)
 
     def means(self, metric: MetricLabel, datasets: Sequence[str], methods: Sequence[str]) -> pd.DataFrame:
-        """What is ranked and tested: a row a data set, and a column a method."""
+        """Get the means that are ranked and tested, with a row for each data set and a column a method."""
         means = spread_out(self.summary, metric.name, datasets, methods)
         for dataset, method in self.unfinished:
             if dataset in datasets and method in methods:
@@ -94,7 +95,7 @@ class Findings:
         return tests
 
     def why_absent(self, dataset: str, method: str, metric: str) -> str:
-        """What a table shows in place of a mean."""
+        """Give the word that a table shows in place of a missing mean."""
         return self._absences.get((dataset, method, metric), "missing")
 
     def captioned(self, title: str) -> str:

@@ -3,25 +3,25 @@
 from reliab_cli.experiment.config.entries import MethodEntry, Params
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.report import build
-from reliab_cli.report.findings import Findings
-from reliab_cli.report.tables.table import TextTable
-from reliab_cli.reproduction.check import check_published, namesakes
+from reliab_cli.report.analysis import Analysis
+from reliab_cli.report.tables.text_table import TextTable
+from reliab_cli.reproduction.agreement import check_published, namesakes
 
 _BASELINES = {"br", "clr", "ecc", "rakel"}
 
 
 def make_report(results: Results) -> build.Report:
-    return build.make_report(results, build.Literature(_published_tables, recipe_wording))
+    return build.make_report(results, build.Literature(_published_tables, paper_wording))
 
 
-def _published_tables(findings: Findings) -> list[TextTable]:
-    summary = findings.summary
-    genuine = summary[~summary["dataset"].isin(namesakes(findings.results))]
-    return check_published(findings.results, genuine).tables
+def _published_tables(analysis: Analysis) -> list[TextTable]:
+    summary = analysis.summary
+    genuine = summary[~summary["dataset"].isin(namesakes(analysis.results))]
+    return check_published(analysis.results, genuine).tables
 
 
-def recipe_wording(method: MethodEntry) -> tuple[list[str], Params]:
-    """Words for the settings that exist to reproduce the RELIAB paper, and the other settings."""
+def paper_wording(method: MethodEntry) -> tuple[list[str], Params]:
+    """Describe in words the settings that exist to reproduce the RELIAB paper, and return the rest."""
     remarks, params = [], dict(method.params)
     if method.method == "clr" and params.pop("empty_pair_fault", False):
         remarks.append(

@@ -47,6 +47,7 @@ _LOWER = re.compile(
     r"(?:log|hamming|rank|ranking|h)?loss(?:es)?|err|errors?|(?:run|fit|train|test|cpu|wall)?times?|sec(?:ond)?s?"
     r"|ms|minutes|hours|duration|elapsed|latency|memory|costs?|regret|distance|divergence|deviance|entropy"
     r"|[nr]{0,2}msl?e|mae|mase|s?mape|nll|brier|perplexity|ppl|[wce]er|f[pn]r|ece|fid|ranks?|misclassification"
+    r"|misclassifications|mistakes|residuals?|latencies|durations|distances|rmsd|rms|sse|medae|wape|crps|[ab]ic|kld?"
 )
 _HIGHER = re.compile(
     r"acc|accuracy|accuracies|au(?:ro|pr)?c|roc|f1|fscore|fmeasure|precision|recall|sensitivity|specificity|r2|m?ap"
@@ -62,6 +63,9 @@ _QUALIFIED = {
     higher: re.compile(f"{_QUALIFIERS}(?:{known.pattern}){_QUALIFIERS}")
     for higher, known in ((False, _LOWER), (True, _HIGHER))
 }
+
+_STATED = re.compile(r"\b(higher|larger|more|lower|smaller|less) (?:\w+ )?(?:is |are |the )?better")
+_FILLER = re.compile(rf"{_QUALIFIERS}|results?|scores?|values?|table|final|all|log|root|average|v\d+|in|s")
 
 _MARKS = r"[\s*_†‡•●○◦↑↓]*"
 _DRESSED_SCORE = re.compile(
@@ -82,7 +86,7 @@ def _words(name: str) -> list[str]:
 
 
 def named_role(heading: str) -> Role | None:
-    """The key that a heading names. Of a corner such as "Method \\ Data set", the rows' key comes first."""
+    """Find the key that a heading names. In a corner such as "Method / Data set", the first counts."""
     name = plain(re.split(r"[\\/]", heading)[0])
     return next((role for role, pattern in _HEADINGS.items() if pattern.fullmatch(name)), None)
 
@@ -92,12 +96,12 @@ def names_value(heading: str) -> bool:
 
 
 def names_count(heading: str) -> bool:
-    """A row number, or a size of the data set."""
+    """Tell whether a heading names a row number, or a size of the data set."""
     return bool(_COUNTS.fullmatch(plain(heading))) and (bool(plain(heading)) or heading in {"", "#"})
 
 
 def names_spread(heading: str, headings: Sequence[str]) -> bool:
-    """Such as "std", or "accuracy_sd" beside "accuracy" or "accuracy_mean"."""
+    """Tell whether a heading names a deviation, as "std" does, or "accuracy_sd" beside "accuracy"."""
     words = set(_words(heading))
     of = words - _SPREAD
     others = (set(_words(other)) - {"mean", "avg"} for other in headings if other != heading)
@@ -105,7 +109,7 @@ def names_spread(heading: str, headings: Sequence[str]) -> bool:
 
 
 def names_summary(name: str, among_datasets: bool) -> bool:
-    """Fewer words count among methods, where "median" may be a baseline."""
+    """Tell whether a name is that of a summary row or column. Among methods, "median" may be a baseline."""
     return bool(_AVERAGE.fullmatch(plain(name)) or (among_datasets and _TALLY.fullmatch(plain(name))))
 
 
@@ -118,7 +122,7 @@ def names_metric(heading: str) -> bool:
 
 
 def names_only_metric(heading: str) -> bool:
-    """True of "test accuracy", but not of "svm_accuracy", which may name a method."""
+    """Tell whether a heading names a metric and nothing else: "test accuracy", but not "svm_accuracy"."""
     rest = set(_words(heading)) - {
         "test",
         "train",
@@ -136,7 +140,7 @@ def names_only_metric(heading: str) -> bool:
 
 
 def known_metric(name: str) -> str:
-    """Our name for a metric spelt like "One-error", "Macro F1" or "nDCG@5"; any other name as it is."""
+    """Translate a spelling such as "One-error" or "nDCG@5" to our metric's name. Other names stay."""
     for metric in METRICS.values():
         if plain(name) in (plain(metric.name), plain(metric.title)):
             return metric.name
@@ -147,16 +151,38 @@ def known_metric(name: str) -> str:
 
 
 def directions_in(name: str) -> set[bool]:
-    """What a name says of whether higher is better: nothing, one thing, or both."""
+    """Find what a name says of whether higher is better: nothing, one thing, or both."""
+    if stated := _stated_directions(name):
+        return stated
+    if metric := find_metric(known_metric(name)):
+        return {metric.higher_is_better}
     words = _words(re.sub(r"(?i)rank[-_@ ]?(?=\d)", "accuracy ", name))  # Rank-1 is a share of hits
-    if arrows := {arrow == "↑" for arrow in "↑↓" if arrow in name}:
-        return arrows
     found = {higher for higher, known in _QUALIFIED.items() if any(map(known.fullmatch, words))}
     return {True} if found and "neg" in words else found  # scikit-learn's neg_log_loss
 
 
+def _stated_directions(text: str) -> set[bool]:
+    """Find arrows, and phrases such as "lower is better"."""
+    phrases = _STATED.findall(" ".join(_words(text)))
+    return {word in ("higher", "larger", "more") for word in phrases} | {a == "↑" for a in "↑↓" if a in text}
+
+
+def caption_directions(text: str) -> set[bool]:
+    """Find the directions that any word of a title or a file's name hints at."""
+    hints = {False} if "hamming" in _words(text) else set()
+    metrics = filter(None, (find_metric(known_metric(word)) for word in _words(text)))
+    return _stated_directions(text) or directions_in(text) | hints | {m.higher_is_better for m in metrics}
+
+
+def states_direction(text: str) -> bool:
+    """Tell whether a title or a file's name gives the direction outright, or holds only a metric's name."""
+    words = [word for word in _words(text) if not _FILLER.fullmatch(word)]
+    names_metric = find_metric(known_metric(" ".join(words))) or all(map(directions_in, words))
+    return bool(_stated_directions(text) or (words and names_metric))
+
+
 def bare_score(cell: str) -> str:
-    """The number in **0.81** ± 0.02, 81.2% or 0.81 (3)●. A dash, or a word for a failed run, is empty."""
+    """Extract the number from **0.81** ± 0.02, 81.2% or 0.81 (3)●. A dash or "failed" gives nothing."""
     if match := _DRESSED_SCORE.fullmatch(cell):
         return match[1]
     return "" if _NO_SCORE.fullmatch(cell) else re.sub(r"∞.*", "inf", cell)
