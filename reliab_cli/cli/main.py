@@ -44,8 +44,9 @@ class Commands(click.Group):
         """Run as the program, which ends even if a method has left a thread running."""
         try:
             return super().__call__(*args, **options)
-        except SystemExit as end:
-            exit_despite_threads(end.code if isinstance(end.code, int) else 1)
+        except BaseException as end:
+            code = getattr(end, "code", 1)
+            exit_despite_threads(code if isinstance(code, int) else 1)
             raise
 
     def main(self, *args: Any, **options: Any) -> Any:

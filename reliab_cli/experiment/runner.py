@@ -195,7 +195,7 @@ class Run:
                     f"{job.method} was fitted with another {first} than is here now, so the next run fits it "
                     "again. It has changed since it was loaded, or differs on the workers."
                 )
-            if any(changed.files.values()):
+            if any(now and used.files[name] for name, now in changed.files.items()):
                 writer.mark_stale((job.dataset, job.method))
 
     def raise_failures(self) -> None:

@@ -1,4 +1,4 @@
-"""Record the files and libraries that a method really uses, so that its cached fits end when one changes."""
+"""Record the files and libraries that a method really uses, so that a change to one refits the method."""
 
 import ast
 import hashlib
@@ -26,9 +26,11 @@ _FROM_CWD = "<cwd>/"
 _LOADS = "loads:"
 _DERIVED = (".pyc", ".nbi", ".nbc")  # what Python and numba compile
 # They list folders to find modules, and read source to quote it in a warning.
-_BOOKKEEPERS = {"os.listdir": ("importlib", "_frozen_importlib", "pkgutil"), "open": ("tokenize",)}
-_NAMING_EVENTS = {"subprocess.Popen": 1, "os.system": 0, "sqlite3.connect": 0, "ctypes.dlopen": 0}  # argument
-_EVENTS = {"open", "exec", "os.listdir", "os.scandir", "os.mkdir", *_NAMING_EVENTS}
+_BOOKKEEPERS = {"os.listdir": ("importlib", "_frozen_importlib", "pkg"), "open": ("tokenize",)}
+# Python's audit events, with the position of the argument that holds the path.
+_NAMING_EVENTS = {"subprocess.Popen": 1, "os.system": 0, "sqlite3.connect": 0, "ctypes.dlopen": 0}
+_WRITING_EVENTS = {"os.mkdir": 0, "os.rename": 1}
+_EVENTS = {"open", "exec", "os.listdir", "os.scandir", *_NAMING_EVENTS, *_WRITING_EVENTS}
 
 _recorders: list["Recorder"] = []
 _in_hook = threading.local()
@@ -116,15 +118,19 @@ class Recorder:
                 self.files.setdefault(Path(file), version)
 
     def note_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Record a file that is read, written, or named to code that Python cannot watch."""
         if event in _NAMING_EVENTS:
             given = arguments[_NAMING_EVENTS[event]]
             words = map(os.fsdecode, given if isinstance(given, list | tuple) else [given])
             self.named.update(part for word in words for part in (word, *word.split()))
             return
-        path = Path(os.fsdecode(getattr(arguments[0], "co_filename", arguments[0])))
+        target, flags = arguments[_WRITING_EVENTS.get(event, 0)], arguments[2] if event == "open" else 0
+        path = Path(os.fsdecode("." if target is None else getattr(target, "co_filename", target)))
         path = path if Path.cwd() == self._cwd else path.absolute()
-        if event == "os.mkdir" or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_CREAT)):
+        if event in _WRITING_EVENTS or flags & (os.O_WRONLY | os.O_CREAT):
             self.written |= {path.absolute(), path.absolute().parent}
+        elif flags & os.O_RDWR:  # as numpy.memmap opens a file, be it only to read
+            self.named.add(str(path))
         elif path not in self.files and (event == "open" or path.exists()) and self._is_input(path):
             self.files[path] = file_version(path)
 
@@ -136,13 +142,11 @@ class Recorder:
 
     def dependencies(self, in_key: Iterable[Path] = ()) -> Dependencies:
         """Return what has been recorded, less the files `in_key`, and with what the libraries require."""
-        named = map(Path, filter(names_a_file, self.named))
+        named = map(Path, filter(os.path.isfile, self.named))
         files = {path: file_version(path) for path in named if self._is_input(path)} | self.files
         left_out = self.written.union(in_key)
-        waiting, used = (
-            list(self.libraries),
-            set(filter(None, map(libraries.find_library, libraries.NUMERICAL))),
-        )
+        waiting = list(self.libraries)
+        used = set(filter(None, map(libraries.find_library, libraries.NUMERICAL)))
         while waiting:
             if (library := waiting.pop()) not in used:
                 used.add(library)
@@ -161,13 +165,6 @@ class Recorder:
         name = libraries.library_name(metadata)
         place = "" if libraries.find_library(name) == metadata else f"@{self._name(metadata.parent)}"
         return name + place, _version_as_loaded(name, metadata.parent)
-
-
-def names_a_file(text: str) -> bool:
-    """Return whether a string is the path of a file with content. A mere word or a flag file is not."""
-    with suppress(OSError, ValueError):
-        return bool((path := Path(text)).suffix and path.is_file() and path.stat().st_size)
-    return False
 
 
 def file_version(path: Path) -> str:

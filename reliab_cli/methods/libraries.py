@@ -18,10 +18,10 @@ from pathlib import Path
 PACKAGE_FOLDER = Path(__file__).parents[1]
 NUMERICAL = ("numpy", "scipy", "scikit-learn", "numba", "lightgbm")  # any method may run on these
 _SITE_FOLDERS = {"site-packages", "dist-packages"}
-_PYTHONS_FOLDERS = (sysconfig.get_path("stdlib"), Path(sys.base_prefix, "lib"))
-_SYSTEM_FOLDERS = tuple(
-    f"{folder}{os.sep}"
-    for folder in (PACKAGE_FOLDER, *_PYTHONS_FOLDERS, "/proc", "/sys", "/etc", "/lib", "/usr/lib")
+_SYSTEM_PREFIXES = (
+    *(f"{folder}{os.sep}" for folder in (PACKAGE_FOLDER, sysconfig.get_path("stdlib"))),
+    *("/proc/", "/sys/", "/etc/", "/lib/", "/usr/lib/"),
+    f"{sys.base_prefix}/lib/lib",  # where conda keeps BLAS and OpenMP
 )
 
 
@@ -45,7 +45,7 @@ def is_installed(file: str) -> bool:
 
 def is_system_file(file: str) -> bool:
     """Return whether a file or folder belongs to this package, to Python or to the operating system."""
-    return f"{file}{os.sep}".startswith(_SYSTEM_FOLDERS)
+    return f"{file}{os.sep}".startswith(_SYSTEM_PREFIXES)
 
 
 @cache

@@ -5,6 +5,7 @@ and an edit during a run does not reach it.
 """
 
 import dis
+import os
 import sys
 import uuid
 from collections.abc import Iterable, Iterator
@@ -18,9 +19,11 @@ from pathlib import Path, PurePath
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from reliab_cli.methods.dependencies import NEEDED, Dependencies, Recorder, names_a_file, source_version
+from reliab_cli.methods.dependencies import NEEDED, Dependencies, Recorder, source_version
 from reliab_cli.methods.libraries import is_users_file, short_hash
 from reliab_cli.utils.errors import InputError
+
+_IMPORTERS = {"import_module", "__import__"}
 
 
 class Source(NamedTuple):
@@ -41,8 +44,8 @@ class UserCode:
     version: str = ""
     sources: dict[str, Source] = field(default_factory=dict)
     imported: frozenset[str] = frozenset()  # top-level names, of libraries too
-    texts: set[str] = field(default_factory=set)  # of its code and parameters, which may name files
-    in_key: set[Path] = field(default_factory=set)
+    texts: set[str] = field(default_factory=set)  # the strings in its code and parameters that name files
+    in_key: set[Path] = field(default_factory=set)  # the files that `version` covers
     run: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
@@ -67,11 +70,11 @@ class UserCode:
                     waiting += imported_names(code, name if source.folders else parent)
                     self.texts |= {str(place / text) for text in texts_in(code) for place in places}
                     self.in_key.add(Path(source.file))
-        self.texts = set(filter(names_a_file, self.texts))
+        self.texts = set(filter(_names_a_file, self.texts))
         self.imported = frozenset(name.partition(".")[0] for name in versions)
-        self.version = short_hash(
-            *sorted(f"{name} {version}" for name, version in versions.items() if version)
-        )
+        if "importlib" in self.imported:  # a computed name may lead to another file when this changes
+            versions["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
+        self.version = short_hash(*sorted(f"{name} {each}" for name, each in versions.items() if each))
         return self
 
     def _locate(self, name: str) -> ModuleSpec | None:
@@ -108,9 +111,8 @@ class UserCode:
             sys.meta_path.remove(self)
             sys.path[:] = path
             values = [value for module in self._unload().values() for value in vars(module).values()]
-            recorder.named |= self.texts | {
-                str(each) for each in values if issubclass(type(each), str | PurePath)
-            }
+            texts = (str(each) for each in values if issubclass(type(each), str | PurePath))
+            recorder.named.update(self.texts, filter(_names_a_file, texts))
             recorder.note_modules(_module_files())
             sys.modules.update(hidden)
             for name, module in hidden.items():
@@ -142,7 +144,7 @@ class UserCode:
         folders = None if spec.submodule_search_locations is None else list(spec.submodule_search_locations)
         if spec.origin is None and any(map(is_users_file, folders or ())):
             self.sources[name] = Source(None, b"", folders)
-        elif spec.origin and spec.origin.endswith(".py") and is_users_file(spec.origin):
+        elif spec.origin and is_users_file(spec.origin) and _is_source(Path(spec.origin)):
             try:
                 self.sources[name] = Source(spec.origin, text := Path(spec.origin).read_bytes(), folders)
                 _compiled(spec.origin, text)
@@ -220,11 +222,19 @@ def imported_names(code: CodeType, package: str | None) -> Iterator[str]:
                 with suppress(ImportError):  # relative, and outside a package
                     yield (module := resolve_name("." * level.argval + step.argval, package))
                     yield from (f"{module}.{name}" for name in names.argval or ())
-            elif step.opname == "LOAD_CONST" and {level.argval, names.argval} & {
-                "import_module",
-                "__import__",
-            }:
+            elif step.opname == "LOAD_CONST" and _IMPORTERS & {level.argval, names.argval}:
                 yield str(step.argval)
+
+
+def _names_a_file(text: str) -> bool:
+    """Return whether a string is the path of a file with content. A mere word or a flag file is not."""
+    with suppress(OSError, ValueError):
+        return bool((path := Path(text)).suffix and path.is_file() and path.stat().st_size)
+    return False
+
+
+def _is_source(path: Path) -> bool:
+    return path.suffix == ".py" and path.is_file()  # not compiled, and not in a zip file
 
 
 def _find_on_path(name: str, path: Any) -> ModuleSpec | None:

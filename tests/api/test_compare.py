@@ -1,4 +1,3 @@
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -115,7 +114,7 @@ def test_given_test_rows_are_not_pooled_by_default():
 def test_the_data_checks_are_printed(capsys):
     X = np.random.default_rng(0).normal(size=(30, 4)).repeat(3, axis=0)
     compare({"d": (X, X[:, :2] + X[:, 2:] > 0)}, ["mlknn"], **QUICK)
-    assert re.search("Warning: d: .*cop(y|ies)", capsys.readouterr().err)
+    assert "Warning: d: 60 rows repeating" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -142,6 +141,8 @@ def test_the_example_notebook_runs(tmp_path, monkeypatch):
     nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     notebook = nbformat.read(ROOT / "examples" / "compare.ipynb", as_version=4)
+    for cell in notebook.cells:  # the same steps, for less
+        cell.source = cell.source.replace('{"folds": 5},', '{"folds": 2}, jobs=1,')
     nbclient.execute(notebook, cwd=tmp_path, timeout=600)
     shown = [
         output["data"] for cell in notebook.cells for output in cell.get("outputs", []) if "data" in output

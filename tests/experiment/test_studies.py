@@ -114,6 +114,14 @@ def test_tables_applies_new_settings_without_fitting(project, reliab, how):
     assert project.results().scores.equals(before) and not project.new_fits()
 
 
+def test_stored_results_keep_their_convention_unless_the_config_names_another(project, reliab):
+    keys = {"metrics": ["coverage"], "datasets": [project.dataset("a")]}
+    project.run(**keys, convention="mulan")
+    assert reliab("tables", "--config", project.config(**keys)).exit_code == 0
+    assert project.results().config.convention == "mulan"
+    assert reliab("tables", "--config", project.config(**keys, convention="scikit-learn")).exit_code == 2
+
+
 def test_tables_refuses_a_config_of_other_scores(project, reliab):
     project.run()
     result = reliab("tables", "--config", project.config(seed=4))

@@ -234,6 +234,7 @@ def fitted(project, **keys):
         ("", "ALPHA = np.loadtxt(os.path.join(os.path.dirname(__file__), 'store', 'alpha.txt'))"),
         ("", "ALPHA = sum(float(open(name).read()) for name in glob.glob('store/*.txt'))"),
         ("", "ALPHA = subprocess.check_output(['cat', os.path.join('store', 'alpha.txt')])"),
+        ("", "ALPHA = np.memmap(os.path.join('store', 'alpha.txt'))[0]"),
         ("import pyarrow", "ALPHA = pyarrow.OSFile('store/alpha.txt').read()"),  # opened by native code
     ],
 )
@@ -250,8 +251,21 @@ def test_a_data_file_that_a_method_reads_counts(project, top, inside):
     assert fitted(project) == ["Mine"] * 2 * ("glob" in inside)
 
 
+MEMO = """
+def keep(X):
+    try:
+        np.load("memo.npy")
+    except FileNotFoundError:
+        np.save("new.npy", X)
+        os.replace("new.npy", "memo.npy")
+"""
+
+
 def test_what_a_method_writes_and_reads_back_is_no_input(project):
-    write_method(inside="np.save('best.npy', X); ALPHA = abs(np.load('best.npy')).sum(); os.listdir('.')")
+    write_method(
+        inside="np.save('best.npy', X); ALPHA = abs(np.load('best.npy')).sum(); os.listdir('.'); keep(X)",
+        top=MEMO,
+    )
     assert len(fitted(project)) == 4 and fitted(project) == []
     assert not project.results().stale
 

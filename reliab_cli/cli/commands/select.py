@@ -17,6 +17,7 @@ from reliab_cli.estimators.feature_selection.common.column_choice import choose_
 from reliab_cli.estimators.feature_selection.common.feature_scaling import scale
 from reliab_cli.methods.registry import canonical_name
 from reliab_cli.methods.spec import MethodSpec
+from reliab_cli.pipeline.seeding import seeded
 from reliab_cli.preprocessing import imputation
 from reliab_cli.tasks.multiview_selection import COUNT_PARAMETERS
 from reliab_cli.utils.arrays import Floats, Ints
@@ -97,7 +98,7 @@ def command(
         if imputation.has_missing(data.X)
         else data.X
     )
-    with spec.code.importable():
+    with spec.code.importable(), seeded(0):
         selector = spec.build(offered)
         if getattr(selector, "n_clusters", None) is not None and "n_clusters" not in offered | params:
             raise InputError(
