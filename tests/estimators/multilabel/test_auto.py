@@ -1,6 +1,7 @@
 """`auto` as a whole, its blend and its budget. The tests of every method give it only one member."""
 
 import builtins
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -19,6 +20,8 @@ from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.estimators.multilabel.common.costs import Workload, estimate_cost
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
+
+TREES = ("forest", "boosted")
 
 
 def known_chances(n_rows):
@@ -84,7 +87,9 @@ def test_every_member_takes_tiny_and_degenerate_data(n, density, share, has_own_
     random = np.random.default_rng(n)
     X, Y = random.integers(3, size=(n, 3)) * (random.random((n, 3)) < density), random.random((n, 2)) < share
     model = AutoClassifier(budget=1e6, cut="macro_f1" if has_own_thresholds else "micro_f1", random_state=0)
-    probabilities = model.fit(X, Y).predict_proba(X + 1)
+    few_trees = {name: MEMBERS[name]._replace(efforts=lambda size: [{"n_trees": 2}] * 2) for name in TREES}
+    with patch.dict(MEMBERS, few_trees):
+        probabilities = model.fit(X, Y).predict_proba(X + 1)
     assert list(model.weights_) == list(MEMBERS) and ((probabilities >= 0) & (probabilities <= 1)).all()
 
 

@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import check_estimator
 
+from reliab_cli.estimators.multilabel.auto import reported_figures
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.methods.registry import method_names
 
@@ -43,8 +44,12 @@ CERTAIN = {
 
 
 @pytest.fixture(params=method_names("multilabel"))
-def estimator(request, quick):
-    return quick(request.param)
+def estimator(request, quick, monkeypatch):
+    """These tests are of the interface, so few iterations and no nested figures will do."""
+    monkeypatch.setattr(reported_figures, "_ENOUGH", 0)
+    model = quick(request.param)
+    cheaper = {"max_iter": 3, "max_steps": 1, "n_trees": 2, "n_chains": 1, "n_subsets": 2}
+    return model.set_params(**{name: value for name, value in cheaper.items() if name in model.get_params()})
 
 
 def excuses(estimator):

@@ -24,18 +24,18 @@ class Reference:
         table = pd.read_csv(self.folder / f"{self.name}_{run}.csv.gz")
         return table.filter(like="score_").to_numpy(), table.filter(like="pred_").to_numpy()
 
-    def check(self, run, model, tolerance=EXACT):
-        scores, predictions = self.outputs(run)
+    def check(self, run, model, tolerance=EXACT, n_labels=None):
+        scores, predictions = (table[:, :n_labels] for table in self.outputs(run))
         own = getattr(model, "decision_function", model.predict_proba)(self.unseen)
         np.testing.assert_allclose(own, scores, rtol=0, atol=tolerance)
         np.testing.assert_array_equal(model.predict(self.unseen), predictions)
 
-    def lift(self, **params):
+    def lift(self, n_labels=None, **params):
         none = np.zeros((0, self.X.shape[1]))
         centres = [sparse.csr_array(self.draws.get(f"centres_{j}", none)) for j in range(self.Y.shape[1])]
         model = LIFT(scale=False, **params)
-        model._draw = lambda *_: (centres, self.draws["order"].astype(int))
-        return model.fit(self.X, self.Y)
+        model._draw = lambda *_: (centres[:n_labels], self.draws["order"].astype(int))
+        return model.fit(self.X, self.Y[:, :n_labels])
 
     def glocal(self, missing, **params):
         model, draws = GLOCAL(scale=False, **params), self.draws
@@ -50,8 +50,9 @@ def reference(request, shared):
 
 
 def test_lift_with_libsvm(reference):
-    tolerance = 5e-3 if reference.name == "emotions" else EXACT
-    reference.check("lift", reference.lift(solver="libsvm"), tolerance)
+    # Each label is a problem of its own, and LIBSVM takes seconds for one on emotions' unscaled features.
+    tolerance, n_labels = (5e-3, 1) if reference.name == "emotions" else (EXACT, None)
+    reference.check("lift", reference.lift(n_labels, solver="libsvm"), tolerance, n_labels)
 
 
 def test_lift_with_its_own_solver_ranks_as_well(reference):

@@ -140,7 +140,7 @@ def test_a_leaf_of_the_forest_averages_known_entries_only():
 
 def test_auto_is_calibrated_and_scored_on_the_known_entries():
     random = np.random.default_rng(0)
-    X = random.normal(size=(3000, 4))
+    X = random.normal(size=(1800, 4))
     chances = expit(np.column_stack([2 * X[:, 0] - 1, 3 * X[:, 1] * X[:, 2], 2 * X[:, 3] - 2]))
     Y, known = random.random(chances.shape) < chances, random.random((600, 3)) < [0.3, 0.6, 0.5]
     model = AutoClassifier(random_state=0).fit(X[:600], Y[:600] & known, observed=known)

@@ -203,7 +203,9 @@ class AutoClassifier(MultiLabelClassifier):
         self._refit(inner, validated)
         usual = HeldOut(used[inner.held_out_rows()], probabilities, probabilities > self.thresholds_)
         # A plain tuple, which skops can store without trusting a class of ours.
-        self._held_out = tuple(honest_predictions(usual, inner, validated, n_groups, self.cut))
+        self._held_out: tuple[Any, ...] = tuple(
+            honest_predictions(usual, inner, validated, n_groups, self.cut)
+        )
         self._score_held_out(Y, known)
         return self
 

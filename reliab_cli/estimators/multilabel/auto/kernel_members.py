@@ -134,7 +134,8 @@ class KernelRidgeBase(MarginClassifier):
 
         def solve(values: Floats) -> Floats:
             if not is_exact:
-                values = sum(kernel.T @ values[part] for part, kernel in kept or self._kernel_rows(points))
+                chunks = kept or self._kernel_rows(points)
+                values = np.asarray(sum(kernel.T @ values[part] for part, kernel in chunks))
             return linalg.cho_solve(factor, values, check_finite=False)
 
         def unknown_residuals(values: Floats) -> Floats:
