@@ -89,7 +89,10 @@ def test_a_known_deviation_covers_only_what_it_names(paper_results, deviation, n
 def test_table_vii_stands_beside_ours(make_results):
     datasets = ["cal500", "emotions", "medical", "llog", "image", "scene"]
     results = make_results(
-        lambda _, m, __: len(m) / 20, datasets=datasets, methods=["reliab", "reliab-nonreg"]
+        lambda _, m, __: len(m) / 20,
+        datasets=datasets,
+        methods=["reliab", "reliab-nonreg"],
+        convention="mulan",
     )
     assert "| Coverage | 6 | tie (0.210) | **win (0.031)** |" in shown(check(results))
 
