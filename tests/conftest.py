@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from reliab_cli.cli.main import main
 from reliab_cli.datasets.catalogue.entries import find_entry
-from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.config.top_level import Config
 from reliab_cli.experiment.store.records import RunRecord
 from reliab_cli.experiment.store.results import Results, make_table, write_results
 

@@ -1,1 +1,1 @@
-"""From a config to stored scores: splits, tasks, cache and executors."""
+"""From a config to stored scores: planning, running and caching the fits."""

@@ -14,10 +14,10 @@ from reliab_cli.datasets.checks import checks_affecting_scores
 from reliab_cli.datasets.files import user_path
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.options import OPTION_NAMES
-from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry
 from reliab_cli.experiment.config.file import Experiment
-from reliab_cli.experiment.config.schema import Config, Group
+from reliab_cli.experiment.config.sections import DatasetEntry, MethodEntry
 from reliab_cli.experiment.config.suites import find_suite
+from reliab_cli.experiment.config.top_level import Config, Group
 from reliab_cli.experiment.reuse import Reuse
 from reliab_cli.experiment.store.records import DatasetRecord, Origin
 from reliab_cli.methods.spec import MethodSpec

@@ -11,7 +11,7 @@ from reliab_cli.experiment.config.file import (
     parse_config,
     read_toml,
 )
-from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.config.top_level import Config
 from reliab_cli.experiment.store.fit_cache import Cache
 from reliab_cli.experiment.store.folder import write_if_changed
 from reliab_cli.experiment.store.results import Results

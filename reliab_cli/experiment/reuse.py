@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from reliab_cli.experiment.config.entries import DatasetEntry
 from reliab_cli.experiment.config.file import Experiment
-from reliab_cli.experiment.config.schema import Group
+from reliab_cli.experiment.config.sections import DatasetEntry
 from reliab_cli.experiment.config.suites import find_suite
+from reliab_cli.experiment.config.top_level import Group
 from reliab_cli.experiment.store.baselines import StoredBaseline, read_stored
 from reliab_cli.experiment.store.records import DatasetRecord
 from reliab_cli.experiment.store.results import JobId

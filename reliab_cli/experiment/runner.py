@@ -106,10 +106,10 @@ class Run:
         self._take_stored(writer, self.plan.reuse.baselines if self.plan.reuse else {})
         return writer.results()
 
-    def _take_stored(self, writer: ResultsWriter, cells: Mapping[JobId, StoredBaseline]) -> None:
-        for place, cell in cells.items():
+    def _take_stored(self, writer: ResultsWriter, baselines: Mapping[JobId, StoredBaseline]) -> None:
+        for job_id, stored in baselines.items():
             assert self.plan.reuse
-            writer.record_stored(place, cell, self.plan.reuse.suite.cpu_minutes)
+            writer.record_stored(job_id, stored, self.plan.reuse.suite.cpu_minutes)
 
     def _new_writer(self) -> ResultsWriter:
         plan, config = self.plan, self.experiment.config

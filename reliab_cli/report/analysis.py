@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from reliab_cli.experiment.config.schema import MetricLabel
+from reliab_cli.experiment.config.top_level import MetricLabel
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.report.summary import CELL, spread_out, summarise
 from reliab_cli.report.titles import method_titles

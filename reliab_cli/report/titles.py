@@ -5,7 +5,7 @@ Tables and figures spell the built-in methods as their authors do. CSV and JSON 
 
 import re
 
-from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.config.top_level import Config
 from reliab_cli.methods.registry import method_title
 
 

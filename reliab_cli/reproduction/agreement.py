@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from reliab_cli.datasets.catalogue.entries import find_entry
-from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.config.top_level import Config
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.report.tables.text_table import (
     NOTHING,

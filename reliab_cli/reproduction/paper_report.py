@@ -1,6 +1,6 @@
 """The report of some results, with the papers' figures beside ours where they apply."""
 
-from reliab_cli.experiment.config.entries import MethodEntry, Params
+from reliab_cli.experiment.config.sections import MethodEntry, Params
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.report import build
 from reliab_cli.report.analysis import Analysis

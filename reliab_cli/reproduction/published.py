@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import pandas as pd
 
-from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.config.top_level import Config
 from reliab_cli.model_selection.protocols import Protocol
 from reliab_cli.report.summary import CELL
 from reliab_cli.report.tables.text_table import TextTable

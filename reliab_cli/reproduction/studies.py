@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from reliab_cli.datasets.catalogue.entries import catalogue
-from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.config.top_level import Config
 from reliab_cli.model_selection.outer_splits import Splitting
 from reliab_cli.model_selection.protocols import Clustering, Draws, Whole
 from reliab_cli.reproduction.claims import WITHOUT_RCV1, claim_tables, failed_claims, judge_claims

@@ -10,8 +10,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from reliab_cli.experiment.config.schema import MAIN_GROUP, Config
 from reliab_cli.experiment.config.suites import with_suite
+from reliab_cli.experiment.config.top_level import MAIN_GROUP, Config
 from reliab_cli.model_selection.outer_splits import GivenSplit
 from reliab_cli.utils.errors import InputError, suggestion
 from reliab_cli.utils.resources import CONFIG_DIR

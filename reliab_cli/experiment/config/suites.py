@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry
+from reliab_cli.experiment.config.sections import DatasetEntry, MethodEntry
 from reliab_cli.methods.registry import method_title
 from reliab_cli.model_selection.protocols import Protocol
 from reliab_cli.tasks.task_registry import TASKS

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 from pydantic import ValidationError
 
-from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.config.top_level import Config
 from reliab_cli.experiment.store.records import FORMAT, FitRecord, Origin, RunRecord
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.wording import listed

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from reliab_cli.experiment.config.entries import MethodEntry
-from reliab_cli.experiment.config.schema import Config, Group
+from reliab_cli.experiment.config.sections import MethodEntry
+from reliab_cli.experiment.config.top_level import Config, Group
 from reliab_cli.experiment.store.baselines import StoredBaseline
 from reliab_cli.experiment.store.fit_cache import SHORT_KEY, Cache, CacheEntry
 from reliab_cli.experiment.store.records import (

@@ -3,7 +3,7 @@
 import zlib
 from typing import Any
 
-from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.config.top_level import Config
 from reliab_cli.methods.registry import method_names
 
 _PALETTE = "#c1272d #0072b2 #009e73 #e08a00 #7b4fa3 #000000 #1aa3c4 #8c564b #cc5fa0 #6b8e23 #707070"

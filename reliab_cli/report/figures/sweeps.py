@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reliab_cli.experiment.config.entries import MethodEntry
+from reliab_cli.experiment.config.sections import MethodEntry
 from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.figures.drawing import Picture
 from reliab_cli.report.figures.fonts import SMALL, shortened, text_width

@@ -6,7 +6,7 @@ from inspect import signature
 from statistics import fmean
 from typing import Any
 
-from reliab_cli.experiment.config.entries import MethodEntry
+from reliab_cli.experiment.config.sections import MethodEntry
 from reliab_cli.experiment.store.records import FitRecord
 from reliab_cli.methods.registry import METHODS, load_method
 from reliab_cli.report.analysis import Analysis

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from reliab_cli.experiment.config.schema import Group, MetricLabel
+from reliab_cli.experiment.config.top_level import Group, MetricLabel
 from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, metric_heading
 from reliab_cli.utils.writing import safe_filename
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
-from reliab_cli.experiment.config.entries import MethodEntry, Params
-from reliab_cli.experiment.config.schema import Config, Group
+from reliab_cli.experiment.config.sections import MethodEntry, Params
+from reliab_cli.experiment.config.top_level import Config, Group
 from reliab_cli.methods.registry import method_title
 from reliab_cli.metrics.registry import METRICS
 from reliab_cli.report.analysis import Analysis

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from reliab_cli.experiment.config.schema import MAIN_GROUP, Group, MetricLabel
+from reliab_cli.experiment.config.top_level import MAIN_GROUP, Group, MetricLabel
 from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.summary import spread_out
 from reliab_cli.report.tables.layouts import LAYOUTS, ScoreGrid, TableLayout

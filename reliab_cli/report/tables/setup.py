@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from reliab_cli.experiment.config.entries import MethodEntry
-from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.config.sections import MethodEntry
+from reliab_cli.experiment.config.top_level import Config
 from reliab_cli.experiment.store.records import DatasetRecord
 from reliab_cli.methods.registry import METHODS
 from reliab_cli.model_selection.label_noise import at_level

@@ -1,6 +1,6 @@
 import numpy as np
 
-from reliab_cli.experiment.config.schema import Config
+from reliab_cli.experiment.config.top_level import Config
 from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.figures.curves import noise_pictures
 from reliab_cli.report.figures.plot_styles import plot_styles

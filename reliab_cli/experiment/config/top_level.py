@@ -16,8 +16,14 @@ from pydantic import (
     model_validator,
 )
 
-from reliab_cli.experiment.config.entries import DatasetEntry, MethodEntry, OwnMetricEntry, Params
-from reliab_cli.experiment.config.presentation import TableStyle, Tests
+from reliab_cli.experiment.config.sections import (
+    DatasetEntry,
+    MethodEntry,
+    OwnMetricEntry,
+    Params,
+    TableStyle,
+    Tests,
+)
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Convention
 from reliab_cli.metrics.registry import METRICS_AT_K, default_metrics, find_metric, metric_names
 from reliab_cli.model_selection.label_noise import Noise, at_level
