@@ -13,7 +13,6 @@ from pkgutil import resolve_name
 import click
 import numpy as np
 from measuring import timed
-from reliab_cli.pipeline.cutting import held_out_thresholds
 from threadpoolctl import threadpool_limits
 
 from reliab_cli import evaluate, load_dataset
@@ -21,7 +20,7 @@ from reliab_cli.methods.registry import method_names
 from reliab_cli.methods.spec import build_estimator
 from reliab_cli.model_selection.outer_splits import Holdout
 from reliab_cli.numerics.compiling import COMPILER
-from reliab_cli.pipeline.classifying import fit_and_predict
+from reliab_cli.pipeline.training import Trainer, predict_rows
 
 SCORES = Path(__file__).with_suffix(".csv")
 METRICS = ["average_precision", "micro_f1", "macro_f1"]
@@ -44,7 +43,7 @@ corel5k stackex-chemistry bibtex ohsumed 20ng stackex-cs stackex-cooking corel16
 delicious""".split()  # noqa: SIM905
 
 
-def build(method, offered):
+def build(method, offered, _setting):
     if method not in PEERS:
         return build_estimator(*SIMPLER.get(method, (method, {})), offered)
     name, params = PEERS[method]
@@ -59,18 +58,10 @@ def calibration_error(Y, scores):
 
 def measure(method, data):
     (split,) = Holdout(repeats=1).splits(data, 0)
-    X, Y, X_test, Y_test = (array[rows] for rows in (split.train, split.test) for array in (data.X, data.Y))
-    groups, seed = data.nominal_groups, split.seed
-    new = partial(build, method.removesuffix(TUNED), {"random_state": seed, "nominal_groups": groups})
-    model, compiling = new(), COMPILER.cpu
-
-    def fit():
-        scores, predicted = fit_and_predict(model, X, Y, X_test, groups, seed)
-        if method.endswith(TUNED):
-            predicted = scores > held_out_thresholds("micro_f1", new, X, Y, groups, seed)
-        return scores, predicted
-
-    seconds, answer = timed(fit)
+    cut = "micro_f1" if method.endswith(TUNED) else None
+    trainer = Trainer(method, partial(build, method.removesuffix(TUNED)), split.seed, cut)
+    Y_test, compiling = data.Y[split.test], COMPILER.cpu
+    seconds, answer = timed(lambda: predict_rows(trainer.train(data, split.train)[0], data, split.test))
     seconds -= COMPILER.cpu - compiling
     values = evaluate(Y_test, *answer, metrics=METRICS, convention="mulan")
     figures = [*values.values(), calibration_error(Y_test, answer[0])]

@@ -9,7 +9,6 @@ from reliab_cli.cli.options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.methods.registry import load_method
-from reliab_cli.model_selection.outer_splits import make_splits
 from reliab_cli.report.summary import CELL
 from reliab_cli.reproduction.published import read_published
 from reliab_cli.utils.resources import CONFIG_DIR
@@ -37,7 +36,7 @@ def main(data_dir):
     for name in ("rcv1-s2", "rcv1-s3", "rcv1-s4", "rcv1-s5"):
         data, repaired = (load_dataset(copy, data_dir=data_dir) for copy in (name, f"{name}-repaired"))
         is_word = np.isin(data.feature_names, repaired.feature_names)
-        splits, cells = make_splits(data, large.protocol, config.seed), []
+        splits, cells = large.protocol.splits(data, config.seed), []
         for method in (method for method in large.methods if method.name in METHODS):
             target = published.loc[(name, method.name, "average_precision"), "mean"]
             with threadpool_limits(1):

@@ -321,7 +321,6 @@ OTHERS = {
     "xgboost": "XGBoost",
     "boomer": "BOOMER",
     "weighted-kernel": "Weighted kernel",
-    "br-l2-cut": "BR-L2 with a cut",
 }
 
 
@@ -333,14 +332,15 @@ def auto_table(column):
 
 
 def auto_title(method):
-    return OTHERS.get(method) or title(method)
+    plain = method.removesuffix("-cut")
+    name = OTHERS.get(plain) or title(plain)
+    return name if plain == method else f"{name}, tuned threshold"
 
 
 def auto_scores(metric, *methods):
-    table = auto_table(metric)[list(methods)].dropna()
-    table.loc["mean"] = table.mean()
+    table = auto_table(metric)[list(methods)]
     rows = [[dataset, *cells(row)] for dataset, row in table.iterrows()]
-    return markdown([metric_title(metric), *map(auto_title, table)], rows)
+    return markdown([metric_title(metric), *(auto_title(name.removesuffix("-cut")) for name in table)], rows)
 
 
 def auto_ranks(*methods):
