@@ -5,6 +5,8 @@ from reliab_cli.api.fitting import fit_model as fit_model
 from reliab_cli.datasets.loading import load_dataset as load_dataset
 from reliab_cli.estimators.feature_selection.acsl import ACSL as ACSL
 from reliab_cli.estimators.feature_selection.aumfs import AUMFS as AUMFS
+from reliab_cli.estimators.feature_selection.dummy_selectors import AllFeatures as AllFeatures
+from reliab_cli.estimators.feature_selection.dummy_selectors import RandomSelector as RandomSelector
 from reliab_cli.estimators.feature_selection.jmvfg import JMVFG as JMVFG
 from reliab_cli.estimators.feature_selection.laplacian import LaplacianScore as LaplacianScore
 from reliab_cli.estimators.feature_selection.mcfs import MCFS as MCFS
@@ -12,10 +14,8 @@ from reliab_cli.estimators.feature_selection.msmfs import MSMFS as MSMFS
 from reliab_cli.estimators.feature_selection.msmfs import WhitenedMSMFS as WhitenedMSMFS
 from reliab_cli.estimators.feature_selection.mvfs import MVFS as MVFS
 from reliab_cli.estimators.feature_selection.ndfs import NDFS as NDFS
-from reliab_cli.estimators.feature_selection.spec import SPEC as SPEC
+from reliab_cli.estimators.feature_selection.spec_selector import SPEC as SPEC
 from reliab_cli.estimators.feature_selection.udfs import UDFS as UDFS
-from reliab_cli.estimators.feature_selection.yardsticks import AllFeatures as AllFeatures
-from reliab_cli.estimators.feature_selection.yardsticks import RandomSelector as RandomSelector
 from reliab_cli.estimators.multilabel.auto.classifier import AutoClassifier as AutoClassifier
 from reliab_cli.estimators.multilabel.boosted import BoostedTrees as BoostedTrees
 from reliab_cli.estimators.multilabel.br import BinaryRelevance as BinaryRelevance

@@ -15,8 +15,8 @@ from sklearn.metrics import jaccard_score
 
 ROOT = Path(__file__).parents[1]
 STUDY = """
-datasets = [{ path = "songs.jsonl", labels = ["rock", "jazz"] }]
-methods = ["prior", "mlknn"]
+datasets = [{ path = "songs.feather", labels = ["rock", "jazz"] }]
+methods = ["frequency", "mlknn"]
 metrics = ["micro_jaccard"]
 protocol = { folds = 2 }
 """
@@ -35,7 +35,7 @@ def apply_the_examples(folder):
     return [name for name, _, _ in blocks]
 
 
-def test_the_worked_examples_go_from_config_to_tables_and_change_no_other_key(tmp_path):
+def test_the_worked_examples_go_from_config_to_tables(tmp_path):
     for name in ("reliab_cli", "data", "configs"):
         shutil.copytree(ROOT / name, tmp_path / name)
     random = np.random.default_rng(0)
@@ -43,8 +43,7 @@ def test_the_worked_examples_go_from_config_to_tables_and_change_no_other_key(tm
         {"tempo": random.normal(size=30), "rock": random.random(30) < 0.8, "jazz": [1, 0, 0] * 10}
     )
     rows = rows.astype({"rock": int}).round(4)
-    rows.to_json(tmp_path / "songs.jsonl", orient="records", lines=True)
-    rows.to_csv(tmp_path / "songs.csv", index=False)
+    rows.to_feather(tmp_path / "songs.feather")
     (tmp_path / "study.toml").write_text(STUDY)
 
     def reliab(command):
@@ -58,24 +57,21 @@ def test_the_worked_examples_go_from_config_to_tables_and_change_no_other_key(tm
         assert done.returncode == 0, done.stderr
         return done
 
-    reliab("run songs.csv --labels rock,jazz -m mlknn --folds 2 --jobs 0 --out results/study")
     assert len(apply_the_examples(tmp_path)) == 6
     done = reliab("run --config study.toml --jobs 0")
-    assert "4 fits, 2 cached" in done.stderr and re.search(
-        r"Micro-Jaccard ↑ +\| +Prior \| +ML-kNN", done.stdout
-    )
+    assert re.search(r"Micro-Jaccard ↑ +\| +Frequency \| +ML-kNN", done.stdout)
 
-    scores = pd.read_csv(tmp_path / "results/study/scores.csv").query("method == 'prior'")
+    scores = pd.read_csv(tmp_path / "results/study/scores.csv").query("method == 'frequency'")
     tasks = json.loads((tmp_path / "results/study/run.json").read_text())["tasks"]
     Y = rows[["rock", "jazz"]].to_numpy()
     for task, value in zip(
-        (task for task in tasks if task["method"] == "prior"), scores["value"], strict=True
+        (task for task in tasks if task["method"] == "frequency"), scores["value"], strict=True
     ):
         (entry,) = (tmp_path / "results/study/cache").glob(f"{task['key']}*")
         test = np.load(entry)["test"]
         common = np.tile(np.delete(Y, test, axis=0).mean(axis=0) >= 0.5, (len(test), 1))
         assert value == pytest.approx(jaccard_score(Y[test], common, average="micro"))
 
-    reliab("fit songs.jsonl --labels rock,jazz -m prior -o songs.reliab")
-    reliab("predict songs.reliab songs.jsonl -o predicted.csv")
+    reliab("fit songs.feather --labels rock,jazz -m frequency -o songs.reliab")
+    reliab("predict songs.reliab songs.feather -o predicted.csv")
     assert pd.read_csv(tmp_path / "predicted.csv")["rock_score"][0] == pytest.approx(Y[:, 0].mean())

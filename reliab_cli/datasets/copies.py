@@ -1,5 +1,6 @@
 """Find the rows of a user's data that are copies of one another, as opposed to equal by chance."""
 
+from collections.abc import Sequence
 from math import isqrt
 
 import numpy as np
@@ -14,7 +15,7 @@ Hashes = NDArray[np.uint64]
 _BY_CHANCE = 0.9  # shuffled columns that give this share of the repeats explain them all
 _COMMON = 10  # a row that shuffling makes this often is a common case, such as a row of zeros
 _ROWS_PER_VALUE = 8  # a category with fewer is too near to an id to explain other columns
-_CHUNK = 16  # dense columns that are hashed at a time
+_CHUNK = 16  # the most dense columns that are hashed at a time
 
 
 def find_copies(data: MultiLabelData) -> Ints | None:
@@ -23,11 +24,10 @@ def find_copies(data: MultiLabelData) -> Ints | None:
     Rows with equal features and texts are copies, whatever their labels, unless chance explains them: that
     is, unless about as many rows are equal after each column has been shuffled by itself.
     """
-    texts = [_codes(column) for column in data.texts]
-    if not _has_equal_rows(data.X, texts):
+    if not _has_equal_rows(data):
         return None
     n_rows, random = len(data.Y), np.random.default_rng(0)
-    table = _HashedTable(data, texts)
+    table = _HashedTable(data, [_codes(column) for column in data.texts])
     real, shuffled = table.row_hashes(), table.row_hashes(random)
     distinct, number, counts = np.unique(real, return_inverse=True, return_counts=True)
     shuffled.sort()
@@ -99,17 +99,18 @@ class _HashedTable:
         return total
 
 
-def _has_equal_rows(X: Matrix, texts: list[Floats]) -> bool:
-    """Most tables have none, which their first few columns show."""
-    hashes = _row_hashes(np.column_stack(texts)) if texts else np.zeros(X.shape[0], np.uint64)
-    if not isinstance(X, np.ndarray):
-        return bool(_repeated(hashes + _row_hashes(X)).any())
-    rows = np.arange(len(X))
-    for start in range(0, max(X.shape[1], 1), _CHUNK):
-        hashes = _mix(hashes) + _row_hashes(X[rows, start : start + _CHUNK])
+def _has_equal_rows(data: MultiLabelData) -> bool:
+    """Tell whether any two rows are equal. Most tables have none, which their first few columns show."""
+    X, rows = data.X, np.arange(len(data.Y))
+    hashes, start = np.zeros(len(rows), np.uint64), 0
+    while start < X.shape[1] and len(rows):
+        end = min(2 * start + 1, start + _CHUNK) if isinstance(X, np.ndarray) else X.shape[1]
+        hashes = _mix(hashes) + _row_hashes(X[rows, start:end] if isinstance(X, np.ndarray) else X)
         repeated = _repeated(hashes)
-        rows, hashes = rows[repeated], hashes[repeated]
-    return bool(len(rows))
+        rows, hashes, start = rows[repeated], hashes[repeated], end
+    for column in data.texts:
+        hashes = _mix(hashes) + _row_hashes(_codes([column[row] for row in rows])[:, None])
+    return bool(_repeated(hashes).any())
 
 
 def _repeated(hashes: Hashes) -> Bools:
@@ -117,7 +118,7 @@ def _repeated(hashes: Hashes) -> Bools:
     return counts[number] > 1
 
 
-def _codes(texts: tuple[str, ...]) -> Floats:
+def _codes(texts: Sequence[str]) -> Floats:
     """Number the texts, which count as equal in any letter case and spacing. An empty one is 0."""
     seen = {"": 0}
     return np.array([seen.setdefault(" ".join(text.casefold().split()), len(seen)) for text in texts], float)

@@ -22,8 +22,8 @@ from reliab_cli.datasets.readers import delimited
 from reliab_cli.pipeline.decisions import DecisionRule
 from reliab_cli.pipeline.training import Trainer
 from reliab_cli.preprocessing.text import row_features
-from reliab_cli.utils.resources import DATA_DIR
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 TICKETS = {"labels": "topics", "text": "message", "id": "ticket", "group": "customer"}
 PREDICT = ("predict", "m", "rows.csv", "-o", "p.csv")
 
@@ -31,7 +31,7 @@ PREDICT = ("predict", "m", "rows.csv", "-o", "p.csv")
 @pytest.fixture
 def tickets(here):
     """The example's files, and a model of them as `m`."""
-    shutil.copytree(DATA_DIR / "examples", here, dirs_exist_ok=True)
+    shutil.copytree(FIXTURES / "tickets", here, dirs_exist_ok=True)
     model = fit_model("tickets.csv", "br-l2", **TICKETS)
     model.save("m")
     return model
@@ -48,7 +48,7 @@ def split_features(data, train, test):
 
 
 def test_a_split_learns_its_words_from_its_training_rows():
-    data = load_dataset(DATA_DIR / "examples" / "tickets.csv", **TICKETS)
+    data = load_dataset(FIXTURES / "tickets" / "tickets.csv", **TICKETS)
     data.X[[0, 25]] = np.nan
     train, test = np.arange(20), np.arange(20, 30)
     X, X_test = split_features(data, train, test)
