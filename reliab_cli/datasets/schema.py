@@ -148,10 +148,16 @@ class _TextJudge:
         self.counts = {cell: n for cell, n in zip(self.texts, counts, strict=True) if n and cell not in marks}
         self.sample = list(self.counts)[:: 1 + len(self.counts) // _MOST_JUDGED]
         self.column = Column(self.name, declared=False, lenient=set_type in ("number", "date"))
-        if errors := sorted(marks & cells.ERRORS):
-            notes.append(str(table.fault(position, errors[0], "an error. Such cells count as missing.")))
+        self.errors = sorted(marks & cells.ERRORS)
 
     def decide(self) -> Column | str:
+        """Return the column as a feature, or else its type."""
+        if isinstance(found := self._decide(), Column) and self.errors:
+            problem = "an error. Such cells count as missing."
+            self.notes.append(str(self.table.fault(self.position, self.errors[0], problem)))
+        return found
+
+    def _decide(self) -> Column | str:
         stored_as = getattr(self.table.columns[self.position], "stored_as", "")
         if self.set_type == "category" or (stored_as == "category" and not self.set_type):
             return self._category(self.counts)
@@ -201,7 +207,8 @@ class _TextJudge:
             FEWEST_ROWS, 0.1 * len(self.sample)
         ):
             return None  # many different words, as among ticket numbers
-        plain = {cell: number for cell in self.counts if (number := parse_number(cell)) is not None}
+        read = cells.as_number if self.set_type else parse_number
+        plain = {cell: number for cell in self.counts if (number := read(cell)) is not None}
         split = {cell: split_unit(cell) for cell in self.counts if cell not in plain}
         split = {
             cell: parts for cell, parts in split.items() if parts[1] and parse_number(parts[0]) is not None

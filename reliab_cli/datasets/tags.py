@@ -110,6 +110,8 @@ def _split(cell: str, separator: str) -> list[str]:
     pieces = cell.split(separator)
     if len(separator) == 1 and separator != "\n" and re.fullmatch(rf'(.*\{separator} *)?"[^"]*".*', cell):
         pieces = next(csv.reader([cell], delimiter=separator, skipinitialspace=True))
+    if "'" in cell:
+        pieces = [re.sub(r"^\s*'(.+)'\s*$", r"\1", piece) for piece in pieces]
     if "(" not in cell or cell.count("(") != cell.count(")"):
         return pieces
     joined = pieces[:1]
@@ -148,7 +150,7 @@ def _find_separator(counts: Mapping[str, int]) -> str:
     combine = variety > 1 or is_diverse if is_lower else variety > 2 and is_diverse
     if not has_marks and (alone >= 0.8 or (recurring > 0.6 and combine)):
         return " "
-    if not is_lower and variety <= 1 and alone < 0.3 and n_rows >= 3 * len(counts):
+    if (not is_lower or recurring < 0.3) and variety <= 1 and alone < 0.3 and n_rows >= 3 * len(counts):
         return "\n"
     raise TagError(
         f"leave a doubt: {shown(phrases[0])} may be one tag or several. Give --tag-separator ' ' to split at "
@@ -174,7 +176,7 @@ def _parse_code(cell: str, separator: str | None) -> Any:
     with suppress(ValueError):
         return json.loads(cell)
     inner = cell[1:-1].strip()
-    if _BRACKETED.fullmatch(cell) and not re.search(r"""[\[\]{}]|\w\(|(^|,)\s*['(]|" *:|"\s+"|: """, inner):
+    if _BRACKETED.fullmatch(cell) and not re.search(r"""[\[\]{}]|\w\(|\bnp\.|(^|,)\s*['(]|" *:|"\s+"|: """, inner):
         if all(re.fullmatch(r"[-+\d.]+|True|False|nan", word) for word in inner.split()):
             return [_evaluate(ast.parse(word, mode="eval").body) for word in inner.split()]
         if separator is not None and separator in inner and '"' not in inner:
@@ -222,7 +224,8 @@ def _positions(values: list[Any]) -> int:
     """Return the number of labels if every cell is a list with a 0 or 1 for each, and otherwise 0."""
     if not all(isinstance(value, list) for value in values) or len(set(map(len, values))) != 1:
         return 0
-    allowed = (0, 1, -1, "0", "1", "0.0", "1.0", None, UNKNOWN)
+    allowed = (0, 1, -1, None, UNKNOWN, "0", "1", "0.0", "1.0", "true", "false")
+    values = [[item.strip().lower() if isinstance(item, str) else item for item in each] for each in values]
     is_flags = all(item in allowed or item != item for value in values for item in value)
     has_both = all(any(mark in value for value in values) for mark in (0, -1))
     return len(values[0]) if is_flags and not has_both and len(values[0]) > 1 else 0
@@ -230,9 +233,7 @@ def _positions(values: list[Any]) -> int:
 
 def _flag(value: Any) -> bool | None:
     if isinstance(value, str):
-        value = (
-            None if value == UNKNOWN else TRUTH[word] if (word := value.lower()) in TRUTH else float(value)
-        )
+        value = None if (word := value.strip().lower()) == UNKNOWN else float(TRUTH.get(word, word))
     if value is None or math.isnan(value):
         return None
     if value not in (0, 1, -1):

@@ -121,7 +121,8 @@ def test_blocks_change_nothing_and_warnings_come_once(tickets, reliab, monkeypat
     whole, expected = reliab(*PREDICT), written()
     monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 1)
     assert (reliab(*PREDICT).stderr, written()) == (whole.stderr, expected)
-    unseen, empty = whole.stderr.splitlines()
+    unseen, empty, *others = whole.stderr.splitlines()
+    assert ["apostrophe" in line for line in others] == [True]
     assert "rows.csv, line 2: column 'channel' is 'fax'" in unseen
     assert "rows.csv, line 5, line 7, line 12" in empty and "110 more" in empty
     assert [row["ticket"] for row in expected] == ["'=1+1", "'-2", "007"] * 60
