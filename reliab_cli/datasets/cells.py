@@ -39,7 +39,8 @@ DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(?:\d{4}|(?<!\.\d\.)\d\d)(?!
 DATE = re.compile(
     rf"(?:{DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{4}}-\d\d|(?:[a-z]{{3,9}},? )?"
     rf"(?:{_DAY}[-/ ]{_MONTH},?[-/ ]\d\d(?:\d\d)?|{_MONTH} (?:{_DAY},? )?\d{{4}}))"
-    r"(?:(?:T|,? +(?:at )?)\d\d?:\d\d.{0,30})?",
+    r"(?:(?:T|,? +(?:at )?)\d\d?:\d\d.{0,30})?"
+    rf"|[a-z]{{3}} {_MONTH} +\d\d? [\d:]{{8}}(?: \+0000| UTC)? \d{{4}}",
     re.IGNORECASE,
 )
 _ZONE = re.compile(r"(:\d\d)(?:\.\d+)?(\s?[AaPp][Mm])?\s*(?:Z|[A-Z]{3,4})?\s*(?:[-+]\d\d?:?(?:\d\d)?)?$")
@@ -122,6 +123,8 @@ def parse_dates(cells: Sequence[str], *, day_first: bool) -> list[datetime | Non
         with suppress(ValueError):
             if cell.isdecimal() and len(cell) in (9, 10, 12, 13):  # Unix time, in seconds or milliseconds
                 dates[position] = datetime(1970, 1, 1) + timedelta(0, int(cell[:-3] if cell[11:] else cell))
+            elif cell.isdecimal() and len(cell) == 5:  # a spreadsheet's count of days
+                dates[position] = datetime(1899, 12, 30) + timedelta(int(cell))
             else:
                 dates[position] = datetime.fromisoformat(cell + {4: "-01-01", 7: "-01"}.get(len(cell), ""))
         if dates[position] is None and DATE.fullmatch(cell):

@@ -204,15 +204,14 @@ def _find_label_copies(
 ) -> Iterator[tuple[str, str, bool]]:
     """Yield each feature that splits the rows as a label does, the label, and whether by chance."""
     X, Y, n = data.X, data.Y, len(data.Y)
+    n_pairs, known = len(among) * Y.shape[1], np.ones_like(Y) if data.observed is None else data.observed
     if isinstance(X, np.ndarray):  # a few rows rule out most columns
-        top = X[:20, among]
-        among = among[
-            ((top == np.fmin.reduce(top)) | (top == np.fmax.reduce(top)) | np.isnan(top)).all(axis=0)
-        ]
+        top, has, lacks = X[:64, among], (Y & known)[:64] * 1.0, (~Y & known)[:64] * 1.0
+        lows, others = (top == np.fmin.reduce(top)).T, (top > np.fmin.reduce(top)).T
+        among = among[((lows @ has + others @ lacks == 0) | (lows @ lacks + others @ has == 0)).any(axis=1)]
     elif data.observed is None:  # and here the number of zeros does
         filled, counts = np.bincount(X.indices, minlength=X.shape[1]), Y.sum(axis=0)
         among = among[np.isin(filled[among], [*counts, *(n - counts), n])]
-    known = np.ones_like(Y) if data.observed is None else data.observed
     ones, zeros = (np.packbits(marks, axis=0) for marks in (Y & known, ~Y & known))
     for column, values in zip(among, _columns(X, among), strict=True):
         low, high = (0, 1) if zero_one else (np.fmin.reduce(values), np.fmax.reduce(values))
@@ -226,7 +225,7 @@ def _find_label_copies(
             size, k = int(both.sum()), int(Y[both, label].sum())
             if 1 < k < size - 1:  # with one row apart, it is always chance
                 arrangements = math.lgamma(size + 1) - math.lgamma(k + 1) - math.lgamma(size - k + 1)
-                is_chance = math.log(2 * len(among) * Y.shape[1]) - arrangements > math.log(_BY_CHANCE)
+                is_chance = math.log(2 * n_pairs) - arrangements > math.log(_BY_CHANCE)
                 yield data.feature_names[column], data.label_names[label], is_chance
 
 

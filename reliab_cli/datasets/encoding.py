@@ -93,7 +93,7 @@ def encode_texts(
     is_number = table.columns[position].type == "number"
     row: object
     for index, cell in enumerate(texts):
-        if is_missing(cell):
+        if is_missing(cell) or cell == "[]":
             continue
         if column.date_parts:
             row = (date := dates[index]) and [DATE_PARTS[part](date) for part in column.date_parts]

@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import Self
 
@@ -139,7 +141,7 @@ def _read_flags(tables: Sequence[Table], blank_labels: str | None) -> tuple[Floa
         has_zeros = (flags == 0).any(axis=0)
         if not blank.any() or blank[:, has_zeros].any():
             return flags, []
-        _refuse_half_done(tables, blank.all(axis=1))
+        _refuse_half_done(tables, np.logical_and.reduce(blank, axis=1))
     flags[blank] = np.nan if blank_labels == "unknown" else 0
     note = "no label with empty cells is ever 0, so an empty cell is taken to mean no, rather than unknown."
     return flags, [] if blank_labels else [f"{note} --blank-labels says which."]
@@ -196,9 +198,9 @@ def _read_tag_columns(tables: Sequence[Table], options: ReadOptions) -> LabelMat
     limits.COLUMNS.check(len(names), tables[0].path)
     distinct: dict[tuple[str, ...], int] = {}
     rows = np.array([distinct.setdefault(row, len(distinct)) for row in zip(*columns, strict=True)])
-    joined = [{tag: mark for cell in row for tag, mark in marks.get(cell, {}).items()} for row in distinct]
+    joined = [reduce(or_, [marks.get(cell, {}) for cell in row]) for row in distinct]
     is_open = np.array([UNKNOWN in each for each in joined])[rows]
-    is_blank = np.array([not any(cell in marks for cell in row) for row in distinct])[rows]
+    is_blank = np.array(list(map(marks.keys().isdisjoint, distinct)))[rows]
     if options.blank_labels == "unknown":
         is_open |= is_blank
     elif options.blank_labels is None and not any(False in each.values() for each in joined):
@@ -216,11 +218,11 @@ def _read_tag_columns(tables: Sequence[Table], options: ReadOptions) -> LabelMat
 
 def _sparse_marks(rows: list[Marks], names: list[str]) -> sparse.csr_array:
     numbers, codes = {tag: number for number, tag in enumerate(names)}, {True: 1, False: -1, None: 2}
-    entries = [
-        (row, numbers[tag], codes[m[tag]]) for row, m in enumerate(rows) for tag in m if tag != UNKNOWN
-    ]
-    at, labels, marks = np.array(entries).T
-    return sparse.csr_array((marks.astype(np.int8), (at, labels)), shape=(len(rows), len(names)))
+    numbers[UNKNOWN] = len(names)
+    labels = np.fromiter((numbers[tag] for row in rows for tag in row), np.int32)
+    marks = np.fromiter((codes[mark] for row in rows for mark in row.values()), np.int8)
+    starts = np.cumsum([0, *map(len, rows)])
+    return sparse.csr_array((marks, labels, starts), shape=(len(rows), len(names) + 1))[:, :-1]
 
 
 def xml_beside(path: Path) -> Path | None:

@@ -81,7 +81,10 @@ class Column:
 
     def as_record(self) -> dict[str, Any]:
         """Return the fields that differ from their defaults."""
-        return {key: value for key, value in vars(self).items() if value != getattr(Column, key, None)}
+        return dict(sorted(vars(self).items() - _DEFAULTS))
+
+
+_DEFAULTS = {(each.name, each.default) for each in fields(Column)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -66,7 +66,8 @@ class ReadOptions:
     blank_labels: str | None = None
     duplicates: str | None = None
     schema: tuple[Column, ...] | None = None  # a model's columns, when the rows are new ones for it
-    all_text: bool = False  # the table has a header, and its cells are wanted as they are written
+    all_text: bool = False  # every cell is wanted as it is written, and no row below the header is skipped
+    needs_header: bool = False  # the first row is a header, and may not be all numbers
 
     @classmethod
     def checked(cls, **given: Any) -> "ReadOptions":

@@ -77,14 +77,11 @@ def infer_schema(table: Table, options: ReadOptions) -> Schema:
         for option in ("category", "number", "date")
         for position in find_names(options.names(option), names)
     }
-    # A point in the numbers of delimited text settles all its columns. Other formats have real numbers.
-    notation = Notation(table.separator == ";", decimal={table.decimal} if table.decimal else set())
-    notations: dict[str, Notation] = {}
+    notation = _notation_of(table)
     for position, source in enumerate(table.columns):
         column: Column | str = source
         if isinstance(source, TextColumn) or position in set_types:
-            own = notation if table.separator else notations.setdefault(source.name, Notation())
-            column = _TextJudge(table, position, set_types.get(position), own, schema.notes).decide()
+            column = _TextJudge(table, position, set_types.get(position), notation, schema.notes).decide()
         elif source.size:
             column = Column(source.name, declared=False, size=source.size)
         elif table.gaps is not None:
@@ -93,20 +90,25 @@ def infer_schema(table: Table, options: ReadOptions) -> Schema:
             schema.others[source.name] = column
         else:
             schema.columns.append(column)
+    # The notation is the whole table's. It says nothing of the numbers that a format stores as numbers.
+    written = {source.name for source in table.columns if table.separator or source.values is not None}
     for index, column in enumerate(schema.columns):
-        if not column.declared and column.type == "number":
-            own = notations.get(column.name, notation)
-            decimal, grouping = own.mark or "", "".join(sorted(own.grouping))
-            if column.lenient and own.used == {","} and not decimal:  # --number settles 1,250 as thousands
-                decimal, grouping = ".", ","
+        if column.type == "number" and column.name in written:
+            decimal, grouping = notation.mark or "", "".join(sorted(notation.grouping))
+            if column.lenient and "," in notation.used and "," not in notation.decimal and decimal != ",":
+                decimal, grouping = ".", ","  # --number settles 1,250 as thousands
             if (decimal, grouping) != (".", ""):
                 schema.columns[index] = replace(column, decimal=decimal, grouping=grouping)
     return schema
 
 
+def _notation_of(table: Table) -> Notation:
+    return Notation(table.separator == ";", decimal={table.decimal} if table.decimal else set())
+
+
 def read_numbers(table: Table) -> Floats:
     """Read every column as plain numbers, with NaN where one is missing. Other text is an InputError."""
-    notation = Notation(table.separator == ";", decimal={table.decimal} if table.decimal else set())
+    notation = _notation_of(table)
     for column in table.columns:
         notation.observe(column.values or ())
     number = Column("", decimal=notation.mark or "", grouping="".join(notation.grouping))
@@ -236,6 +238,10 @@ class _TextJudge:
             return None
         self._refuse_strays(strays, "number")
         self.notation.observe([*plain, *(number for number, _ in split.values())])
+        if {"$", "£"} & set(units) and any(
+            cells.AMBIGUOUS.fullmatch(n) and "," in n for n, _ in split.values()
+        ):
+            self.notation.observe(["1,000.0"])  # as these currencies are written
         if units or self.set_type:
             return replace(self.column, units=(*units, *[""] * (len(units) > 1 and bool(plain))))
         numbers = np.array([*(plain.get(cell, np.nan) for cell in self.texts), np.nan])[self.codes]
@@ -277,7 +283,7 @@ class _TextJudge:
         ]
 
     def _vector(self) -> Column | None:
-        vectors = {cell: parse_vector(cell) for cell in self.sample[:100]}
+        vectors = {cell: parse_vector(cell) for cell in self.sample[:100] if cell != "[]"}
         sizes = Counter(len(vector) for vector in vectors.values() if vector is not None)
         size, count = sizes.most_common(1)[0] if sizes else (0, 0)
         return replace(self.column, size=size) if size and count > 0.9 * len(vectors) else None

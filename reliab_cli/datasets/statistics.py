@@ -1,7 +1,5 @@
-"""The figures that describe a data set, and the paper's Table III beside them."""
+"""Compute the figures that describe a data set."""
 
-import csv
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,19 +7,6 @@ import numpy as np
 from reliab_cli.datasets.files import listed
 from reliab_cli.datasets.model import Dataset, MultiLabelData
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
-from reliab_cli.utils.resources import DATA_DIR
-
-# The columns of Table III that can be measured, with their headings.
-PAPER_COLUMNS = {
-    "instances": "Instances",
-    "features": "Features",
-    "labels": "Labels",
-    "feature_type": "Type",
-    "cardinality": "Cardinality",
-    "density": "Density",
-    "distinct_sets": "Sets",
-    "distinct_share": "Sets/row",
-}
 
 
 def stored_values(X: Matrix) -> Floats:
@@ -110,31 +95,3 @@ def _missing_before_encoding(data: MultiLabelData) -> int:
     missing = np.isnan(stored_values(data.X))
     columns = np.nonzero(missing)[1] if isinstance(data.X, np.ndarray) else data.X.indices[missing]
     return int(counted[columns].sum())
-
-
-@dataclass(frozen=True)
-class Figure:
-    """A cell of Table III as measured, and as printed there if that differs."""
-
-    measured: str
-    published: str | None = None
-
-
-def paper_rows() -> dict[str, dict[str, str]]:
-    """Table III as printed, by data set."""
-    with (DATA_DIR / "published" / "datasets.csv").open(encoding="utf-8", newline="") as file:
-        return {row["dataset"]: row for row in csv.DictReader(file)}
-
-
-def beside_paper(data: MultiLabelData, printed: dict[str, str]) -> list[Figure]:
-    """The data set's row of Table III, at the paper's three decimals. An empty `printed` marks nothing."""
-    figures = describe(data)
-    row = []
-    for key in PAPER_COLUMNS:
-        text = f"{figures[key]:.3f}" if isinstance(figures[key], float) else str(figures[key])
-        published = printed.get(key, text)
-        # 939 / 6000 is 0.1565, which may be rounded either way.
-        if isinstance(figures[key], float) and abs(figures[key] - float(published)) < 0.0005 + 1e-12:
-            text = published
-        row.append(Figure(text, None if published == text else published))
-    return row

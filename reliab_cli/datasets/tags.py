@@ -12,7 +12,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 from reliab_cli.datasets.cells import ERRORS, TRUTH, missing_marks
@@ -22,6 +22,9 @@ from reliab_cli.datasets.files import listed, shown
 Marks: TypeAlias = dict[str, bool | None]
 UNKNOWN = "?"  # as a tag: the labels that the cell does not name are unknown
 
+_NOT_UNDERSTOOD = (
+    'which is not understood as a list of tags, or a mapping from tags to 0 and 1. Write it as in ["a", "b"].'
+)
 _SEPARATORS = ";|,\n"
 _RARE_SEPARATORS = (" / ", " + ", " - ", " # ", "#", "/", "+", "\t")  # these also stand inside names
 _NAMED_SEPARATORS = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n"}
@@ -31,6 +34,7 @@ _BRACKETED = re.compile(r"\[.*\]|\(.*\)|\{.*\}", re.DOTALL)
 _CODE = re.compile(
     r"""[\[{]\s*(['"\[\]{}(]|[^\]]*,)|\(['"]|(c|set|list|character|(np|numpy)\.\w+)\(|\w+\(['"\[{]"""
 )
+_DEBRIS = re.compile(r"""[\[{]\\?['"]|['"][\]}]|['"]: |^: |\bnp\.\w+\(""")  # of such a cell
 _PAIR = re.compile(r"(.+?)\s*[:=]\s*([01](?:\.\d+)?|(?i:true|false))")
 _WRAPPERS = {"array", "tensor", "set", "frozenset", "list", "tuple", "dict", "OrderedDict", "Counter"}
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "nan": None, "na": None}
@@ -70,11 +74,7 @@ def read_tags(
         for cell, value in values.items():
             marks[cell] = _marks(value)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, tokenize.TokenError, csv.Error):
-        raise TagError(
-            "which is not understood as a list of tags, or a mapping from tags to 0 and 1. Write it as in "
-            '["a", "b"] or a;b.',
-            cell,
-        ) from None
+        raise TagError(_NOT_UNDERSTOOD, cell) from None
     if any(False in each.values() for each in marks.values()):  # beside explicit zeros, silence is no answer
         marks = {cell: each | {UNKNOWN: None} for cell, each in marks.items()}
     return sorted({tag for each in marks.values() for tag in each} - {UNKNOWN}), marks | unknown
@@ -84,6 +84,8 @@ def _parser(counts: Mapping[str, int], separator: str | None) -> Callable[[str],
     """Choose one way to read all the cells of a column."""
     code = [cell for cell in counts if _CODE.match(cell)]
     plain = [cell for cell in counts if not (_CODE.match(cell) or _BRACKETED.fullmatch(cell))]
+    if debris := next(filter(_DEBRIS.search, plain), None):
+        raise TagError(_NOT_UNDERSTOOD, debris)
     if plain and any(cell.startswith("[") for cell in code):
         if separator is None:
             raise TagError("but other cells are lists. Write every cell in one way.", plain[0])
@@ -108,7 +110,12 @@ def _split(cell: str, separator: str) -> list[str]:
     if separator == " ":
         return cell.split()
     pieces = cell.split(separator)
-    if len(separator) == 1 and separator != "\n" and re.fullmatch(rf'(.*\{separator} *)?"[^"]*".*', cell):
+    if (
+        '"' in cell
+        and len(separator) == 1
+        and separator != "\n"
+        and re.fullmatch(rf'(.*\{separator} *)?"[^"]*".*', cell)
+    ):
         pieces = next(csv.reader([cell], delimiter=separator, skipinitialspace=True))
     if "'" in cell:
         pieces = [re.sub(r"^\s*'(.+)'\s*$", r"\1", piece) for piece in pieces]
@@ -139,6 +146,11 @@ def _find_separator(counts: Mapping[str, int]) -> str:
             alone, recurring, variety = _recombination(lists)
             if alone >= 0.8 or (recurring > 0.6 and (variety >= 1.5 or len(mark) > 1)):
                 return mark
+            if recurring <= 0.6 and mark in (" / ", "#") and any(len(pieces) > 1 for pieces in lists):
+                raise TagError(
+                    f"leave a doubt: {shown(mark)} may stand between tags. Give --tag-separator {mark!r} if "
+                    "it does, or --tag-separator ';' to keep each cell whole."
+                )
     lists = [cell.split() for cell in counts]
     if not (phrases := [cell for cell in counts if len(cell.split()) > 1]):
         return "\n"
@@ -148,6 +160,8 @@ def _find_separator(counts: Mapping[str, int]) -> str:
     is_diverse = len(counts) > max(20, 0.3 * n_rows)
     has_marks = any(word in ("&", "/", "-", "+", "and", "of") for words in lists for word in words)
     combine = variety > 1 or is_diverse if is_lower else variety > 2 and is_diverse
+    if all(word.startswith(("#", "__label__")) for words in lists for word in words):
+        return " "
     if not has_marks and (alone >= 0.8 or (recurring > 0.6 and combine)):
         return " "
     if (not is_lower or recurring < 0.3) and variety <= 1 and alone < 0.3 and n_rows >= 3 * len(counts):
@@ -176,7 +190,9 @@ def _parse_code(cell: str, separator: str | None) -> Any:
     with suppress(ValueError):
         return json.loads(cell)
     inner = cell[1:-1].strip()
-    if _BRACKETED.fullmatch(cell) and not re.search(r"""[\[\]{}]|\w\(|\bnp\.|(^|,)\s*['(]|" *:|"\s+"|: """, inner):
+    if _BRACKETED.fullmatch(cell) and not re.search(
+        r"""[\[\]{}]|\w\(|\bnp\.|(^|,)\s*['(]|" *:|"\s+"|: """, inner
+    ):
         if all(re.fullmatch(r"[-+\d.]+|True|False|nan", word) for word in inner.split()):
             return [_evaluate(ast.parse(word, mode="eval").body) for word in inner.split()]
         if separator is not None and separator in inner and '"' not in inner:
@@ -225,10 +241,10 @@ def _positions(values: list[Any]) -> int:
     if not all(isinstance(value, list) for value in values) or len(set(map(len, values))) != 1:
         return 0
     allowed = (0, 1, -1, None, UNKNOWN, "0", "1", "0.0", "1.0", "true", "false")
-    values = [[item.strip().lower() if isinstance(item, str) else item for item in each] for each in values]
-    is_flags = all(item in allowed or item != item for value in values for item in value)
-    has_both = all(any(mark in value for value in values) for mark in (0, -1))
-    return len(values[0]) if is_flags and not has_both and len(values[0]) > 1 else 0
+    items = (item.strip().lower() if isinstance(item, str) else item for each in values for item in each)
+    if len(values[0]) < 2 or not all(item in allowed or item != item for item in items):
+        return 0
+    return 0 if all(any(mark in value for value in values) for mark in (0, -1)) else len(values[0])
 
 
 def _flag(value: Any) -> bool | None:
@@ -243,10 +259,7 @@ def _flag(value: Any) -> bool | None:
 
 def _marks(value: Any, *, nested: bool = False) -> Marks:
     if isinstance(value, str):
-        tag = unicodedata.normalize("NFC", value.strip())
-        if _CODE.match(tag):
-            raise ValueError
-        return {tag: None if tag == UNKNOWN else True} if tag else {}
+        return _named(value)
     if isinstance(value, list) and not nested:
         return {tag: mark for item in value for tag, mark in _marks(item, nested=True).items()}
     if isinstance(value, dict):
@@ -256,6 +269,13 @@ def _marks(value: Any, *, nested: bool = False) -> Marks:
     if isinstance(value, bool | list) or value % 1:
         raise ValueError
     return {str(int(value)): True}
+
+
+@lru_cache(maxsize=4096)
+def _named(text: str) -> Marks:
+    if _CODE.match(tag := unicodedata.normalize("NFC", text.strip())):
+        raise ValueError
+    return {tag: None if tag == UNKNOWN else True} if tag else {}
 
 
 def _record_marks(record: dict[str, Any]) -> Marks:

@@ -55,6 +55,9 @@ TYPES = {
     "titles": ("c", [f"The {WORDS[row % 7]}{row}" for row in ROWS], "text"),
     "Chinese": ("c", [f"昨天报纸写了豆腐{row}" for row in ROWS], "text"),
     "lists": ("c", [", ".join(WORDS[row % 5 : row % 5 + 1 + row % 3]) for row in ROWS], "text"),
+    "thousands": ("c", ["$1,200", "$950"], "number"),
+    "timestamps": ("c", DAYS.strftime("%a %b %d 20:19:24 +0000 %Y"), "date"),
+    "some empty vectors": ("c", ["[1.5, 2]", "[]", "[3, 4]"], "vector"),
     "prices": ("c", [f"${row}.50" for row in ROWS], "number"),
     "vectors": ("c", [str(np.array([row, 0.5])) for row in ROWS], "vector"),
 }

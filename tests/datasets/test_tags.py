@@ -89,6 +89,7 @@ def test_a_label_for_each_position(sheet, spell):
         "[True, 'a']",
         "{a: 1}",
         "[1 0 ... 1]",
+        '"[""a""]"',
     ],
 )
 def test_a_cell_that_is_not_understood_is_refused(sheet, refusal, cell):

@@ -1,5 +1,7 @@
 """Files of format 1 must open in every release."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from reliab_cli import load_model
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import method_names
+from reliab_cli.pipeline.stored_classes import CLASSES
 
 
 @pytest.mark.parametrize("method", method_names("multilabel"))
@@ -32,3 +35,25 @@ def test_a_results_folder_opens_whole(here, reliab):
     assert reliab("tables", "results").exit_code == 0
     means = pd.read_csv("results/summary.csv").set_index(["method", "metric"])["mean"].sort_index()
     np.testing.assert_allclose(means, stored.groupby(["method", "metric"])["value"].mean(), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["text", "cut", "holder"])
+def test_formats_2_and_3_open_and_know_no_commonest_category(name, monkeypatch, tmp_path):
+    monkeypatch.chdir(Path(__file__).parents[1] / "fixtures" / "format3")
+    monkeypatch.syspath_prepend(".")
+    if name == "holder":
+        held = ("pipeline.model.Model", "datasets.model.Column", "preprocessing.text.Vocabulary")
+        trust = [
+            "holder.Holder",
+            *(f"reliab_cli.{path}" for path in held),
+            ".".join(CLASSES["TunedBinaryRelevance"]),
+        ]
+        model, name = load_model("holder.reliab", trust=trust).estimator.model_, "cut"
+    else:
+        model = load_model(f"{name}.reliab")
+    model.save(tmp_path / "again")
+    for each in (model, load_model(tmp_path / "again")):
+        pd.testing.assert_frame_equal(each.predict("new.csv"), pd.read_csv(f"{name}.csv"), rtol=1e-9)
+        with pytest.warns(UserWarning, match="'customer' is 'new'"):
+            answer = each.predict(pd.read_csv("new.csv").assign(customer=["new", "big", None, "big"]))
+        assert answer["billing"].tolist() == [0, 1, 0, 1]

@@ -26,13 +26,7 @@ from reliab_cli.datasets.checks import check_data
 from reliab_cli.datasets.files import reading, user_path
 from reliab_cli.datasets.loading import data_folder, load_dataset, read_dataset
 from reliab_cli.datasets.model import KINDS, MultiLabelData, MultiViewData
-from reliab_cli.datasets.statistics import (
-    PAPER_COLUMNS,
-    beside_paper,
-    column_type_lines,
-    describe,
-    paper_rows,
-)
+from reliab_cli.datasets.statistics import column_type_lines, describe
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.resources import DATA_DIR
 
@@ -175,6 +169,7 @@ def table_command(names: tuple[str, ...], latex: bool, data_dir: Path | None) ->
     from reliab_cli.report.render.latex import to_latex
     from reliab_cli.report.render.markdown import to_markdown
     from reliab_cli.report.tables.text_table import Block, TextCell, TextTable
+    from reliab_cli.reproduction.dataset_table import PAPER_COLUMNS, beside_paper, paper_rows
 
     printed = paper_rows()
     rows: list[list[TextCell | str]] = []

@@ -23,7 +23,7 @@ from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.layout import SAMPLE, Heading, Record, Sheet, find_heading
 from reliab_cli.datasets.table import Table, TextColumn, find_names
-from reliab_cli.utils.arrays import Floats, Ints
+from reliab_cli.utils.arrays import Bools, Floats, Ints
 from reliab_cli.utils.errors import InputError
 
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, because it may be a decimal mark
@@ -53,9 +53,12 @@ def read_blocks(path: Path, options: ReadOptions, size: int) -> Iterator[Table]:
             yield body.table([rows], len(rows.ends), whole=False)
 
 
-def read_delimited(path: Path, *, encoding: str | None = None, row_names: bool = False) -> Sheet:
-    """Read a small table with a header as text. `find_heading` explains `row_names`."""
-    return Sheet.of(read_table(path, ReadOptions(encoding=encoding, all_text=True), row_names=row_names))
+def read_delimited(
+    path: Path, *, encoding: str | None = None, header: bool | None = True, row_names: bool = False
+) -> Sheet:
+    """Read a small table as text. With `header=None` it need not have one. See also `find_heading`."""
+    options = ReadOptions(encoding=encoding, all_text=True, needs_header=bool(header))
+    return Sheet.of(read_table(path, options, row_names=row_names))
 
 
 @contextmanager
@@ -113,7 +116,7 @@ def _separator(lines: list[str], names: Sequence[str]) -> str:
 def _top_rows(lines: list[str], rest: TextFile, separator: str, path: Path) -> list[Record]:
     """Split the first rows that hold anything, for a look at the layout. `lines` grows if need be."""
     while True:
-        more = list(islice(rest, len(lines))) if lines else []
+        more = list(islice(rest, 1))
         rows = _Rows("".join(lines).encode(), separator, 1, path, is_last=not more)
         filled = np.flatnonzero(~rows.find_empty())[:SAMPLE]
         lines += more
@@ -128,6 +131,7 @@ def _top_rows(lines: list[str], rest: TextFile, separator: str, path: Path) -> l
                 (int(rows.lines[at]), list(map(str.strip, row)))
                 for at, row in zip(filled, cells, strict=True)
             ]
+        lines += islice(rest, len(lines))
 
 
 class _Rows:
@@ -144,15 +148,16 @@ class _Rows:
         if separator == " ":  # a run of spaces is one separator, and none at the start or end of a line
             is_blank = is_mark | (codes == ord("\n"))
             is_mark = ~is_blank & np.append(is_blank[1:], True)
-        marks, ending = np.flatnonzero(is_mark), np.arange(len(breaks))
+        ending = np.arange(len(breaks))
         if b'"' in block:
-            quotes = self._enclosing_quotes()
-            ending = np.flatnonzero(np.searchsorted(quotes, breaks) & 1 == 0)
-            marks = marks[np.searchsorted(quotes, marks, "right") & 1 == 0]
+            is_quoted = np.logical_xor.accumulate(self._enclosing_quotes())
+            ending, is_mark = np.flatnonzero(~is_quoted[breaks]), is_mark & ~is_quoted
         self.ends = breaks[ending] + 1
         self.starts = np.append(0, self.ends)[:-1]
         self.lines = line + np.append(0, ending + 1)  # and last, the line of `rest`
-        self.widths = np.diff(np.searchsorted(marks, self.ends), prepend=0) + (separator != " ")
+        self.widths = np.diff(np.searchsorted(np.flatnonzero(is_mark), self.ends), prepend=0) + (
+            separator != " "
+        )
         self.rest = block[self.ends[-1] if len(ending) else 0 :]
         if self.rest and (is_last or len(self.rest) > _LONGEST_CELL):
             raise self._stray_quote(len(block) - len(self.rest))
@@ -164,32 +169,34 @@ class _Rows:
     def text(self, row: int | np.integer) -> bytes:
         return self.block[self.starts[row] : self.ends[row]]
 
-    def find_empty(self) -> np.ndarray:
+    def find_empty(self) -> Bools:
         """Mark the rows that hold nothing."""
         nothing = self.separator + b' \t\n"'
-        is_empty = np.isin(self.codes[self.starts], list(nothing + b"`"))
+        first_two = np.array([self.starts, np.minimum(self.starts + 1, self.ends - 1)])
+        is_empty = np.isin(self.codes[first_two], list(nothing + b"`")).all(axis=0)
         is_empty &= np.isin(self.codes[self.ends - 2], list(nothing)) | (self.widths <= 1)
         for row in np.flatnonzero(is_empty).tolist():
             is_empty[row] = not (text := self.text(row)).strip(nothing) or bool(_FENCE.fullmatch(text))
         return is_empty
 
-    def _enclosing_quotes(self) -> Ints:
-        """Find the quotes that open and close cells, and not those in unquoted text, such as 5" nail."""
-        block, edges = self.block, self.separator + b"\n"
-        quotes = np.flatnonzero(self.codes == ord('"'))
-        if np.isin(self.codes[np.append(quotes[::2] - 1, quotes[1::2] + 1)], list(edges + b'"')).all():
-            return quotes
-        found, end = [], 0
+    def _enclosing_quotes(self) -> Bools:
+        """Mark the quotes that open and close cells, and not those in unquoted text, such as 5" nail."""
+        block, edges, is_quote = self.block, self.separator + b"\n", self.codes == ord('"')
+        quotes, is_edge = np.flatnonzero(is_quote), np.isin(np.arange(256), list(edges + b'"'))
+        if is_edge[self.codes[quotes[::2] - 1]].all() and is_edge[self.codes[1:][quotes[1::2]]].all():
+            return is_quote
+        is_quote[:], end = False, 0
         while (start := block.find(b'"', end)) >= 0:
             end = start + 1
             if self.separator == b" " or block[max(start - 99, 0) : start].rstrip(b" ")[-1:] in edges:
+                is_quote[start] = True
                 if not (cell := _QUOTED.match(block, start)):
-                    return np.array([*found, start])
+                    break
                 end = cell.end()
                 if block[end] not in edges and b"\n" in cell[0]:
                     raise self._stray_quote(start)
-                found += [start, block.rindex(b'"', start, end)]
-        return np.array(found, dtype=int)
+                is_quote[block.rindex(b'"', start, end)] = True
+        return is_quote
 
     def _stray_quote(self, position: int) -> InputError:
         line = self._line + self.block.count(b"\n", 0, position)
@@ -213,13 +220,15 @@ class _Body:
             self._numeric = self._numeric_in_sample(positions, options)
         else:
             self._numeric = self._numeric_in_schema(positions, options.schema)
+        heading.sample.clear()  # that of a wide table is large
 
     def _numeric_in_sample(self, positions: list[int], options: ReadOptions) -> set[int]:
         sample = list(zip(*self.heading.sample[:_JUDGED_ROWS], strict=True)) or [()] * self.width
         notation = Notation()
         for position in positions:
-            if not notation.decimal and sum(parse_number(cell) is None for cell in sample[position]) < 2:
-                notation.observe(sample[position])
+            cells = () if notation.decimal else sample[position]
+            if re.search("[.,]", "".join(cells)) and sum(parse_number(cell) is None for cell in cells) < 2:
+                notation.observe(cells)
         if notation.decimal and notation.mark:
             self._mark = self._decimal = notation.mark
         elif self._separator not in ", " or "," in notation.used:
@@ -243,7 +252,7 @@ class _Body:
         return {positions[index] for index in found if index is not None}
 
     def blocks(self) -> Iterator[_Rows]:
-        size = _BLOCK_CHARACTERS * min(1 + self.width // 16, 64)  # pandas spends time on each column of each
+        size = _BLOCK_CHARACTERS * min(1 + self.width // 32, 64)  # pandas spends time on each column of each
         line, rest, is_last = self.heading.body, b"", False
         while not is_last:
             block = self._text.take(max(size, len(rest)))
@@ -289,7 +298,7 @@ class _Body:
         for row in np.flatnonzero(is_empty).tolist():
             heading.note_gap(int(rows.lines[row]), blank=bool(rows.widths[row] < min(2, self.width)))
         is_data = ~is_empty
-        if heading.names and self.width > 1 and not heading.first[-1].isdecimal() and heading.first[0]:
+        if heading.names and self.width > 1 and not heading.first[-1].isdecimal():
             is_data &= ~self._find_headers(rows)
         uneven = np.flatnonzero(is_data & (rows.widths != self.width)).tolist()
         if is_data.all() and not uneven:
@@ -302,13 +311,14 @@ class _Body:
             texts[row] = bare + separator * (self.width - n_filled) + b"\n"
         return b"".join(texts.values()), rows.lines[:-1][is_data]
 
-    def _find_headers(self, rows: _Rows) -> np.ndarray:
+    def _find_headers(self, rows: _Rows) -> Bools:
         """Mark the rows that repeat the header, as where two exports were joined."""
         is_header = np.zeros(len(rows.ends), dtype=bool)
         first = self.heading.first
         word = re.escape(first[0].partition('"')[0].encode())
-        may_be = np.isin(
-            rows.codes[rows.starts], [first[0].encode()[0], ord('"'), 0xEF]
+        initials = rows.codes[rows.starts + (rows.codes[rows.starts] == ord('"'))]
+        may_be = (initials == (first[0] or self._separator).encode()[0]) | (
+            initials == 0xEF
         )  # or a byte order mark
         start = re.compile(rb'(?:\xef\xbb\xbf)?"?%s"? *[%s]' % (word, re.escape(rows.separator)))
         for row, position in zip(np.flatnonzero(may_be).tolist(), rows.starts[may_be].tolist(), strict=True):
@@ -339,9 +349,13 @@ class _Body:
     def _numbered(self, cells: np.ndarray, numbering: dict[str, int]) -> Floats:
         """Return each cell's number in `numbering`, which gains the new ones. An empty cell is NaN."""
         codes, distinct = pd.factorize(cells)
-        texts = (
-            number_text(cell) if isinstance(cell, float) else str(cell).strip() for cell in distinct.tolist()
-        )
+        try:
+            texts = list(map(str.strip, distinct))
+        except TypeError:  # pandas has taken them for numbers, or for true and false
+            texts = [
+                number_text(cell) if isinstance(cell, float) else str(cell).strip()
+                for cell in distinct.tolist()
+            ]
         numbers = [numbering.setdefault(text, len(numbering)) if text else np.nan for text in texts]
         return np.array([*numbers, np.nan])[codes]
 

@@ -28,8 +28,10 @@ def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[
         filled = ((number, *_split(line)) for number, line in enumerate(lines, 1) if line.strip())
         while block := list(islice(filled, size)):
             numbers, texts, tags = zip(*block, strict=True)
-            columns, codes = zip(text_column(name, texts), text_column("labels", tags), strict=True)
-            yield Table(path, columns, np.column_stack(codes), np.array(numbers), gaps=())
+            (text, text_codes), (labels, label_codes) = text_column(name, texts), text_column("labels", tags)
+            yield Table(
+                path, (text, labels), np.column_stack([text_codes, label_codes]), np.array(numbers), gaps=()
+            )
 
 
 def _split(line: str) -> tuple[str, str]:

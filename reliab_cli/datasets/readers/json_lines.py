@@ -47,9 +47,9 @@ def _records(lines: Iterator[str], path: Path) -> Iterator[tuple[int, dict[str, 
     for number, line in enumerate(lines, 1):
         if not (line := line.strip()):
             continue
-        is_array = line.startswith("[") and path.suffixes[-2:].count(".json") > 0
+        is_array = line.startswith("[")
         try:
-            value = json.loads("\n".join(chain([line], lines)) if is_array else line)
+            value = json.loads("\n".join(chain([line], lines)) if is_array else line.removesuffix(","))
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "it is too deep, or a number too long")
             raise InputError(

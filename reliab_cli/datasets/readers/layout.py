@@ -73,7 +73,7 @@ class Heading:
     """The top of a table.
 
     first: the first row after the titles, which is on `line`. names: the header, if there is one.
-    body: the line on which the data begins. sample: the first rows of data.
+    body: the line on which the data begins. sample: the first rows of data. used: the columns that they fill.
     """
 
     path: Path
@@ -84,6 +84,7 @@ class Heading:
     titles: tuple[list[str], ...]
     names: list[str] | None = None
     sample: list[list[str]] = field(default_factory=list)
+    used: set[int] = field(default_factory=set)
     gaps: list[Gap] = field(default_factory=list)
 
     @cached_property
@@ -109,9 +110,7 @@ class Heading:
     def columns(self, used: Container[int] = ()) -> dict[int, str]:
         """Name the columns by position, without those that hold nothing and are not among the `used`."""
         top = self.names or self.first
-        kept = [
-            at for at, cell in enumerate(top) if cell or at in used or any(row[at] for row in self.sample)
-        ]
+        kept = [at for at, cell in enumerate(top) if cell or at in used or at in self.used]
         return {at: top[at] if self.names else str(number) for number, at in enumerate(kept, 1)}
 
     def finish(self, table: Table, *, whole: bool) -> Table:
@@ -164,15 +163,16 @@ def find_heading(
     for line, row in zip(lines, rows, strict=True):
         heading.check_width(line, len(row), len(row) if any(row[width:]) else 0)
         heading.sample.append(row if len(row) == width else (row + [""] * width)[:width])
+    heading.used = {at for at in range(width) if any(row[at] for row in heading.sample)}
     kept = list(heading.columns())
     top = [[row[position] for position in kept] for row in heading.sample]
     expected = set(map(folded, options.expected_columns))
     is_named = not expected.isdisjoint(folded(cell) for cell in top[0] if not cell.isdecimal())
     # Columns that the user calls 1 and 2 have no header, whatever the first row looks like.
     is_numbered = bool(expected) and all(map(str.isdecimal, expected)) and not expected <= set(top[0])
-    if options.all_text and not _is_header(top) and all(as_number(cell) is not None for cell in top[0]):
+    if options.needs_header and not _is_header(top) and all(as_number(cell) is not None for cell in top[0]):
         raise InputError(f"{path}, {unit} {lines[0]}: expected column names, but found values. Add a header.")
-    if not (options.all_text or n_headers > 1 or is_named or (_is_header(top) and not is_numbered)):
+    if not (options.needs_header or n_headers > 1 or is_named or (_is_header(top) and not is_numbered)):
         return heading
     heading.names = names if n_headers > 1 else list(rows[0])
     if _is_numbering(top):

@@ -12,5 +12,7 @@ def read_sheet(path: Path, encoding: str | None = None, *, row_names: bool = Fal
     """Read a workbook, a Parquet file, JSON lines or else delimited text."""
     for known in formats_by_suffix(path):
         if isinstance(known, TableFormat) and known.module in {".workbook", ".parquet", ".json_lines"}:
-            return Sheet.of(known.read_table(path, ReadOptions(encoding=encoding, all_text=True)))
+            return Sheet.of(
+                known.read_table(path, ReadOptions(encoding=encoding, all_text=True, needs_header=True))
+            )
     return read_delimited(path, encoding=encoding, row_names=row_names)

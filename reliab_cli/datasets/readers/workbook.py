@@ -137,7 +137,7 @@ def _choose_sheet(
             width = max(len(row) for _, row in top)
             records = [(number, [*map(cell_text, row), *[""] * (width - len(row))]) for number, row in top]
             try:
-                header = find_heading(records, path, "row", replace(options, all_text=False)).first
+                header = find_heading(records, path, "row", replace(options, needs_header=False)).first
             except InputError:  # a note, not a table
                 header = []
             fit = len(expected.intersection(map(folded, header))), sum(map(bool, header)) > 1
