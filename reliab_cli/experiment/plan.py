@@ -156,6 +156,13 @@ class Plan:
                             for setting in spec.settings:
                                 self.task.planner.check(spec, setting)
 
+    def report_data_checks(self) -> None:
+        """Warn of what in the loaded data sets affects their scores."""
+        for name, data in self._loaded.items():
+            if data and not isinstance(data, DrawnData):
+                for finding in checks_affecting_scores(data):
+                    self.warn(f"{name}: {finding}")
+
     def origin(self, group: Group, dataset: str, method: MethodEntry) -> Origin:
         """Return the versions that a method's code and a data set have now, as far as they can be read."""
         code = data = None
@@ -185,9 +192,8 @@ class Plan:
             except NotAvailable as error:
                 self.warn(f"{error} It is shown as not available.")
                 data = None
-            if data and not isinstance(data, DrawnData):
-                for note in (*data.notes, *checks_affecting_scores(data)):
-                    self.warn(f"{name}: {note}")
+            for note in data.notes if data else ():
+                self.warn(f"{name}: {note}")
             self._loaded[name] = data
         return self._loaded[name]
 

@@ -52,6 +52,7 @@ class Run:
             job: [fit for fit in job.fits if not self.cache.has(fit.key)] for job in self.plan.jobs
         }
         self.plan.check_methods(job for job, missing in self.uncached.items() if missing)
+        self.plan.report_data_checks()  # last, so that bad input gets its one line alone
         self.failures: list[Failure] = []
 
     def preview(self) -> pd.DataFrame:

@@ -137,7 +137,7 @@ class Tests(Section):
 
 
 class TableStyle(Section):
-    """`[tables]`. A layout of None is the protocol's own; a width of None is the narrowest that a table fits."""
+    """`[tables]`. A layout of None is the protocol's own; a width of None is what a table needs."""
 
     place: ClassVar[str] = "in [tables]"
 
