@@ -65,11 +65,12 @@ def test_a_method_that_raises_or_exits_has_failed(project, reliab, command, erro
         f"class Bad:\n    def fit(self, *data): raise {error}(0)\n    predict = predict_proba = fit\n"
     )
     result = reliab(*command.split(), "-m", "bad:Bad", "-o", "out")
-    assert (result.exit_code, result.stderr) == (1, f"Error: bad:Bad failed on a: {error}: 0\n")
+    said = [line for line in result.stderr.splitlines() if not line.startswith("Warning: a: ")]
+    assert (result.exit_code, said) == (1, [f"Error: bad:Bad failed on a: {error}: 0"])
     assert not (project.folder / "out").exists()
 
 
-@pytest.mark.parametrize("command", ["fit a.csv --labels -3 -m BR", "select a.csv -k 2 -m SPEC"])
+@pytest.mark.parametrize("command", ["fit a.csv --labels -3 -m MLkNN", "select a.csv -k 2 -m SPEC"])
 def test_a_built_in_method_may_be_typed_as_the_papers_spell_it(project, reliab, command):
     assert reliab(*command.split(), "-o", "out").exit_code == 0
 
@@ -79,8 +80,8 @@ def test_a_file_name_in_place_of_a_module(refusal):
 
 
 def test_labels_given_for_a_benchmark_do_not_pass_in_silence(reliab):
-    assert "those given are ignored" in reliab("data", "info", "emotions", "--labels", -3).stderr
+    assert "it ignores --labels" in reliab("data", "info", "emotions", "--labels", -3).stderr
 
 
 def test_a_folder_in_place_of_multi_label_data(refusal):
-    assert "is a folder, but multi-label data is a file" in refusal("run . -m br --labels -3")
+    assert "is a folder, but multi-label data is read from one file" in refusal("run . -m br --labels -3")

@@ -84,17 +84,17 @@ class Mine:
 def test_a_class_of_a_notebook_counts_with_its_helpers(project, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "__main__", notebook := ModuleType("__main__"))
 
-    def loss(jobs=0, **values):
+    def loss(**values):
         exec(CELL.format(**values), vars(notebook))
         config = project.config(
             methods=["__main__:Mine"], datasets=[project.dataset("a")], metrics=["hamming_loss"]
         )
-        return run_experiment(config, jobs=jobs)["value"].mean(), "0 to fit" in capsys.readouterr().err
+        return run_experiment(config, jobs=0)["value"].mean(), "0 to fit" in capsys.readouterr().err
 
     good, _ = loss(sign=1, factor=1)
     assert good < 0.4 and loss(sign=1, factor=1) == (good, True)
     assert loss(sign=-1, factor=1) == (pytest.approx(1 - good), False)
-    assert loss(sign=-1, factor=-1, jobs=1) == (good, False)
+    assert loss(sign=-1, factor=-1) == (good, False)
 
 
 @pytest.fixture

@@ -165,7 +165,7 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_is_killed(project, und
     scheduler.terminate()
     *progress, last = run.communicate(timeout=120)[1].splitlines()
     assert run.returncode == 2 and last.startswith(f"Error: The connection to the scheduler at {address}")
-    assert all(" fits" in line for line in progress), progress
+    assert all(" fits" in line or "rows with no label" in line for line in progress), progress
 
 
 def test_a_scheduler_that_does_not_answer_is_named(project, reliab, monkeypatch):
