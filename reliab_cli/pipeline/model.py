@@ -24,7 +24,7 @@ from reliab_cli.pipeline.classifying import label_scores, predictions
 from reliab_cli.pipeline.decisions import DecisionRule, joined_tags, prediction_headings
 from reliab_cli.pipeline.model_file import read_model, write_model
 from reliab_cli.preprocessing.imputation import fill_absent_categories, has_missing, impute
-from reliab_cli.preprocessing.text import Vocabulary, with_words
+from reliab_cli.preprocessing.text import TextFeatures, text_columns, with_words
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.errors import InputError
 
@@ -46,7 +46,7 @@ class Model:
     label_names : tuple of str
         In the order of the output's columns.
     feature_names : tuple of str
-        The estimator's features: the encoded `columns`, then ``column:word`` for each word of a text.
+        The estimator's features: the encoded `columns`, then those of each column of text.
     columns : tuple of Column
         The columns that new rows need besides text, each with its `name`, its `type` (number, category, date
         or vector) and a category's `values`.
@@ -54,8 +54,10 @@ class Model:
         What stands in for a missing value of each feature. None if the estimator takes NaN.
     is_sparse : bool
         The form in which the estimator met its training rows, and so meets all others.
-    vocabularies : tuple of Vocabulary
-        For each column of text, its `name`, its `words` and their `idf`.
+    vocabularies : tuple
+        The blocks of text features, each with its column's `name`, its `kind` and its `feature_names`.
+    text_names : tuple of str
+        The columns of text that new rows need.
     id_name : str or None
         The column that names the rows.
     thresholds : ndarray or None
@@ -80,15 +82,19 @@ class Model:
     fill: Floats | None = field(repr=False)
     is_sparse: bool = field(repr=False)
     # A model of format 1 inside a user's own class is restored without the fields that have a default.
-    vocabularies: tuple[Vocabulary, ...] = field(default=(), repr=False)
+    vocabularies: tuple[TextFeatures, ...] = field(default=(), repr=False)
     id_name: str | None = None
     _sample: Matrix | None = field(default=None, repr=False)  # training rows, to try a stored copy on
     thresholds: Floats | None = field(default=None, repr=False)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
-        words = (f"{vocabulary.name}:{word}" for vocabulary in self.vocabularies for word in vocabulary.words)
+        words = (name for block in self.vocabularies for name in block.feature_names)
         return (*(name for column in self.columns for name in column.encoded_names), *words)
+
+    @property
+    def text_names(self) -> tuple[str, ...]:
+        return text_columns(self.vocabularies)
 
     def predict(
         self,
@@ -169,10 +175,9 @@ class Model:
 
     def _encoder(self, options: ReadOptions) -> RowEncoder:
         """Make an encoder whose blocks are small as dense arrays, however many features there are."""
-        n_words = sum(len(vocabulary.words) for vocabulary in self.vocabularies)
+        n_words = sum(len(block.feature_names) for block in self.vocabularies)
         width = len(self.feature_names) - self.is_sparse * n_words + 2 * len(self.label_names)
-        text = tuple(vocabulary.name for vocabulary in self.vocabularies)
-        options = replace(options, text=text, id=options.id or self.id_name)
+        options = replace(options, text=self.text_names, id=options.id or self.id_name)
         return RowEncoder(
             self.columns, options, min(_BLOCK_ROWS, max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // width))
         )
@@ -199,14 +204,14 @@ class Model:
         if isinstance(rows, pd.DataFrame):
             return rows
         is_flat = isinstance(rows, list | tuple) and all(isinstance(row, str) for row in rows)
-        if len(self.vocabularies) == 1 and (is_flat or getattr(rows, "ndim", None) == 1):
-            return pd.DataFrame({self.vocabularies[0].name: list(rows)})
+        if len(self.text_names) == 1 and (is_flat or getattr(rows, "ndim", None) == 1):
+            return pd.DataFrame({self.text_names[0]: list(rows)})
         return None
 
     def _checked_matrix(self, rows: Any) -> Matrix:
         X = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows, dtype=np.float64)
         if X.shape[1:] != (len(self.feature_names),):
-            text = f", or a DataFrame with {shown(self.vocabularies[0].name)}" if self.vocabularies else ""
+            text = f", or a DataFrame with {shown(self.text_names[0])}" if self.vocabularies else ""
             raise InputError(
                 f"The rows have shape {X.shape}, but the model needs a matrix with its "
                 f"{len(self.feature_names)} `feature_names` as columns{text}."

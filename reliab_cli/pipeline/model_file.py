@@ -4,7 +4,8 @@ A built-in method is stored by its registry name, its parameters and its attribu
 Renaming or reshaping one of those changes the format: raise FORMAT and convert older files in `_read`.
 
 Format 2 added `texts` and `id_name`, and format 3 `thresholds`. In format 4 each of the `columns` is a record
-of its whole schema, in place of a name and a list of values.
+of its whole schema, in place of a name and a list of values, and each of the `texts` is a block of features
+that states its kind.
 """
 
 import json
@@ -24,7 +25,7 @@ from reliab_cli.datasets.files import reading
 from reliab_cli.datasets.model import Column
 from reliab_cli.methods import registry
 from reliab_cli.pipeline.values import Packer, Unpacker, Untrusted, is_plain, open_archive
-from reliab_cli.preprocessing.text import Vocabulary
+from reliab_cli.preprocessing.text import restore_features
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.output_files import model_path
 
@@ -37,12 +38,6 @@ RECORD = "model.json"
 _FITTED = re.compile(r"[a-z]\w*_")
 _OLD_COLUMNS = TypeAdapter(list[tuple[str, tuple[str, ...] | None]])
 _NAME_OFFSET = 30  # of the first member's name in a zip archive
-
-
-class TextRecord(BaseModel):
-    name: str
-    words: tuple[str, ...]
-    idf: Any
 
 
 class ModelRecord(BaseModel):
@@ -59,7 +54,7 @@ class ModelRecord(BaseModel):
     params: dict[str, Any] = {}
     state: dict[str, Any] = {}
     estimator: Any = None  # the whole object, if the method is not built in
-    texts: list[TextRecord] = []
+    texts: list[dict[str, Any]] = []
     id_name: str | None = None
     thresholds: Any = None
 
@@ -138,8 +133,8 @@ def _record(model: Any, packer: Packer) -> ModelRecord:
         sparse=model.is_sparse,
         fill=packer.pack(model.fill),
         texts=[
-            TextRecord(name=each.name, words=each.words, idf=packer.pack(each.idf))
-            for each in model.vocabularies
+            {key: packer.pack(value) for key, value in block.as_record().items()}
+            for block in model.vocabularies
         ],
         id_name=model.id_name,
         thresholds=packer.pack(model.thresholds),
@@ -172,7 +167,7 @@ def _read(members: dict[str, bytes], trust: Sequence[str], path: Path, model_cla
         tuple(record.columns),
         unpacker.unpack(record.fill),
         record.sparse,
-        tuple(_vocabulary(text, unpacker) for text in record.texts),
+        tuple(restore_features(unpacker.unpack({"dict": text})) for text in record.texts),
         record.id_name,
         thresholds=unpacker.unpack(record.thresholds),
     )
@@ -192,13 +187,6 @@ def _read(members: dict[str, bytes], trust: Sequence[str], path: Path, model_cla
     with np.errstate(all="ignore"):
         model.predict(np.zeros((1, n_features)) if model.fill is None else model.fill[None])
     return model
-
-
-def _vocabulary(text: TextRecord, unpacker: Unpacker) -> Vocabulary:
-    idf = unpacker.unpack(text.idf)
-    if idf.shape != (len(text.words),) or len(set(text.words)) < len(idf) or not np.isfinite(idf).all():
-        raise ValueError("its words do not match their weights")
-    return Vocabulary(text.name, text.words, idf)
 
 
 def _built_in(record: ModelRecord, unpacker: Unpacker, path: Path) -> Any:

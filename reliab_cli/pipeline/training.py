@@ -26,7 +26,13 @@ from reliab_cli.pipeline.classifying import accepted_input, check_classifier, ho
 from reliab_cli.pipeline.model import Model
 from reliab_cli.pipeline.seeding import seeded
 from reliab_cli.preprocessing.imputation import fill_absent_categories, fill_values, has_missing
-from reliab_cli.preprocessing.text import Vocabulary, learn_vocabularies, row_features
+from reliab_cli.preprocessing.text import (
+    TextFeatures,
+    learn_vocabularies,
+    row_features,
+    text_layout,
+    wanted_kinds,
+)
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.wording import counted
@@ -97,7 +103,8 @@ class Trainer:
         """
         self.check(data)
         rows = np.arange(len(data.Y)) if rows is None else rows
-        part = _Part(data, rows, labels or training_labels(data, rows))
+        wanted = wanted_kinds(self.estimator(data, each) for each in self.settings if data.texts)
+        part = _Part(data, rows, labels or training_labels(data, rows), wanted)
         if warn and (advice := advice_before(self.estimator(data), part.X, part.labels.Y)):
             warn(f"{self.method} on {data.name}: {advice}")
         setting = self.settings[self._best_setting(part) if len(self.settings) > 1 else 0]
@@ -114,7 +121,11 @@ class Trainer:
         with seeded(self.seed):  # a constructor may draw its initial weights
             estimator = self.estimator(part.data, setting)
             model = part.unfitted_model(self.method, estimator)
-            extras = {"groups": part.groups, "observed": part.labels.observed}
+            extras: dict[str, Any] = {
+                "groups": part.groups,
+                "observed": part.labels.observed,
+                "text_blocks": text_layout(part.vocabularies, part.data.X.shape[1]),
+            }
             extras = {
                 name: array.copy()
                 for name, array in extras.items()
@@ -164,14 +175,15 @@ class _Part:
     data: MultiLabelData
     rows: Ints
     labels: TrainingLabels
+    wanted: frozenset[str]  # the kinds of text features that the method asks for
 
     @cached_property
     def groups(self) -> Ints | None:
         return split_groups(self.data, self.rows)
 
     @cached_property
-    def vocabularies(self) -> tuple[Vocabulary, ...]:
-        return learn_vocabularies(self.data, self.rows)
+    def vocabularies(self) -> tuple[TextFeatures, ...]:
+        return learn_vocabularies(self.data, self.rows, self.wanted)
 
     @cached_property
     def X(self) -> Matrix:
@@ -183,7 +195,7 @@ class _Part:
     def folds(self, n_folds: int, seed: int) -> Iterator[tuple[Self, Ints]]:
         """Yield each inner fold's training part, and the positions of its held-out rows among `rows`."""
         for train, held_out in inner_splits(len(self.rows), n_folds, seed, self.groups):
-            yield type(self)(self.data, self.rows[train], self.labels.take(train)), held_out
+            yield replace(self, rows=self.rows[train], labels=self.labels.take(train)), held_out
 
     def unfitted_model(self, method: str, estimator: Any) -> Model:
         """Settle the form in which the estimator meets all rows: filled in or not, sparse or dense."""
