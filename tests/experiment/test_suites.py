@@ -353,7 +353,7 @@ def test_stored_rows_outside_a_renewed_part_are_kept(toy):
         ("--suite toy --only emotions yeast", "would leave out yeast"),
         ("--suite toy --only flags", "the suite has no such data set"),
         ("--suite toy --folds 10", "Leave out the protocol"),
-        ("--suite toy -m ndfs", "a method of the multiview task"),
+        ("--suite toy -m ndfs", "is a multi-view feature selector"),
         ("emotions -m br --refit", "Give --suite"),
     ],
 )
