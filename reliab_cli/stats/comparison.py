@@ -194,8 +194,8 @@ def _signed_ranks_of_best(
     """Test the best method against each other one, with Holm's adjustment for all pairs of methods."""
     others = [name for name in higher_better.columns if name != best]
     pair_tests = [_signed_ranks(higher_better, best, other, alpha, zeros) for other in others]
-    unshown = [_wilcoxon(higher_better, *pair, alpha, zeros)[0] for pair in combinations(others, 2)]
-    p_values = np.nan_to_num([test.p_value for test in (*pair_tests, *unshown)], nan=1.0)
+    unshown = [_wilcoxon(higher_better, *pair, alpha, zeros)[0].p_value for pair in combinations(others, 2)]
+    p_values = np.nan_to_num([test.p_value for test in pair_tests] + unshown, nan=1.0)
     adjusted = []
     for pair_test, p_value in zip(pair_tests, significance.holm_adjusted(p_values).tolist(), strict=False):
         outcome = pair_test.outcome

@@ -47,8 +47,7 @@ def with_one_header_row(sheet: Sheet) -> tuple[Sheet, list[str]]:
         next(filter(None, column), "") for column in zip(*(row[:n_keys] for row in rows[::-1]), strict=True)
     ]
     roles = [vocabulary.named_role(row[0]) if has_row_of_keys else None for row in levels]
-    # A merged cell holds its text only in its first column.
-    headings = [list(accumulate(row[n_keys:], lambda left, cell: cell or left)) for row in levels[:-1]]
+    headings = [_filled_rightwards(row[n_keys:]) for row in levels[:-1]]
     headings.append(levels[-1][n_keys:])
     columns = list(range(len(sheet.header) - n_keys))
     for level, names in enumerate(headings):
@@ -87,6 +86,11 @@ def _with_tuples_as_rows(sheet: Sheet) -> Sheet:
     if not more:
         return sheet
     return replace(sheet, header=header, rows=[*more, *sheet.rows], lines=[0] * len(more) + sheet.lines)
+
+
+def _filled_rightwards(cells: list[str]) -> list[str]:
+    """Repeat each heading in the empty cells after it, since a merged cell has its text in the first."""
+    return list(accumulate(cells, lambda left, cell: cell or left))
 
 
 def _is_score(cell: str) -> bool:
