@@ -3,7 +3,7 @@
 import ast
 import re
 from dataclasses import replace
-from itertools import accumulate, takewhile, zip_longest
+from itertools import takewhile, zip_longest
 
 from reliab_cli.datasets.cells import parse_number
 from reliab_cli.datasets.files import listed
@@ -90,7 +90,10 @@ def _with_tuples_as_rows(sheet: Sheet) -> Sheet:
 
 def _filled_rightwards(cells: list[str]) -> list[str]:
     """Repeat each heading in the empty cells after it, since a merged cell has its text in the first."""
-    return list(accumulate(cells, lambda left, cell: cell or left))
+    filled = cells[:1]
+    for cell in cells[1:]:
+        filled.append(cell or filled[-1])
+    return filled
 
 
 def _is_score(cell: str) -> bool:
