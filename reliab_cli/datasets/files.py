@@ -42,12 +42,12 @@ _IMPOSTORS = {
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
-    """With ~ expanded. Path's own method would raise for a file such as ~draft.csv."""
+    """Expand ~. Path's own method would raise for a file such as ~draft.csv."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def unpacked_name(path: Path) -> Path:
-    """x.arff for x.arff.gz."""
+    """Return x.arff for x.arff.gz."""
     return path.with_suffix("") if path.suffix.lower() in UNPACKERS else path
 
 
@@ -56,13 +56,13 @@ def format_of(path: Path) -> str:
 
 
 def set_name(path: Path) -> str:
-    """x for x.arff.gz and for x-train.arff."""
+    """Return x for x.arff.gz and for x-train.arff."""
     stem = unpacked_name(path).stem
     return _PART.sub("", stem) or stem
 
 
 def impostor(start: bytes) -> str | None:
-    """What a file that begins like this is, and the remedy, if it is a known stand-in for data."""
+    """Say what a file that begins like this is, with the remedy, if it is a known stand-in for data."""
     start = start.removeprefix(codecs.BOM_UTF8).lstrip().lower()
     return next((what for mark, what in _IMPOSTORS.items() if start.startswith(mark)), None)
 
@@ -174,7 +174,7 @@ class TextFile:
             yield line
 
     def take(self, size: int) -> bytes:
-        """The next lines, of about `size` characters, in UTF-8; nothing at the end."""
+        """Return the next lines, of about `size` characters, in UTF-8; nothing at the end."""
         taken = io.BytesIO()
         taken.write(self._returned.encode())
         self._returned = ""
@@ -199,7 +199,7 @@ class TextFile:
 
 @contextmanager
 def open_text(path: Path, encoding: str | None, *, streamed: bool = False) -> Iterator[tuple[TextFile, int]]:
-    """A text file, and about how many lines it has. `check_file` explains `streamed`."""
+    """Open a text file, and count its lines. `check_file` explains `streamed`."""
     n_lines = check_file(path, streamed=streamed)
     limits.ROWS.check(n_lines, path)
     with reading(path), open_unpacked(path) as binary:
@@ -223,19 +223,19 @@ def open_text(path: Path, encoding: str | None, *, streamed: bool = False) -> It
 def open_lines(
     path: Path, encoding: str | None, *, streamed: bool = False
 ) -> Iterator[tuple[Iterator[str], int]]:
-    """`open_text`, for a reader that goes line by line."""
+    """Open a text file for a reader that goes line by line."""
     with open_text(path, encoding, streamed=streamed) as (text, n_lines):
         yield iter(text), n_lines
 
 
 def count_bytes(content: bytes, character: str) -> int:
-    """Several times faster than `bytes.count`."""
+    """Count a character, several times faster than `bytes.count`."""
     codes, code = np.frombuffer(content, dtype=np.uint8), ord(character)
     return sum(int(np.count_nonzero(codes[at : at + _PIECE] == code)) for at in range(0, len(codes), _PIECE))
 
 
 def shown(text: str) -> str:
-    """A user's text, quoted and short enough for a one-line message."""
+    """Quote a user's text, and shorten it for a one-line message."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 

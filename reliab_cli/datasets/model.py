@@ -131,7 +131,7 @@ class MultiLabelData:
     column_types: tuple[tuple[str, str], ...] = ()
 
     def fingerprint(self) -> str:
-        """A hash of all that a method can see. Names and the file format play no part."""
+        """Hash all that a method or a metric can see. Names and the file format play no part."""
         groups = [[int(column) for column in group] for group in self.nominal_groups]
         layout: list[object] = [self.task, self.Y.shape, groups]
         if self.texts:
@@ -167,7 +167,7 @@ class MultiViewData:
     id_name: str | None = None
 
     def fingerprint(self) -> str:
-        """A hash of all that a method or a metric can see. Names and the file format play no part."""
+        """Hash all that a method or a metric can see. Names and the file format play no part."""
         classes = np.asarray([] if self.classes is None else self.classes, dtype="<i8")
         return _digest(self.X, classes, (self.task, [int(size) for size in self.view_sizes]))
 
@@ -185,7 +185,7 @@ class DistributionData(MultiLabelData):
         return MultiLabelData(**{each.name: getattr(self, each.name) for each in fields(MultiLabelData)})
 
     def fingerprint(self) -> str:
-        """A hash of all that a method or a metric can see."""
+        """Hash all that a method or a metric can see. Names and the file format play no part."""
         degrees = np.add(self.T, 0.0, dtype="<f8").tobytes()  # adding 0 turns -0.0 into 0.0
         return hashlib.sha256(self.without_degrees().fingerprint().encode() + degrees).hexdigest()
 

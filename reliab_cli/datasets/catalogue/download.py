@@ -35,7 +35,7 @@ def download_folder(entry: Entry) -> Path:
 
 
 def download(entry: Entry) -> list[Path]:
-    """The entry's files, each fetched unless a sound copy is there. A bad download is never kept."""
+    """Return the entry's files, each fetched unless a sound copy is there. A bad download is never kept."""
     return [_fetch(entry, file) for file in entry.files]
 
 
@@ -101,7 +101,7 @@ def _retrieve(file: RemoteFile, target: Path) -> None:
 
 
 def _receive(file: RemoteFile, partial: Path) -> None:
-    """In place of pooch's downloader, which does not count the bytes that arrive."""
+    """Download a file. pooch's own downloader does not count the bytes that arrive."""
     import requests
 
     partial.unlink()  # it was made for its owner alone; a new file gets the umask's mode

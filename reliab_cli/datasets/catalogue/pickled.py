@@ -26,7 +26,7 @@ class _ArrayUnpickler(pickle.Unpickler):
 
 
 def read_pickled_arrays(path: Path) -> Table:
-    """A dump of scikit-multilearn 0.0.1: the arrays X and y. Columns get the names that MULAN gives them."""
+    """Read the arrays X and y of scikit-multilearn 0.0.1, and name the columns as MULAN does."""
     with reading(path), bz2.open(path) as file, warnings.catch_warnings(action="ignore"):
         try:
             arrays = _ArrayUnpickler(file, encoding="latin1").load()

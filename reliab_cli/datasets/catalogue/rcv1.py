@@ -27,7 +27,7 @@ def undo_shift(data: MultiLabelData, rows: tuple[int, int], shift: int) -> Multi
 
 
 def keep_heaviest(data: MultiLabelData, count: int) -> MultiLabelData:
-    """The `count` features of the largest summed weight, in their old order, as present or absent."""
+    """Keep the `count` features of the largest summed weight, in their order, as present or absent."""
     kept = np.sort(np.argsort(-data.X.sum(axis=0), kind="stable")[:count])
     columns = tuple(Column(data.feature_names[position], ("0", "1")) for position in kept)
     return replace(

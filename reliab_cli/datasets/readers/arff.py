@@ -222,7 +222,7 @@ class _Rows:
         self.is_sparse = array("b")
 
     def add(self, line: str) -> bool:
-        """Returns False for a line that holds no values."""
+        """Decode and keep a row. Return False for a line that holds no values."""
         is_sparse, width = line.startswith("{"), len(self.columns)
         count = line.count(",") + 1
         plain = _PLAIN_SPARSE if is_sparse else _PLAIN_DENSE
@@ -267,7 +267,7 @@ class _Rows:
         return matrix
 
     def _decoder(self, is_sparse: bool) -> Iterator[Any]:
-        """liac-arff reads one kind of row at a time, so each kind has a decoder that is fed `_line`."""
+        """Return liac-arff's decoder for this kind of row, which is fed `_line`. It reads only one kind."""
         if is_sparse not in self._decoders:
             kinds = (
                 "numeric" if column.values is None else "{" + ",".join(map(quote, column.values)) + "}"
@@ -280,7 +280,7 @@ class _Rows:
         return self._decoders[is_sparse]
 
     def _cells(self, line: str) -> dict[int, str | None]:
-        """A row's values by attribute, with None for a missing one."""
+        """Split a row into its values by attribute, with None for a missing one."""
         width = len(self.columns)
         words = split_words(line, 2 * width + 10)
         if len(words) > 3 and words[-3] == "{" and words[-1] == "}":

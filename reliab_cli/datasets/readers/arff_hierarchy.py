@@ -32,7 +32,7 @@ class Hierarchy:
         self._positions = {name: position for position, name in enumerate(self.names)}
 
     def labels(self, cell: str) -> list[int]:
-        """The positions in `names` of a row's classes and all their ancestors."""
+        """Find the positions in `names` of a row's classes and all their ancestors."""
         found = {name for name in cell.split("@") if name}
         if unknown := sorted(found - self._parents.keys()):
             raise Fault(f"the class {shown(unknown[0])} is not in the hierarchy. Correct it, or declare it.")

@@ -15,7 +15,7 @@ class Fault(Exception):
 
 
 def split_words(line: str, most: int) -> list[str]:
-    """Up to `most` words of a line, with their quotes. Braces are words; commas and comments are not."""
+    """Split off up to `most` words, with their quotes. Braces are words; commas and comments are not."""
     words = [match[0] for match in islice(_WORD.finditer(line), most)]
     if words and words[-1].startswith("%"):
         words.pop()

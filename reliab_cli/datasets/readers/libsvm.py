@@ -48,7 +48,7 @@ class _ParsedFile:
         return self.place(np.searchsorted(self.X.indptr, cell, side="right") - 1)
 
     def features(self, first: int, width: int) -> Matrix:
-        """The `width` indices from `first` on."""
+        """Return the columns of the `width` indices from `first` on."""
         X = self.X.copy()
         X.resize(X.shape[0], first + width)
         return stack([X[:, first:]], axis=0, dense=False)
@@ -177,7 +177,7 @@ def _read_rows(path: Path, encoding: str | None, *, sort: bool = False) -> _Pars
 
 
 def _feature_range(parts: list[_ParsedFile]) -> tuple[int, int]:
-    """The first index, and how many there are."""
+    """Find the first index, and how many there are."""
     used = [part.X.indices for part in parts if part.X.nnz]
     low, high = min((int(at.min()) for at in used), default=1), max((int(at.max()) for at in used), default=0)
     declared = _declared({part.width for part in parts}, parts, "features")
@@ -212,7 +212,7 @@ def _label_file(path: Path, encoding: str | None, parts: list[_ParsedFile]) -> _
 
 
 def _label_matrix(parts: list[_ParsedFile]) -> tuple[Bools, tuple[str, ...]]:
-    """The labels are those that the first line counts or, without one, those that occur."""
+    """Build Y for the labels that the first line counts or, without one, for those that occur."""
     path, sets = parts[0].path, [labels for part in parts for labels in part.labels]
     ids: Floats = np.array([label for labels in sets for label in labels], dtype=float)
     rows = np.repeat(np.arange(len(sets)), [len(labels) for labels in sets])

@@ -72,7 +72,7 @@ def _read_classic(file: BinaryIO, path: Path, version: int) -> dict[str, Value]:
 
 
 def _check_declared_sizes(file: BinaryIO, path: Path) -> None:
-    """SciPy would unpack any amount, and make room for any shape that a cell or a struct declares in it."""
+    """Hold the declared sizes to the limits. SciPy would unpack any amount, and allocate any shape."""
     file.seek(0)
     order = "<" if file.read(_HEADER_BYTES).endswith(b"IM") else ">"
     size = 0
@@ -99,7 +99,7 @@ def _blocks(file: BinaryIO, length: int) -> Iterator[bytes]:
 
 
 def _pass_element(data: bytes, at: int, order: str, path: Path) -> tuple[int, int]:
-    """Where the next element starts, which is inside a matrix, and how many members this one declares."""
+    """Find where the next element starts, also inside a matrix, and count this one's members."""
 
     def bounds(at: int) -> tuple[int, int]:
         kind, length = struct.unpack_from(f"{order}II", data, at)
@@ -119,7 +119,7 @@ def _pass_element(data: bytes, at: int, order: str, path: Path) -> tuple[int, in
 
 
 def _read_hdf5(file: BinaryIO, path: Path) -> dict[str, Value]:
-    """Version 7.3 reverses the axes, keeps a cell as references, and a struct or sparse matrix as a group."""
+    """Read version 7.3, which reverses the axes, and keeps cells as references and structs as groups."""
     import h5py
 
     size = 0

@@ -65,7 +65,7 @@ def _read_archive(file: IO[bytes], path: Path) -> dict[str, Value]:
 
 
 def _read_array(stream: IO[bytes], path: Path, *, may_be_long: bool = False) -> Any:
-    """may_be_long: it may be a piece of a sparse matrix, whose length says nothing of rows or cells."""
+    """Read one array. The length of a piece of a sparse matrix (`may_be_long`) is not limited."""
     read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
     shape, _, dtype = read_header(stream)
     if dtype.hasobject:

@@ -28,7 +28,7 @@ def read_table(path: Path, options: ReadOptions) -> Table:
 
 
 def read_huge(path: Path) -> Table:
-    """For a checked benchmark of mostly zeros, such as rcv1's 2.3 GB: sparse, and past the limits."""
+    """Read a checked benchmark of mostly zeros, such as rcv1's 2.3 GB, as sparse and past the limits."""
     return _read(path, huge=True)
 
 
@@ -161,7 +161,7 @@ def _is_frame(r_object: Any) -> bool:
 
 
 def _members(r_list: Any | None) -> dict[str, Any]:
-    """Those of a list with names, and none of anything else. A repeated name gets .1, .2, as in R."""
+    """Return the members of a list with names, or none. A repeated name gets .1, .2, as in R."""
     if r_list is None or r_list.info.type is not RObjectType.VEC or "names" not in _pairs(r_list.attributes):
         return {}
     members: dict[str, Any] = {}
@@ -191,7 +191,7 @@ def _strings(r_vector: Any) -> list[str]:
 
 
 def _text(r_string: Any) -> str:
-    """NA is empty."""
+    """Decode a string. NA becomes empty."""
     return (r_string.value or b"").decode(
         "latin-1" if r_string.info.gp & CharFlags.LATIN1 else "utf-8", "replace"
     )

@@ -25,14 +25,14 @@ class Axes:
     rows_first: bool
 
     def matrices(self, views: list[Any], counts: Collection[int]) -> list[Any]:
-        """Each view as a matrix. `counts`: the lengths of the labels, of which one counts the samples."""
+        """Turn each view into a matrix. One of `counts`, the labels' shape, is the number of samples."""
         counts = set(counts) - {1}
         if len(views) in counts and not all(counts.intersection(view.shape) for view in views):
             return [self._joined_samples(views)]
         return [self._from_triplets(self._flattened(view, counts), counts) for view in views]
 
     def with_classes(self, views: list[Any], n: int | None) -> list[Any]:
-        """One orientation for the whole file also settles a square view."""
+        """Orient the views by the classes. One orientation for the whole file settles a square view."""
 
         def misfits(axis: int) -> list[int]:
             count = n or views[0].shape[axis]
@@ -64,13 +64,13 @@ class Axes:
         return self.with_classes(views, n)
 
     def labels(self, Y: Floats, n: int) -> Floats:
-        """A square matrix of labels is taken to lie as the features do."""
+        """Orient the labels. A square matrix of them is taken to lie as the features do."""
         if not (fitting := [axis for axis in (0, 1) if Y.shape[axis] == n]):
             raise InputError(f"{self.path}: the labels are {shapes([Y])}, but there are {n} samples.")
         return _turned(Y, self._only(fitting if len(fitting) == 1 else self._allowed, [Y]))
 
     def with_width(self, views: list[Any], width: int) -> list[Any]:
-        """The views that together have `width` features."""
+        """Orient the views so that together they have `width` features."""
 
         def widths(axis: int) -> int:
             counts = {view.shape[-axis] for view in views}
@@ -118,7 +118,7 @@ class Axes:
         return _turned(rows, self._allowed[0])
 
     def _from_triplets(self, view: Any, counts: set[int]) -> Any:
-        """A list of (row, column, value) from 1, as spconvert takes it, where no other reading fits."""
+        """Read a list of (row, column, value) from 1, as spconvert takes it, where nothing else fits."""
         n = max(counts, default=0)
         if sparse.issparse(view) or view.shape[1] != 3 or len(view) in counts or n <= 3:
             return view
@@ -146,7 +146,7 @@ def _turned(matrix: Any, sample_axis: int) -> Any:
 
 
 def _flattened(array: Any, sample_axis: int) -> Any:
-    """Each sample's image row by row. The samples stay first (axis 0) or last (axis 1)."""
+    """Flatten each sample's image row by row. The samples stay first (axis 0) or last (axis 1)."""
     if array.ndim == 2:
         return array
     return array.reshape(-1, array.shape[-1]) if sample_axis else array.reshape(len(array), -1)

@@ -63,7 +63,7 @@ def degree_tables(path: Path, found: VariableFormat, options: ReadOptions) -> tu
 
 
 def _label_matrices(workspace: Workspace, taken: list[str]) -> list[NamedValue]:
-    """The matrices that are not known for something else. A train part stands for its test part too."""
+    """List the matrices that have no other role. A train part stands for its test part too."""
     by_key: dict[str, NamedValue] = {}
     for each in sorted(workspace.variables, key=lambda each: each.part == "test"):
         is_taken = each.leaf in FEATURE_NAMES or {each.name.lower(), each.key} & set(map(str.lower, taken))
@@ -73,7 +73,7 @@ def _label_matrices(workspace: Workspace, taken: list[str]) -> list[NamedValue]:
 
 
 def _find_degrees(matrices: list[NamedValue], path: Path) -> str | None:
-    """By its name or else by its values. None leaves it to the usual names of labels."""
+    """Find the distributions by name or else by value. None leaves it to the usual names of labels."""
     graded = [each for each in matrices if not _is_binary(each)]
     named = [each for each in graded if _DEGREES.search(each.leaf) or each.leaf in TARGET_NAMES]
     summing = [each for each in named or graded if _mostly_sums_to_one(dense(each.value, path))]
@@ -111,7 +111,7 @@ def _mostly_sums_to_one(matrix: Floats) -> bool:
 
 
 def _matrices(part: Part, axes: Axes) -> tuple[Any, Floats | None, Floats | None]:
-    """X, T and Y, with a row a sample."""
+    """Return X, T and Y, with a row for each sample."""
     T = None if part.target is None else read_target(part.target, part.views, part.path).values
     if T is None:
         views = axes.with_classes(axes.matrices(part.views, ()), None)
@@ -139,7 +139,7 @@ def _label_table(part: Part, values: Floats) -> Table:
 
 
 def _elsewhere(labels: Labels | None, options: ReadOptions, features: Table) -> Labels | Table | None:
-    """Labels that are no variable of the features' file: some of its columns, or another file."""
+    """Read labels that are no variable of the features' file: some of its columns, or another file."""
     if not isinstance(labels, Path) or not isinstance(found := find_format(labels), VariableFormat):
         return read_beside(labels, options, features)
     part = Workspace(labels, found.read_contents(labels)).only_labels()

@@ -41,7 +41,7 @@ class NamedValue:
 
 
 def key_and_part(name: str) -> tuple[str, str | None]:
-    """x and train for X_train, Xtr, train.X and X.train."""
+    """Split X_train, Xtr, train.X or X.train into x and train."""
     words = name.lower().split(".")
     part = next((part for part, mark in _MARKS.items() if any(map(mark.search, words))), None)
     if part is not None:
@@ -60,7 +60,7 @@ def named_values(contents: dict[str, Value], prefix: str = "") -> Iterator[Named
 
 
 def split_pair(variable: NamedValue) -> list[NamedValue]:
-    """The cell `train` = {features, labels} as two variables. The features may be several views."""
+    """Split the cell `train` = {features, labels} into two variables. The features may be views."""
     *features, labels = variable.value
     return [
         replace(variable, value=features[0] if len(features) == 1 else features, key="x"),

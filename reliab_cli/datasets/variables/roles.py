@@ -81,7 +81,7 @@ class Workspace:
         self._refuse_unreadable(found)
 
     def parts(self, wishes: Wishes) -> list[Part]:
-        """One, or two for variables such as train_data and test_data."""
+        """Assign the variables to one part, or to two for names such as train_data and test_data."""
         parts = [self._part(group, wishes) for group in self._groups(wishes.features)]
         left_out = [variable for variable in self.variables if variable.part == "validation"]
         if parts[0].features[0].part == "train" and _unclaimed(left_out):
@@ -98,14 +98,14 @@ class Workspace:
         return parts
 
     def only_labels(self) -> Part:
-        """For a file that --labels names."""
+        """Find the labels in a file that --labels names."""
         target = self._target(self.variables, [])
         if not target and len(target := [v for v in self.variables if _may_be_target(v)]) != 1:
             raise self._cannot_tell("the labels. Save them alone, or as Y")
         return Part(self.path, [], target[0].value, label_names=self._label_names(target))
 
     def _groups(self, features: Sequence[str]) -> list[list[NamedValue]]:
-        """The variables to look among for each part. Later ones are preferred."""
+        """Group the variables to look among for each part. Later ones are preferred."""
         variables = self.variables if features else _without_settings(self.variables)
         plain, *halves = ([v for v in variables if v.part == part] for part in (None, "train", "test"))
         if features:
@@ -189,7 +189,7 @@ class Workspace:
         raise self._cannot_tell("the features. Name them with --features, and the labels with --labels")
 
     def _target(self, group: list[NamedValue], features: list[NamedValue]) -> list[NamedValue]:
-        """One variable, or one for each view."""
+        """Find the labels: one variable, or one for each view."""
         if features:
             beside = [v for v in group if v.parent == features[0].parent and v.part == features[0].part]
             if found := _best([variable for variable in beside if variable.arrays], TARGET_NAMES):
@@ -233,7 +233,7 @@ def _without(variables: list[NamedValue], taken: list[NamedValue]) -> list[Named
 
 
 def _without_settings(variables: list[NamedValue]) -> list[NamedValue]:
-    """A struct of settings may have a field named x or data, which shares no length with the labels."""
+    """Leave out a struct of settings, whose field x or data shares no length with the labels."""
     targets = [v for v in variables if "." not in v.name and v.arrays and v.leaf in TARGET_NAMES]
     return [
         variable
@@ -247,7 +247,7 @@ def _without_settings(variables: list[NamedValue]) -> list[NamedValue]:
 def _called(
     name: str, variables: list[NamedValue], *, loosely: bool = True, by_key: bool = False
 ) -> list[NamedValue]:
-    """The variable of that name, or the fields of that struct. Loosely, train_data stands for test_data."""
+    """Find the variable of that name, or that struct's fields. Loosely, train_data matches test_data."""
 
     def within(spelt: str, wanted: str) -> bool:
         return f".{wanted}." in f".{spelt}."
@@ -267,7 +267,7 @@ def _rank(variable: NamedValue, names: Sequence[str]) -> int:
 
 
 def _best(variables: list[NamedValue], names: Sequence[str]) -> list[NamedValue]:
-    """Those with the most usual of these names: several only as the same field of several structs."""
+    """Pick the variables with the most usual of these names; several only as one field of many structs."""
 
     def order(variable: NamedValue) -> tuple[int, bool, int]:
         is_plain = bool(variable.arrays) and variable.arrays[0].ndim == 2
@@ -302,7 +302,7 @@ def _may_be_target(variable: NamedValue) -> bool:
 
 
 def _sizes(variable: NamedValue) -> list[int]:
-    """The lengths, of which one may be the number of samples."""
+    """List the lengths, of which one may be the number of samples."""
     value = variable.value
     if isinstance(value, Texts):
         sizes = [len(value.items)]

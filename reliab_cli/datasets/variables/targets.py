@@ -35,7 +35,7 @@ class Target:
         return self.texts is None and any(np.isin(self.values, (low, 1)).all() for low in (0, -1))
 
     def marked_classes(self) -> Floats | None:
-        """Each sample's class from 1, if a matrix marks exactly one for each."""
+        """Return each sample's class from 1, if a matrix marks exactly one for each."""
         for marks in (self.values == 1, self.values.T == 1):
             if (marks.sum(axis=1) == 1).all():
                 return marks.argmax(axis=1) + 1.0
@@ -87,7 +87,7 @@ def as_labels(target: Target, Y: Floats) -> Floats:
 
 
 def _from_cell(members: list[Value], views: list[Value], path: Path) -> Target:
-    """The same classes again for each view, or each sample's labels."""
+    """Read a cell that repeats the classes for each view, or that holds each sample's labels."""
     if not members or not all(isinstance(member, Texts) or hasattr(member, "shape") for member in members):
         raise InputError(f"{path}: the labels must be a vector or a matrix. Check --labels.")
     cells = [member.items if isinstance(member, Texts) else dense(member, path).ravel() for member in members]
@@ -100,7 +100,7 @@ def _from_cell(members: list[Value], views: list[Value], path: Path) -> Target:
 
 
 def _from_label_lists(rows: list[list[Any]], path: Path) -> Target:
-    """Each sample has a 0/1 vector, or the names or numbers of its labels."""
+    """Read each sample's 0/1 vector, or the names or numbers of its labels."""
     distinct = {item for row in rows for item in row} - {""}
     if len(set(map(len, rows))) == 1 and distinct <= {-1, 0, 1}:
         return Target(path, np.array(rows, dtype=float))

@@ -39,7 +39,7 @@ def numbers(array: Any) -> Value:
 
 
 def cell(members: list[Value]) -> Value:
-    """A cell of single numbers is a vector, and one of single strings is a list of them."""
+    """Simplify a cell: single numbers become a vector, and single strings a list of them."""
     if len(members) == 1 and isinstance(members[0], list | dict):
         return members[0]
     if members and all(isinstance(member, Texts) and len(member.items) == 1 for member in members):
