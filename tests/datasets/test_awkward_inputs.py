@@ -57,3 +57,28 @@ def test_valid_files_give_their_values(shared, reliab, folder):
 def test_invalid_files_get_their_message(shared, reliab, folder):
     for case, path, options in cases(shared / folder, "invalid"):
         check_refusal(reliab("data", "info", path, *flags(options)), path, case["must_name"], case["line"])
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "expected"),
+    [
+        ("regions.csv", {}, {"features": 5, "missing": 0}),
+        ("ticked.csv", {"labels": -2}, {"missing": 0}),
+        ("one-class.csv", {"labels": "genre"}, {"labels": 6}),
+        ("codes.csv", {}, "--category"),
+        ("codes.csv", {"category": "chromosome"}, {"features": 10}),
+        ("not-yet-tagged.csv", {}, {"unknown_labels": 720}),
+        ("raw.csv", {}, {"id_column": "ref", "text_columns": ["note"], "features": 4}),
+        ("merged.xlsx", {}, {"label_counts": [24, 24, 24]}),
+        ("error-cells.xlsx", {}, {"labels": 3, "unknown_labels": 6}),
+        ("formulas.xlsx", {}, "never calculated"),
+        ("visits.csv", {"labels": -3, "id": "patient"}, {"groups": 80}),
+    ],
+)
+def test_pitfalls(shared, reliab, name, options, expected):
+    path = shared / "inputs" / "pitfalls" / name
+    result = reliab("data", "info", path, "--json", *flags({"labels": "tags"} | options))
+    if isinstance(expected, str):
+        check_refusal(result, path, [expected])
+    else:
+        assert {key: json.loads(result.stdout)[key] for key in expected} == expected

@@ -234,6 +234,13 @@ def test_blocks_change_nothing_and_cells_are_those_of_the_csv_module(tmp_path_fa
             assert read_delimited(path).rows == expected
 
 
+@pytest.mark.parametrize("length", [1, 63, 64, 65, 1000])
+def test_the_packed_counts_are_numpys(length):
+    marks = np.random.default_rng(length).random(length) < 0.3
+    assert_array_equal(delimited._running_parity(marks), np.logical_xor.accumulate(marks))
+    assert_array_equal(delimited._count_before(marks, np.arange(1, length + 1)), marks.cumsum())
+
+
 def test_a_file_is_opened_once_whatever_turns_up_late(write, monkeypatch):
     opened, open_text = [], delimited.open_text
     monkeypatch.setattr(delimited, "open_text", lambda *a, **k: opened.append(a) or open_text(*a, **k))
