@@ -25,6 +25,7 @@ from reliab_cli.model_selection.thresholds import keeping_constants, learn_thres
 from reliab_cli.pipeline.classifying import accepted_input, check_classifier, holds_out_rows
 from reliab_cli.pipeline.model import Model
 from reliab_cli.pipeline.seeding import seeded
+from reliab_cli.pipeline.validation import takes_validation, validation_arguments, validation_split
 from reliab_cli.preprocessing.imputation import fill_absent_categories, fill_values, has_missing
 from reliab_cli.preprocessing.text import (
     TextFeatures,
@@ -120,12 +121,18 @@ class Trainer:
     def _fit(self, part: "_Part", setting: Setting) -> Model:
         with seeded(self.seed):  # a constructor may draw its initial weights
             estimator = self.estimator(part.data, setting)
+            validation = None
+            if takes_validation(estimator):
+                part, validation = part.with_validation(self.seed)
             model = part.unfitted_model(self.method, estimator)
             extras: dict[str, Any] = {
                 "groups": part.groups,
                 "observed": part.labels.observed,
                 "text_blocks": text_layout(part.vocabularies, part.data.X.shape[1]),
             }
+            if validation:
+                X_val = model.prepare(part.features_of(validation.rows))
+                extras |= validation_arguments(X_val, validation.labels)
             extras = {
                 name: array.copy()
                 for name, array in extras.items()
@@ -196,6 +203,12 @@ class _Part:
         """Yield each inner fold's training part, and the positions of its held-out rows among `rows`."""
         for train, held_out in inner_splits(len(self.rows), n_folds, seed, self.groups):
             yield replace(self, rows=self.rows[train], labels=self.labels.take(train)), held_out
+
+    def with_validation(self, seed: int) -> tuple[Self, Self]:
+        """Divide the rows into those to train on, from which alone the features are learnt, and the rest."""
+        split = validation_split(self.data.name, len(self.rows), seed, self.groups)
+        train, held_out = (replace(self, rows=self.rows[at], labels=self.labels.take(at)) for at in split)
+        return train, held_out
 
     def unfitted_model(self, method: str, estimator: Any) -> Model:
         """Settle the form in which the estimator meets all rows: filled in or not, sparse or dense."""
