@@ -91,6 +91,21 @@ def micro_auc(outcome: Outcome) -> float:
     return _auc(outcome.scores, outcome.Y, _known_false(outcome))
 
 
+def mean_ap(outcome: Outcome) -> float:
+    """Average over the labels the precision of the rows down to each true one. Equal scores enter at once."""
+    without_true_rows = 0.0 if outcome.convention == "scikit-learn" else np.nan
+    precisions = np.full(outcome.n_labels, np.nan)
+    for label, is_false in enumerate(_known_false(outcome).T):
+        scores = outcome.scores[:, label]
+        true, false = np.sort(scores[outcome.Y[:, label]]), np.sort(scores[is_false])
+        if true.size:
+            hits, misses = (each.size - np.searchsorted(each, true) for each in (true, false))
+            precisions[label] = np.mean(hits / (hits + misses))
+        elif false.size:
+            precisions[label] = without_true_rows
+    return mean_of_defined(precisions)
+
+
 def per_label(outcome: Outcome) -> dict[str, Floats]:
     """Compute each label's support (its number of true rows), precision, recall, F1 and AUC."""
     support, predicted = outcome.Y.sum(axis=0), outcome.predictions.sum(axis=0)

@@ -35,6 +35,7 @@ METRICS: dict[str, Metric] = {
         Metric("example_f1", "Example F1", True, "multilabel", multilabel.example_f1),
         Metric("macro_auc", "Macro AUC", True, "multilabel", multilabel.macro_auc),
         Metric("micro_auc", "Micro AUC", True, "multilabel", multilabel.micro_auc),
+        Metric("mean_ap", "mAP", True, "multilabel", multilabel.mean_ap),
         Metric("acc", "ACC", True, "clustering", contingency.accuracy, default=True),
         Metric("nmi", "NMI", True, "clustering", contingency.nmi, default=True),
         Metric("ari", "ARI", True, "clustering", contingency.ari),

@@ -83,6 +83,7 @@ def test_near_ties_group_from_below_and_do_not_chain(seed):
         assert list(np.argsort(-ranks)) == worst_first
 
 
+@pytest.mark.filterwarnings("ignore:No positive class")
 @given(st.integers(0, 10**6))
 def test_scikit_learn_convention_gives_scikit_learns_values(seed):
     Y, scores, predictions = random_case(seed, [0.0, 1e-9, 0.3, 0.6, 1.0])
@@ -103,6 +104,7 @@ def test_scikit_learn_convention_gives_scikit_learns_values(seed):
             "subset_accuracy": peer.accuracy_score(Y, predictions),
             "macro_auc": np.mean(aucs),
             "micro_auc": peer.roc_auc_score(Y, scores, average="micro"),
+            "mean_ap": peer.average_precision_score(Y, scores),
         }
     )
     labels = score_labels(Y, scores, predictions, "scikit-learn")
@@ -154,7 +156,7 @@ def test_unknown_entries_count_as_if_they_were_not_there(seed, convention):
 
     by_row = [*ROW_METRICS, "example_f1", "subset_accuracy"]
     rows = [of_part((i, row), by_row, (1, -1)) for i, row in enumerate(known) if row.any()]
-    by_label = ["macro_f1", "macro_auc"]
+    by_label = ["macro_f1", "macro_auc", "mean_ap"]
     labels = [of_part((each, j), by_label, (-1, 1)) for j, each in enumerate(known.T) if each.any()]
     expected = {**pd.DataFrame(rows).mean(), **pd.DataFrame(labels).mean()}
     expected |= of_part(known, ["micro_f1", "micro_auc", "hamming_loss"], (1, -1))
