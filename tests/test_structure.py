@@ -31,7 +31,9 @@ def test_a_public_name_explains_all_its_parameters_and_its_example_runs(name, tm
     if name != "InputError":
         assert explained == set(inspect.signature(public).parameters)
     if name in {method.attribute for method in METHODS.values()}:
-        assert page["Attributes"] and (page["References"] or name in ("AllFeatures", "RandomSelector"))
+        assert page["Attributes"] and (
+            page["References"] or name in ("AllFeatures", "RandomSelector", "LabelPrior")
+        )
     example = doctest.DocTestParser().get_doctest("\n".join(page["Examples"]), {}, name, None, None)
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)
     assert tried and not failed

@@ -21,4 +21,5 @@ CLASSIFIERS = {
     "powerset": ("Powerset", "powerset:LabelPowerset", 1),
     "br-svm": ("BR-SVM", "br_svm:BinaryRelevanceSVM", 1),
     "boosted": ("Boosted", "boosted:BoostedTrees", 1),
+    "prior": ("Prior", "prior:LabelPrior", 1),
 }

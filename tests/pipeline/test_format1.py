@@ -17,7 +17,7 @@ def test_a_stored_model_still_predicts_the_same(here, method):
     model = load_model(f"models/{method}.reliab")
     assert (model.method, model.label_names) == (method, ("rock", "jazz", "folk"))
     expected = pd.read_csv(f"models/{method}.csv")
-    assert expected["rock_score"].nunique() > 1
+    assert expected["rock_score"].nunique() > 1 or method == "prior"
     # The third row has no voice, which was then taken for the commonest one.
     pd.testing.assert_frame_equal(model.predict("new.csv").drop(2), expected.drop(2), rtol=1e-9, atol=1e-12)
     none_of_them = np.array([[-1.42, 0.26, -0.57, 0, 0, 0]])

@@ -106,11 +106,13 @@ def test_the_docstring_is_whole(fitted, name):
     sections = dict(zip(parts[::2], parts[1::2], strict=True))
 
     def names(title):
-        return ", ".join(re.findall(r"^(\w.*?) : ", sections[title], re.MULTILINE)).split(", ")
+        lines = re.findall(r"^(\w.*?) : ", sections.get(title, ""), re.MULTILINE)
+        return [each for line in lines for each in line.split(", ")]
 
     assert names("Parameters") == list(inspect.signature(type(model)).parameters)
     assert set(names("Attributes")) >= {attribute for attribute in vars(model) if attribute.endswith("_")}
-    assert sections["References"].startswith(".. [1] ") and ">>> " in sections["Examples"]
+    assert name == "prior" or sections["References"].startswith(".. [1] ")
+    assert ">>> " in sections["Examples"]
 
 
 def test_shared_code_imports_no_method():

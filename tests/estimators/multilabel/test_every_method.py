@@ -12,6 +12,9 @@ from sklearn.metrics import roc_auc_score
 from reliab_cli.methods.registry import load_method, method_names
 
 EVERY_METHOD = pytest.mark.parametrize("name", method_names("multilabel"))
+USING_FEATURES = pytest.mark.parametrize(
+    "name", [name for name in method_names("multilabel") if name != "prior"]
+)
 WITH_HISTORY = [
     "reliab",
     "reliab-nonreg",
@@ -80,7 +83,7 @@ def test_the_origin_of_a_date_among_sparse_columns_does_not_matter(quick, name):
     )
 
 
-@EVERY_METHOD
+@USING_FEATURES
 @pytest.mark.parametrize(("factor", "offset"), [(1e-8, 0), (1, 1e9)])
 @pytest.mark.parametrize("n_words", [0, 60])
 def test_tiny_and_far_features_are_not_lost(quick, noisy, name, factor, offset, n_words):
@@ -98,7 +101,7 @@ def test_tiny_and_far_features_are_not_lost(quick, noisy, name, factor, offset, 
     )
 
 
-@EVERY_METHOD
+@USING_FEATURES
 def test_it_ranks_each_label_of_new_rows_well_above_chance(quick, name):
     random = np.random.default_rng(0)
     X = random.normal(size=(300, 4))

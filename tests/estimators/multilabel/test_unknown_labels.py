@@ -17,7 +17,7 @@ from reliab_cli.estimators.multilabel.auto.tree_members import ScreenedBoosting,
 from reliab_cli.estimators.multilabel.common import self_tuning as tuning
 from reliab_cli.methods.registry import load_method, method_names
 
-LEARNING = ["auto", "br", "br-l2", "br-svm", "boosted", "glocal"]
+LEARNING = ["auto", "br", "br-l2", "br-svm", "boosted", "glocal", "prior"]
 
 
 @pytest.fixture(scope="module")
