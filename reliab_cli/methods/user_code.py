@@ -24,6 +24,8 @@ from reliab_cli.methods.libraries import is_users_file, short_hash
 from reliab_cli.utils.errors import InputError
 
 _IMPORTERS = {"import_module", "__import__"}
+_seen_modules: set[str] = set()
+_seen_files: dict[str, str] = {}
 
 
 class Source(NamedTuple):
@@ -52,6 +54,8 @@ class UserCode:
     def read(cls, modules: Iterable[str], folder: Path, texts: Iterable[str] = ()) -> "UserCode":
         """Read those of `modules` that are the user's, and all that they import. Nothing is run."""
         invalidate_caches()
+        _seen_modules.clear()
+        _seen_files.clear()
         self, modules = cls(folder := folder.resolve(), texts=set(texts)), list(modules)
         for name in NEEDED.intersection(modules) - {"reliab_cli"}:
             if (hiding := PathFinder.find_spec(name, [str(folder)])) and is_users_file(hiding.origin):
@@ -185,10 +189,17 @@ def module_file(module: object) -> str | None:
 
 
 def _module_files() -> dict[str, str]:
-    """Return the file of each loaded module. Of a package in NEEDED, the top module is enough."""
+    """Return the file of each loaded module. This runs around every fit, so it looks only at new ones."""
     modules = sys.modules.copy()
-    names = [name for name in modules if "." not in name or name.partition(".")[0] not in NEEDED]
-    return {name: file for name in names if (file := module_file(modules[name]))}
+    for name in _seen_modules - modules.keys():
+        _seen_modules.remove(name)
+        _seen_files.pop(name, None)
+    for name in modules.keys() - _seen_modules:
+        _seen_modules.add(name)
+        # Of a package in NEEDED, the top module is enough.
+        if (name in NEEDED or name.partition(".")[0] not in NEEDED) and (file := module_file(modules[name])):
+            _seen_files[name] = file
+    return _seen_files
 
 
 def users_modules(compiled: bool = False) -> set[str]:
