@@ -14,6 +14,7 @@ from reliab_cli.utils.writing import write_text
 
 _PACKAGE = Path(__file__).parents[1]
 _SHAPING = ("report", "reproduction", "metrics", "stats", "experiment", "tasks", "model_selection", "methods")
+_CODE = (".py", ".jinja", ".tex")
 
 
 def write_report(results: Results, folder: ResultsFolder) -> str:
@@ -40,9 +41,7 @@ def write_report(results: Results, folder: ResultsFolder) -> str:
 def _stamp(results: Results) -> str:
     """Hash all that a report rests on."""
     digest = hashlib.sha256(" ".join(map(metadata.version, ("matplotlib", "scipy", "pandas"))).encode())
-    code = [
-        path for part in _SHAPING for path in (_PACKAGE / part).rglob("*") if path.suffix in (".py", ".jinja")
-    ]
+    code = [path for part in _SHAPING for path in (_PACKAGE / part).rglob("*") if path.suffix in _CODE]
     for content in [
         *source_files(results).values(),
         *map(Path.read_bytes, sorted([*code, *DATA_DIR.glob("published/*")])),

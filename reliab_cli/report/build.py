@@ -10,7 +10,7 @@ import pandas as pd
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.render.document import Chapter, to_document
-from reliab_cli.report.render.latex import LatexStyle, to_latex
+from reliab_cli.report.render.latex import LatexStyle, fitting_macro, to_float, to_latex
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.render.page import to_html, to_html_fragment
 from reliab_cli.report.summary import SUMMARY_FORMAT
@@ -46,7 +46,11 @@ class Report:
         self._config = results.config
         style = results.config.style
         self._latex_style = LatexStyle(
-            style.label or safe_filename(results.run.name), style.width, not style.label
+            style.label or safe_filename(results.run.name),
+            style.width,
+            not style.label,
+            style.split,
+            style.notes,
         )
 
     @property
@@ -90,7 +94,7 @@ class Report:
 
     @property
     def latex(self) -> str:
-        return "\n".join(to_latex(table, self._latex_style) for table in self.tables)
+        return fitting_macro() + "\n".join(to_float(table, self._latex_style) for table in self.tables)
 
     @property
     def html(self) -> str:

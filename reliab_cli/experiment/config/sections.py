@@ -150,3 +150,5 @@ class TableStyle(Section):
     width: Annotated[Literal["page", "column"] | None, ANY_CASE] = None
     label: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9:._-]{0,59}$")] | None = None
     caption: str | None = None
+    split: bool = True
+    notes: bool = True

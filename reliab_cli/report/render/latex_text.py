@@ -70,6 +70,7 @@ _ACCENTS = dict(
         strict=True,
     )
 )
+_LONGEST_WORD, _PIECE = 24, 16  # characters
 _LIGATURE = re.compile(r"(?<=([-',]))(?=\1)")
 
 
@@ -79,14 +80,14 @@ def escape(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """Escape running text, and let LaTeX break a word that is longer than a line, such as a path."""
-    words = ([word[start : start + 30] for start in range(0, len(word), 30)] for word in text.split(" "))
-    return " ".join(r"\allowbreak{}".join(map(escape, pieces)) for pieces in words)
+    """Escape running text, and let LaTeX break a word that is longer than a column, such as a path."""
+    return " ".join(r"\allowbreak{}".join(map(escape, _pieces(word))) for word in text.split(" "))
 
 
-def printed(text: str) -> str:
-    """Give the characters that pdflatex will show, so that their width can be estimated."""
-    return "".join(char if _known(char) else code_point(char) for char in text)
+def _pieces(word: str) -> list[str]:
+    if len(word) <= _LONGEST_WORD:
+        return [word]
+    return [word[start : start + _PIECE] for start in range(0, len(word), _PIECE)]
 
 
 def _character(char: str) -> str:

@@ -1,17 +1,19 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from reliab_cli.report.build import make_report
-from reliab_cli.report.render.latex import LatexStyle, to_latex
+from reliab_cli.report.render.latex import LatexStyle, fitting_macro, to_float, to_latex
 from reliab_cli.report.tables.text_table import Block, TextTable
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext"
 )
 
+TEMPLATES = ["{article}", "{llncs}", "[conference]{IEEEtran}", "[sigconf]{acmart}"]
 METHODS = ["reliab", "reliab-nonreg", "br", "clr", "ecc", "rakel", "forest"]
 DATASETS = ["cal500", "emotions", "medical", "llog", "image", "scene", "yeast", "mediamill"]
 
@@ -27,8 +29,10 @@ def compile_pdf(name, folder):
 
 
 def typeset(tables, folder, document_class="{article}"):
+    name = re.search("{(.*?)}", document_class)[1]
+    if subprocess.run(["kpsewhich", f"{name}.cls"], capture_output=True).returncode:
+        pytest.skip(f"needs {name}.cls")
     source = tables if isinstance(tables, str) else "".join(map(to_latex, tables))
-    assert min(map(int, re.findall(r"\\fontsize{(\d+)}", source))) >= 7
     (folder / "tables.tex").write_text(source, "utf-8")
     preamble = rf"\documentclass{document_class}\usepackage{{booktabs}}\title{{T}}\author{{A}}"
     # acmart balances the last page's columns, and overfills them if floats are still waiting then.
@@ -66,13 +70,8 @@ def small_and_large(make_results):
     )
 
 
-@pytest.mark.parametrize(
-    "document_class", ["{article}", "{llncs}", "[conference]{IEEEtran}", "[sigconf]{acmart}"]
-)
+@pytest.mark.parametrize("document_class", TEMPLATES)
 def test_tables_fit_the_publishers_pages_and_lose_no_cell(small_and_large, tmp_path, document_class):
-    name = re.search("{(.*)}", document_class)[1]
-    if subprocess.run(["kpsewhich", f"{name}.cls"], capture_output=True).returncode:
-        pytest.skip(f"needs {name}.cls")
     text = "".join(typeset(small_and_large, tmp_path, document_class))
     assert len(re.findall(r"\d *± *\d", text)) == (5 + 16) * (4 + 30)
 
@@ -167,11 +166,65 @@ def test_friedmans_table_stays_whole_in_a_column(make_results, tmp_path):
     results = make_results(datasets=DATASETS, methods=METHODS[:3], tables={"width": "column"})
     (table,) = (table for table in all_tables(results) if table.name == "friedman")
     source = to_latex(table, LatexStyle(width="column"))
-    assert source.count(r"\toprule") == 1
-    typeset(rf"\setlength{{\columnwidth}}{{229pt}}{source}", tmp_path)
+    assert "".join(typeset(rf"\setlength{{\columnwidth}}{{229pt}}{source}", tmp_path)).count("Metric") == 1
 
 
-def test_a_narrow_column_gets_no_part_of_its_own():
-    wide, narrow = "0" * 22, "0" * 12
-    table = TextTable("t", "T", list("abcdef"), [Block([["x", wide, wide, narrow, narrow, narrow]])])
-    assert to_latex(table, LatexStyle(width="column")).count(r"\toprule") == 2
+def grid_table(name, n_columns, n_rows=2):
+    header = [name, *(f"M{column}" for column in range(n_columns))]
+    rows = [[f"row{row}", *["0.123±0.456●"] * n_columns] for row in range(n_rows)]
+    return TextTable("t", "T", header, [Block(rows)], ["A remark."])
+
+
+@pytest.mark.parametrize("document_class", TEMPLATES)
+def test_only_what_tex_finds_too_wide_at_7_pt_is_cut(document_class, tmp_path):
+    source, cases = fitting_macro(), [(width, n) for width in ("column", "page") for n in range(3, 14)]
+    for width, n in cases:
+        text = to_float(grid_table(f"{width}{n}x", n), LatexStyle(f"{width}{n}", width))
+        tabular = re.search(r"(?s)\\begin{tabular}.*\\end{tabular}", text)[0]
+        source += text + (
+            rf"\sbox0{{\fontsize{{7}}{{8}}\selectfont\tabcolsep=1.5pt {tabular}}}"
+            rf"\typeout{{needs \the\wd0 of \the\{'textwidth' if width == 'page' else 'columnwidth'}}}"
+        )
+    text = "".join(typeset(source, tmp_path, document_class))
+    widths = re.findall(r"needs (.*)pt ?of (.*)pt", (tmp_path / "paper.log").read_text(errors="replace"))
+    fits = [float(needed) <= float(available) for needed, available in widths]
+    assert [text.count(f"{width}{n}x") == 1 for width, n in cases] == fits and len(set(fits)) == 2
+    assert text.count("0.456") == sum(2 * n for _, n in cases)
+
+
+def test_eight_marked_methods_fill_one_page_of_ieeetran_and_four_one_column(make_results, tmp_path):
+    source = ""
+    for methods, width, metrics in (
+        ([*METHODS, "mlknn"], "page", []),
+        (["Ours", "Ours without the graph term", "Ours without weights", "Neither"], "column", ["coverage"]),
+    ):
+        style = {"tables": {"marks": True, "width": width}, "tests": {"per_dataset": "paired-t"}}
+        results = make_results(methods=methods, datasets=DATASETS, metrics=metrics, **style)
+        latex = to_latex(all_tables(results)[0], LatexStyle(width, width))
+        assert latex.count(r"$\pm$0.010") == len(results.scores) / 10  # each cell is written once
+        source += latex
+    text = "".join(typeset(source, tmp_path, "[conference]{IEEEtran}"))
+    assert text.count("Data set") == 2 and "continued" not in text
+
+
+@pytest.mark.parametrize("packages", ["", r"\usepackage{graphicx}"])
+def test_a_table_that_may_not_be_split_shrinks_and_notes_can_be_left_out(tmp_path, packages):
+    whole = to_latex(grid_table("whole", 7), LatexStyle("a", split=False, notes=False))
+    text = "".join(typeset(whole + to_latex(grid_table("cut", 7)), tmp_path, "{article}" + packages))
+    assert (text.count("whole"), text.count("cut"), text.count("A remark.")) == (1, 2, 1)
+
+
+def test_a_table_is_turned_only_if_that_spares_a_cut(tmp_path):
+    wide, square = (replace(grid_table("upright", 12, n), columns_are="turned") for n in (2, 12))
+    assert re.findall("upright|turned", "".join(typeset([wide], tmp_path))) == ["turned"]
+    assert set(re.findall("upright|turned", "".join(typeset([square], tmp_path)))) == {"upright"}
+
+
+def test_notes_longer_than_a_page_are_continued(tmp_path):
+    table = replace(grid_table("t", 2), notes=["Something to be said of this table."] * 400)
+    assert "".join(typeset([table], tmp_path)).count("Something") == 400
+
+
+def test_without_its_fitting_line_a_table_is_a_plain_float(tmp_path):
+    plain = re.sub(r"\\reliabfit.*", "", to_float(grid_table("t", 2), LatexStyle(bare_labels=True)))
+    assert "".join(typeset(plain, tmp_path)).count("0.456") == 4
