@@ -23,6 +23,7 @@ from reliab_cli.experiment.store.records import DatasetRecord, Origin
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.metric import Metric
 from reliab_cli.metrics.registry import require_metric
+from reliab_cli.tasks.command import CommandSpec
 from reliab_cli.tasks.enhancement import DrawnData
 from reliab_cli.tasks.fits import Job, sweep_job
 from reliab_cli.tasks.own_metric import OwnMetric, metric_version
@@ -227,15 +228,23 @@ class Plan:
                 raise InputError(f"{min(both)!r} is in both params and grid. Keep one of them.")
             if method.outside is not None and method.params:
                 raise InputError("answers made elsewhere take no params.")
-            if method.method is None:
+            if method.outside is not None:
                 return PlannedMethod(method.name, None, self._path(str(method.outside)))
             params = method.params | (point or {})
             grid = {name: values for name, values in method.grid.items() if name not in params}
-            if (key := repr((method.method, params, grid))) not in self._specs:
-                family = None if method.method in self.task.dummy_baselines else self.task.method_family
-                folder, objects = self.experiment.folder, self.experiment.objects
-                self._specs[key] = MethodSpec.of(method.method, params, family, folder, grid, objects)
+            if (
+                key := repr((method.method, method.command, method.exchange, params, grid))
+            ) not in self._specs:
+                self._specs[key] = self._spec(method, params, grid)
             return PlannedMethod(method.name, self._specs[key], cut=method.cut)
+
+    def _spec(self, method: MethodEntry, params: dict[str, Any], grid: dict[str, list[Any]]) -> MethodSpec:
+        folder = self.experiment.folder
+        if method.command:
+            estimator = self.task.planner.command_estimator
+            return CommandSpec.of_words(method.command, method.exchange, params, grid, folder, estimator)
+        family = None if method.method in self.task.dummy_baselines else self.task.method_family
+        return MethodSpec.of(str(method.method), params, family, folder, grid, self.experiment.objects)
 
     @contextmanager
     def _blaming(self, method: MethodEntry) -> Iterator[None]:

@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from reliab_cli.methods import registry
+from reliab_cli.methods.dependencies import Dependencies
 from reliab_cli.methods.libraries import look_again, package_version
 from reliab_cli.methods.live_objects import LiveObject
 from reliab_cli.methods.user_code import UserCode, module_file
+from reliab_cli.utils.cost import Usage
 from reliab_cli.utils.errors import InputError, suggestion
 
 _IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*:[^\W\d]\w*(\.[^\W\d]\w*)*")
@@ -79,6 +81,14 @@ class MethodSpec:
         revisions = [f"{name}@{registry.METHODS[name].revision}" for name in sorted(named)]
         live = [each.version for _, each in sorted(self.live.items())]
         return " ".join([package_version(), *revisions, self.code.version, *live])
+
+    def dependencies(self) -> Dependencies:
+        """Return the files and libraries that the method has used in this process."""
+        return self.code.dependencies()
+
+    def usage(self) -> Usage | None:
+        """Return what the last fit took, if that was spent in another process."""
+        return None
 
     def import_code(self) -> None:
         for method in {self.method, *_nested_methods([self.params, self.grid])} - self.live.keys():

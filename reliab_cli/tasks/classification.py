@@ -12,7 +12,7 @@ import pandas as pd
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.metric import Metric
-from reliab_cli.metrics.outcome import DEFAULT_CONVENTION
+from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, NoPredictionsError
 from reliab_cli.metrics.own import measure_with
 from reliab_cli.metrics.registry import score_labels, score_multilabel
 from reliab_cli.model_selection.label_noise import TrainingLabels, training_labels
@@ -24,12 +24,16 @@ from reliab_cli.model_selection.outer_splits import (
     Splitting,
     digest,
 )
+from reliab_cli.tasks.answers import NO_THRESHOLD
+from reliab_cli.tasks.command import CommandClassifier, CommandSpec
+from reliab_cli.tasks.exchange import EXCHANGE_FORMATS
 from reliab_cli.tasks.fits import Arrays, Fit, Job, Scored, convergence_rows, objective_arrays
-from reliab_cli.tasks.outside import read_outside_scores
+from reliab_cli.tasks.outside import read_score_folder
 from reliab_cli.tasks.own_metric import metric_version
 from reliab_cli.tasks.task import PlannedMethod, Planner, Task
-from reliab_cli.utils.arrays import Bools, Floats, Matrix
+from reliab_cli.utils.arrays import Floats, Matrix
 from reliab_cli.utils.cost import Cost
+from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import safe_filename
 
 if TYPE_CHECKING:
@@ -125,6 +129,8 @@ class ClassifierFit(Fit):
 
 
 class ClassifierPlanner(Planner[MultiLabelData]):
+    command_estimator = CommandClassifier
+
     def describe(self) -> dict[str, Any]:
         data = self.data
         counts = {"instances": len(data.Y), "features": data.X.shape[1], "labels": data.Y.shape[1]}
@@ -143,7 +149,8 @@ class ClassifierPlanner(Planner[MultiLabelData]):
 
     @staticmethod
     def outside_files(folder: Path, dataset: str) -> Iterator[Path]:
-        return (folder / safe_filename(dataset)).glob("*-scores.csv")
+        for suffix in EXCHANGE_FORMATS:
+            yield from (folder / safe_filename(dataset)).glob(f"*-scores.{suffix}")
 
     @cached_property
     def splits(self) -> list[Split]:
@@ -171,7 +178,7 @@ class ClassifierPlanner(Planner[MultiLabelData]):
         data, spec, settings = self.data, method.spec, self.settings
         if spec is None:
             assert method.outside
-            scored = self._score(read_outside_scores(method.outside, data, split) for split in self.splits)
+            scored = self._score_folder(method.outside)
             return Job(data.name, method.name, [], lambda _: scored)
         tune_by = settings.tuning_metric if len(spec.settings) > 1 else None
         fits = [
@@ -179,6 +186,8 @@ class ClassifierPlanner(Planner[MultiLabelData]):
             for split, labels in zip(self.splits, self.corrupted_labels, strict=True)
         ]
         if training_labels(data).observed is not None:  # only then is the method imported to be asked
+            if isinstance(spec, CommandSpec):
+                spec.check_unknown_labels(method.name, data.name)
             with spec.code.importable():
                 fits[0].trainer().check(data)
         return Job(data.name, method.name, [*fits], self.score_fits)
@@ -187,7 +196,20 @@ class ClassifierPlanner(Planner[MultiLabelData]):
         scored = self._score((each["scores"], each["predictions"]) for each in arrays)
         return Scored(scored.rows | {"convergence": convergence_rows(arrays[0])})
 
-    def _score(self, answers: Iterable[tuple[Floats, Bools]]) -> Scored:
+    def _score_folder(self, folder: Path) -> Scored:
+        data, answers = self.data, read_score_folder(folder, self.data, self.splits)
+        decisions = [
+            answer.decisions((labels or training_labels(data, split.train)).Y.mean())
+            for answer, split, labels in zip(answers, self.splits, self.corrupted_labels, strict=True)
+        ]
+        try:
+            return self._score(zip((answer.scores for answer in answers), decisions, strict=True))
+        except NoPredictionsError as error:
+            raise InputError(
+                f"{folder / safe_filename(data.name)} {NO_THRESHOLD}, or list only metrics that rank."
+            ) from error
+
+    def _score(self, answers: Iterable[tuple[Floats, Any]]) -> Scored:
         data = self.data
         rows, by_label, convention = [], [], self.settings.convention
         for split, (scores, predicted) in zip(self.splits, answers, strict=True):
@@ -213,7 +235,9 @@ TASK = Task(
     protocols=(CrossValidation, Holdout, GivenSplit),
     planner=ClassifierPlanner,
     tune_by="average_precision",
-    own_keys=frozenset({"per_label", "noise", "scores", "train_labels", "text", "min_label_count", "cut"}),
+    own_keys=frozenset(
+        {"command", "per_label", "noise", "scores", "train_labels", "text", "min_label_count", "cut"}
+    ),
     has_conventions=True,
     row_tolerance=0.03,  # rounding moves where a logistic model stops on separable data
     own_tolerances={"glocal": 0.1},  # its descent is chaotic: a score on emotions moves by .06

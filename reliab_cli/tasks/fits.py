@@ -62,7 +62,7 @@ class Fit(ABC):
 
     def dependencies(self) -> Dependencies:
         """Return the files and libraries that the fit has used in this process."""
-        used, measure = self.spec.code.dependencies(), self.tune_by and self.tune_by.measure
+        used, measure = self.spec.dependencies(), self.tune_by and self.tune_by.measure
         return used | measure.spec.code.dependencies() if isinstance(measure, OwnMetric) else used
 
     @cached_property

@@ -14,6 +14,8 @@ from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.registry import score_clusterings
 from reliab_cli.model_selection.outer_splits import derive_seed, digest
 from reliab_cli.model_selection.protocols import Clustering, FairClustering, PaperClustering
+from reliab_cli.tasks.answers import FEATURE, read_ranking
+from reliab_cli.tasks.command import CommandSelector
 from reliab_cli.tasks.fits import (
     Arrays,
     Fit,
@@ -23,7 +25,7 @@ from reliab_cli.tasks.fits import (
     convergence_rows,
     objective_arrays,
 )
-from reliab_cli.tasks.outside import GivenRanking, ranking_file, read_ranking
+from reliab_cli.tasks.outside import GivenRanking, ranking_file
 from reliab_cli.tasks.task import PlannedMethod, Planner, Task
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
@@ -96,6 +98,8 @@ class SelectorFit(Fit):
 
 
 class SelectorPlanner(Planner[MultiViewData]):
+    command_estimator = CommandSelector
+
     def describe(self) -> dict[str, Any]:
         data = self.data
         return {
@@ -155,9 +159,11 @@ class SelectorPlanner(Planner[MultiViewData]):
         data, spec, clustering = self.data, method.spec, self.clustering
         if spec is None:
             assert method.outside
-            ranking = read_ranking(
-                ranking_file(method.outside, data.name), data.X.shape[1], max(clustering.counts)
-            )
+            if not (path := ranking_file(method.outside, data.name)).is_file():
+                raise InputError(
+                    f"There is no {path} or .mat. Write one column {FEATURE!r} of numbers from 1, best first."
+                )
+            ranking = read_ranking(path, data.X.shape[1], max(clustering.counts))
             spec = MethodSpec.of(
                 f"{GivenRanking.__module__}:GivenRanking", {"ranking": ranking}, None, Path()
             )
@@ -197,6 +203,6 @@ TASK = Task(
     protocols=(FairClustering, PaperClustering),
     planner=SelectorPlanner,
     tune_by="acc",
-    own_keys=frozenset({"rankings"}),
+    own_keys=frozenset({"command", "rankings"}),
     row_tolerance=0.05,  # rounding moves what k-means finds
 )

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
@@ -49,6 +49,7 @@ class Planner(ABC, Generic[Data]):
     protocol: Protocol
     settings: RunSettings
     noise_level: float | None = None
+    command_estimator: ClassVar[Any] = None  # the class that stands for a `command`, if the task has that key
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The estimated cost of a fit, used to order fits and to keep them within a memory budget."""
+"""The cost of a fit: estimated, to order fits and keep them within a memory budget, and measured."""
 
 from typing import NamedTuple
 
@@ -9,3 +9,11 @@ class Cost(NamedTuple):
     seconds: float
     bytes: float
     advice: str = ""  # for the user, before a fit that a setting would make much shorter
+
+
+class Usage(NamedTuple):
+    """What a fit really took: seconds, and the peak of resident memory in MiB."""
+
+    wall: float
+    cpu: float
+    peak_mb: int

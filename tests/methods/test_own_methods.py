@@ -113,7 +113,8 @@ def test_imputation_by_mean_and_mode(form):
 
 def test_the_examples_of_the_manual_run(project, reliab):
     """A block that starts with `# FILE` is saved as that file; configs are run, and scripts in between."""
-    page = (Path(__file__).parents[2] / "docs" / "own-method.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    page = "".join((docs / name).read_text() for name in ("own-method.md", "other-languages.md"))
     files = dict(re.findall(r"```\w+\n# (\S+\.\w+)\n(.*?)```", page, re.DOTALL))
     for name, text in files.items():
         Path(name).write_text(

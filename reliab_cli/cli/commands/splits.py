@@ -14,6 +14,7 @@ from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.store.folder import SharedFolder
 from reliab_cli.model_selection.label_noise import training_labels
 from reliab_cli.tasks.classification import ClassifierPlanner
+from reliab_cli.tasks.exchange import EXCHANGE_FORMATS
 from reliab_cli.tasks.outside import data_files, split_files
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import csv_text
@@ -26,6 +27,14 @@ from reliab_cli.utils.writing import csv_text
 @click.option(
     "-o", "--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The folder to write."
 )
+@click.option(
+    "--format",
+    "exchange",
+    type=click.Choice(EXCHANGE_FORMATS, case_sensitive=False),
+    default="csv",
+    show_default=True,
+    help="mat also writes a MATLAB file for each split, with train_data, train_target and test_data.",
+)
 @click.option("--with-data", is_flag=True, help="Also write each data set's features.csv and labels.csv.")
 @data_options
 def command(
@@ -33,6 +42,7 @@ def command(
     suite: str | None,
     only: tuple[str, ...],
     out: Path,
+    exchange: str,
     with_data: bool,
     data_dir: Path | None,
     **reading: Any,
@@ -59,7 +69,7 @@ def command(
         data, splits = planner.data, list(zip(planner.splits, planner.corrupted_labels, strict=True))
         if data.train_Y is not None or data.observed is not None or group.level is not None:
             splits = [(split, labels or training_labels(data, split.train)) for split, labels in splits]
-        rows, index = split_files(data, splits)
+        rows, index = split_files(data, splits, exchange)
         files |= rows | (data_files(data) if with_data else {})
         indexes.append(index)
     if not indexes:

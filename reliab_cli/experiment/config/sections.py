@@ -56,7 +56,7 @@ class DatasetEntry(Section):
 
 
 class MethodEntry(Section):
-    """A column of the tables: a `method` (built in, or module:Class), or answers made elsewhere."""
+    """A column of the tables: a `method` (built in, or module:Class), a `command`, or stored answers."""
 
     name: Name
     method: str | None = None
@@ -64,6 +64,8 @@ class MethodEntry(Section):
     grid: ValueLists = {}
     scores: Line | None = None
     rankings: Line | None = None
+    command: Annotated[list[str], Field(min_length=1)] | None = None
+    exchange: Annotated[Literal["mat", "csv"], ANY_CASE] | None = None  # None: mat
     sweep: ValueLists | None = None
     cut: Annotated[Literal["micro_f1", "macro_f1"], ANY_CASE] | None = None
 
@@ -71,13 +73,24 @@ class MethodEntry(Section):
     def _written_out(cls, value: Any) -> Any:
         if isinstance(value, str):
             value = {"method": value}
+        if isinstance(value, dict) and isinstance(value.get("command"), str):
+            raise ValueError('no shell splits a command, so list its words, as in ["Rscript", "mine.R"].')
         if isinstance(value, dict) and isinstance(value.get("method"), str):
             return {"name": value["method"].rpartition(":")[2], **value}
         return value
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.outside is None:
+        if self.command:
+            if self.method or self.outside is not None:
+                raise ValueError(
+                    "a command takes the place of method, scores and rankings. Keep one of them."
+                )
+            if not self.command[0] or any("\0" in word for word in self.command):
+                raise ValueError("a command starts with its program, and holds no NUL character.")
+        elif self.exchange:
+            raise ValueError("exchange is the file format of a command. Give a command, or remove it.")
+        elif self.outside is None:
             self.method = canonical_name(self.method or self.name)
         elif self.method or self.params or self.grid or self.sweep:
             what = "rankings" if self.scores is None else "scores"

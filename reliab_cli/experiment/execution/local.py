@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeAlias
 
 from joblib.externals.loky import ProcessPoolExecutor
@@ -14,6 +15,7 @@ from reliab_cli.experiment.execution import worker_start
 from reliab_cli.experiment.execution.schedule import next_bundle
 from reliab_cli.experiment.execution.worker import Attempt, run_bundle
 from reliab_cli.tasks.fits import Bundle
+from reliab_cli.utils.processes import ONE_THREAD, SCRATCH_VARIABLE
 
 Finished: TypeAlias = Generator[tuple[Bundle, list[Attempt]], None, None]
 
@@ -28,7 +30,7 @@ def run_in_workers(bundles: list[Bundle], jobs: int, budget: float, notice: Path
 
     notice: a file that does not exist. The first worker to compile makes it, and tells the user.
     """
-    waiting = list(bundles)
+    waiting, scratch = list(bundles), TemporaryDirectory(prefix="reliab-", ignore_cleanup_errors=True)
     idle: list[ProcessPoolExecutor] = []
     pools: list[ProcessPoolExecutor] = []
     running: dict[Future[list[Attempt]], tuple[Bundle, ProcessPoolExecutor]] = {}
@@ -38,7 +40,7 @@ def run_in_workers(bundles: list[Bundle], jobs: int, budget: float, notice: Path
             bundle := next_bundle(waiting, [b for b, _ in running.values()], budget)
         ):
             if not idle:
-                pools.append(_new_worker(notice))
+                pools.append(_new_worker(notice, scratch.name))
                 idle.append(pools[-1])
             pool = idle.pop()
             try:
@@ -62,16 +64,17 @@ def run_in_workers(bundles: list[Bundle], jobs: int, budget: float, notice: Path
     finally:
         for pool in pools:
             pool.shutdown(kill_workers=pool not in idle)
+        scratch.cleanup()
 
 
-def _new_worker(notice: Path | None) -> ProcessPoolExecutor:
+def _new_worker(notice: Path | None, scratch: str) -> ProcessPoolExecutor:
     # loky replaces a worker whose memory has grown between fits. Nothing is lost, so nothing need be said.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     return ProcessPoolExecutor(
         max_workers=1,
         initializer=worker_start.serve,
         initargs=(os.getpid(), notice),
-        env=worker_start.ONE_THREAD,
+        env=ONE_THREAD | {SCRATCH_VARIABLE: scratch},
     )
 
 

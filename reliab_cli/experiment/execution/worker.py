@@ -18,9 +18,11 @@ from reliab_cli.estimators.multilabel.common.sharing import shared_work
 from reliab_cli.experiment.execution import machine
 from reliab_cli.experiment.store.fit_cache import CacheEntry, FitFacts
 from reliab_cli.methods.libraries import NUMERICAL
+from reliab_cli.methods.program import ProgramError
 from reliab_cli.numerics.compiling import COMPILER
 from reliab_cli.pipeline.seeding import seeded
 from reliab_cli.tasks.fits import Fit
+from reliab_cli.utils.cost import Usage
 from reliab_cli.utils.errors import InputError
 
 # Thread limits, CPU time, warnings and users' modules all belong to the whole process.
@@ -73,14 +75,14 @@ def _measure(fit: Fit) -> CacheEntry:
             start = clocks()
             arrays, chosen = fit.run()
             wall, cpu = (max(now - then, 0.0) for now, then in zip(clocks(), start, strict=True))
-    used = fit.dependencies()
+    usage, used = fit.spec.usage() or Usage(wall, cpu, machine.peak_memory_mb()), fit.dependencies()
     versions = {name.partition("@")[0]: version.partition(" ")[0] for name, version in used.libraries.items()}
     shown = [*NUMERICAL, "torch", *sorted(fit.spec.code.imported)]
     facts = FitFacts(
         key=fit.key,
-        wall=round(wall, 3),
-        cpu=round(cpu, 3),
-        peak_mb=machine.peak_memory_mb(),
+        wall=round(usage.wall, 3),
+        cpu=round(usage.cpu, 3),
+        peak_mb=usage.peak_mb,
         environment=machine.environment({name: versions[name] for name in shown if name in versions}),
         dependencies=used,
         chosen=json.loads(json.dumps(chosen, default=_plain), parse_constant=str),
@@ -94,6 +96,8 @@ def _plain(value: Any) -> Any:
 
 def _describe(error: BaseException, fit: Fit) -> str:
     """Describe an error in one line, with the last place in the user's own files that it passed."""
+    if isinstance(error, ProgramError):  # the end of a program's output keeps its lines
+        return str(error)
     message = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     own_files = {source.file for source in fit.spec.code.sources.values()}
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own_files]

@@ -14,17 +14,7 @@ import psutil
 from reliab_cli.experiment.execution import watchdog
 from reliab_cli.numerics.compiling import COMPILER
 from reliab_cli.utils.exiting import exit_despite_threads
-
-ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS",
-    ),
-    "1",
-)
+from reliab_cli.utils.processes import SCRATCH_VARIABLE
 
 
 def serve(parent: int, notice: Path | None) -> None:
@@ -33,7 +23,14 @@ def serve(parent: int, notice: Path | None) -> None:
     os.dup2(2, 1)
     # In a session of its own, so that a signal to the run's group leaves it to do its work.
     subprocess.Popen(
-        [sys.executable, "-P", watchdog.__file__, str(parent), str(os.getpid())],
+        [
+            sys.executable,
+            "-P",
+            watchdog.__file__,
+            str(parent),
+            str(os.getpid()),
+            os.environ[SCRATCH_VARIABLE],
+        ],
         env=os.environ | {"PYTHONPATH": str(Path(psutil.__file__).parents[1])},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,

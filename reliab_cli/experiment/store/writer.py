@@ -280,5 +280,5 @@ def portable(config: Config) -> Config:
 
     config = config.model_copy(deep=True)
     shorten_keys(config.dataset_specs, "path", "test", "labels", "train_labels")
-    shorten_keys(config.methods, "scores", "rankings")
+    shorten_keys(config.methods, "scores", "rankings", "command")
     return config

@@ -83,7 +83,7 @@ def _remarks(method: MethodEntry, how_tuned: str, wording: Wording) -> Iterator[
         yield "scores computed elsewhere, on the same splits"
     elif method.rankings is not None:
         yield "features ranked elsewhere"
-    elif method.name not in (method.method, method_title(str(method.method))):
+    elif method.method and method.name not in (method.method, method_title(str(method.method))):
         yield f"the method is {method.method}"
     remarks, params = wording(method)
     yield from remarks

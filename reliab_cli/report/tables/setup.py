@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from pathlib import PurePath
 
 from reliab_cli.experiment.config.sections import MethodEntry
 from reliab_cli.experiment.config.top_level import Config
@@ -101,7 +102,9 @@ def _settings(method: MethodEntry, config: Config) -> Iterator[str]:
     if method.outside is not None:
         yield "computed elsewhere"
         return
-    if method.method != method.name:
+    if method.command:
+        yield f"run with {PurePath(method.command[0]).name}"
+    elif method.method != method.name:
         yield str(method.method)
     in_groups = [
         f"in {name}, {settings_text(params)}"
