@@ -16,6 +16,7 @@ _MODULES = {
     "fit_model": "reliab_cli.api.fitting",
     "load_dataset": "reliab_cli.datasets.loading",
     "load_model": "reliab_cli.pipeline.model",
+    "review_labels": "reliab_cli.api.fitting",
     "run_experiment": "reliab_cli.experiment.runner",
     **{method.attribute: method.module for method in _METHODS.values() if _FAMILIES[method.family].is_public},
 }

@@ -2,6 +2,7 @@
 from reliab_cli.api.comparing import compare as compare
 from reliab_cli.api.evaluating import evaluate as evaluate
 from reliab_cli.api.fitting import fit_model as fit_model
+from reliab_cli.api.fitting import review_labels as review_labels
 from reliab_cli.datasets.loading import load_dataset as load_dataset
 from reliab_cli.estimators.feature_selection.acsl import ACSL as ACSL
 from reliab_cli.estimators.feature_selection.aumfs import AUMFS as AUMFS
@@ -30,6 +31,7 @@ from reliab_cli.estimators.multilabel.llsf import LLSF as LLSF
 from reliab_cli.estimators.multilabel.mlknn import MLkNN as MLkNN
 from reliab_cli.estimators.multilabel.pmlni import PMLNI as PMLNI
 from reliab_cli.estimators.multilabel.powerset import LabelPowerset as LabelPowerset
+from reliab_cli.estimators.multilabel.prior import LabelPrior as LabelPrior
 from reliab_cli.estimators.multilabel.rakel import RAkEL as RAkEL
 from reliab_cli.estimators.multilabel.reliab.kernel_reliab import KernelReliab as KernelReliab
 from reliab_cli.estimators.multilabel.reliab.linear_reliab import Reliab as Reliab

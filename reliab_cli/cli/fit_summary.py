@@ -1,63 +1,90 @@
-"""What `reliab fit` says of the model that it wrote."""
+"""What `fit`, `info` and `evaluate` print of a model and its quality."""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from tabulate import tabulate
 
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.statistics import column_type_lines
-from reliab_cli.metrics.registry import METRICS
 from reliab_cli.pipeline.classifying import holds_out_rows
+from reliab_cli.pipeline.decisions import ANY, ONE
 from reliab_cli.pipeline.model import Model
-from reliab_cli.utils.wording import counted
+from reliab_cli.pipeline.model_card import Quality
+from reliab_cli.report import model_tables as tables
+from reliab_cli.report.model_tables import PlainTable
+
+PRECISIONS = (0.8, 0.9, 0.95)
+_MOST_CONFUSIONS = 5
 
 
 def summary_lines(model: Model, data: MultiLabelData, path: Path) -> Iterator[str]:
-    """Yield the model's sizes, its columns' types, what it chose and, if it held rows out, its quality."""
+    """Yield the model's sizes, its columns' types, what it chose and its quality."""
     (n_rows, n_labels), n_features = data.Y.shape, len(model.feature_names)
     words = f" ({n_features - data.X.shape[1]} of them words)" if data.texts else ""
     sizes = f"{n_rows} rows, {n_features} features{words} and {n_labels} labels"
     yield f"Wrote {path}: {model.method} on {sizes}."
     yield from column_type_lines(data)
-    if chosen := getattr(model.estimator, "best_params_", None):
+    yield from training_lines(model)
+
+
+def training_lines(model: Model) -> Iterator[str]:
+    """Yield what the model chose in training, and how good it was found to be."""
+    estimator, card = model.estimator, model.card
+    if chosen := getattr(estimator, "best_params_", None):
         yield f"Chosen: {', '.join(f'{name}={value}' for name, value in chosen.items())}."
-    if holds_out_rows(model.estimator):
-        yield from _held_out_lines(model, n_rows)
-
-
-def _held_out_lines(model: Model, n_rows: int) -> Iterator[str]:
-    estimator, labels = model.estimator, list(map(_printable, model.label_names))
-    held_out = estimator.held_out_
-    if estimator.n_rows_ < n_rows:
-        yield f"The budget allowed for only {estimator.n_rows_} of the rows."
-    if not held_out["n_rows"]:
-        yield "\nThe model's quality is unknown: the groups were too few, or the budget too short."
+    if holds_out_rows(estimator):
+        weights = sorted(estimator.weights_.items(), key=lambda member: -member[1])
+        yield f"Members and their weights: {', '.join(f'{name} {weight:.2f}' for name, weight in weights)}."
+        if card and estimator.n_rows_ < card["rows"]:
+            yield f"The budget allowed for only {estimator.n_rows_} of the rows."
+    if model.labels_per_row != ANY:
+        count = "exactly one" if model.labels_per_row == ONE else "at least one"
+        yield f"Every training row has {count} label, so every prediction does."
+    if not card:
+        yield "\nThe model is from an earlier release, which stored no held-out scores."
+        yield "--precision does not work with it. 'reliab evaluate' measures its quality on a file."
         return
-    yield f"\nOn {counted(held_out['n_rows'], 'held-out row')}:"
-    metrics = ("average_precision", "micro_f1", "macro_f1")
-    yield _table(["Metric", "Value"], [[METRICS[name].title, _figure(held_out[name])] for name in metrics])
-    weights = sorted(estimator.weights_.items(), key=lambda member: -member[1])
-    yield "\n" + _table(["Member", "Weight"], [[name, f"{weight:.2f}"] for name, weight in weights])
-    figures = (map(_figure, held_out[name]) for name in ("precision", "recall"))
-    by_label = zip(labels, estimator.support_, *figures, strict=True)
-    yield "\n" + _table(["Label", "Rows", "Precision", "Recall"], list(by_label))
-    if rare := [f"{labels[j]} ({counted(estimator.support_[j], 'row')})" for j in estimator.rare_labels_]:
-        yield f"\nToo rare to learn: {', '.join(rare)}. Add rows, or leave them out with --min-label-count."
+    if card["quality"]:
+        yield ""
+        yield from quality_lines(card["quality"], card["label_counts"])
     else:
-        yield "\nNo label is too rare to learn."
+        yield "\nThe model's quality is unknown, as no rows were held out."
+        yield "The groups or --folds were too few, or the budget too short. 'reliab evaluate' measures it."
+    if card["precision_curve"] is not None:
+        yield "\nWhat 'reliab predict --precision' keeps of the held-out rows:"
+        yield _text(_precision_table(model))
 
 
-def _figure(value: float) -> str:
-    return "-" if math.isnan(value) else f"{value:.3f}"
+def quality_lines(quality: Quality, training_counts: list[int] | None = None) -> Iterator[str]:
+    yield f"On {printable(quality['about'])}:"
+    yield _text(tables.overall_table(quality))
+    yield printable(tables.baseline_verdict(quality))
+    if "against" in quality:
+        yield "\n" + _text(tables.comparison_table(quality))
+        yield printable(tables.comparison_verdict(quality))
+    yield "\n" + _text(tables.label_table(quality))
+    yield from map(printable, tables.label_verdicts(quality, training_counts))
+    if quality["confusions"]:
+        yield "\nMost often confused:"
+        yield _text(tables.confusion_table(quality, _MOST_CONFUSIONS))
 
 
-def _printable(name: str) -> str:
-    """A label's name must not steer the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in name)
+def printable(text: str) -> str:
+    """Escape the characters with which a user's text could steer the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def _table(headers: list[str], rows: list[Any]) -> str:
-    return tabulate(rows, headers, disable_numparse=True, colalign=["left", *["right"] * (len(headers) - 1)])
+def _precision_table(model: Model) -> PlainTable:
+    rows = []
+    for precision in PRECISIONS:
+        point = model.operating_point(precision)
+        kept = [f"{point.recall:.0%}", f"{point.tagged:.0%}"] if point else ["not reached", "-"]
+        rows.append([f"{precision:.0%}", *kept])
+    return PlainTable(["Precision", "True labels found", "Rows with a label"], rows)
+
+
+def _text(table: PlainTable) -> str:
+    alignment = ["left" if at < table.n_text else "right" for at in range(len(table.headings))]
+    rows = [list(map(printable, row)) for row in table.rows]
+    return tabulate(rows, table.headings, disable_numparse=True, colalign=alignment)

@@ -53,6 +53,15 @@ def check_output(out: Path, inputs: Iterable[str | Path | None]) -> None:
     check_writable(out)
 
 
+def check_distinct(outputs: dict[str, Path | None]) -> None:
+    """Refuse two options that would write to the same place."""
+    options: dict[str, str] = {}
+    for option, path in outputs.items():
+        place = path and ("-" if is_standard_output(path) else os.path.realpath(path))
+        if place and options.setdefault(place, option) != option:
+            raise InputError(f"Both {options[place]} and {option} write to {path}. Give each its own file.")
+
+
 def say(message: str, *outputs: Path | None) -> None:
     """Print a message, to standard error if one of the outputs takes up standard output."""
     click.echo(message, err=any(out and is_standard_output(out) for out in outputs))
@@ -64,6 +73,7 @@ class TableOutput:
 
     path: Path
     force: bool
+    suffix: str = ""  # chooses the format where the path has none
 
     @classmethod
     def checked(cls, path: Path, inputs: Iterable[str | Path | None], force: bool) -> "TableOutput":
@@ -88,7 +98,7 @@ class TableOutput:
         key: the column that users join on, if the table has it. Changes to its values are reported.
         """
         n_rows, n_changed, example = 0, 0, ""
-        is_guarded = table_files.guards_formulas(self.path)
+        is_guarded = table_files.guards_formulas(self.path, self.suffix)
 
         def counting() -> Iterator[pd.DataFrame]:
             nonlocal n_rows, n_changed, example
@@ -99,7 +109,7 @@ class TableOutput:
                     n_changed, example = n_changed + len(changed), example or next(iter(changed), "")
                 yield block
 
-        table_files.write_table(counting(), self.path, kind)
+        table_files.write_table(counting(), self.path, kind, self.suffix)
         if n_changed:
             click.echo(
                 f"Warning: {counted(n_changed, key_noun)} in {self.path}, such as {example!r:.40}, got an "

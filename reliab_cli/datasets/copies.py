@@ -1,6 +1,7 @@
 """Find the rows of a user's data that are copies of one another, as opposed to equal by chance."""
 
 from collections.abc import Sequence
+from hashlib import blake2b
 from math import isqrt
 
 import numpy as np
@@ -16,6 +17,7 @@ _BY_CHANCE = 0.9  # shuffled columns that give this share of the repeats explain
 _COMMON = 10  # a row that shuffling makes this often is a common case, such as a row of zeros
 _ROWS_PER_VALUE = 8  # a category with fewer is too near to an id to explain other columns
 _CHUNK = 16  # the most dense columns that are hashed at a time
+_CELLS = 1 << 20  # the most cells
 
 
 def find_copies(data: MultiLabelData) -> Ints | None:
@@ -39,6 +41,21 @@ def find_copies(data: MultiLabelData) -> Ints | None:
         return None
     first_rows = np.unique(number, return_index=True)[1][number]
     return np.unique(np.where(is_copied[number], first_rows, np.arange(n_rows)), return_inverse=True)[1]
+
+
+def content_hashes(X: Matrix, texts: Sequence[Sequence[str]]) -> Hashes:
+    """Hash each row's features and texts, alike in every file. Stored models rest on these values."""
+    step = max(1, _CELLS // max(X.shape[1], 1)) if isinstance(X, np.ndarray) else X.shape[0]
+    hashes = np.concatenate([_row_hashes(X[start : start + step]) for start in range(0, X.shape[0], step)])
+    for column in texts:
+        hashes = _mix(hashes) + text_hashes(column)
+    return hashes
+
+
+def text_hashes(texts: Sequence[str]) -> Hashes:
+    """Hash each text, in any letter case and spacing."""
+    plain = (" ".join(text.casefold().split()).encode(errors="replace") for text in texts)
+    return np.frombuffer(b"".join(blake2b(text, digest_size=8).digest() for text in plain), "<u8")
 
 
 class _HashedTable:

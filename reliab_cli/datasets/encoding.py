@@ -203,6 +203,11 @@ class RowEncoder:
         self.options = replace(self.options, schema=tuple(self.columns), category=(), number=(), date=())
 
     @property
+    def notes_by_topic(self) -> dict[str, str]:
+        """Return the warnings about cells, each under a key that later rows with the same fault share."""
+        return self._notes
+
+    @property
     def warnings(self) -> list[str]:
         """Those of the blocks so far: one of each kind, however long the file is."""
         if not self._empty_lines:

@@ -167,7 +167,9 @@ def read_dataset(
                 data = load_files(found, options)
     if type(data) is MultiLabelData:
         data = without_rare_labels(data, options.min_label_count)
-        if not isinstance(found, Entry) and options.duplicates != "split":
+        if isinstance(found, Entry):
+            data = replace(data, is_benchmark=True)
+        elif options.duplicates != "split":
             data = replace(data, copies=find_copies(data))
     return replace(data, name=name)
 

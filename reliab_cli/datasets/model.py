@@ -104,6 +104,9 @@ class MultiLabelData:
     observed, train_observed: (n, q), which entries of Y and train_Y are known; the others are False there.
         None if all are known.
     copies: (n,) numbers from 0; rows with the same number are copies of one another. None if there are none.
+    label_columns, has_tags, tag_separator, blank_labels: where and how a table held its labels.
+    group_cells: each row's cell in the column of `--group`; empty where it is missing.
+    is_benchmark: it was named from the catalogue.
     """
 
     task: ClassVar[str] = "multilabel"
@@ -129,6 +132,12 @@ class MultiLabelData:
     train_observed: Bools | None = None
     copies: Ints | None = None
     column_types: tuple[tuple[str, str], ...] = ()
+    label_columns: tuple[str, ...] = ()
+    has_tags: bool = False
+    tag_separator: str | None = None
+    blank_labels: str | None = None
+    group_cells: tuple[str, ...] = ()
+    is_benchmark: bool = False
 
     def fingerprint(self) -> str:
         """Hash all that a method or a metric can see. Names and the file format play no part."""

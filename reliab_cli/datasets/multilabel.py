@@ -42,9 +42,10 @@ def multilabel_data(
     candidates = None if train_labels is None else _read_candidates(parts, train_labels, options)
     taken = {*truth.positions, *(candidates.positions if candidates else ())}
     label_columns = [parts[0].columns[position].name for position in taken]
+    true_columns = tuple(parts[0].columns[position].name for position in truth.positions)
     features = parts[0].without(taken)
     del parts
-    schema = infer_schema(features, options)
+    schema = infer_schema(features, options) if options.schema is None else Schema(list(options.schema))
     text_names = [*options.text, *schema.named("text")]
     if not truth.names or not (schema.columns or text_names):
         ids = f", or give --text or --category for {listed(list(schema.others))}" if schema.others else ""
@@ -71,7 +72,8 @@ def multilabel_data(
     train_Y, train_observed = (None, None) if candidates is None else candidates.dense(kept)
 
     unseen: dict[str, str] = {}
-    blocks = [encode(features, columns), *(encode(part, columns, unseen) for part in whole[1:])]
+    blocks = [encode(features, columns, None if options.schema is None else unseen)]
+    blocks += [encode(part, columns, unseen) for part in whole[1:]]
     ids_of_rows = None if id_name is None else _joined_cells(whole, id_name)
     groups, group_notes = _groups(whole, options)
     notes = [*truth.notes, *(candidates.notes if candidates else ()), *rare, *schema.notes, *unseen.values()]
@@ -99,6 +101,11 @@ def multilabel_data(
         observed=observed,
         train_observed=train_observed,
         column_types=_column_types(train, schema, label_columns, options),
+        label_columns=true_columns,
+        has_tags=truth.are_tags,
+        tag_separator=options.tag_separator,
+        blank_labels=options.blank_labels,
+        group_cells=() if options.group is None else _group_cells(whole, options.group),
     )
 
 
@@ -214,9 +221,7 @@ def _groups(parts: Sequence[Table], options: ReadOptions) -> tuple[Ints | None, 
     """Number the groups from 0: rows that share their --group or their --id are in one."""
     links, notes = [], []
     if options.group is not None:
-        cells = _joined_cells(parts, options.group)
-        missing = missing_marks(set(cells))
-        keys = ["" if cell in missing else f"={folded(cell)}" for cell in cells]
+        keys = [cell and f"={cell}" for cell in _group_cells(parts, options.group)]
         links.append(_first_rows(keys))
         if n_missing := keys.count(""):
             notes.append(
@@ -234,6 +239,12 @@ def _groups(parts: Sequence[Table], options: ReadOptions) -> tuple[Ints | None, 
         graph = sparse.csr_array((np.ones(2 * n), (np.tile(np.arange(n), 2), np.concatenate(links))), (n, n))
         links = [connected_components(graph, directed=False)[1]]
     return np.unique(links[0], return_inverse=True)[1] if links else None, notes
+
+
+def _group_cells(parts: Sequence[Table], name: str) -> tuple[str, ...]:
+    cells = _joined_cells(parts, name)
+    missing = missing_marks(set(cells))
+    return tuple("" if cell in missing else folded(cell) for cell in cells)
 
 
 def _joined_cells(parts: Sequence[Table], name: str) -> tuple[str, ...]:

@@ -1,1 +1,1 @@
-"""A trained model with its preprocessing, and its file."""
+"""The one training path, the trained model with its preprocessing, and the model's file."""

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -11,18 +12,32 @@ from reliab_cli.datasets.files import listed
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.errors import InputError
 
-TAGS = "tags"
+TAGS, REVIEW, EXPLANATION = "tags", "review", "explanation"
+EXTRAS = {TAGS: "--tags", REVIEW: "--precision", EXPLANATION: "--explain"}  # in the order of their columns
+
+# How many labels every training row had, and so every prediction gets.
+ANY, AT_LEAST_ONE, ONE = "any", "at least one", "one"
 
 
 @dataclass(frozen=True)
 class DecisionRule:
-    """What `Model.predict` says of these options. With none of them, the method decides."""
+    """The options of `Model.predict` that choose labels. With none of them, the method decides."""
 
     top_k: int | None = None
     at_least: int | None = None
     threshold: float | None = None
+    precision: float | None = None
 
     def __post_init__(self) -> None:
+        if self.precision is not None:
+            if not (isinstance(self.precision, Real) and 0 < self.precision < 1):
+                raise InputError(
+                    f"--precision is {self.precision!r}, but must lie between 0 and 1, as 0.9 does."
+                )
+            if self.top_k is not None or self.at_least or self.threshold is not None:
+                raise InputError(
+                    "--precision sets the threshold. Leave out --threshold, --top-k and --at-least."
+                )
         for option, count, least in (("--top-k", self.top_k, 1), ("--at-least", self.at_least, 0)):
             if count is not None and (not isinstance(count, int | np.integer) or count < least):
                 raise InputError(f"{option} is {count!r}, but must be a whole number from {least}.")
@@ -36,23 +51,50 @@ class DecisionRule:
         return self.top_k is None and self.threshold is None
 
     def apply(self, scores: Floats, own: Bools | None) -> Bools:
-        """own: the method's decisions, if the rule `asks_method`. Of equal scores the first label wins."""
+        """Choose the labels; ties go to the first. `own`: the method's decisions, if `asks_method`."""
         if own is None:
             own = scores >= (-np.inf if self.threshold is None else self.threshold)
         if self.top_k is None and not self.at_least:
             return own
-        # A method with a cut for each label may pass over a higher score, so the set labels rank first.
+        # A threshold for each label may pass over a higher score, so the predicted labels rank first.
         ranks = np.lexsort((-scores, ~own), axis=1).argsort(axis=1)
         return (own & (ranks < (self.top_k or scores.shape[1]))) | (ranks < (self.at_least or 0))
 
 
-def prediction_headings(labels: Sequence[str], id_name: str | None = None, tags: bool = False) -> list[str]:
+def labels_per_row(Y: Bools, observed: Bools | None) -> str:
+    """Say how many labels all these rows have. A row of which nothing is known does not count."""
+    counted = slice(None) if observed is None else observed.any(axis=1)
+    counts = Y[counted].sum(axis=1)
+    if not counts.size or not counts.all():
+        return ANY
+    return ONE if counts.max() == 1 and (observed is None or observed[counted].all()) else AT_LEAST_ONE
+
+
+def bounded(scores: Floats, decided: Bools, per_row: str) -> Bools:
+    """Give a row without labels its best one and, if rows have exactly one, keep the best that is set."""
+    n_set = decided.sum(axis=1)
+    rows = np.flatnonzero(n_set != 1 if per_row == ONE else n_set == 0)
+    if per_row == ANY or not rows.size:
+        return decided
+    decided = decided.copy()
+    decided[rows] = DecisionRule(top_k=1, at_least=1).apply(scores[rows], decided[rows])
+    return decided
+
+
+def prediction_headings(
+    labels: Sequence[str], id_name: str | None = None, extras: Sequence[str] = ()
+) -> list[str]:
+    """List the columns of the output. extras: some of `EXTRAS`."""
     headings = distinct_headings([*labels, *(f"{label}_score" for label in labels)], "another label's scores")
     if id_name is not None:
         headings = distinct_headings([id_name, *headings], "the id")
-    if tags and id_name == TAGS:
-        raise InputError(f"The id has the name of the output's column {TAGS!r}. Leave out --tags.")
-    return distinct_headings([*headings, TAGS], "--tags") if tags else headings
+    for extra in extras:
+        if id_name == extra:
+            raise InputError(
+                f"The id has the name of the output's column {extra!r}. Leave out {EXTRAS[extra]}."
+            )
+        headings = distinct_headings([*headings, extra], EXTRAS[extra])
+    return headings
 
 
 def distinct_headings(headings: list[str], other: str) -> list[str]:

@@ -62,7 +62,7 @@ def _fit_output(enhancer: Any, X: Matrix, Y: Bools) -> tuple[str, Any]:
         return "predict_proba", label_scores(enhancer, X.copy(), Y.shape[1])
     if hasattr(enhancer, "transform"):
         return "transform", enhancer.transform(X.copy())
-    raise InputError(f"{type(enhancer).__name__} gave no degrees: it needs {_FORMS}.")
+    raise InputError(f"{type(enhancer).__name__} gave no label distributions: it needs {_FORMS}.")
 
 
 def _as_distributions(answer: Any, shape: tuple[int, ...], source: str) -> Floats:

@@ -2,9 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,24 +13,22 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.encoding import NewRows, RowEncoder
-from reliab_cli.datasets.files import shown, user_path
-from reliab_cli.datasets.loading import read_new_rows
+from reliab_cli.datasets.files import user_path
 from reliab_cli.datasets.model import Column
-from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.readers.frames import frame_table
+from reliab_cli.datasets.options import OPTION_NAMES, ReadOptions
 from reliab_cli.datasets.table import stack
 from reliab_cli.pipeline.classifying import label_scores, predictions
-from reliab_cli.pipeline.decisions import DecisionRule, joined_tags, prediction_headings
+from reliab_cli.pipeline.decisions import ANY, ONE, DecisionRule, bounded
+from reliab_cli.pipeline.model_card import ModelCard, Quality
 from reliab_cli.pipeline.model_file import read_model, write_model
+from reliab_cli.pipeline.precision import OperatingPoint, best_labels, operating_point
+from reliab_cli.pipeline.predicting import Predictor, read_rows, row_encoder
 from reliab_cli.preprocessing.imputation import fill_absent_categories, has_missing, impute
-from reliab_cli.preprocessing.text import TextFeatures, text_columns, with_words
+from reliab_cli.preprocessing.text import TextFeatures, text_columns
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
-from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.errors import InputError, suggestion
 
-_FEWEST_BLOCK_ROWS = 100
-_BLOCK_ROWS = 10_000
-_BLOCK_CELLS = 2_000_000
+Rows = str | os.PathLike[str] | pd.DataFrame | Mapping[str, Any] | Sequence[Mapping[str, Any]] | ArrayLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +60,10 @@ class Model:
         The column that names the rows.
     thresholds : ndarray or None
         With a `cut`, the score that each label must exceed. None if the estimator decides.
+    labels_per_row : {"any", "at least one", "one"}
+        How many labels every training row had, and so how many `predict` sets by default.
+    quality : dict or None
+        The figures that `fit` printed, in the form that `evaluate` returns. None if it measured none.
 
     Examples
     --------
@@ -86,8 +88,15 @@ class Model:
     id_name: str | None = None
     _sample: Matrix | None = field(default=None, repr=False)  # training rows, to try a stored copy on
     thresholds: Floats | None = field(default=None, repr=False)
+    labels_per_row: str = field(default=ANY, repr=False)
+    card: ModelCard | None = field(default=None, repr=False)  # formats 1 to 3 have none
+    version: str | None = field(default=None, repr=False)  # of the release that wrote its file
 
     @property
+    def quality(self) -> Quality | None:
+        return self.card["quality"] if self.card else None
+
+    @cached_property
     def feature_names(self) -> tuple[str, ...]:
         words = (name for block in self.vocabularies for name in block.feature_names)
         return (*(name for column in self.columns for name in column.encoded_names), *words)
@@ -98,12 +107,14 @@ class Model:
 
     def predict(
         self,
-        rows: str | os.PathLike[str] | pd.DataFrame | ArrayLike,
+        rows: Rows,
         *,
         top_k: int | None = None,
         at_least: int | None = None,
         threshold: float | None = None,
+        precision: float | None = None,
         tags: bool = False,
+        explain: bool = False,
     ) -> pd.DataFrame:
         """Predict labels and scores for new rows, as `reliab predict` writes them.
 
@@ -112,17 +123,23 @@ class Model:
 
         Parameters
         ----------
-        rows : path, str, DataFrame, matrix or list of str
-            A file, a catalogue name or a DataFrame, whose columns are matched by name; a dense or sparse
-            matrix with the columns of `feature_names`; or texts, if the model needs only one column.
+        rows : path, str, DataFrame, dict, list of dict, matrix or list of str
+            A file, a catalogue name, a DataFrame or a dict for each row, whose columns are matched by name; a
+            dense or sparse matrix with the columns of `feature_names`; or texts, if the model needs only one
+            column.
         top_k : int, optional
             Set the K labels of the highest scores. With `threshold`, at most K.
         at_least : int, optional
             Where fewer than K labels are set, add those of the highest scores.
         threshold : float, optional
             Set the labels whose score is at least this, in place of the method's own decision.
+        precision : float, optional
+            Set only so many labels that this share of them was right on held-out rows. Adds a column
+            ``review``, which is 1 where a row has a likely label that is not set, or no known input.
         tags : bool, default=False
             Add a column ``tags`` with the labels that are set, joined with ``;``.
+        explain : bool, default=False
+            Add a column ``explanation`` with the words and columns that raised each set label's score most.
 
         Returns
         -------
@@ -130,17 +147,55 @@ class Model:
             The id, if the model and the rows have one; a 0/1 column for each label; and a ``<label>_score``
             column for each. It has the index of `rows`, if that has one.
         """
-        rule, encoder = DecisionRule(top_k, at_least, threshold), self._encoder(ReadOptions())
-        if isinstance(rows, str | os.PathLike):
-            blocks = read_new_rows(rows if isinstance(rows, str) else Path(rows), encoder)
-        elif (frame := self._as_frame(rows)) is not None:
-            blocks = encoder.from_tables([frame_table(frame, Path("DataFrame"), encoder.options)])
-        else:
-            blocks = iter([NewRows(self._checked_matrix(rows))])
-        answer = pd.concat(self._answers(blocks, rule, self.id_name, tags), ignore_index=True)
-        for warning in encoder.warnings:
+        rule, encoder = DecisionRule(top_k, at_least, threshold, precision), row_encoder(self, ReadOptions())
+        predictor = Predictor(self, rule, tags=tags, explain=explain)
+        answer = pd.concat(predictor.tables(read_rows(self, rows, encoder), self.id_name), ignore_index=True)
+        for warning in (*predictor.notes, *encoder.warnings, *predictor.warnings):
             warnings.warn(warning, stacklevel=2)
         return answer.set_axis(rows.index) if isinstance(rows, pd.DataFrame | pd.Series) else answer
+
+    def evaluate(
+        self,
+        rows: Any,
+        *,
+        against: "Model | None" = None,
+        top_k: int | None = None,
+        at_least: int | None = None,
+        threshold: float | None = None,
+        precision: float | None = None,
+        **options: Any,
+    ) -> dict[str, Any]:
+        """Score the model on rows with true labels, as `reliab evaluate --json` does.
+
+        Parameters
+        ----------
+        rows : path, str, DataFrame, list of dict or tuple
+            A table that holds its labels as the training data did; or ``(rows, Y)``, with any rows that
+            `predict` takes. Rows that repeat training rows are left out, with a warning.
+        against : Model, optional
+            Another model, to compare on the same rows.
+        top_k, at_least, threshold, precision : optional
+            Choose the labels that are set, as in `predict`.
+        **options
+            Arguments of `load_dataset`, such as `labels` where the table holds them otherwise.
+
+        Returns
+        -------
+        dict
+            `metrics` and their 95% `intervals`; each of the `labels` with its precision, recall, F1 and
+            support; the `confusions`; the `baseline` and, if given, `against`, each with its own metrics and
+            the model's `differences` from them; and `errors`, a DataFrame of the wrong rows, the worst first.
+        """
+        from reliab_cli.pipeline.evaluation import evaluate_model  # prediction has no need of the metrics
+        from reliab_cli.pipeline.label_errors import wrong_rows
+
+        if unknown := sorted(options.keys() - {*OPTION_NAMES, "data_dir"}):
+            raise InputError(f"evaluate has no option {unknown[0]!r}. {suggestion(unknown[0], OPTION_NAMES)}")
+        rule = DecisionRule(top_k, at_least, threshold, precision)
+        found = evaluate_model(self, rows, rule, options, against and (against.method, against))
+        for note in found.notes:
+            warnings.warn(f"{found.data.name}: {note}", stacklevel=2)
+        return {**found.quality, "errors": wrong_rows(found.scored, found.data)}
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
         """Write the file that `reliab fit` would, for `load_model` and `reliab predict`.
@@ -157,66 +212,56 @@ class Model:
         list of str
             The types that `load_model` must be told to `trust`. A built-in method needs none.
         """
-        return write_model(self, user_path(path), self._trial_rows(), force)
+        return write_model(self, user_path(path), self._rows_to_check(), force)
 
     def answer(self, X: Matrix, rule: DecisionRule | None = None) -> tuple[Floats, Bools]:
         """Return the scores and the predictions, for a matrix with the columns of `feature_names`."""
         rule, scores = rule or DecisionRule(), self.scores(X)
-        return scores, rule.apply(scores, self._decisions(X, scores) if rule.asks_method else None)
+        if rule.precision is not None:
+            point = self.operating_point(rule.precision)
+            decided = np.zeros(scores.shape, bool) if point is None else scores >= point.threshold
+            return scores, decided & best_labels(scores) if self.labels_per_row == ONE else decided
+        own = self.own_decisions(X, scores, may_be_none=rule.at_least == 0) if rule.asks_method else None
+        return scores, rule.apply(scores, own)
+
+    def own_decisions(self, X: Matrix, scores: Floats, *, may_be_none: bool = False) -> Bools:
+        """Return the labels that the method or its thresholds set, as many in a row as `labels_per_row`."""
+        if self.thresholds is None:
+            decided = predictions(self.estimator, self.prepare(X), len(self.label_names))
+        else:
+            decided = scores > self.thresholds
+        kept = bounded(scores, decided, self.labels_per_row)
+        return kept & decided if may_be_none else kept
+
+    def operating_point(self, precision: float) -> OperatingPoint | None:
+        """Find the threshold that reached this precision on held-out rows. Return None if none did."""
+        if not self.card or self.card["precision_curve"] is None:
+            cause = "none of its rows were held out" if self.card else "it is from an earlier release"
+            raise InputError(
+                f"--precision needs held-out scores, but the model has none: {cause}. "
+                "Fit it anew, or use --threshold."
+            )
+        return operating_point(self.card["precision_curve"], precision)
+
+    def precision_notes(self, rule: DecisionRule) -> list[str]:
+        """Say so if the rule asks for a precision that cannot be reached."""
+        if rule.precision is None or self.operating_point(rule.precision):
+            return []
+        assert self.card
+        best = np.floor(1000 * self.card["precision_curve"][:, 0].max(initial=0)) / 1000
+        return [
+            f"a precision of {rule.precision:g} cannot be reached on the held-out rows, so no label is set. "
+            f"The most that they support is {best:g}."
+        ]
 
     def scores(self, X: Matrix) -> Floats:
         """Return each label's score, for a matrix with the columns of `feature_names`."""
         return label_scores(self.estimator, self.prepare(X), len(self.label_names))
 
-    def _trial_rows(self) -> Matrix:
+    def _rows_to_check(self) -> Matrix:
         if self._sample is not None:
             return self._sample
         return np.zeros((1, len(self.feature_names))) if self.fill is None else self.fill[None]
-
-    def _encoder(self, options: ReadOptions) -> RowEncoder:
-        """Make an encoder whose blocks are small as dense arrays, however many features there are."""
-        n_words = sum(len(block.feature_names) for block in self.vocabularies)
-        width = len(self.feature_names) - self.is_sparse * n_words + 2 * len(self.label_names)
-        options = replace(options, text=self.text_names, id=options.id or self.id_name)
-        return RowEncoder(
-            self.columns, options, min(_BLOCK_ROWS, max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // width))
-        )
-
-    def _answers(
-        self, blocks: Iterable[NewRows], rule: DecisionRule, id_name: str | None, tags: bool
-    ) -> Iterator[pd.DataFrame]:
-        labels = self.label_names
-        for rows in blocks:
-            headings = prediction_headings(labels, None if rows.ids is None else id_name, tags)
-            X = with_words(rows.X, self.vocabularies, rows.texts) if rows.texts else rows.X
-            scores, decided = self.answer(X, rule)
-            parts: list[Any] = [] if rows.ids is None else [pd.Series(rows.ids)]
-            parts += [pd.DataFrame(decided.astype(np.int64)), pd.DataFrame(scores)]
-            parts += [pd.Series(joined_tags(decided, labels))] if tags else []
-            yield pd.concat(parts, axis=1).set_axis(headings, axis=1)
-
-    def _decisions(self, X: Matrix, scores: Floats) -> Bools:
-        if self.thresholds is None:
-            return predictions(self.estimator, self.prepare(X), len(self.label_names))
-        return scores > self.thresholds
-
-    def _as_frame(self, rows: Any) -> pd.DataFrame | None:
-        if isinstance(rows, pd.DataFrame):
-            return rows
-        is_flat = isinstance(rows, list | tuple) and all(isinstance(row, str) for row in rows)
-        if len(self.text_names) == 1 and (is_flat or getattr(rows, "ndim", None) == 1):
-            return pd.DataFrame({self.text_names[0]: list(rows)})
-        return None
-
-    def _checked_matrix(self, rows: Any) -> Matrix:
-        X = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows, dtype=np.float64)
-        if X.shape[1:] != (len(self.feature_names),):
-            text = f", or a DataFrame with {shown(self.text_names[0])}" if self.vocabularies else ""
-            raise InputError(
-                f"The rows have shape {X.shape}, but the model needs a matrix with its "
-                f"{len(self.feature_names)} `feature_names` as columns{text}."
-            )
-        return X
 
     def prepare(self, X: Matrix) -> Matrix:
         """Return a copy of X in the form that the estimator takes. The estimator is free to change it."""
@@ -234,34 +279,6 @@ def _values(X: Matrix) -> Floats:
     return X if isinstance(X, np.ndarray) else X.data
 
 
-def predict_file(
-    model: Model,
-    source: str,
-    options: ReadOptions,
-    rule: DecisionRule,
-    tags: bool,
-    data_dir: Path | None,
-    warn: Callable[[str], None],
-) -> Iterator[pd.DataFrame]:
-    """Predict a block of rows at a time. An id in `options` must be there, unlike the model's."""
-    encoder = model._encoder(options)
-    id_name = encoder.options.id
-
-    def blocks() -> Iterator[NewRows]:
-        for number, rows in enumerate(read_new_rows(source, encoder, data_dir)):
-            if id_name is not None and rows.ids is None and not number:
-                if options.id is not None:
-                    raise InputError(f"--id names {shown(id_name)}, but {source} has no such column.")
-                warn(
-                    f"{source} has no column {shown(id_name)}, so the output has no ids. --id names another."
-                )
-            yield rows
-
-    yield from model._answers(blocks(), rule, id_name, tags)
-    for warning in encoder.warnings:
-        warn(warning)
-
-
 def load_model(path: str | os.PathLike[str], *, trust: Sequence[str] = ()) -> Model:
     """Open a model that `reliab fit` or `Model.save` wrote, in this release or an earlier one.
 
@@ -276,7 +293,7 @@ def load_model(path: str | os.PathLike[str], *, trust: Sequence[str] = ()) -> Mo
     Returns
     -------
     Model
-        It has ``predict(rows)``, ``save(path)``, `label_names`, `feature_names` and the fitted `estimator`.
+        It has ``predict(rows)``, ``evaluate(rows)``, ``save(path)``, `label_names` and the `estimator`.
 
     Raises
     ------

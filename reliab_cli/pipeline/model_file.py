@@ -5,7 +5,7 @@ Renaming or reshaping one of those changes the format: raise FORMAT and convert 
 
 Format 2 added `texts` and `id_name`, and format 3 `thresholds`. In format 4 each of the `columns` is a record
 of its whole schema, in place of a name and a list of values, and each of the `texts` is a block of features
-that states its kind.
+that states its kind. It also added `labels_per_row` and the `card`.
 """
 
 import json
@@ -14,7 +14,7 @@ import zipfile
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
@@ -24,6 +24,7 @@ from reliab_cli.datasets.encoding import DATE_PARTS
 from reliab_cli.datasets.files import reading
 from reliab_cli.datasets.model import Column
 from reliab_cli.methods import registry
+from reliab_cli.pipeline.model_card import checked_card
 from reliab_cli.pipeline.values import Packer, Unpacker, Untrusted, is_plain, open_archive
 from reliab_cli.preprocessing.text import restore_features
 from reliab_cli.utils.errors import InputError
@@ -57,27 +58,29 @@ class ModelRecord(BaseModel):
     texts: list[dict[str, Any]] = []
     id_name: str | None = None
     thresholds: Any = None
+    labels_per_row: Literal["any", "at least one", "one"] = "any"
+    card: Any = None
 
 
 class NewerFormat(InputError):
     """The file comes from a later release."""
 
 
-def has_layout(method: str) -> bool:
+def is_stored_as_arrays(method: str) -> bool:
     """Tell whether a model of this method is stored as plain arrays."""
     return method in registry.METHODS and getattr(registry.load_method(method), "_layout", None) is not None
 
 
-def check_layout(method: str, estimator: Any, n_features: int, n_labels: int) -> None:
-    """Raise ValueError for a fault in the arrays that a trial prediction could miss, or would not survive."""
+def check_stored_arrays(method: str, estimator: Any, n_features: int, n_labels: int) -> None:
+    """Raise ValueError for a fault in the arrays that a test prediction would miss, or crash on."""
     if estimator.n_features_in_ != n_features or len(estimator.classes_) != n_labels:
         raise ValueError("its names do not match its numbers of features and labels")
     registry.load_method(method)._check_stored(estimator)
 
 
 def check_storable(method: str, estimator: Any) -> None:
-    """Refuse what can be seen, before fitting, not to survive storing."""
-    unfitted = estimator.get_params(deep=False) if has_layout(method) else estimator
+    """Refuse an unfitted estimator that cannot be stored, so that no time is spent on fitting it."""
+    unfitted = estimator.get_params(deep=False) if is_stored_as_arrays(method) else estimator
     if not is_plain(unfitted):
         try:
             packed = (packer := Packer()).pack(unfitted)
@@ -138,8 +141,10 @@ def _record(model: Any, packer: Packer) -> ModelRecord:
         ],
         id_name=model.id_name,
         thresholds=packer.pack(model.thresholds),
+        labels_per_row=model.labels_per_row,
+        card=packer.pack(model.card),
     )
-    if has_layout(model.method):
+    if is_stored_as_arrays(model.method):
         params, attributes = model.estimator.get_params(deep=False), vars(model.estimator)
         record.params = {name: packer.pack(value) for name, value in params.items()}
         record.state = {name: packer.pack(attributes[name]) for name in filter(_FITTED.fullmatch, attributes)}
@@ -170,6 +175,9 @@ def _read(members: dict[str, bytes], trust: Sequence[str], path: Path, model_cla
         tuple(restore_features(unpacker.unpack({"dict": text})) for text in record.texts),
         record.id_name,
         thresholds=unpacker.unpack(record.thresholds),
+        labels_per_row=record.labels_per_row,
+        card=None if record.card is None else checked_card(unpacker.unpack(record.card), record.labels),
+        version=record.versions.get("reliab-cli"),
     )
     for column in model.columns:
         limits.COLUMNS.check(column.size, path)
@@ -179,19 +187,21 @@ def _read(members: dict[str, bytes], trust: Sequence[str], path: Path, model_cla
         raise ValueError("it has no columns")
     if model.fill is not None and (model.fill.shape != (n_features,) or not np.isfinite(model.fill).all()):
         raise ValueError("its values for missing cells do not match its columns")
-    cuts = model.thresholds
-    if cuts is not None and (cuts.shape != (len(model.label_names),) or np.isnan(cuts).any()):
+    thresholds = model.thresholds
+    if thresholds is not None and (
+        thresholds.shape != (len(model.label_names),) or np.isnan(thresholds).any()
+    ):
         raise ValueError("its thresholds do not match its labels")
     if record.estimator is None:
-        check_layout(record.method, model.estimator, n_features, len(model.label_names))
+        check_stored_arrays(record.method, model.estimator, n_features, len(model.label_names))
     with np.errstate(all="ignore"):
         model.predict(np.zeros((1, n_features)) if model.fill is None else model.fill[None])
     return model
 
 
 def _built_in(record: ModelRecord, unpacker: Unpacker, path: Path) -> Any:
-    """The file only picks from the registry; it never names what to import."""
-    factory = registry.load_method(record.method) if has_layout(record.method) else None
+    """Rebuild a built-in estimator. The file only picks from the registry; it never names an import."""
+    factory = registry.load_method(record.method) if is_stored_as_arrays(record.method) else None
     if factory is None or record.params.keys() - factory().get_params().keys():
         raise NewerFormat(
             f"{path} needs a method {record.method[:60]!r}, or a parameter of it, that this reliab lacks. "

@@ -6,13 +6,14 @@ All that is learnt, from the words of a text to the thresholds, comes from those
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.model_selection import GroupKFold, KFold
 from sklearn.utils.validation import has_fit_parameter
 
+from reliab_cli.datasets.catalogue.entries import catalogue
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.estimators.multilabel.common.costs import advice_before
 from reliab_cli.metrics.metric import Metric
@@ -23,7 +24,9 @@ from reliab_cli.model_selection.inner_splits import inner_splits
 from reliab_cli.model_selection.label_noise import TrainingLabels, training_labels
 from reliab_cli.model_selection.thresholds import keeping_constants, learn_thresholds
 from reliab_cli.pipeline.classifying import accepted_input, check_classifier, holds_out_rows
+from reliab_cli.pipeline.decisions import ANY, bounded, labels_per_row
 from reliab_cli.pipeline.model import Model
+from reliab_cli.pipeline.quality import ScoredRows
 from reliab_cli.pipeline.seeding import seeded
 from reliab_cli.pipeline.validation import takes_validation, validation_arguments, validation_split
 from reliab_cli.preprocessing.imputation import fill_absent_categories, fill_values, has_missing
@@ -40,9 +43,19 @@ from reliab_cli.utils.wording import counted
 
 GRID_FOLDS = 3
 THRESHOLD_FOLDS = 5
+HELD_OUT_FOLDS = 3
+_ENOUGH_HELD_OUT = 5000
 _SAMPLE_ROWS = 100
 
 Setting = dict[str, Any]
+
+
+class _Fold(NamedTuple):
+    """The answers for one fold. rows: its positions among the training rows."""
+
+    rows: Ints
+    scores: Floats
+    decided: Bools | None
 
 
 @dataclass(frozen=True)
@@ -102,21 +115,90 @@ class Trainer:
         `labels` take the place of the rows' own, as under label noise. `warn` is told beforehand what would
         make a long fit much shorter.
         """
+        part, setting = self._prepared(data, rows, labels, warn)
+        return self._final(part, setting)[0], setting
+
+    def train_and_hold_out(
+        self,
+        data: MultiLabelData,
+        n_folds: int | None = None,
+        *,
+        every_row: bool = False,
+        warn: Callable[[str], object],
+    ) -> tuple[Model, ScoredRows | None]:
+        """Train on all rows as `train` does, and also answer rows by models that have not seen their groups.
+
+        Without `n_folds`, the folds that the method or its cut has paid for already serve. Otherwise only as
+        many folds are fitted as the figures need, unless `every_row` is wanted. The answers stand beside the
+        true labels. They are None if no rows can be held out.
+        """
+        part, setting = self._prepared(data, None, None, warn)
+        model, folds = self._final(part, setting)
+        if n_folds is None and holds_out_rows(model.estimator):
+            rows, scores, decided = model.estimator._held_out
+            if not every_row or len(rows) == len(part.rows):
+                return model, _scored(data, [_Fold(rows, scores, bounded(scores, decided, part.per_row))])
+        if n_folds is not None or not folds:
+            try:
+                folds = self._answer_folds(
+                    part, setting, HELD_OUT_FOLDS if n_folds is None else n_folds, every_row
+                )
+            except (
+                Exception
+            ) as error:  # a method may need more rows than a fold has, or both values of a label
+                if every_row:
+                    raise
+                warn(f"{self.method} failed on a fold, so it has no held-out scores: {error!r}")
+                folds = []
+        if model.thresholds is not None:
+            folds = [self._with_others_thresholds(part, fold, folds) for fold in folds]
+        return model, _scored(data, folds)
+
+    def held_out_scores(
+        self, data: MultiLabelData, n_folds: int | None, warn: Callable[[str], object]
+    ) -> ScoredRows | None:
+        """Score every row by a model that has not seen its group, beside the labels that training takes."""
+        if n_folds is None and holds_out_rows(self.estimator(data)):
+            scored = self.train_and_hold_out(data, every_row=True, warn=warn)[1]
+        else:
+            part, setting = self._prepared(data, None, None, warn)
+            scored = _scored(
+                data, self._answer_folds(part, setting, n_folds or THRESHOLD_FOLDS, every_row=True)
+            )
+        Y, observed = training_labels(data)
+        return scored and replace(scored, Y=Y, observed=observed)
+
+    def _prepared(
+        self,
+        data: MultiLabelData,
+        rows: Ints | None,
+        labels: TrainingLabels | None,
+        warn: Callable[[str], object] | None,
+    ) -> tuple["_Part", Setting]:
         self.check(data)
         rows = np.arange(len(data.Y)) if rows is None else rows
         wanted = wanted_kinds(self.estimator(data, each) for each in self.settings if data.texts)
-        part = _Part(data, rows, labels or training_labels(data, rows), wanted)
+        labels = labels or training_labels(data, rows)
+        part = _Part(data, rows, labels, wanted, _labels_per_row(data, labels))
         if warn and (advice := advice_before(self.estimator(data), part.X, part.labels.Y)):
             warn(f"{self.method} on {data.name}: {advice}")
-        setting = self.settings[self._best_setting(part) if len(self.settings) > 1 else 0]
-        model = self._fit(part, setting)
+        return part, self.settings[self._best_setting(part) if len(self.settings) > 1 else 0]
+
+    def _final(self, part: "_Part", setting: Setting) -> tuple[Model, list[_Fold]]:
+        """Fit the model and its thresholds. Return it with the folds from which those were learnt."""
+        model, data = self._fit(part, setting), part.data
         if holds_out_rows(model.estimator):
             if data.train_Y is not None:
-                observed = None if data.observed is None else data.observed[rows]
-                model.estimator._score_held_out(data.Y[rows], observed)
+                observed = None if data.observed is None else data.observed[part.rows]
+                model.estimator._score_held_out(data.Y[part.rows], observed)
         elif self.cut:
-            model = replace(model, thresholds=self._thresholds(part, setting, self.cut))
-        return model, setting
+            if not (folds := self._answer_folds(part, setting, THRESHOLD_FOLDS, every_row=True)):
+                raise InputError(
+                    f"{data.name}: `cut` needs held-out rows, but the training rows form one group. "
+                    "Add rows of other groups, or leave `cut` out."
+                )
+            return replace(model, thresholds=self._thresholds(part, folds)), folds
+        return model, []
 
     def _fit(self, part: "_Part", setting: Setting) -> Model:
         with seeded(self.seed):  # a constructor may draw its initial weights
@@ -155,19 +237,52 @@ class Trainer:
 
         return best_setting(fold_scores(), metric.higher_is_better)
 
-    def _thresholds(self, part: "_Part", setting: Setting, cut: str) -> Floats:
-        """Learn thresholds from each row's score by a model that has seen neither it nor its group."""
-        Y, observed = part.labels
-        if not (folds := list(part.folds(THRESHOLD_FOLDS, self.seed))):
-            raise InputError(
-                f"{part.data.name}: a cut is learnt on held-out rows, but the training rows form one group. "
-                "Add rows of other groups, or leave the cut out."
-            )
-        scores = np.zeros(Y.shape)
-        while folds:  # a fold's features are freed once it is done
-            train, held_out = folds.pop(0)
-            scores[held_out] = self._fit(train, setting).scores(train.features_of(part.rows[held_out]))
-        return keeping_constants(learn_thresholds(scores, Y, cut, observed), Y, observed)
+    def _answer_folds(self, part: "_Part", setting: Setting, n_folds: int, every_row: bool) -> list[_Fold]:
+        """Answer each row by a model that has seen neither it nor its group."""
+        folds: list[_Fold] = []
+        for train, held_out in part.folds(n_folds, self.seed) if n_folds else ():
+            model, X = self._fit(train, setting), train.features_of(part.rows[held_out])
+            if self.cut and not holds_out_rows(model.estimator):  # the thresholds are yet to be learnt
+                folds.append(_Fold(held_out, model.scores(X), None))
+            else:
+                folds.append(_Fold(held_out, *model.answer(X)))
+            if not (every_row or self.cut) and sum(len(fold.rows) for fold in folds) >= _ENOUGH_HELD_OUT:
+                break
+        return folds
+
+    def _thresholds(self, part: "_Part", folds: list[_Fold]) -> Floats:
+        assert self.cut
+        Y, observed = part.labels.take(np.concatenate([fold.rows for fold in folds]))
+        scores = np.vstack([fold.scores for fold in folds])
+        return keeping_constants(learn_thresholds(scores, Y, self.cut, observed), Y, observed)
+
+    def _with_others_thresholds(self, part: "_Part", fold: _Fold, folds: list[_Fold]) -> _Fold:
+        """Decide a fold's labels by thresholds that were not fitted to them."""
+        decided = fold.scores > self._thresholds(part, [other for other in folds if other is not fold])
+        return fold._replace(decided=bounded(fold.scores, decided, part.per_row))
+
+
+def _scored(data: MultiLabelData, folds: list[_Fold]) -> ScoredRows | None:
+    """Join the folds of a fit on all rows, in the order of the rows."""
+    if not any(len(fold.rows) for fold in folds):
+        return None
+    rows, scores, decided = (np.concatenate(each) for each in zip(*folds, strict=True))
+    order = np.argsort(rows)
+    rows, observed = rows[order], None if data.observed is None else data.observed[rows[order]]
+    return ScoredRows(rows, scores[order], decided[order], data.Y[rows], observed, split_groups(data, rows))
+
+
+def _labels_per_row(data: MultiLabelData, labels: TrainingLabels) -> str:
+    """Say how many labels a prediction must have. On a benchmark, a method decides as it was published."""
+    if data.is_benchmark or (per_row := labels_per_row(*labels)) == ANY:
+        return ANY
+    known = {
+        each
+        for entry in catalogue().values()
+        if entry.shape and entry.shape[0] == len(data.Y)
+        for each in entry.fingerprints
+    }
+    return ANY if known and replace(data, copies=None).fingerprint() in known else per_row
 
 
 def predict_rows(model: Model, data: MultiLabelData, rows: Ints) -> tuple[Floats, Bools]:
@@ -183,6 +298,7 @@ class _Part:
     rows: Ints
     labels: TrainingLabels
     wanted: frozenset[str]  # the kinds of text features that the method asks for
+    per_row: str  # how many labels each prediction gets
 
     @cached_property
     def groups(self) -> Ints | None:
@@ -227,6 +343,7 @@ class _Part:
             self.vocabularies,
             data.id_name,
             X[:_SAMPLE_ROWS].copy(),
+            labels_per_row=self.per_row,
         )
 
 

@@ -20,7 +20,7 @@ _NUMBERS = "biuf"
 
 
 def open_archive(content: bytes) -> dict[str, bytes]:
-    """The members. Ours are never compressed, so an archive cannot take more memory than it takes disk."""
+    """Read an archive's members. Compressed ones are refused, since they could unpack to any size."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = archive.infolist()
         compressed = any(member.compress_type != zipfile.ZIP_STORED for member in members)
@@ -136,6 +136,6 @@ def _csr(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, shape: list[
 
 
 def trust_options(types: Iterable[str]) -> str:
-    """Ready to paste, so a name that a shell would act on is not passed on."""
+    """Write the --trust options for pasting. A name that a shell would act on becomes "?"."""
     names = (name if name.replace(".", "_").isidentifier() else "?" for name in types)
     return " ".join(f"--trust {name}" for name in names)

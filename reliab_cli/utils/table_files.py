@@ -46,6 +46,7 @@ _OTHER_ARCHIVES = {".zip", ".zst", ".7z", ".tar", ".pkl", ".pickle", ".h5", ".hd
 _EXCEL_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _PARSING_ERRORS = (ValueError, LookupError, TypeError, StopIteration, csv.Error)
 _PARQUET_KEY = b"reliab"
+_encode_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 def flat_records(frame: pd.DataFrame) -> Iterator[Record]:
@@ -129,16 +130,23 @@ def check_size(path: Path, n_rows: int, n_columns: int) -> None:
             )
 
 
-def guards_formulas(path: Path) -> bool:
+def is_json(path: Path, suffix: str = "") -> bool:
+    return _writer(path, suffix) in (_write_json_lines, _write_json)
+
+
+def guards_formulas(path: Path, suffix: str = "") -> bool:
     """Tell whether the format is CSV or TSV, where text that looks like a formula gets an apostrophe."""
-    return _writer(path) in (_write_csv, _write_tsv)
+    return _writer(path, suffix) in (_write_csv, _write_tsv)
 
 
-def write_table(blocks: Iterable[pd.DataFrame], path: Path, kind: TableKind) -> None:
-    """Write blocks of rows one below the other, holding one at a time. An unknown suffix gets CSV."""
+def write_table(blocks: Iterable[pd.DataFrame], path: Path, kind: TableKind, suffix: str = "") -> None:
+    """Write blocks of rows one below the other, holding one at a time.
+
+    suffix: stands in for the path's own, as for standard output. An unknown one gets CSV.
+    """
     check_format(path)
     try:
-        _writer(path)(blocks, path, kind)
+        _writer(path, suffix)(blocks, path, kind)
     except UnicodeEncodeError as error:
         raise InputError(
             f"Cannot write {path}: an id or a name holds {error.object[error.start]!a}, which is not a "
@@ -146,8 +154,8 @@ def write_table(blocks: Iterable[pd.DataFrame], path: Path, kind: TableKind) -> 
         ) from error
 
 
-def _writer(path: Path) -> Callable[[Iterable[pd.DataFrame], Path, TableKind], None]:
-    return _WRITERS.get(format_suffixes(path)[0], _write_csv)
+def _writer(path: Path, suffix: str = "") -> Callable[[Iterable[pd.DataFrame], Path, TableKind], None]:
+    return _WRITERS.get(suffix or format_suffixes(path)[0], _write_csv)
 
 
 def _mark(kind: TableKind, parts: list[str]) -> bytes:
@@ -175,15 +183,18 @@ def _write_tsv(blocks: Iterable[pd.DataFrame], path: Path, kind: TableKind) -> N
     _write_csv(blocks, path, kind, "\t")
 
 
+def json_line(record: Record) -> bytes:
+    """Write an object as one line of JSON, without the line's end."""
+    line = _encode_json(record)
+    # Some readers, such as str.splitlines, end a line at these.
+    for char in () if line.isascii() else "\x85\u2028\u2029":
+        line = line.replace(char, f"\\u{ord(char):04x}")
+    return line.encode()
+
+
 def _json_lines(blocks: Iterable[pd.DataFrame], kind: TableKind) -> Iterator[bytes]:
-    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
     for block in blocks:
-        for record in kind.to_records(block):
-            line = encode(record)
-            # Some readers, such as str.splitlines, end a line at these.
-            for char in () if line.isascii() else "\x85\u2028\u2029":
-                line = line.replace(char, f"\\u{ord(char):04x}")
-            yield line.encode()
+        yield from map(json_line, kind.to_records(block))
 
 
 def _write_json_lines(blocks: Iterable[pd.DataFrame], path: Path, kind: TableKind) -> None:

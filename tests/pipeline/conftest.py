@@ -1,7 +1,12 @@
 import shutil
+import warnings
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+
+from reliab_cli import fit_model
 
 
 @pytest.fixture
@@ -27,3 +32,43 @@ def refused(reliab, here):
         return line
 
     return run
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def make_notes():
+    """Rows with planted causes: `frog` follows a word, `deep` a number, and `bog` a category."""
+
+    def make(n_rows, seed=0, noise=0.0):
+        random = np.random.default_rng(seed)
+        depth, soil = random.normal(size=n_rows).round(3), random.choice(["clay", "peat", "sand"], n_rows)
+        causes = np.column_stack([soil == "peat", depth > 0.5, random.random(n_rows) < 0.3])
+        words = [list(random.choice([f"w{number}x" for number in range(30)], 6)) for _ in depth]
+        for row in np.flatnonzero(causes[:, 2]):
+            words[row].insert(random.integers(7), "Croak")
+        Y = causes ^ (random.random(causes.shape) < noise)
+        return pd.DataFrame(
+            {
+                "id": [f"r{seed}-{number}" for number in range(n_rows)],
+                "note": list(map(" ".join, words)),
+                "depth": depth,
+                "wind": random.normal(size=n_rows).round(3),
+                "soil": soil,
+                "seen": [";".join(np.array(["bog", "deep", "frog"])[row]) for row in Y],
+            }
+        )
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def notes_model(make_notes, tmp_path_factory):
+    """The path of a model of 400 such rows, of whose labels one in twenty is flipped."""
+    path = tmp_path_factory.mktemp("notes") / "notes.reliab"
+    with warnings.catch_warnings(action="ignore"):
+        fit_model(make_notes(400, noise=0.05), "br-l2", labels="seen", text="note", id="id").save(path)
+    return path

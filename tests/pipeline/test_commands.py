@@ -124,7 +124,7 @@ def test_an_input_is_never_overwritten(refused, command):
     ("command", "message"),
     [
         (("fit", *SONGS, "-m", "rakle", "-o", "m"), "Did you mean 'rakel'"),
-        (("fit", *SONGS, "-m", "msmfs", "-o", "m"), "multiview task"),
+        (("fit", *SONGS, "-m", "msmfs", "-o", "m"), "another task"),
         (("fit", *SONGS, "-m", "ecc", "--param", "n_chains=0", "-o", "m"), "n_chains"),
         (("fit", *SONGS, "-m", "br", "-o", "new.csv"), "a model is not a .csv file"),
         (("fit", *SONGS, "-m", "br", "-o", "songs.xml"), "a model is not a .xml file"),

@@ -1,8 +1,5 @@
 """`reliab fit`: train a classifier on all rows, and store it."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +7,17 @@ import click
 
 from reliab_cli.cli.failures import reporting_failure
 from reliab_cli.cli.fit_summary import summary_lines
+from reliab_cli.cli.model_options import method_option, printing_warnings, seed_option, warn
 from reliab_cli.cli.options import data_options, show_notes
-from reliab_cli.cli.outputs import OUTPUT_FILE, check_output, force_option, say
+from reliab_cli.cli.outputs import OUTPUT_FILE, TableOutput, check_distinct, check_output, force_option, say
 from reliab_cli.cli.params import param_option
+from reliab_cli.cli.prediction_files import prediction_kind
 from reliab_cli.datasets.checks import checks_affecting_scores
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.methods.registry import canonical_name
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.pipeline.decisions import prediction_headings
+from reliab_cli.pipeline.final_model import QualityPlan, fit_final_model, held_out_table
 from reliab_cli.pipeline.model_file import check_storable
 from reliab_cli.pipeline.training import Trainer
 from reliab_cli.pipeline.values import trust_options
@@ -27,26 +26,31 @@ from reliab_cli.utils.output_files import check_model_path
 
 @click.command("fit")
 @click.argument("source", metavar="DATA")
-@click.option(
-    "-m",
-    "--method",
-    type=canonical_name,
-    metavar="METHOD",
-    default="auto",
-    help="A classifier of 'reliab methods', or module:Class.  [default: auto]",
-)
+@method_option
 @click.option("-o", "--out", type=OUTPUT_FILE, required=True, metavar="MODEL", help="The file to write.")
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
-    metavar="N",
-    help="The method's seed.  [default: 0]",
-)
+@seed_option
 @click.option(
     "--cut",
     type=click.Choice(["micro_f1", "macro_f1"], case_sensitive=False),
     help="Decide by thresholds learnt from held-out scores: one for all labels, or one for each.",
+)
+@click.option("--test", metavar="FILE", help="Measure the quality on this file, not on held-out rows.")
+@click.option(
+    "--time",
+    metavar="COLUMN",
+    help="Measure it on the latest fifth of the rows, from a model of the earlier ones.",
+)
+@click.option(
+    "--held-out",
+    type=OUTPUT_FILE,
+    metavar="FILE",
+    help="Also write each row's held-out scores, as 'predict' would.",
+)
+@click.option(
+    "--folds",
+    type=click.IntRange(0),
+    metavar="K",
+    help="The folds for held-out scores; 0 saves their time.  [default: those of auto or --cut; otherwise 3]",
 )
 @force_option
 @param_option
@@ -57,6 +61,10 @@ def command(
     out: Path,
     seed: int,
     cut: str | None,
+    test: str | None,
+    time: str | None,
+    held_out: Path | None,
+    folds: int | None,
     force: bool,
     params: dict[str, Any],
     **reading: Any,
@@ -64,41 +72,33 @@ def command(
     """Train a model on all rows of DATA, for 'reliab predict'.
 
     DATA is a catalogue name or a file of multi-label data. Without -m it blends the methods that suit the
-    data, and says how good the model is; --param budget=SECONDS limits its time.
+    data; --param budget=SECONDS limits its time. It says how good the model is on held-out rows, beside
+    always predicting the commonest labels.
     """
-    check_output(out, [source, reading["labels"], reading["train_labels"]])
+    plan = QualityPlan(folds, held_out is not None, test, time)
+    inputs = [source, test, reading["labels"], reading["train_labels"]]
+    check_distinct({"-o": out, "--held-out": held_out})
+    check_output(out, inputs)
+    table = TableOutput.checked(held_out, inputs, force) if held_out else None
     check_model_path(out, force=force)
     spec = MethodSpec.of(method, params, "multilabel", Path.cwd())
     data = load_dataset(source, task="multilabel", **reading)
     assert isinstance(data, MultiLabelData)
     show_notes(data.name, [*data.notes, *checks_affecting_scores(data)])
     prediction_headings(data.label_names, data.id_name)  # a clash is better known before the fit
+    if table:
+        table.check_replaceable(prediction_kind(data.id_name))
+        table.check_size(len(data.Y), 2 * len(data.label_names) + 1)
     trainer = Trainer(method, spec.build, seed, cut)
     with spec.code.importable():
         check_storable(method, trainer.estimator(data))
-        with reporting_failure(method, data.name), _printing_warnings():
-            model, _ = trainer.train(data, warn=_warn)
+        with reporting_failure(method, data.name), printing_warnings():
+            model, scored = fit_final_model(trainer, data, plan, source, params, reading, warn)
             to_trust = model.save(out, force=force)
 
-    say("\n".join(summary_lines(model, data, out)), out)
+    say("\n".join(summary_lines(model, data, out)), out, held_out)
+    if table and scored:
+        table.write([held_out_table(scored, data)], prediction_kind(data.id_name), data.id_name)
+        say(f"\nWrote the held-out scores of {len(scored.rows)} rows to {held_out}.", out, held_out)
     if to_trust:
-        _warn(f"'reliab predict' opens it only with: {trust_options(to_trust)}")
-
-
-@contextmanager
-def _printing_warnings() -> Iterator[None]:
-    """Print each of the method's warnings once, as a line without its place in the source."""
-    printed = set()
-
-    def show(message: Warning | str, *place: object) -> None:
-        if (line := " ".join(str(message).split())) not in printed:
-            printed.add(line)
-            _warn(line)
-
-    with warnings.catch_warnings():
-        warnings.showwarning = show  # type: ignore[assignment]
-        yield
-
-
-def _warn(message: str) -> None:
-    click.echo(f"Warning: {message}", err=True)
+        warn(f"'reliab predict' opens it only with: {trust_options(to_trust)}")

@@ -2,7 +2,10 @@
 
 import datetime
 import json
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +14,10 @@ import pandas as pd
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import is_missing, number_text
+from reliab_cli.datasets.files import listed
 from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.table import Table, TextColumn, VectorColumn
+from reliab_cli.datasets.table import Table, TextColumn, VectorColumn, find_names
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.errors import InputError
 
@@ -74,6 +78,25 @@ def frame_table(
         columns.append(column)
     lines = 1 + np.arange(len(frame)) if lines is None else lines
     return Table(source, tuple(columns), values, lines, gaps=(), unit="row")
+
+
+def records_table(
+    records: Sequence[Mapping[str, Any]],
+    source: Path,
+    options: ReadOptions,
+    lines: Ints | None = None,
+    keys: Iterable[str] = (),
+) -> Table:
+    """Convert rows that are dicts. A key that one lacks is an empty cell. keys: those of earlier rows."""
+    names = list(dict.fromkeys(chain(keys, *records)))
+    wanted = [*options.text, *(column.name for column in options.schema or ())]
+    positions = find_names(wanted, list(map(str, names)))
+    absent = [name for name, at in zip(wanted, positions, strict=True) if at is None]
+    absent = absent if options.schema is not None and len(absent) < len(wanted) else []
+    cells = {name: pd.Series([row.get(name) for row in records], dtype=object) for name in names + absent}
+    table = frame_table(pd.DataFrame(cells), source, options, lines, typed=False)
+    notes = (f"{source} has rows without {listed(absent)}, which counts as missing.",) if absent else ()
+    return replace(table, notes=notes)
 
 
 def _column(name: str, cells: pd.Series, stored_as: str, as_written: bool) -> tuple[Column, Floats]:

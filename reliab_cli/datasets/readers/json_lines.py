@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.files import OBJECT_BYTES, listed, open_lines, shown
+from reliab_cli.datasets.files import OBJECT_BYTES, open_lines, shown
 from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.readers.frames import frame_table
-from reliab_cli.datasets.table import Table, find_names
+from reliab_cli.datasets.readers.frames import records_table
+from reliab_cli.datasets.table import Table
 from reliab_cli.utils.errors import InputError
 
 
@@ -29,16 +28,8 @@ def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[
     with open_lines(path, options.encoding, streamed=size is not None) as (lines, _):
         records = _records(lines, path)
         while block := list(islice(_within_limits(records, keys, path), size)):
-            names, wanted = list(keys), [*options.text, *(column.name for column in options.schema or ())]
-            absent = [name for name, at in zip(wanted, find_names(wanted, names), strict=True) if at is None]
-            absent = absent if options.schema is not None and len(absent) < len(wanted) else []
-            cells = {
-                name: pd.Series([row.get(name) for _, row in block], dtype=object) for name in names + absent
-            }
-            numbers = np.array([number for number, _ in block])
-            table = frame_table(pd.DataFrame(cells), path, options, numbers, typed=False)
-            notes = (f"{path} has rows without {listed(absent)}, which counts as missing.",) if absent else ()
-            yield replace(table, unit="line", notes=notes)
+            numbers, rows = zip(*block, strict=True)
+            yield replace(records_table(rows, path, options, np.array(numbers), keys), unit="line")
     if not keys:
         raise InputError(f"{path} is empty: it has no rows.")
 

@@ -157,7 +157,7 @@ def test_rows_that_are_normalised_are_mentioned_and_the_plot_has_no_virtual_labe
         ("-m own_enhancers:Broken --param how=undefined", "gave nan for label 1 of row 1"),
         ("-m own_enhancers:Broken --param how=words", "must give numbers"),
         ("-m own_enhancers:Broken --param how=other", "failed on tagged: KeyError"),
-        ("-m own_enhancers:Silent", "gave no degrees"),
+        ("-m own_enhancers:Silent", "gave no label distributions"),
         ("-m fractions:Fraction", "is no label enhancer"),
         ("-m br", "multi-label classifier"),
         ("-m reliab", "reliab-degrees"),

@@ -16,7 +16,7 @@ from reliab_cli.estimators import multilabel
 from reliab_cli.estimators.multilabel.common.costs import DeclaresCost, estimate_cost
 from reliab_cli.estimators.multilabel.common.stored_arrays import Layout, check_arrays
 from reliab_cli.methods.registry import load_method, method_names
-from reliab_cli.pipeline.model_file import check_layout, has_layout
+from reliab_cli.pipeline.model_file import check_stored_arrays, is_stored_as_arrays
 
 NAMES = method_names("multilabel")
 EVERY_METHOD = pytest.mark.parametrize("name", NAMES)
@@ -81,13 +81,13 @@ def test_the_cost_of_a_users_estimator_owes_nothing_to_its_parameters_names(nois
 @EVERY_METHOD
 def test_every_declared_array_is_checked(fitted, noisy, name):
     (X, Y, _), model = noisy, copy(fitted(name))
-    assert has_layout(name)
-    check_layout(name, model, X.shape[1], Y.shape[1])
+    assert is_stored_as_arrays(name)
+    check_stored_arrays(name, model, X.shape[1], Y.shape[1])
     for attribute in model._stored_arrays():
         sound = getattr(model, attribute)
         setattr(model, attribute, np.zeros((1, 1, 1, 1)))
         with pytest.raises(ValueError, match=attribute):
-            check_layout(name, model, X.shape[1], Y.shape[1])
+            check_stored_arrays(name, model, X.shape[1], Y.shape[1])
         setattr(model, attribute, sound)
 
 
@@ -96,7 +96,7 @@ def test_a_layout_adds_sizes_up():
     check_arrays(SimpleNamespace(a=np.zeros((4, 2)), b=np.zeros(8)), layouts, 3, 1)
     with pytest.raises(ValueError, match="b has the wrong shape"):
         check_arrays(SimpleNamespace(a=np.zeros((4, 2)), b=np.zeros(7)), layouts, 3, 1)
-    assert not has_layout("own:Method") and not has_layout("msmfs")
+    assert not is_stored_as_arrays("own:Method") and not is_stored_as_arrays("msmfs")
 
 
 @EVERY_METHOD

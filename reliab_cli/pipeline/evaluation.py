@@ -1,0 +1,195 @@
+"""Score a model on rows with true labels. The model comes as Any, because its module imports this one."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reliab_cli.datasets.copies import content_hashes, text_hashes
+from reliab_cli.datasets.encoding import NewRows
+from reliab_cli.datasets.files import shown, user_path
+from reliab_cli.datasets.labelled_rows import (
+    ExpectedLabels,
+    is_table_file,
+    read_labelled_table,
+    under_labels,
+    with_features,
+)
+from reliab_cli.datasets.loading import read_dataset, read_options
+from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.objects import as_dataset
+from reliab_cli.datasets.readers.formats import RowFormat, find_format
+from reliab_cli.datasets.table import find_names, require_columns
+from reliab_cli.model_selection.groups import split_groups
+from reliab_cli.pipeline.decisions import ONE, DecisionRule
+from reliab_cli.pipeline.model_card import Quality
+from reliab_cli.pipeline.predicting import Predictor, as_records, read_rows, row_encoder
+from reliab_cli.pipeline.quality import ScoredRows, measure_quality
+from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.wording import counted
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The rows as they were read, the answers for those that were scored, their figures, and the warnings."""
+
+    data: MultiLabelData
+    scored: ScoredRows
+    quality: Quality
+    notes: list[str]
+
+
+def evaluate_model(
+    model: Any,
+    source: Any,
+    rule: DecisionRule,
+    options: Mapping[str, Any],
+    against: tuple[str, Any] | None = None,
+) -> Evaluation:
+    """Read and score the rows. options: arguments of `load_dataset`. against: a name and another model."""
+    source = as_records(source)
+    data = under_labels(read_labelled(model, source, options), model.label_names)
+    readings = [(model, data)]
+    if against:
+        same_labels = {"labels": data.label_columns or None} | _given(options)
+        readings.append((against[1], read_labelled(against[1], source, same_labels)))
+        if len(readings[1][1].Y) != len(data.Y):
+            raise InputError(
+                f"The two models read {data.name} as different numbers of rows. Give both one --id."
+            )
+    notes = [*(note for each, _ in readings for note in each.precision_notes(rule)), *data.notes]
+    is_labelled = np.ones(len(data.Y), bool) if data.observed is None else data.observed.any(axis=1)
+    if not is_labelled.any():
+        raise InputError(
+            f"{data.name} has no known label to score against. Check --labels and --blank-labels."
+        )
+    if n_unlabelled := int((~is_labelled).sum()):
+        notes.append(f"the figures leave out {counted(n_unlabelled, 'row')} without any known label.")
+    is_seen = np.logical_or.reduce([_repeats_training(*each) for each in readings]) & is_labelled
+    is_kept, about = is_labelled, "of"
+    if is_seen.any():
+        repeating = f"{is_seen.sum()} of the {is_labelled.sum()} rows repeat training rows"
+        if (is_seen == is_labelled).all() or str(options.get("duplicates")).lower() == "split":
+            notes.append(f"{repeating}, so the figures are better than new rows would give.")
+            about = f"({is_seen.sum()} of them training rows) of"
+        else:
+            notes.append(f"{repeating}, and are left out. --duplicates split scores them too.")
+            is_kept = is_labelled & ~is_seen
+    rows = np.flatnonzero(is_kept)
+    notes += _provenance_notes(model, data, rows)
+    observed = None if data.observed is None else data.observed[rows]
+    answers = answer_rows(model, data, rows, rule)
+    scored = ScoredRows(rows, *answers, data.Y[rows], observed, split_groups(data, rows))
+    rival = None
+    if against:
+        rival = (against[0], *_under_labels(*readings[1], rows, rule, model.label_names, notes))
+    if model.card:
+        shares = np.divide(model.card["label_counts"], np.maximum(model.card["known_counts"], 1))
+    else:
+        shares = scored.Y.sum(axis=0) / np.maximum(scored.known.sum(axis=0), 1)
+    quality = measure_quality(
+        scored,
+        model.label_names,
+        shares,
+        f"{counted(len(rows), 'row')} {about} {data.name}",
+        single_label=model.labels_per_row == ONE,
+        against=rival,
+    )
+    return Evaluation(data, scored, quality, list(dict.fromkeys(notes)))
+
+
+def read_labelled(model: Any, source: Any, options: Mapping[str, Any]) -> MultiLabelData:
+    """Read rows by the model's schema, with the labels that they have."""
+    given, card = _given(options), model.card
+    data_dir = given.pop("data_dir", None)
+    is_file = isinstance(source, str | os.PathLike)
+    if np.ndim(given.get("labels", 0)) > 1 or isinstance(given.get("labels"), pd.Series):
+        source, is_file = (source, given.pop("labels")), False
+    if isinstance(source, list) and source and isinstance(source[0], Mapping):
+        source = pd.DataFrame(source, dtype=object)
+    encoder = row_encoder(model, checked := read_options(**given))
+    if isinstance(source, pd.DataFrame) or (is_file and is_table_file(source)):
+        expected = ExpectedLabels(model.label_names)
+        if card:
+            stored = card["tag_separator"], card["blank_labels"], card["group"]
+            expected = ExpectedLabels(model.label_names, tuple(card["label_columns"]), *stored)
+        data = read_labelled_table(source, encoder, checked, expected)
+    elif is_file:
+        loaded = read_dataset(source, task=MultiLabelData.task, data_dir=data_dir, **given)
+        assert isinstance(loaded, MultiLabelData)
+        data = with_features(loaded, read_rows(model, source, encoder, data_dir), encoder)
+        if not data.is_benchmark:  # LIBSVM lists only the labels that occur
+            has_tags = isinstance(find_format(user_path(source)), RowFormat)
+            data = replace(data, name=Path(source).name, has_tags=data.has_tags or has_tags)
+    elif isinstance(source, MultiLabelData):
+        positions = require_columns(model.text_names, source.text_names, Path(source.name))
+        encoder.options = replace(encoder.options, text=())
+        data = with_features(source, encoder.from_benchmark(source), encoder)
+        data = replace(data, texts=tuple(source.texts[at] for at in positions), text_names=model.text_names)
+    elif isinstance(source, tuple) and len(source) == 2:
+        rows, Y = source
+        n_rows = Y.shape[0] if hasattr(Y, "shape") else len(Y)
+        labels = as_dataset((np.arange(n_rows)[:, None] + 0.5, Y), "the data", MultiLabelData.task, **given)
+        assert isinstance(labels, MultiLabelData)
+        data = with_features(labels, read_rows(model, rows, encoder), encoder)
+    else:
+        raise InputError(
+            "The rows have no labels to score against. Give a table with its labels, or (rows, Y)."
+        )
+    empty = [name for name, cells in zip(data.text_names, data.texts, strict=True) if not any(cells)]
+    return replace(
+        data, notes=(*data.notes, *(f"the column {shown(n)} is empty in every row." for n in empty))
+    )
+
+
+def answer_rows(model: Any, data: MultiLabelData, rows: Ints, rule: DecisionRule) -> tuple[Floats, Bools]:
+    """Answer these rows as `predict` would, a block at a time."""
+    size, predictor, answers = row_encoder(model, read_options()).size, Predictor(model, rule), []
+    for block in np.split(rows, range(size, len(rows), size)):
+        texts = tuple(tuple(column[at] for at in block) for column in data.texts)
+        answers.append(predictor.answer(NewRows(data.X[block], texts)))
+    return np.vstack([each[0] for each in answers]), np.vstack([each[1] for each in answers])
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def _repeats_training(model: Any, data: MultiLabelData) -> Bools:
+    return np.isin(content_hashes(data.X, data.texts), model.card["row_hashes"] if model.card else [])
+
+
+def _provenance_notes(model: Any, data: MultiLabelData, rows: Ints) -> list[str]:
+    if not model.card:
+        return [
+            "the model is from an earlier release, and has no record of its training rows. Any that recur "
+            "here go unnoticed, and the baseline takes the commonest labels of these rows."
+        ]
+    is_seen = np.isin(
+        text_hashes([data.group_cells[at] for at in rows if data.group_cells]), model.card["group_hashes"]
+    )
+    if not is_seen.any():
+        return []
+    return [
+        f"{is_seen.sum()} of the {len(rows)} rows share their {shown(model.card['group'] or 'group')} with "
+        "training rows, so the figures may be better than those of new groups."
+    ]
+
+
+def _under_labels(
+    other: Any, data: MultiLabelData, rows: Ints, rule: DecisionRule, names: tuple[str, ...], notes: list[str]
+) -> tuple[Floats, Bools]:
+    """Give another model's answers for these labels. It ranks last, and never sets, a label that it lacks."""
+    positions = find_names(names, other.label_names)
+    if (n_lacking := positions.count(None)) == len(names):
+        raise InputError("The two models have no label in common, so they cannot be compared.")
+    if n_lacking:
+        notes.append(f"the other model lacks {n_lacking} of the {len(names)} labels, and so misses them.")
+    scores, decided = answer_rows(other, data, rows, rule)
+    taken, is_present = [at or 0 for at in positions], np.array([at is not None for at in positions])
+    return np.where(is_present, scores[:, taken], scores.min() - 1), decided[:, taken] & is_present

@@ -1,0 +1,166 @@
+"""From blocks of new rows to the table that `predict` returns, with its warnings."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from reliab_cli.datasets.encoding import NewRows, RowEncoder
+from reliab_cli.datasets.files import shown
+from reliab_cli.datasets.loading import read_new_rows
+from reliab_cli.datasets.model import Column
+from reliab_cli.datasets.options import ReadOptions
+from reliab_cli.datasets.readers.frames import frame_table, records_table
+from reliab_cli.pipeline.decisions import (
+    EXPLANATION,
+    REVIEW,
+    TAGS,
+    DecisionRule,
+    joined_tags,
+    prediction_headings,
+)
+from reliab_cli.preprocessing.text import with_words
+from reliab_cli.utils.arrays import Bools, Floats, Matrix
+from reliab_cli.utils.errors import InputError
+
+_FEWEST_BLOCK_ROWS = 100
+_BLOCK_ROWS = 10_000
+_BLOCK_CELLS = 2_000_000
+
+
+def row_encoder(model: Any, options: ReadOptions) -> RowEncoder:
+    """Make an encoder whose blocks are small as dense arrays, however many features there are."""
+    n_encoded = sum(len(column.encoded_names) for column in model.columns)
+    width = (n_encoded if model.is_sparse else len(model.feature_names)) + 2 * len(model.label_names)
+    options = replace(options, text=model.text_names, id=options.id or model.id_name)
+    return RowEncoder(
+        model.columns, options, min(_BLOCK_ROWS, max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // width))
+    )
+
+
+def read_rows(model: Any, rows: Any, encoder: RowEncoder, data_dir: Path | None = None) -> Iterator[NewRows]:
+    """Read anything that `Model.predict` takes."""
+    if isinstance(rows, str | os.PathLike):
+        return read_new_rows(rows if isinstance(rows, str) else Path(rows), encoder, data_dir)
+    if isinstance(rows := as_records(rows), list) and rows and isinstance(rows[0], Mapping):
+        table = records_table(rows, Path("The list of rows"), encoder.options)
+        return encoder.from_tables([table])
+    is_flat = isinstance(rows, list | tuple) and all(isinstance(row, str) for row in rows)
+    if len(model.text_names) == 1 and (is_flat or getattr(rows, "ndim", None) == 1):
+        rows = pd.DataFrame({model.text_names[0]: list(rows)})
+    if isinstance(rows, pd.DataFrame):
+        return encoder.from_tables([frame_table(rows, Path("DataFrame"), encoder.options)])
+    return iter([NewRows(_checked_matrix(model, rows))])
+
+
+def as_records(rows: Any) -> Any:
+    """Turn a dict, or a collection of dicts, into a list of dicts. Anything else stays as it is."""
+    if isinstance(rows, Mapping):
+        values = list(rows.values())
+        if all(isinstance(value, list) for value in values) and any(
+            str in map(type, each) for each in values
+        ):
+            raise InputError(
+                "A dict is one row, but its values are lists. Give a list of dicts, or a DataFrame."
+            )
+        return [rows]
+    rows = list(rows) if isinstance(rows, Iterator) else rows
+    if isinstance(rows, list | tuple) and any(isinstance(row, Mapping) for row in rows):
+        if not all(isinstance(row, Mapping) for row in rows):
+            raise InputError("Some of the rows are dicts, and others are not. Give a dict for each row.")
+        return list(rows)
+    return rows
+
+
+def _checked_matrix(model: Any, rows: Any) -> Matrix:
+    X = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows, dtype=np.float64)
+    if X.shape[1:] != (len(model.feature_names),):
+        text = f", or a DataFrame with {shown(model.text_names[0])}" if model.text_names else ""
+        raise InputError(
+            f"The rows have shape {X.shape}, but the model needs a matrix with its "
+            f"{len(model.feature_names)} `feature_names` as columns{text}."
+        )
+    return X
+
+
+class Predictor:
+    """One request for predictions. The model comes as Any, because its module imports this one.
+
+    nested: keep each explanation as a dict by label, for JSON, rather than join it into a text.
+    notes: the warnings that are known before any row.
+    """
+
+    def __init__(self, model: Any, rule: DecisionRule, *, tags: bool = False, explain: bool = False) -> None:
+        self.model, self.rule, self.nested = model, rule, False
+        extras = {TAGS: tags, REVIEW: rule.precision is not None, EXPLANATION: explain}
+        self.extras = [name for name, is_wanted in extras.items() if is_wanted]
+        self._empty_texts: set[str] | None = None
+        self.notes = model.precision_notes(rule)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Those of the rows so far."""
+        return [
+            f"the column {shown(name)} is empty in every row, so no label rests on its text. "
+            "Check that the text is in that column."
+            for name in sorted(self._empty_texts or ())
+        ]
+
+    def tables(self, blocks: Iterable[NewRows], id_name: str | None) -> Iterator[pd.DataFrame]:
+        for rows in blocks:
+            yield self._table(rows, None if rows.ids is None else id_name)
+
+    def answer(self, rows: NewRows) -> tuple[Floats, Bools, Bools | None]:
+        """Return the scores, the labels that are set and, for a wanted precision, the rows to review."""
+        model = self.model
+        X = with_words(rows.X, model.vocabularies, rows.texts) if rows.texts else rows.X
+        scores, decided = model.answer(X, self.rule)
+        if self.rule.precision is None:
+            return scores, decided, None
+        is_known = self._has_known_input(rows)
+        decided &= is_known[:, None]  # the scores of the other rows say only how common each label is
+        return scores, decided, (model.own_decisions(X, scores) & ~decided).any(axis=1) | ~is_known
+
+    def _table(self, rows: NewRows, id_name: str | None) -> pd.DataFrame:
+        model, labels = self.model, self.model.label_names
+        headings = prediction_headings(labels, id_name, self.extras)
+        empty = {name for name, cells in zip(model.text_names, rows.texts, strict=False) if not any(cells)}
+        self._empty_texts = empty if self._empty_texts is None else self._empty_texts & empty
+        scores, decided, to_review = self.answer(rows)
+        extras: dict[str, Any] = {} if to_review is None else {REVIEW: to_review.astype(np.int64)}
+        if TAGS in self.extras:
+            extras[TAGS] = joined_tags(decided, labels)
+        if EXPLANATION in self.extras:
+            from reliab_cli.pipeline.explanations import as_text, explain
+
+            causes = explain(model, rows, scores, decided)
+            extras[EXPLANATION] = causes if self.nested else list(map(as_text, causes))
+        parts: list[Any] = [] if rows.ids is None else [pd.Series(rows.ids)]
+        parts += [pd.DataFrame(decided.astype(np.int64)), pd.DataFrame(scores)]
+        parts += [pd.Series(extras[name]) for name in self.extras]
+        return pd.concat(parts, axis=1).set_axis(headings, axis=1)
+
+    def _has_known_input(self, rows: NewRows) -> Bools:
+        """Mark the rows with a number, a date, a category that training saw, or a word that it saw."""
+        blank = _blank_features(self.model.columns)
+        if isinstance(rows.X, np.ndarray):
+            blank = np.pad(blank, (0, rows.X.shape[1] - len(blank)))  # a matrix may hold the words too
+            is_known = (~np.isnan(rows.X) & (blank != rows.X)).any(axis=1)
+        else:
+            is_known = (abs(rows.X) > 0).sum(axis=1) > 0
+        return is_known | has_known_words(self.model.vocabularies, rows.texts) if rows.texts else is_known
+
+
+def has_known_words(blocks: Sequence[Any], texts: Sequence[Sequence[str]]) -> Bools:
+    return np.diff(sparse.csr_array(with_words(np.zeros((len(texts[0]), 0)), blocks, texts)).indptr) > 0
+
+
+def _blank_features(columns: Sequence[Column]) -> np.ndarray:
+    """Give each feature's value for an unseen category; NaN for the features of other columns."""
+    values = [np.nan if column.values is None else column.neutral_value for column in columns]
+    return np.repeat(values, [len(column.encoded_names) for column in columns]) if columns else np.zeros(0)

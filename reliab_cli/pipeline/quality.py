@@ -1,0 +1,131 @@
+"""Measure a model's answers against true labels, beside those of always predicting the commonest labels."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.metrics.from_sums import metrics_from_sums
+from reliab_cli.metrics.registry import METRICS, score_labels
+from reliab_cli.pipeline.model_card import Confusion, Figures, Intervals, LabelFigures, Quality, Rival
+from reliab_cli.stats.bootstrap import Bootstrap, interval
+from reliab_cli.utils.arrays import Bools, Floats, Ints
+
+TITLES = {name: metric.title for name, metric in METRICS.items()} | {
+    "accuracy": "Accuracy",
+    "micro_precision": "Precision",
+    "micro_recall": "Recall",
+}
+_MOST_CONFUSIONS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    """Some rows of a data set, by their positions in it, with a model's answers and their true labels."""
+
+    rows: Ints
+    scores: Floats
+    predictions: Bools
+    Y: Bools
+    observed: Bools | None = None
+    groups: Ints | None = None
+
+    @property
+    def known(self) -> Bools:
+        return np.ones(self.Y.shape, bool) if self.observed is None else self.observed
+
+    @property
+    def missed(self) -> Bools:
+        return self.Y & ~self.predictions
+
+    @property
+    def wrongly_set(self) -> Bools:
+        return self.predictions & ~self.Y & self.known
+
+
+def measure_quality(
+    scored: ScoredRows,
+    label_names: Sequence[str],
+    shares: Floats,
+    about: str,
+    *,
+    single_label: bool = False,
+    against: tuple[str, Floats, Bools] | None = None,
+) -> Quality:
+    """Compute the figures of these rows.
+
+    shares: how common each label is in training, which is all that the baseline knows.
+    against: another model's name, and its scores and predictions for the same rows.
+    """
+    Y, bootstrap = scored.Y, Bootstrap(len(scored.Y), scored.groups)
+
+    def resampled(scores: Floats, predictions: Bools) -> dict[str, Floats]:
+        values = metrics_from_sums(Y, scores, predictions, scored.observed, bootstrap.sums)
+        return ({"accuracy": values["subset_accuracy"]} if single_label else {}) | values
+
+    ours = resampled(scored.scores, scored.predictions)
+
+    def rival(name: str, scores: Floats, predictions: Bools) -> Rival:
+        theirs = resampled(scores, predictions)
+        differences = {metric: ours[metric] - theirs[metric] for metric in ours}
+        return Rival(
+            name=name,
+            metrics=_figures(theirs),
+            intervals=_intervals(theirs),
+            differences=_figures(differences),
+            difference_intervals=_intervals(differences),
+        )
+
+    commonest = commonest_labels(shares, single_label=single_label)
+    always = np.broadcast_to(np.isin(np.arange(len(shares)), commonest), Y.shape)
+    quality = Quality(
+        about=about,
+        rows=len(Y),
+        metrics=_figures(ours),
+        intervals=_intervals(ours),
+        baseline=rival(";".join(label_names[j] for j in commonest), np.broadcast_to(shares, Y.shape), always),
+        labels=dict(zip(label_names, _label_figures(scored), strict=True)),
+        confusions=_confusions(scored, label_names),
+    )
+    if against:
+        quality["against"] = rival(*against)
+    return quality
+
+
+def commonest_labels(shares: Floats, *, single_label: bool = False) -> Ints:
+    """Choose the constant prediction with the best micro-F1 on the training rows."""
+    order = np.argsort(-shares, kind="stable")
+    f1 = shares[order].cumsum() / (np.arange(1, len(shares) + 1) + shares.sum())
+    return order[: 1 if single_label else f1.argmax() + 1]
+
+
+def _defined(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
+
+
+def _figures(values: dict[str, Floats]) -> Figures:
+    return {metric: _defined(each[0]) for metric, each in values.items()}
+
+
+def _intervals(values: dict[str, Floats]) -> Intervals:
+    return {metric: interval(each) for metric, each in values.items()}
+
+
+def _label_figures(scored: ScoredRows) -> list[LabelFigures]:
+    found = score_labels(scored.Y, scored.scores, scored.predictions, observed=scored.observed)
+    columns = (found[name].tolist() for name in ("support", "precision", "recall", "f1"))
+    return [
+        LabelFigures(support=int(n), precision=_defined(precision), recall=_defined(recall), f1=_defined(f1))
+        for n, precision, recall, f1 in zip(*columns, strict=True)
+    ]
+
+
+def _confusions(scored: ScoredRows, names: Sequence[str]) -> list[Confusion]:
+    missed, wrong = (sparse.csr_array(each, dtype=np.int64) for each in (scored.missed, scored.wrongly_set))
+    pairs = sparse.coo_array(missed.T @ wrong)
+    return [
+        Confusion(true=names[pairs.row[at]], predicted=names[pairs.col[at]], rows=int(pairs.data[at]))
+        for at in np.lexsort((pairs.col, pairs.row, -pairs.data))[:_MOST_CONFUSIONS]
+    ]
