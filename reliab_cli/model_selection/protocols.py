@@ -16,10 +16,10 @@ class Protocol(Section):
     """The `[protocol]` of a config. Each subclass is one `kind`, with its own keys."""
 
     place: ClassVar[str] = "in [protocol]"
-    layout: ClassVar[str] = "blocks"  # of its table of scores, unless the config names another
-    default_metrics: ClassVar[tuple[str, ...]] = ()  # where they are not the task's
+    layout: ClassVar[str] = "blocks"  # the default of the key `layout` in [tables]
+    default_metrics: ClassVar[tuple[str, ...]] = ()  # empty: the task's own
     draws_its_data: ClassVar[bool] = False
-    grid_wording: ClassVar[str] = ""  # how a grid is settled, given the {metric}; empty if it cannot be
+    grid_wording: ClassVar[str] = ""  # how the {metric} picks from a grid; empty: no grids
     no_grid_because: ClassVar[str] = "this protocol tunes nothing. Give params instead."
 
     kind: str
@@ -161,6 +161,7 @@ class Whole(Protocol):
 
     def notes(self, tuned_by: str) -> list[str]:
         return [
-            "Uniform and Soft labels are yardsticks that never see the features. Most measures reward flat "
-            "degrees. Spearman and pair order do not, and on them Soft labels stands for the 0/1 labels."
+            "Uniform and Soft labels are dummy baselines that never see the features. Most metrics reward "
+            "flat distributions. Spearman and pair order do not, and on them Soft labels scores as the 0/1 "
+            "labels do."
         ]
