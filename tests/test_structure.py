@@ -2,11 +2,13 @@
 
 import ast
 import doctest
+import graphlib
 import inspect
 import re
 from collections import Counter
 from pathlib import Path
 
+import grimp
 import pytest
 from numpydoc.docscrape import NumpyDocString
 
@@ -14,6 +16,13 @@ import reliab_cli
 from reliab_cli.methods.registry import METHODS
 
 SOURCES = sorted(Path(reliab_cli.__file__).parent.rglob("*.py"))
+
+
+def test_no_modules_import_each_other_even_inside_functions():
+    graph = grimp.build_graph("reliab_cli", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    order = list(graphlib.TopologicalSorter(imports).static_order())  # a CycleError names the modules
+    assert len(order) == len(SOURCES)
 
 
 def test_no_two_classes_share_a_name():
