@@ -3,7 +3,7 @@ BIN := .venv/bin
 RELIAB := $(BIN)/reliab
 EXPERIMENTS := importance enhancement multiview-paper multiview-fair multilabel-halves multilabel-cv causes leaderboard
 COMMITTED = $(patsubst %/run.json,%,$(wildcard $(EXPERIMENTS:%=results/%/run.json)))
-BENCHMARKS := start_up suite_run estimates later_baselines multilabel_peers solvers large_recipe many_rows feature_selectors reading auto_budget false_wins
+BENCHMARKS := start_up suite_run estimates later_baselines multilabel_peers solvers large_data_settings many_rows feature_selectors reading auto_budget false_wins
 
 .PHONY: tables printed-tables silent-tables test test-wheel test-floors lint reproduce suites pages bench lock
 

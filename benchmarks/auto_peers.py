@@ -51,7 +51,7 @@ def build(method, offered, _setting):
 
 
 def calibration_error(Y, scores):
-    """Average the gap between score and share of true labels over ten equal ranges, weighted by size."""
+    """Compute the expected calibration error, over ten bins of equal width."""
     ranges = np.minimum(scores.ravel() * 10, 9).astype(int)
     return np.abs(np.bincount(ranges, (Y - scores).ravel())).sum() / Y.size
 

@@ -21,17 +21,17 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def time_left_ratios(run, records, workers=2):
-    """Forecast over truth after each quarter of the run, which is replayed with its recorded times."""
+    """Replay the run, and divide the forecast time left by the true one after each quarter."""
     recorded = records.groupby(["dataset", "method"])["cpu"].agg(list)
     seconds = {
-        task.key: cpu
+        fit.key: cpu
         for job in run.plan.jobs
-        for task, cpu in zip(job.fits, recorded[job.dataset, job.method], strict=True)
+        for fit, cpu in zip(job.fits, recorded[job.dataset, job.method], strict=True)
     }
-    bundles = make_bundles((job, task) for job in run.plan.jobs for task in job.fits)
+    bundles = make_bundles((job, fit) for job in run.plan.jobs for fit in job.fits)
     free, ends = [0.0] * workers, []
     for bundle in bundles:
-        times = [seconds[task.key] for task in bundle.fits]
+        times = [seconds[fit.key] for fit in bundle.fits]
         ends.append((heapq.heappop(free) + sum(times), bundle, times))
         heapq.heappush(free, ends[-1][0])
     forecast, total, ratios = Forecast(bundles, workers), max(free), []
@@ -44,23 +44,23 @@ def time_left_ratios(run, records, workers=2):
 
 
 def estimated_and_measured(run, records):
-    """A row a cell: its tasks, their mean seconds, and the most memory of any."""
-    cells = records.groupby(["dataset", "method"]).agg(
-        tasks=("cpu", "size"), cpu=("cpu", "mean"), peak_mb=("peak_mb", "max")
+    """Tabulate the number of fits, their mean seconds and their peak memory, by data set and method."""
+    jobs = records.groupby(["dataset", "method"]).agg(
+        fits=("cpu", "size"), cpu=("cpu", "mean"), peak_mb=("peak_mb", "max")
     )
     for job in run.plan.jobs:
-        if not job.is_sweep and (job.dataset, job.method) in cells.index:
-            bundles = make_bundles((job, task) for task in job.fits)
+        if not job.is_sweep and (job.dataset, job.method) in jobs.index:
+            bundles = make_bundles((job, fit) for fit in job.fits)
             seconds, memory = sum(b.seconds for b in bundles) / len(job.fits), max(b.bytes for b in bundles)
-            cells.loc[(job.dataset, job.method), ["seconds", "mb"]] = seconds, memory / 2**20
-    return cells.dropna()
+            jobs.loc[(job.dataset, job.method), ["seconds", "mb"]] = seconds, memory / 2**20
+    return jobs.dropna()
 
 
-def summary(name, cells):
-    row = [name, int(cells.tasks.sum())]
-    for ratios in (cells.seconds / cells.cpu, cells.mb / cells.peak_mb):
-        share = cells.tasks[ratios.between(0.5, 2)].sum() / cells.tasks.sum()
-        row += [f"{share:.0%}", f"{ratios.repeat(cells.tasks).median():.2f}"]
+def summary(name, jobs):
+    row = [name, int(jobs.fits.sum())]
+    for ratios in (jobs.seconds / jobs.cpu, jobs.mb / jobs.peak_mb):
+        fraction = jobs.fits[ratios.between(0.5, 2)].sum() / jobs.fits.sum()
+        row += [f"{fraction:.0%}", f"{ratios.repeat(jobs.fits).median():.2f}"]
     return row
 
 
@@ -76,7 +76,7 @@ def main(folders, data_dir):
         tables[folder.name] = estimated_and_measured(run, records)
         rows.append([*summary(folder.name, tables[folder.name]), time_left_ratios(run, records)])
     rows.append([*summary("all", pd.concat(tables.values())), ""])
-    headers = ["experiment", "tasks", "time within 2×", "median ratio", "memory within 2×", "median ratio"]
+    headers = ["experiment", "fits", "time within 2×", "median ratio", "memory within 2×", "median ratio"]
     show("Estimates over measurements", [*headers, "time left at ¼, ½ and ¾"], rows)
 
 

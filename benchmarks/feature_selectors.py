@@ -49,7 +49,7 @@ class OutOfTime(Exception):
 
 
 def timed(function, repeats=1):
-    """The least time of up to so many calls, and the result."""
+    """Return the least time of several calls, and the result."""
     seconds = []
     while len(seconds) < repeats and min(seconds, default=0) < LONG:
         start = process_time()
@@ -83,7 +83,7 @@ def peer_fits(X, n_clusters):
 
 
 def peer_ndfs_fit(X, graph, n_clusters):
-    """The peer has no limit to set, but prints a line after each round."""
+    """Fit the peer's NDFS. It has no limit on its rounds, so it is stopped through what it prints."""
     ours = NDFS().get_params()
     penalties = {name: ours[name] for name in ("alpha", "beta", "gamma")}
     lines = [None] * (ours["max_iter"] - 1) + [OutOfTime]
@@ -92,7 +92,7 @@ def peer_ndfs_fit(X, graph, n_clusters):
 
 
 def peer_udfs_rounds(X, n_clusters, budget):
-    """The peer's P after each of its rounds, and whether it finished within the budget."""
+    """Collect the peer's P after each of its rounds, and whether it finished within the budget."""
     reweight, deadline, rounds = peer_udfs.generate_diagonal_matrix, process_time() + budget, []
 
     def watched(P):
@@ -108,7 +108,7 @@ def peer_udfs_rounds(X, n_clusters, budget):
 
 
 def peer_discriminant(X):
-    """The G that the peer really builds: every sample's block lands on the first six samples' patches."""
+    """Build the peer's faulty G: every sample's block lands on the first six samples' patches."""
     size = N_NEIGHBORS + 1
     patches = np.argsort(pairwise_distances(X), axis=1)[:, :size]
     H = np.eye(size) - 1 / size
@@ -123,7 +123,7 @@ def udfs_objective(X, G, P):
 
 
 def compare(name, X, view_sizes, n_clusters, methods, budget):
-    """Rows for the table of times, and for the table of UDFS's objectives."""
+    """Make the rows for the table of times, and for the table of UDFS's objectives."""
     times, objectives, peers = [], [], peer_fits(X, n_clusters)
     for key in methods:
         if key == "k-means":
@@ -151,7 +151,7 @@ def compare_udfs(X, udfs, P_peer):
 
 
 def compare_kmeans(X, n_clusters):
-    """As in the protocols: 20 runs each on 10, 20, … 150 columns, here drawn at random."""
+    """Time k-means as the protocols use it: 20 runs each on 10, 20, … 150 columns, here drawn at random."""
     order, seeds = np.random.default_rng(0).permutation(X.shape[1]), range(20)
     parts = [X[:, order[:count]] for count in range(10, N_SELECTED + 1, 10)]
     ours, labels = timed(lambda: [kmeans_runs(part, n_clusters, seeds) for part in parts])

@@ -28,7 +28,7 @@ SEEDS = range(3)
 
 
 def plain_lift(X, Y, X_test, seed):
-    """A loop over KMeans and SVC, with five more SVCs for each label's sigmoid."""
+    """Fit LIFT by a loop over KMeans and SVC, with five more SVCs for each label's sigmoid."""
     if sparse.issparse(X):
         X, X_test = with_short_indices(X), with_short_indices(X_test)
     scaler = MaxAbsScaler() if sparse.issparse(X) else MinMaxScaler()

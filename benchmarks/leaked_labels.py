@@ -36,13 +36,13 @@ def main(data_dir):
     for name in ("rcv1-s2", "rcv1-s3", "rcv1-s4", "rcv1-s5"):
         data, repaired = (load_dataset(copy, data_dir=data_dir) for copy in (name, f"{name}-repaired"))
         is_word = np.isin(data.feature_names, repaired.feature_names)
-        splits, cells = large.protocol.splits(data, config.seed), []
+        splits, columns = large.protocol.splits(data, config.seed), []
         for method in (method for method in large.methods if method.name in METHODS):
             target = published.loc[(name, method.name, "average_precision"), "mean"]
             with threadpool_limits(1):
                 gaps = [mean_score(method, X, data.Y, splits) - target for X in (data.X, data.X[:, is_word])]
-            cells.append("{:+.3f} / {:+.3f}".format(*gaps))
-        rows.append([name, (~is_word).sum(), *cells])
+            columns.append("{:+.3f} / {:+.3f}".format(*gaps))
+        rows.append([name, (~is_word).sum(), *columns])
     title = "Our average precision less the published one, with / without the label columns"
     show(title, ["data", "columns", *METHODS], rows)
 

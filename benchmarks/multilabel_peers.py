@@ -1,6 +1,6 @@
 """BR, ECC and RELIAB's grid against the usual tools, on one half split, in CPU seconds on one thread.
 
-Ours run their default recipe. The logistic peers are unpenalised, get z-scored features (sparse ones are
+Ours run at their defaults. The logistic peers are unpenalised, get z-scored features (sparse ones are
 only scaled), and run to a tolerance of 1e-8, about that of Weka's optimiser. scikit-learn's default of 1e-4
 stops far earlier, at other models, and is shown too. SciPy gets RELIAB's 30 iterations.
 """
@@ -58,7 +58,7 @@ FOLDS = KFold(3, shuffle=True, random_state=0)
 
 
 class SearchedLogistic(LogisticRegressionCV):
-    """A label that some training fold lacks cannot be searched. It gets its frequency, at no cost."""
+    """A tuned logistic model. A label that some training fold lacks gets its frequency, at no cost."""
 
     def fit(self, X, y):
         if all(len(np.unique(y[train])) > 1 for train, _ in FOLDS.split(y)):
@@ -105,7 +105,7 @@ def ecc(learner, X, Y, X_test):
 
 
 def tuned(n_chains, X, Y, X_test):
-    """With no chains, binary relevance. A chain's peer searches each link's own strength, as BR's does."""
+    """Time ecc-l2 or, with no chains, br-l2. The peer tunes the penalty of each binary model apart."""
     Z, Z_test = as_csr(X), as_csr(X_test)
     factors = sparse.diags_array(1 / np.maximum(abs(Z).max(axis=0).toarray(), 1e-12))
     Z, Z_test = sparse.csr_matrix(Z @ factors), sparse.csr_matrix(Z_test @ factors)
@@ -127,7 +127,7 @@ def tuned(n_chains, X, Y, X_test):
 
 
 def grid(X, Y, X_test):
-    """Stage two at all 45 grid points, from the same degrees. Accuracy is that of the middle point."""
+    """Time RELIAB's second stage at all 45 grid points, and score the middle point."""
     scaling, settings = unit_range(as_csr(X)), Reliab()._settings()
     stretched, costs = scaling.stretch(as_csr(X)), ranking_costs(Y)
     spread = spread_labels(stretched, Y, 0.5, 1.0, None, "float64")

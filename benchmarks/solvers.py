@@ -53,7 +53,7 @@ def peak_flops(dtype):
 
 
 def flops_of_fit(model, X, Y):
-    """Operations in the solver's matrix products, over the time of the whole fit."""
+    """Divide the operations in the solver's matrix products by the time of the whole fit."""
     count, multiply = 0, Design.gradients
 
     def counting(design, residuals, *rest):

@@ -52,22 +52,22 @@ class ComparisonResult:
         return self._results.sweeps.copy()
 
     def to_latex(self) -> str:
-        """The tables of scores and tests, as floats that need the package booktabs."""
+        """Return the tables of scores and tests, as floats that need the package booktabs."""
         return self._report.latex
 
     def to_markdown(self) -> str:
-        """The tables that `reliab run` prints."""
+        """Return the tables that `reliab run` prints."""
         return self._report.markdown
 
     def plot_cd(self, metric: str | None = None, *, level: float | None = None) -> "Figure":
-        """The critical-difference diagram of a metric at a level of noise; by default, the first of each."""
+        """Draw a critical-difference diagram. The default is the first metric and level of noise."""
         figure = self._report.cd_figure(metric, level)
         # A notebook shows figures by itself only once pyplot has been used.
         vars(figure)["_repr_png_"] = lambda: _as_png(figure)
         return figure
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write what `reliab run` writes, but for the cache. Nothing that the folder holds is lost."""
+        """Write what `reliab run` writes, except the cache. Nothing that the folder holds is lost."""
         target = ResultsFolder(Path(folder), Messages().alert)
         if target.found and not all(
             getattr(target.found, name).equals(getattr(self._results, name)) for name in TABLES

@@ -1,4 +1,4 @@
-"""What a command says when a method fails in its hands."""
+"""Report an error that a method raises while a command uses it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from reliab_cli.utils.errors import InputError
 
 @contextmanager
 def reporting_failure(method: str, dataset: str) -> Iterator[None]:
-    """One line and exit code 1, as for a failed fit of a run."""
+    """Turn a method's error into one line and exit code 1, as for a failed fit of a run."""
     try:
         yield
     except InputError:

@@ -9,7 +9,7 @@ _WORDS = {"true": True, "false": False, "none": None}
 
 
 def parse_value(text: str) -> Any:
-    """A value as a config would have it (3, 1e-2, true, [1, 2], { method = "..." }); else plain text."""
+    """Parse a value as TOML (3, 1e-2, true, [1, 2], { method = "..." }), or else keep it as text."""
     text = text.strip()
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
@@ -36,7 +36,7 @@ def _parse(context: click.Context, option: click.Parameter, pairs: tuple[str, ..
     return params
 
 
-# Passes `params`, a dict that `experiment.recipes.build_estimator` takes as it is.
+# Passes `params`, a dict that `methods.spec.build_estimator` takes as it is.
 param_option = click.option(
     "--param",
     "params",

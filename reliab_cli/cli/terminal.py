@@ -1,4 +1,4 @@
-"""Make do with the terminal and the account that there are: any encoding, and perhaps no home."""
+"""Let commands run in a terminal of any encoding, and under an account without a home folder."""
 
 import codecs
 import io
@@ -13,24 +13,25 @@ from pathlib import Path
 from reliab_cli.numerics.compiling import COMPILER
 from reliab_cli.utils.resources import private_temp_folder
 
-# One character for one where that can be, so that the columns of a table stay in line.
-_STAND_INS = {
+# A replacement has one character where possible, so that the columns of a table stay in line.
+_REPLACEMENTS = {
     "±": "+-", "↑": "^", "↓": "v", "●": "*", "○": "o", "†": "+", "–": "-", "—": "-", "−": "-", "×": "x",
     "’": "'", "…": "...", "∞": "inf", "≥": ">=", "≤": "<=", "√": "sqrt ",
 }  # fmt: skip
-# click takes a stream in "ascii" for a mistake, and writes UTF-8 to it. Under this name it is believed.
+# click assumes that the encoding "ascii" is a mistake, and writes UTF-8. It accepts this alias of ASCII.
 _ASCII = "seven_bit"
 
 
 @contextmanager
 def any_terminal() -> Iterator[None]:
-    codecs.register_error("reliab", _stand_in)
+    """Replace the characters that the output cannot encode, and announce compiling on stderr."""
+    codecs.register_error("reliab", _replace_character)
     codecs.register(_find_codec)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             is_ascii = codecs.lookup(stream.encoding).name == "ascii"
             stream.reconfigure(encoding=_ASCII if is_ascii else None, errors="reliab")
-    _house_matplotlib()
+    _keep_font_cache()
     COMPILER.announce = lambda text: print(text, file=sys.stderr, flush=True)
     try:
         yield
@@ -43,18 +44,18 @@ def _find_codec(name: str) -> codecs.CodecInfo | None:
     return plain and codecs.CodecInfo(*plain, plain.incrementalencoder, plain.incrementaldecoder, name)
 
 
-def _stand_in(error: UnicodeError) -> tuple[str, int]:
+def _replace_character(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeEncodeError)
     char = error.object[error.start]
     name = unicodedata.name(char, "")
     greek = name.split()[-1].lower() if name.startswith("GREEK SMALL LETTER") and name.count(" ") == 3 else ""
-    return _STAND_INS.get(char) or greek or ascii(char)[1:-1], error.start + 1
+    return _REPLACEMENTS.get(char) or greek or ascii(char)[1:-1], error.start + 1
 
 
-def _house_matplotlib() -> None:
-    """Without a home it would scan the fonts anew in every run, and complain each time."""
+def _keep_font_cache() -> None:
+    """Give matplotlib a cache folder if there is no home, or it would scan the fonts in every run."""
     home = os.path.expanduser("~")  # noqa: PTH111 (never raises)
-    homeless = not (Path(home).is_absolute() and os.access(home, os.W_OK))
-    if homeless and "MPLCONFIGDIR" not in os.environ and (folder := private_temp_folder("fonts")):
+    has_no_home = not (Path(home).is_absolute() and os.access(home, os.W_OK))
+    if has_no_home and "MPLCONFIGDIR" not in os.environ and (folder := private_temp_folder("fonts")):
         os.environ["MPLCONFIGDIR"] = str(folder)
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)

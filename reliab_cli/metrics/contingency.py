@@ -1,4 +1,4 @@
-"""The clustering metrics. Each reads a table of counts, with a row a class and a column a cluster."""
+"""The clustering metrics. Each reads counts, with a row for each class and a column for each cluster."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ def contingency_table(classes: Ints, clusters: Ints) -> Ints:
 
 
 def accuracy(table: Ints) -> float:
-    """Compute the share of samples placed right under the best one-to-one match of clusters to classes."""
+    """Compute the fraction of samples placed right under the best one-to-one match of clusters to classes."""
     from scipy.optimize import linear_sum_assignment
 
     return float(table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
@@ -43,5 +43,5 @@ def ari(table: Ints) -> float:
 
 
 def purity(table: Ints) -> float:
-    """Compute the share of samples that belong to their cluster's most common class."""
+    """Compute the fraction of samples that belong to their cluster's most common class."""
     return float(table.max(axis=0).sum() / table.sum())

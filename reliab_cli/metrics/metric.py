@@ -1,4 +1,4 @@
-"""What is known of a metric: its names, its direction and its function."""
+"""A metric's record: its names, its direction and its function."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -140,7 +140,7 @@ def _label_aucs(outcome: Outcome) -> Floats:
 
 
 def _auc(scores: Floats, is_true: Bools, is_false: Bools) -> float:
-    """Compute the share of (true, false) pairs that are in the right order. Equal scores count half."""
+    """Compute the fraction of (true, false) pairs that are in the right order. Equal scores count half."""
     true, false = scores[is_true], np.sort(scores[is_false])
     if not true.size or not false.size:
         return np.nan

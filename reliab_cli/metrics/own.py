@@ -28,7 +28,7 @@ def measure_with(function: Callable[..., Any], outcome: Outcome) -> float:
 
 
 def _answers_for(function: Callable[..., Any], outcome: Outcome) -> list[Any]:
-    """Pick the arguments after Y. One of two is the predictions if it is named so, else the scores."""
+    """Pick the arguments after Y. A lone one is the predictions if it is named so, else the scores."""
     parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "observed"]
     names = [each.name.lower() for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
     is_optional = [each.default is not each.empty for each in parameters]

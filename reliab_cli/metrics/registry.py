@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reliab_cli.metrics import contingency, multilabel
-from reliab_cli.metrics.distributions import DISTRIBUTION_METRICS
 from reliab_cli.metrics.metric import Metric
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome
+from reliab_cli.metrics.recovery import DISTRIBUTION_METRICS
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.errors import InputError, suggestion
 

@@ -12,7 +12,7 @@ from reliab_cli.model_selection.outer_splits import derive_seed
 from reliab_cli.utils.arrays import Bools, Ints
 from reliab_cli.utils.config_section import ANY_CASE, Section, require_known
 
-_SWEEPS, _LAST_SWEEPS = 50, 11
+_ROUNDS, _LAST_ROUNDS = 50, 11
 
 
 class TrainingLabels(NamedTuple):
@@ -33,7 +33,7 @@ def training_labels(data: MultiLabelData, rows: Ints | slice = slice(None)) -> T
 
 
 def _with_false_labels(Y: Bools, counts: Ints, random: RandomState) -> TrainingLabels:
-    """Row i gains counts[i] of the labels that it lacks, or all of them."""
+    """Give row i counts[i] of the labels that it lacks, or all of them if it lacks fewer."""
     places = np.where(Y, 2.0, random.random_sample(Y.shape)).argsort(axis=1).argsort(axis=1)
     return TrainingLabels(Y | (places < counts[:, None]))
 
@@ -51,7 +51,7 @@ def _flip(Y: Bools, level: float, random: RandomState) -> TrainingLabels:
 
 
 def _mask(Y: Bools, level: float, random: RandomState) -> TrainingLabels:
-    """Each label keeps the same share of its positive and of its negative rows, rounded up."""
+    """Hide the same fraction of each label's positive and negative rows, rounded down."""
     observed, draws = np.zeros_like(Y), random.random_sample(Y.shape)
     for side in (Y, ~Y):
         places = np.where(side, draws, 2.0).argsort(axis=0).argsort(axis=0)
@@ -60,10 +60,10 @@ def _mask(Y: Bools, level: float, random: RandomState) -> TrainingLabels:
 
 
 def _erase(Y: Bools, level: float, random: RandomState) -> TrainingLabels:
-    """Rows with several labels lose some, until the next loss would reach the share; at last, any row."""
+    """Erase true labels up to the fraction `level`. Rows with several labels lose theirs first."""
     kept, allowance, rows = Y.copy(), round(level * Y.sum(), 9), random.permutation(len(Y))
-    for sweep in range(_SWEEPS + _LAST_SWEEPS):
-        for row in rows[kept.sum(axis=1)[rows] >= (2 if sweep < _SWEEPS else 1)]:
+    for round_number in range(_ROUNDS + _LAST_ROUNDS):
+        for row in rows[kept.sum(axis=1)[rows] >= (2 if round_number < _ROUNDS else 1)]:
             labels = np.flatnonzero(kept[row])
             count = int(1.5 + random.random_sample() * (len(labels) - 1))
             if count >= allowance:
@@ -76,7 +76,7 @@ def _erase(Y: Bools, level: float, random: RandomState) -> TrainingLabels:
 class Corruption(NamedTuple):
     apply: Callable[[Bools, float, RandomState], TrainingLabels]
     axis: str  # what a level is, as the label of an axis
-    counts_labels: bool = False  # a level is a number of labels, not a share
+    counts_labels: bool = False  # a level is a number of labels, not a fraction
 
 
 CORRUPTIONS = {
@@ -105,7 +105,7 @@ class Noise(Section):
                 )
             if not counts_labels and level >= 1:
                 raise ValueError(
-                    f"a level of {self.kind!r} is a share, so {level:g} must be under 1, as 0.3 is."
+                    f"a level of {self.kind!r} is a fraction, so {level:g} must be under 1, as 0.3 is."
                 )
         if len({f"{level:g}" for level in self.levels}) < len(self.levels):
             raise ValueError("a level is listed twice. Remove one.")

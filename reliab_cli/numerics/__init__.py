@@ -1,1 +1,1 @@
-"""Graphs and batched solvers."""
+"""Graphs and solvers that several estimators share, and the helpers that compile them."""

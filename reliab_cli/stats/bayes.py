@@ -1,6 +1,6 @@
 """The Bayesian signed-rank test of Benavoli, Corani, Demšar and Zaffalon (JMLR 2017).
 
-baycomp gives the same figures, but loops over the draws in Python, which a table of a hundred pairs feels.
+baycomp gives the same figures, but loops over the draws in Python, which is slow for a hundred pairs.
 """
 
 from collections.abc import Iterator

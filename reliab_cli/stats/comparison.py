@@ -1,4 +1,4 @@
-"""All significance tests of one metric, on a table with a row a data set and a column a method."""
+"""All significance tests of one metric, on a table of data sets (rows) by methods (columns)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -40,7 +40,7 @@ def paired_test(
     alpha: float = 0.05,
     test_to_train: float | None = None,
 ) -> PairedResult:
-    """Test two methods' scores, one a split. A split where either is NaN is left out.
+    """Test two methods' scores on the same splits. A split where either is NaN is left out.
 
     t = mean / sqrt(variance · (1 / n + r)), with n − 1 degrees of freedom. r is 0, or in the corrected test
     `test_to_train`, a split's test rows over its training rows. Differences that are all the same give

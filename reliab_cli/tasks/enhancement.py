@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from reliab_cli.datasets.model import DistributionData, MultiLabelData
 from reliab_cli.methods.registry import METHODS
 from reliab_cli.methods.spec import MethodSpec
-from reliab_cli.metrics.distributions import Recovery
+from reliab_cli.metrics.recovery import Recovery
 from reliab_cli.model_selection.outer_splits import derive_seed, digest
 from reliab_cli.model_selection.protocols import Draws, Whole
 from reliab_cli.tasks.fits import (

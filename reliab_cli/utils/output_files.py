@@ -155,7 +155,7 @@ def _descriptor(path: Path) -> int | None:
 
 
 def _is_model(path: Path) -> bool:
-    """Tell whether the file is a zip archive that starts with a model's record, even if it is cut off."""
+    """Tell whether the file is a zip archive that starts with a model's record, even if truncated."""
     with path.open("rb") as file:
         start = file.read(256)
     return start.startswith(b"PK") and start[30:].startswith(b"model.json") and b'"reliab model"' in start

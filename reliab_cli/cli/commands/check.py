@@ -23,7 +23,8 @@ from reliab_cli.utils.wording import counted, listed
 def command(folder: Path, against: Path | None) -> None:
     """Compare the results in DIR with the published figures, or with other results.
 
-    Exits with 1 on a deviation that has no known cause, on drift, or when there is nothing to compare.
+    Exits with 1 if a score differs by more than its tolerance without a known cause, or if there is nothing
+    to compare.
     """
     results = _read(folder)
     if against is None:
@@ -69,7 +70,8 @@ def _read(folder: Path) -> Results:
         lines.append(f"some splits are missing for {listed(partial)}, which the check leaves out.")
     if stored := results.from_suite:
         lines.append(
-            f"the suite's stored scores fill {counted(len(stored), 'cell')}. --refit fits them here."
+            f"it has {counted(len(stored), 'baseline result')} stored with the suite. "
+            "'reliab run --refit' fits them here."
         )
     for line in lines:
         click.echo(f"Warning: {folder}: {line}", err=True)

@@ -44,7 +44,7 @@ _VIRTUAL = "virtual"
 
 @dataclass(frozen=True)
 class Importance:
-    """Importance degrees, and how they were made, worded for the closing message and the plot's title.
+    """Importance degrees, with their origin in words for the closing message and the plot's title.
 
     values: (n, q), or (n, q + 1) with the virtual label first.
     """
@@ -170,7 +170,7 @@ def _are_degrees(id_name: str | None, new_values: Floats | None, headings: list[
         return False
     if new_values is None or headings[start] == _VIRTUAL:
         return True
-    # A user's own distributions are rounded, as a rule. Ours are not, unless they are equal parts.
+    # A user's own distributions are usually rounded. Ours look so only if they are equal parts.
     values = np.array(parsed)
     is_unrounded = (values != values.round(12)).any()
     are_equal_parts = (values % 1).any() and ((values == 0) | (values == values.max(axis=1)[:, None])).all()

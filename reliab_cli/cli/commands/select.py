@@ -75,7 +75,7 @@ def command(
 ) -> None:
     """Write the best N features, each with its view and score.
 
-    DATA is a catalogue name, a .mat file, or one CSV file a view. Classes are never shown to the method.
+    DATA is a catalogue name, a .mat file, or one CSV file for each view. The method never sees the classes.
     """
     if given := COUNT_PARAMETERS & params.keys():
         raise InputError(f"Give the number of features with -k, not as the parameter {min(given)}.")

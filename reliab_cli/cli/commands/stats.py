@@ -128,5 +128,5 @@ def command(
 
 
 def _with_pairs_as_rows(table: TextTable) -> TextTable:
-    """Turn a table of all pairs of methods, which would be too wide for a terminal."""
+    """Transpose a table of all pairs of methods, which would be too wide for a terminal."""
     return table.transposed() if table.columns_are == "Methods" and len(table.header) > 2 else table

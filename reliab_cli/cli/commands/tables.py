@@ -1,4 +1,4 @@
-"""`reliab tables`: rebuild what follows from stored scores."""
+"""`reliab tables`: rebuild the tables, figures and report of a results folder."""
 
 from contextlib import nullcontext
 from pathlib import Path

@@ -24,7 +24,7 @@ from reliab_cli.utils.cost import Cost
 
 
 class BinaryRelevance(Transformation):
-    """One binary model for each label.
+    """Binary relevance: one binary model for each label.
 
     Parameters
     ----------

@@ -14,7 +14,12 @@ from reliab_cli.estimators.constraints import TWO_OR_MORE, Rules, one_of
 from reliab_cli.estimators.multilabel.common.base import draw_seed, linear_logits
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.margins import MARGIN_LAYOUT, MarginClassifier, constant_labels
-from reliab_cli.estimators.multilabel.common.self_tuning import Grid, best_setting, check_groups, grid_values
+from reliab_cli.estimators.multilabel.common.self_tuning import (
+    Grid,
+    check_groups,
+    choose_setting,
+    grid_values,
+)
 from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
 from reliab_cli.estimators.multilabel.common.unknown_labels import (
     check_observed,
@@ -132,7 +137,7 @@ class BinaryRelevanceSVM(MarginClassifier):
                 yield margins, self._passes_threshold(margins)
 
         best = choices[
-            best_setting(candidates, len(choices), Y, self.inner_folds, self.random_state, groups, known)
+            choose_setting(candidates, len(choices), Y, self.inner_folds, self.random_state, groups, known)
         ]
         self.best_params_ = {"C": best}
         self.constant_labels_ = constant_labels(Y, ~Y & training_entries(Y, known))

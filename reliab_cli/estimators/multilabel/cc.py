@@ -15,9 +15,9 @@ from reliab_cli.utils.cost import Cost
 
 
 class SingleClassifierChain(ChainTransformation):
-    """One chain of binary models, each of which also sees the labels before it.
+    """A classifier chain: binary models, each of which also sees the labels before it.
 
-    Links train on the true earlier labels, and predict from the predicted ones.
+    Each model trains on the true earlier labels, and predicts from the predicted ones.
 
     Parameters
     ----------

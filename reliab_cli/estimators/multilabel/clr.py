@@ -21,7 +21,9 @@ from reliab_cli.utils.cost import Cost
 
 
 class CalibratedLabelRanking(BinaryRelevance):
-    """Binary relevance plus a model for each pair of labels. A label's score is its votes over q.
+    """Calibrated label ranking: binary relevance, plus a model for each pair of labels.
+
+    A label's score is its number of votes, divided by the number of labels.
 
     Parameters
     ----------

@@ -16,7 +16,9 @@ from reliab_cli.utils.cost import Cost
 
 
 class EnsembleOfClassifierChains(ChainTransformation):
-    """Chains in random label orders, each on a bootstrap sample. Their probabilities are averaged.
+    """An ensemble of classifier chains, each with a random label order and a bootstrap sample.
+
+    The chains' probabilities are averaged.
 
     Parameters
     ----------

@@ -29,8 +29,9 @@ _FEWEST_STEPS = 256
 
 
 class Forest(MultiLabelClassifier):
-    """scikit-learn's extra trees. On 0/1 labels their variance criterion is the Gini index.
+    """A forest of extremely randomised trees, each of which predicts all labels.
 
+    The trees are scikit-learn's. On 0/1 labels their variance criterion is the Gini index.
     scikit-learn keeps every label's mean at every node, which takes gigabytes with hundreds of labels. So
     each tree is reduced to its splits and its leaves' non-zero means as soon as it is grown.
 

@@ -215,7 +215,7 @@ class LLSF(MarginClassifier):
 
 
 class _Problem(NamedTuple):
-    """All that the settings have in common."""
+    """The prepared data that all points of the grid share."""
 
     low: Floats
     high: Floats

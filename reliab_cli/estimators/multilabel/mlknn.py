@@ -20,7 +20,7 @@ from reliab_cli.utils.cost import Cost
 
 
 class MLkNN(MultiLabelClassifier):
-    """A label's posterior, given how many of the nearest training rows have it.
+    """Multi-label k-nearest neighbours: a label's posterior, given how many neighbours have it.
 
     Distances are Euclidean, on features scaled to [0, 1]; of equally near rows the earlier ones count.
 

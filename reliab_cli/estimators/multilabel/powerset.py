@@ -12,7 +12,12 @@ from reliab_cli.estimators.constraints import CLASSIFIER, COUNT, DTYPES, TWO_OR_
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, label_sets, linear_logits
 from reliab_cli.estimators.multilabel.common.base_learner import acceptable, fit_clone, refuse_regressor
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.self_tuning import Grid, best_setting, check_groups, grid_values
+from reliab_cli.estimators.multilabel.common.self_tuning import (
+    Grid,
+    check_groups,
+    choose_setting,
+    grid_values,
+)
 from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
 from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.matrices import as_csr
@@ -139,7 +144,7 @@ class LabelPowerset(MultiLabelClassifier):
                 probabilities = softmax(linear_logits(rows[held_out], coefficients), axis=1)
                 yield probabilities @ sets, sets[probabilities.argmax(axis=1)]
 
-        best = ridges[best_setting(candidates, len(ridges), Y, self.inner_folds, self.random_state, groups)]
+        best = ridges[choose_setting(candidates, len(ridges), Y, self.inner_folds, self.random_state, groups)]
         self.best_params_ = {"ridge": best}
         self.coefficients_, history = next(self._fit_each(rows, classes, [best]))
         self.objective_history_, self.n_iter_ = np.array(history), len(history)

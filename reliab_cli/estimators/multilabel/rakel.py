@@ -29,7 +29,7 @@ _REFERENCE_CLASSES = ([0, 1, 0], [1, 0, 1])
 
 
 class RAkEL(Transformation):
-    """A multi-class model for each of some random subsets of labels. They vote on each label.
+    """Random k-labelsets: multi-class models on random subsets of labels, which vote on each label.
 
     Parameters
     ----------

@@ -23,7 +23,12 @@ from reliab_cli.estimators.multilabel.common.chains import (
     run_linear_chain,
 )
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.self_tuning import Grid, best_setting, check_groups, grid_values
+from reliab_cli.estimators.multilabel.common.self_tuning import (
+    Grid,
+    check_groups,
+    choose_setting,
+    grid_values,
+)
 from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
 from reliab_cli.estimators.multilabel.common.unknown_labels import (
     check_observed,
@@ -44,7 +49,9 @@ _Histories = list[list[float]]  # each model's objective after each of its itera
 
 
 class TunedBinaryRelevance(MultiLabelClassifier):
-    """Binary relevance that minimises Σ log loss + ridge·‖w‖² for each label.
+    """Binary relevance with logistic regression and a tuned L2 penalty.
+
+    Each label's model minimises Σ log loss + ridge·‖w‖².
 
     Parameters
     ----------
@@ -146,7 +153,7 @@ class TunedBinaryRelevance(MultiLabelClassifier):
 
         groups = check_groups(groups, len(Y))
         best = ridges[
-            best_setting(candidates, len(ridges), Y, self.inner_folds, self.random_state, groups, known)
+            choose_setting(candidates, len(ridges), Y, self.inner_folds, self.random_state, groups, known)
         ]
         self.best_params_ = {"ridge": float(best)}
         self.objective_history_ = _summed(self._fit_with(rows, Y, known, np.array([best])))
@@ -184,7 +191,9 @@ class TunedBinaryRelevance(MultiLabelClassifier):
 
 
 class TunedClassifierChains(TunedBinaryRelevance):
-    """ECC with the links of `TunedBinaryRelevance`. The ridge is chosen with an ensemble of three chains.
+    """An ensemble of classifier chains with logistic regression and a tuned L2 penalty.
+
+    The models are those of `TunedBinaryRelevance`. The ridge is chosen with an ensemble of three chains.
 
     Parameters
     ----------

@@ -7,7 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from reliab_cli.utils.arrays import Floats, Ints, Matrix
 
-# Without a floor an outlier's weights underflow, and its degree of zero is divided by.
+# Without a floor an outlier's weights underflow, and the Laplacian would divide by zero.
 _LEAST_WEIGHT = 1e-12
 
 

@@ -15,7 +15,7 @@ from reliab_cli.estimators.label_enhancement.synthetic import draw_gaussians
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import method_names
 from reliab_cli.methods.spec import build_estimator
-from reliab_cli.metrics.distributions import Recovery, pair_order
+from reliab_cli.metrics.recovery import Recovery, pair_order
 from reliab_cli.model_selection.outer_splits import derive_seed
 from reliab_cli.report.summary import summarise
 from reliab_cli.reproduction.agreement import check_published

@@ -1,1 +1,1 @@
-"""What several selectors share, and asking any selector for its columns."""
+"""Code that several selectors share, and the functions that run any selector."""

@@ -30,7 +30,7 @@ NominalGroups = Sequence[Sequence[int]] | None
 
 
 class Transformation(MultiLabelClassifier):
-    """A method that turns the multi-label problem into many ordinary ones."""
+    """A problem transformation method, which turns the labels into binary or multi-class problems."""
 
     estimator: Any
     max_iter: int

@@ -1,4 +1,4 @@
-"""Classifier chains: drawing them, fitting their links with the base learner, and predicting with them."""
+"""Draw, fit and apply classifier chains. A link is the binary model of one label in a chain."""
 
 from collections.abc import Iterable
 from typing import Any, ClassVar

@@ -15,7 +15,7 @@ _USUAL_ITERATIONS, _LONGEST_SOFTMAX_RUN = 100, 500
 
 
 class Workload(NamedTuple):
-    """The sizes from which a method works out its cost."""
+    """The data's sizes, from which a method estimates its cost."""
 
     n_rows: int
     n_features: int

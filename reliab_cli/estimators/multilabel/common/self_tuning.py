@@ -1,6 +1,6 @@
 """Choosing among a method's settings by cross-validation on its training rows."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from reliab_cli.estimators.multilabel.common.unknown_labels import mask_of_rows
 from reliab_cli.metrics.multilabel import average_precision, micro_f1
 from reliab_cli.metrics.outcome import Outcome
+from reliab_cli.model_selection.grid_search import best_setting
 from reliab_cli.model_selection.inner_splits import inner_splits
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
@@ -47,7 +48,7 @@ def check_groups(groups: ArrayLike | None, n_rows: int) -> Ints | None:
 
 
 def tuning_score(Y: Bools, scores: Floats, predictions: Bools, known: Bools | None = None) -> float:
-    """Add average precision and micro-F1.
+    """Compute the sum of average precision and micro-F1.
 
     Average precision alone would leave the threshold undecided, and F1 the ranking.
     """
@@ -55,7 +56,7 @@ def tuning_score(Y: Bools, scores: Floats, predictions: Bools, known: Bools | No
     return float(np.nan_to_num(average_precision(outcome)) + np.nan_to_num(micro_f1(outcome)))
 
 
-def best_setting(
+def choose_setting(
     candidates: Candidates,
     n_settings: int,
     Y: Bools,
@@ -65,9 +66,10 @@ def best_setting(
     known: Bools | None = None,
 ) -> int:
     """Find the position of the setting with the highest tuning score, summed over the inner folds."""
-    totals = np.zeros(n_settings)
-    if n_settings > 1:
+
+    def fold_scores() -> Iterator[list[float]]:
         for train, held_out in inner_splits(len(Y), n_folds, random_state, groups):
             truth, mask = Y[held_out], mask_of_rows(known, held_out)
-            totals += [tuning_score(truth, *output, mask) for output in candidates(train, held_out)]
-    return int(totals.argmax())
+            yield [tuning_score(truth, *output, mask) for output in candidates(train, held_out)]
+
+    return best_setting(fold_scores(), higher_is_better=True) if n_settings > 1 else 0

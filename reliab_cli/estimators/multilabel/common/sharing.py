@@ -50,7 +50,7 @@ def once(function: Callable[..., Result], *arguments: Any) -> Result:
     if key in cache.results:
         return cache.results[key]
     result = function(*arguments)
-    # Half of the room at most, so that a few large results cannot shut out the many small ones.
+    # At most half of the free memory, so that a few large results cannot shut out the many small ones.
     if (size := _bytes_of(result)) <= cache.room / 2:
         cache.results[key] = result
         cache.room -= size

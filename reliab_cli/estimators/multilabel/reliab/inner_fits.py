@@ -1,4 +1,4 @@
-"""The cheap form in which RELIAB's variants fit their settings on an inner fold.
+"""Prepare an inner fold so that RELIAB's variants can try their settings on it cheaply.
 
 These fits only rank the settings, so they run in float32, and in whichever coordinates are cheapest.
 """

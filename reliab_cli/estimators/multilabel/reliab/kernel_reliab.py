@@ -50,9 +50,9 @@ _ROWS_AT_ONCE = 10_000
 
 
 class KernelReliab(SoftmaxClassifier):
-    """RELIAB for the best model rather than for the paper's figures.
+    """RELIAB with a ridge penalty, kernel features and a tuned threshold.
 
-    This variant is not in the paper. It adds a ridge, kernel features and a fitted threshold.
+    This variant is not in the paper. It aims at the best model, and not at the paper's figures.
 
     Parameters
     ----------

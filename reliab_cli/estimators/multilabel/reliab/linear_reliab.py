@@ -38,10 +38,11 @@ _FINEST_FLOAT32_TOL = 1e-6
 
 
 class Reliab(SoftmaxClassifier):
-    """RELIAB. A label's score is its probability in a softmax over all labels and a virtual one.
+    """RELIAB: a softmax model, fitted to label importances that are propagated between similar rows.
 
     Propagation over a graph of the training rows estimates how much each label matters to each row, and the
-    softmax is fitted to these degrees. A label is predicted where its score exceeds the virtual label's.
+    softmax is fitted to these importance degrees. A label's score is its probability in the softmax, which
+    also has a virtual label. A label is predicted where its score exceeds the virtual label's.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""How far the float32, capped recipe of Table V is from the exact one, on one half split."""
+"""How far Table V's settings (float32, fewer iterations) move the scores, on one half split."""
 
 import tomllib
 
@@ -27,17 +27,17 @@ def run(name, params, data):
 @click.argument("names", nargs=-1, metavar="[DATA]...")
 @data_dir_option
 def main(names, data_dir):
-    recipes = tomllib.loads((CONFIG_DIR / "multilabel-cv.toml").read_text())["groups"]["large"]["params"]
+    settings = tomllib.loads((CONFIG_DIR / "multilabel-cv.toml").read_text())["groups"]["large"]["params"]
     with threadpool_limits(1):
         compile_solvers("float64")
         compile_solvers("float32")
         for dataset in names or ("rcv1-s1", "corel5k"):
             data, rows = load_dataset(dataset, data_dir=data_dir), []
-            for name, params in recipes.items():
+            for name, params in settings.items():
                 (slow, exact), (fast, capped) = run(name, {}, data), run(name, params, data)
                 gaps = {metric: capped[metric] - exact[metric] for metric in exact}
                 rows.append([name, f"{slow / fast:.1f}×", *(f"{gap:+.3f}" for gap in gaps.values())])
-            show(f"The capped recipe less the exact one, on {dataset}", ["method", "faster by", *gaps], rows)
+            show(f"Table V's settings less the defaults, on {dataset}", ["method", "faster by", *gaps], rows)
 
 
 if __name__ == "__main__":

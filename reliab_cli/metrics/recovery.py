@@ -61,7 +61,7 @@ def spearman(recovery: Recovery) -> float:
 
 
 def pair_order(recovery: Recovery) -> float:
-    """Compute the share of label pairs that are put in the right order.
+    """Compute the fraction of label pairs that are put in the right order.
 
     The pairs are those of a row that have the same 0/1 value but differ in the true distribution.
     A tie counts half. NaN if there is no such pair.

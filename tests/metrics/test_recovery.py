@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial import distance
 
-from reliab_cli.metrics.distributions import DISTRIBUTION_METRICS, Recovery
+from reliab_cli.metrics.recovery import DISTRIBUTION_METRICS, Recovery
 
 
 def measured(truth, recovered, Y=None):
