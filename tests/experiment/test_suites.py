@@ -23,9 +23,11 @@ from reliab_cli.experiment.store.baselines import StoredBaseline, read_stored, w
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import METHODS
 from reliab_cli.metrics.outcome import CONVENTIONS
+from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.drift import find_drift
 from reliab_cli.report.render.markdown import to_markdown
 from reliab_cli.report.tables.fit_log import timing_tables
+from reliab_cli.report.tables.suite import leaderboard_tables
 from reliab_cli.reproduction.paper_report import make_report
 
 BUILDER = Path(__file__).parents[2] / "data" / "suites" / "build.py"
@@ -368,3 +370,28 @@ def test_a_selector_is_ranked_against_the_stored_ones(project, shared):
     results = read_results(Path("out"))
     assert fitted(results) == {("webkb", "Variance")}
     assert results.curves.groupby("method").size().to_dict() == {"Variance": 30, "random": 30}
+
+
+def standard(only=(), **keys):
+    return load_experiment({"suite": "standard", "datasets": ["emotions", "yeast", "medical"], **keys}, only)
+
+
+def test_the_prior_is_shown_and_moves_no_rank_or_test():
+    config = standard().config
+    with_prior = Analysis(Run(standard()).suite_results())
+    without = Analysis(Run(standard(config.ranked)).suite_results())
+    assert {*config.method_names} - {*without.config.method_names} == {"prior"}
+    assert config.title == without.config.title
+    for metric, comparison in with_prior.comparisons[None].items():
+        before = without.comparisons[None][metric]
+        assert comparison.ranking == before.ranking and comparison.wilcoxon[:-1] == before.wilcoxon
+    name, overall, *cells = leaderboard_tables(with_prior, "")[0].blocks[0].rows[-1]
+    assert (name.text, overall.text) == ("Prior", "–") and all(float(cell.rank) >= 0 for cell in cells)
+
+
+def test_the_prior_is_ranked_on_request_and_yields_its_name():
+    assert "prior" not in standard(methods=["prior"]).config.ranked
+    assert "prior" in standard(control="prior").config.ranked
+    assert standard(tests={"ranked": ["br", "prior"]}).config.ranked == ["br", "prior"]
+    config = standard(methods=[{"name": "prior", "scores": "mine"}]).config
+    assert config.ranked == config.method_names and config.methods[0].scores == "mine"

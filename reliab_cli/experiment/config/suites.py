@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -36,6 +36,7 @@ class Suite:
     cpu_minutes: float
     datasets: dict[str, dict[str, str]]
     informed: dict[str, list[str]]
+    unranked: list[str] = field(default_factory=list)  # the baselines that are only shown, for reference
 
     @property
     def name(self) -> str:
@@ -93,8 +94,21 @@ def with_suite(table: Mapping[str, Any], only: Sequence[str] = ()) -> dict[str, 
     }
     lists = {key: given + added[key] for key in added if isinstance(given := table.get(key, []), list)}
     n_sets = len(added["datasets"]) + len(names & suite.datasets.keys())
-    n_baselines = sum(map(suite.is_baseline, _entries(MethodEntry, lists.get("methods"))))
-    return {"title": _title(suite, n_sets, n_baselines), **table, **fixed, **lists, "suite": suite.name}
+    methods = list(_entries(MethodEntry, lists.get("methods")))
+    title = _title(
+        suite, n_sets, sum(suite.is_baseline(m) and m.method not in suite.unranked for m in methods)
+    )
+    return {"title": title, **table, **fixed, **lists, **_tests(suite, table, methods), "suite": suite.name}
+
+
+def _tests(suite: Suite, table: Mapping[str, Any], methods: list[MethodEntry]) -> dict[str, Any]:
+    """Keep the suite's references out of the ranks, unless the config ranks one or makes it the control."""
+    references = {each.name for each in methods if each.method in suite.unranked and suite.is_baseline(each)}
+    ranked = [
+        each.name for each in methods if each.name not in references or each.name == table.get("control")
+    ]
+    tests = table.get("tests", {})
+    return {"tests": {"ranked": ranked, **tests}} if references and isinstance(tests, Mapping) else {}
 
 
 def _picked_sets(suite: Suite, listed: list[DatasetEntry], only: Sequence[str]) -> set[str]:
@@ -111,7 +125,8 @@ def _picked_sets(suite: Suite, listed: list[DatasetEntry], only: Sequence[str]) 
 
 def _title(suite: Suite, n_sets: int, n_baselines: int) -> str:
     """Title the report so that a part does not pass for the whole suite."""
-    counts = (n_sets, len(suite.datasets), "data sets"), (n_baselines, len(suite.baselines), "baselines")
+    n_ranked = len(suite.baselines) - len(suite.unranked)
+    counts = (n_sets, len(suite.datasets), "data sets"), (n_baselines, n_ranked, "baselines")
     parts = [f"{picked} of its {size} {what}" for picked, size, what in counts if picked < size]
     return f"{suite.title} ({', '.join(parts)})" if parts else suite.title
 
@@ -119,7 +134,8 @@ def _title(suite: Suite, n_sets: int, n_baselines: int) -> str:
 def _baselines(suite: Suite, table: Mapping[str, Any], groups: list[Any], only: Sequence[str]) -> list[str]:
     """Return the baselines to add. One that the config's tests or groups name is added despite `only`."""
     listed = list(_entries(MethodEntry, table.get("methods")))
-    for method in listed:
+    displaced = {method.name.lower() for method in listed} & {*suite.unranked}  # a reference yields its name
+    for method in (method for method in listed if method.name.lower() not in displaced):
         poses = method.method in suite.baselines and method.name == method_title(method.method)
         if (poses or method.name in suite.baselines) and not suite.is_baseline(method):
             raise InputError(
@@ -128,7 +144,7 @@ def _baselines(suite: Suite, table: Mapping[str, Any], groups: list[Any], only: 
     named = [table.get("control"), table.get("tests"), *([g.get("methods"), g.get("params")] for g in groups)]
     wanted = {*only, *_words(named)} if set(only) & {*suite.baselines} else suite.baselines
     present = {method.method for method in listed if suite.is_baseline(method)}
-    return [name for name in suite.baselines if name in wanted and name not in present]
+    return [name for name in suite.baselines if name in wanted and name not in present | displaced]
 
 
 def _agrees(given: Any, fixed: Any) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from reliab_cli.experiment.store.results import JobId
 from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.tables.notes import plain_wording, setup_notes
-from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, metric_heading, number
+from reliab_cli.report.tables.text_table import NOTHING, Block, TextCell, TextTable, metric_heading, number
 from reliab_cli.report.tables.verdicts import caveats
 from reliab_cli.utils.wording import counted, listed
 
@@ -17,7 +17,7 @@ NOT_FINISHED = "not finished"
 
 
 def leaderboard_tables(analysis: Analysis, basis: str) -> list[TextTable]:
-    """Tabulate the ranked methods, the best first. Without a data set in common, give no table."""
+    """Tabulate the methods, the best first and the unranked last. Without a common data set, give none."""
     config, comparisons, groups = (
         analysis.config,
         analysis.comparisons[None],
@@ -25,22 +25,24 @@ def leaderboard_tables(analysis: Analysis, basis: str) -> list[TextTable]:
     )
     ranks: dict[str, dict[str, float]] = {}
     columns: list[dict[str, TextCell]] = []
+    unranked = [method for method in config.method_names if method not in config.ranked]
     for metric in analysis.metrics:
         if ranking := comparisons[metric.name].ranking:
             ranks[metric_heading(metric.title, metric.higher_is_better)] = ranking.mean_ranks
-            means = analysis.means(metric, config.dataset_names, config.ranked).dropna().mean()
+            means = analysis.means(metric, config.dataset_names, config.method_names)
+            means = means.dropna(subset=config.ranked).mean(skipna=False)
             scores = {
                 name: number(mean, f".{config.style.digits}f")
                 for name, mean in means[np.isfinite(means)].items()
             }
-            columns.append(_cells(ranking.mean_ranks, scores))
+            columns.append(_cells(ranking.mean_ranks, scores, unranked))
     if not ranks:
         return []
     overall = {method: fmean(each[method] for each in ranks.values()) for method in config.ranked}
-    columns.insert(0, _cells(overall, {}))
+    columns.insert(0, _cells(overall, {}, unranked))
     rows = [
         [TextCell(analysis.titles[method]), *(column[method] for column in columns)]
-        for method in sorted(overall, key=overall.__getitem__)
+        for method in [*sorted(overall, key=overall.__getitem__), *unranked]
     ]
     used = {
         name for each in comparisons.values() for name in config.dataset_names if name not in each.left_out
@@ -49,6 +51,7 @@ def leaderboard_tables(analysis: Analysis, basis: str) -> list[TextTable]:
         f"{basis} Mean ranks, where 1 is best, with the mean score in brackets"
         + (" where every cell is finished." if analysis.unfinished else "."),
         "Overall is the mean of a method's ranks; it has no test.",
+        *([f"Not ranked: {listed(analysis.titles[method] for method in unranked)}."] if unranked else []),
         *dict.fromkeys(note for group in groups for note in setup_notes(analysis, group, plain_wording)),
         *caveats([], [(metric.title, comparisons[metric.name].left_out) for metric in analysis.metrics]),
         *suite_notes(analysis, [name for name in config.dataset_names if name in used]),
@@ -59,12 +62,12 @@ def leaderboard_tables(analysis: Analysis, basis: str) -> list[TextTable]:
     ]
 
 
-def _cells(ranks: dict[str, float], scores: dict[str, str]) -> dict[str, TextCell]:
+def _cells(ranks: dict[str, float], scores: dict[str, str], unranked: list[str]) -> dict[str, TextCell]:
     best = min(ranks.values())
     return {
         method: TextCell(number(rank, ".2f"), bold=rank == best, rank=scores.get(method, ""))
         for method, rank in ranks.items()
-    }
+    } | {method: TextCell(NOTHING, rank=scores.get(method, "")) for method in unranked}
 
 
 def suite_notes(analysis: Analysis, datasets: Sequence[str]) -> Iterator[str]:
