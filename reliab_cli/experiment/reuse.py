@@ -28,7 +28,7 @@ class Reuse:
 
     @property
     def taken(self) -> dict[JobId, StoredBaseline]:
-        """The stored scores that replace a fit. Under --refit, only the records of unfinished baselines."""
+        """Get the stored scores that replace fits. Under --refit, only unfinished baselines have any."""
         return {
             place: baseline
             for place, baseline in self.baselines.items()

@@ -92,7 +92,7 @@ def required_libraries(metadata: Path) -> list[Path]:
     return [found for name in names if (found := find_library(name, [metadata.parent]))]
 
 
-def look_again() -> None:
+def forget_installed() -> None:
     """Forget what is installed, since a notebook may install something between two runs."""
     for function in (is_users_file, library_version, required_libraries, _libraries_in, _owners_by_entry):
         function.cache_clear()

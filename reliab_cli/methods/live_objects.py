@@ -25,7 +25,7 @@ _INCIDENTAL = {
 
 
 class LiveObject:
-    """`version` hashes the user's code and values that the object reaches.
+    """An object in memory. Its `version` hashes the user's code and values that it refers to.
 
     `modules` are those that it imports or takes from libraries. `texts` may name files.
     """

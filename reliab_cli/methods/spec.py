@@ -14,7 +14,7 @@ from typing import Any
 
 from reliab_cli.methods import registry
 from reliab_cli.methods.dependencies import Dependencies
-from reliab_cli.methods.libraries import look_again, package_version
+from reliab_cli.methods.libraries import forget_installed, package_version
 from reliab_cli.methods.live_objects import LiveObject
 from reliab_cli.methods.user_code import UserCode, module_file
 from reliab_cli.utils.cost import Usage
@@ -47,7 +47,7 @@ class MethodSpec:
 
         family: the one that a built-in method must belong to. objects: what stands behind some of the names.
         """
-        look_again()
+        forget_installed()
         grid, objects = grid or {}, objects or {}
         named = [method, *_nested_methods([params, grid])]
         for name in (name for name in named if name not in objects):

@@ -51,7 +51,7 @@ class DrawnData:
 
 @dataclass(eq=False)
 class EnhancerFit(Fit):
-    """A fit never holds the true label distributions, so that they cannot leak into its answer."""
+    """One fit of an enhancer. It never holds the true label distributions, so they cannot leak."""
 
     spec: MethodSpec
     seed: int
@@ -127,9 +127,7 @@ class EnhancerPlanner(Planner[DrawnData | DistributionData]):
         if isinstance(data, DrawnData):
             return {"instances": data.instances, "labels": data.labels}
         if not isinstance(data, DistributionData):
-            raise InputError(
-                f"{data.name} has no true degrees to score against. Load it with task='importance'."
-            )
+            raise InputError(f"{data.name} has no true label distributions. Load it with task='importance'.")
         return {"instances": data.X.shape[0], "features": data.X.shape[1], "labels": data.T.shape[1]}
 
     @classmethod

@@ -373,6 +373,6 @@ def test_a_checkout_is_hashed_and_an_installed_release_is_not(tmp_path, monkeypa
 
     install(tmp_path, "reliab_cli", "7", "")
     monkeypatch.syspath_prepend(tmp_path)
-    libraries.look_again()
+    libraries.forget_installed()
     assert version(tmp_path / "checkout", "A = 1") != version(tmp_path / "checkout", "A = 2")
     assert version(tmp_path / "reliab_cli", "A = 1") == "7"

@@ -25,7 +25,7 @@ class Forecast:
     """
 
     def __init__(self, bundles: list[Bundle], workers: int | None) -> None:
-        """workers: None where a cluster decides."""
+        """Start from the fits' estimates. `workers` is None where a cluster decides their number."""
         self._workers = workers
         self._waiting: dict[tuple[str, str], float] = defaultdict(float)
         self._finished: dict[tuple[str, ...], np.ndarray] = defaultdict(lambda: np.zeros(2))

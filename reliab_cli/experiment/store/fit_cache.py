@@ -78,7 +78,7 @@ class Cache:
         return {path.name[:SHORT_KEY]: path.name.partition(".")[0] for path in self.folder.glob("*.npz")}
 
     def load(self, key: str) -> CacheEntry | None:
-        """Return the entry, or None if it is absent, cut off or fails its checksums."""
+        """Return the entry, or None if it is absent, truncated or fails its checksums."""
         try:
             with self.path(key).open("rb") as file, np.load(file, allow_pickle=False) as stored:
                 arrays = dict(stored)

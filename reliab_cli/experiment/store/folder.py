@@ -85,7 +85,7 @@ class SharedFolder:
         others = [name for name in found if name not in ours] + [self.record] * (recorded is None)
         self.set_aside([*blocked, *others], "which reliab has no record of writing in that form")
         if new.items() - found.items():
-            # Whenever this is cut off, each file on the disk is one that the record knows.
+            # Even after an interruption, each file on the disk is one that the record knows.
             both = {name: f"{found[name]} {new.get(name, '')}".strip() for name in ours}
             self._record(kept | new | both)
         for name in ours - new.keys():

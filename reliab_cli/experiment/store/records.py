@@ -40,7 +40,7 @@ class Origin(BaseModel):
     unfinished_after: float | None = None
 
     def judged_by(self, now: "Origin") -> "Origin":
-        """Return a copy with `stale` set. What cannot be compared stays as it was last judged."""
+        """Return a copy with `stale` set. A hash that cannot be compared keeps its last verdict."""
         for part in ("data", "code"):
             was, is_now = getattr(self, part), getattr(now, part)
             if was != is_now if was and is_now else self.stale == part:

@@ -1,4 +1,4 @@
-"""Write results to their folder so that, whenever this is cut off, its files agree and nothing is lost."""
+"""Write results to their folder so that, even after an interruption, its files agree and nothing is lost."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,7 +16,7 @@ from reliab_cli.utils.writing import safe_filename, write_bytes
 
 
 class ResultsFolder(SharedFolder):
-    """The sources (`TABLES` and run.json) are known by their form; all else by the record."""
+    """A results folder. Our scores and run.json are recognised by their form, other files by the record."""
 
     def __init__(self, path: Path, say: Callable[[str], None]) -> None:
         super().__init__(path, say)

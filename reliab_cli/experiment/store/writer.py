@@ -29,7 +29,7 @@ _ABSOLUTE_FOLDERS = re.compile(r"(?<![\w./:}>])(?:/|[A-Za-z]:\\)(?:[^/\\\s'\"]+[
 
 
 class ResultsWriter:
-    """Stored rows stay until they are renewed, provided that the config still describes them.
+    """Writes a run's results. Stored rows that the config still describes stay until they are renewed.
 
     origin_now: gives the present versions of a job's code and data.
     metric_code: the versions of the user's metrics.
@@ -179,7 +179,7 @@ class ResultsWriter:
         ]
 
     def _detect_edit_by_scores(self, job_id: JobId, scores: Rows) -> None:
-        """Mark a user's method stale everywhere if it scores otherwise now, in results that lack its hash."""
+        """Mark a user's method stale if its scores have changed, in results that lack a hash of its code."""
         was, method = self.origins.get(job_id), self._places[job_id][2]
         if was is None or was.stale or was.code or method.method in METHODS:
             return
@@ -244,7 +244,7 @@ def _place(job: Job, fit: Fit) -> dict[str, Any]:
 
 
 def _job_settings(config: Config) -> dict[JobId, Any]:
-    """Return, for each job, all in the config that decides its scores."""
+    """Return, for each job, the settings of the config that decide its scores."""
     return {
         (dataset.name, method.name): (
             (config.task, config.seed, config.convention),
