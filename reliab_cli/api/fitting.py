@@ -14,7 +14,7 @@ from reliab_cli.methods import registry
 from reliab_cli.methods.spec import build_estimator
 from reliab_cli.pipeline.decisions import prediction_headings
 from reliab_cli.pipeline.final_model import QualityPlan, fit_final_model
-from reliab_cli.pipeline.label_errors import review
+from reliab_cli.pipeline.label_errors import doubtful_labels
 from reliab_cli.pipeline.model import Model
 from reliab_cli.pipeline.training import Trainer
 from reliab_cli.utils.errors import InputError
@@ -126,8 +126,9 @@ def review_labels(
     >>> found[["row", "label", "given"]].sort_values("label").to_numpy().tolist()
     [[39, 'frog', 0], [39, 'newt', 1]]
     """
-    plan = QualityPlan(folds, every_row=True)
-    return review(_trainer(method, params, seed), _loaded(data, options), plan.folds, warnings.warn)[0]
+    plan, loaded = QualityPlan(folds, every_row=True), _loaded(data, options)
+    scored = _trainer(method, params, seed).held_out_scores(loaded, plan.folds, warnings.warn)
+    return doubtful_labels(scored, loaded)[0]
 
 
 def _loaded(data: Any, options: Mapping[str, Any]) -> MultiLabelData:

@@ -25,7 +25,7 @@ class InputLine(NamedTuple):
 
 def arriving() -> tuple[bytes, Iterator[bytes]]:
     """Wait for the input to start. Return its first character, and all its bytes in pieces as they arrive."""
-    pieces, start = iter(lambda: sys.stdin.buffer.read1(_CHUNK), b""), b""  # type: ignore[attr-defined]
+    pieces, start = iter(lambda: sys.stdin.buffer.read1(_CHUNK), b""), b""  # type: ignore[union-attr]
     for piece in pieces:
         start += piece
         if first := start.lstrip(codecs.BOM_UTF8 + b" \t\r\n")[:1]:

@@ -12,7 +12,7 @@ from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.datasets.cells import is_missing
 from reliab_cli.datasets.copies import find_copies
 from reliab_cli.datasets.encoding import NewRows, RowEncoder
-from reliab_cli.datasets.files import listed, reading, shown, user_path
+from reliab_cli.datasets.files import format_of, listed, reading, shown, user_path
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.multilabel import multilabel_data
 from reliab_cli.datasets.options import ReadOptions
@@ -64,7 +64,9 @@ def read_labelled_table(
             assert isinstance(found, TableFormat)
             if found is FASTTEXT:
                 options = replace(options, labels=given.labels or FASTTEXT.defaults["labels"])
-            table = found.read_table(path, options)
+            table = found.read_table(
+                path, _with_hierarchies(options) if format_of(path) == ".arff" else options
+            )
     else:
         table = frame_table(source, Path("DataFrame"), options)
     require_columns([*options.text, *(column.name for column in encoder.columns)], table.names, table.path)
@@ -139,6 +141,11 @@ def under_labels(data: MultiLabelData, names: tuple[str, ...]) -> MultiLabelData
         train_observed=None,
         notes=tuple(notes),
     )
+
+
+def _with_hierarchies(options: ReadOptions) -> ReadOptions:
+    """Name the model's columns in place of its schema, with which ARFF's reader skips label hierarchies."""
+    return replace(options, schema=None, number=tuple(column.name for column in options.schema or ()))
 
 
 def _label_columns(table: Table, options: ReadOptions, expected: ExpectedLabels) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ from reliab_cli.datasets.loading import read_dataset
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.options import flag, parse_names
 from reliab_cli.datasets.table import find_names
+from reliab_cli.datasets.user_files import parse_labels
 from reliab_cli.model_selection.groups import split_groups
 from reliab_cli.pipeline.decisions import ONE, DecisionRule, prediction_headings
 from reliab_cli.pipeline.evaluation import answer_rows, evaluate_model, read_labelled
@@ -72,8 +73,9 @@ def fit_final_model(
 ) -> tuple[Model, ScoredRows | None]:
     """Return the model and its held-out answers. `data` was read from `source` with these `options`."""
     card = _card(data, _command(trainer, data, plan, source, params, options))
-    is_array_file = not data.column_types and isinstance(options.get("labels"), str | int)
-    test_options = {key: options.get(key) for key in (*_TEST_OPTIONS, *["labels"] * is_array_file)}
+    test_options = {key: options.get(key) for key in _TEST_OPTIONS}
+    if not data.column_types and _names_variables(labels := options.get("labels")):
+        test_options["labels"] = labels
     # A fault in the test rows or the times is better known before the fit.
     if plan.test is not None:
         _check_test(data, card, plan.test, test_options)
@@ -114,6 +116,11 @@ def held_out_table(scored: ScoredRows, data: MultiLabelData) -> pd.DataFrame:
     parts += [pd.DataFrame(scored.predictions.astype(np.int64)), pd.DataFrame(scored.scores)]
     headings = prediction_headings(data.label_names, None if data.ids is None else data.id_name)
     return pd.concat(parts, axis=1).set_axis(headings, axis=1)
+
+
+def _names_variables(labels: Any) -> bool:
+    """Tell whether --labels names a part of a file of arrays, which a test file then has too."""
+    return isinstance(labels, str) and isinstance(parse_labels(labels), tuple)
 
 
 def _check_test(data: MultiLabelData, card: ModelCard, test: Any, options: Mapping[str, Any]) -> None:
@@ -168,7 +175,7 @@ def _times(data: MultiLabelData, name: str, source: Any, options: Mapping[str, A
             f"--time names {shown(name)}, but {data.name} has no such column. {suggestion(name, types)}"
         )
     name, read = list(types)[at], data
-    if types[name] in ("ignored", "id") and not isinstance(source, MultiLabelData | tuple):
+    if types[name] in ("ignored", "id") and not isinstance(source, MultiLabelData | tuple | Mapping):
         ignored = parse_names(options.get("ignore"))
         changes: dict[str, Any] = {"ignore": [each for each in ignored if find_names([each], [name]) != [0]]}
         if types[name] == "id":

@@ -1,41 +1,54 @@
 """Find the labels that disagree most with a model's scores: a model's worst errors, or the data's."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import expit, logit, logsumexp
 
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.pipeline.decisions import joined_tags
 from reliab_cli.pipeline.quality import ScoredRows
 from reliab_cli.utils.arrays import Floats, Ints
-from reliab_cli.utils.errors import InputError
 
 REVIEW_HEADINGS = ["label", "given", "score"]
 ERROR_HEADINGS = ["true", "predicted", "missed", "extra"]
-_MOST_CALIBRATED = 500_000  # entries; two numbers are learnt from them
+_MOST_CALIBRATED = 200_000  # entries; at most four numbers are learnt from them
+_PRIORS = np.log([0.2, 0.15, 0.65])  # that a row's fault is an extra label, a missing one, or a swap
+_NEVER = -1e3  # log odds
 
 
-def review(
-    trainer: Any, data: MultiLabelData, n_folds: int | None, warn: Callable[[str], object]
-) -> tuple[pd.DataFrame, int]:
-    """List the training labels that are less likely than their opposite, the worst row's first.
+def doubtful_labels(scored: ScoredRows, data: MultiLabelData) -> tuple[pd.DataFrame, int]:
+    """List the labels that are probably wrong, the worst row's first, and count the rows.
 
-    Returns the table and the number of rows that it names. The `Trainer` comes as Any, since its module
-    imports this one by way of the model.
+    A row is ranked by the odds that its labels came from others by one fault: an extra label, a missing one,
+    or a swap. Summing its log loss instead would put first the rows that merely have many labels.
     """
-    if (scored := trainer.held_out_scores(data, n_folds, warn)) is None:
-        raise InputError(
-            f"{data.name}: no row can be held out, as all are of one group. Check --group and --id."
-        )
-    log_odds = _log_odds_of_error(scored)
-    rows, labels = np.nonzero(log_odds > 0)
-    order = np.lexsort((-log_odds[rows, labels], rows, -_log_loss(log_odds)[rows]))
+    Y, known, log_odds = scored.Y, scored.known, _calibrated(scored, [_scaled_scores(scored)])
+    alone = _odds_of_error(scored, log_odds)
+    # Whether a label is extra or missing also shows in the row's other labels.
+    is_only = Y.sum(axis=1, keepdims=True) == Y
+    in_context = _odds_of_error(scored, _calibrated(scored, [log_odds, _company(scored, log_odds), is_only]))
+    extra, missing, swapped_in, swapped_out = (
+        np.where(side, odds, _NEVER) for odds in (in_context, alone) for side in (Y, ~Y)
+    )
+    n_set, n_unset = Y.sum(axis=1), (known & ~Y).sum(axis=1)
+    # Each fault is one of so many that could have befallen the true labels.
+    faults = _PRIORS[:, None] + [
+        logsumexp(extra, axis=1) - np.log(n_unset + 1),
+        logsumexp(missing, axis=1) - np.log(n_set + 1),
+        logsumexp(swapped_in, axis=1) + logsumexp(swapped_out, axis=1) - np.log((n_set * n_unset).clip(1)),
+    ]
+    likeliest, is_doubtful, evidence = faults.argmax(axis=0), alone > 0, np.zeros(len(Y))
+    for fault, odds in ((0, extra), (1, missing), (2, swapped_in), (2, swapped_out)):
+        rows = np.flatnonzero(likeliest == fault)
+        is_doubtful[rows, odds[rows].argmax(axis=1)] = True
+        evidence[rows] += odds[rows].max(axis=1)
+    rows, labels = np.nonzero(is_doubtful & (evidence > 0)[:, None])
+    order = np.lexsort((-alone[rows, labels], rows, -logsumexp(faults, axis=0)[rows]))
     rows, labels = rows[order], labels[order]
     names = np.array(data.label_names, dtype=object)[labels]
-    cells = names, scored.Y[rows, labels].astype(np.int64), scored.scores[rows, labels]
+    cells = names, Y[rows, labels].astype(np.int64), scored.scores[rows, labels]
     return _table(data, scored.rows[rows], REVIEW_HEADINGS, cells), len(np.unique(rows))
 
 
@@ -43,7 +56,8 @@ def wrong_rows(scored: ScoredRows, data: MultiLabelData) -> pd.DataFrame:
     """List the rows with a missed or an extra label, the worst first, with their texts."""
     missed, extra = scored.missed, scored.wrongly_set
     rows = np.flatnonzero((missed | extra).any(axis=1))
-    rows = rows[np.argsort(-_log_loss(_log_odds_of_error(scored))[rows], kind="stable")]
+    odds = _odds_of_error(scored, _calibrated(scored, [_scaled_scores(scored)]))
+    rows = rows[np.argsort(-np.logaddexp(0, odds[rows]).sum(axis=1), kind="stable")]  # by log loss
     tags = [
         joined_tags(each[rows], data.label_names) for each in (scored.Y, scored.predictions, missed, extra)
     ]
@@ -62,25 +76,44 @@ def _table(data: MultiLabelData, rows: Ints, headings: list[str], columns: Seque
     return pd.DataFrame(dict(zip([names[-1], *names[:-1]], [first, *columns], strict=True)))
 
 
-def _log_loss(log_odds: Floats) -> Floats:
-    return np.logaddexp(0, log_odds).sum(axis=1)
+def _odds_of_error(scored: ScoredRows, log_odds: Floats) -> Floats:
+    """Turn the log odds of each label into those of the opposite of its given value."""
+    return np.where(scored.known, np.where(scored.Y, -log_odds, log_odds), _NEVER)
 
 
-def _log_odds_of_error(scored: ScoredRows) -> Floats:
-    """Compute the log odds that each label is the opposite of what is given; -inf where it is unknown.
-
-    Shares, votes and margins are no probabilities, so one logistic curve is first fitted to all the scores.
-    """
-    from sklearn.linear_model import LogisticRegression
-
-    scores, known = scored.scores, scored.known
+def _scaled_scores(scored: ScoredRows) -> Floats:
+    """Bring shares, votes and margins onto a line, with a deviation of 1."""
+    scores = scored.scores
     if scores.min() >= 0 and scores.max() <= 1:
         scores = logit(scores.clip(1e-4, 1 - 1e-4))
     finite = scores[np.isfinite(scores)]
     scores = scores.clip(finite.min(initial=0), finite.max(initial=0))
-    some = np.random.RandomState(0).permutation(np.flatnonzero(known))[:_MOST_CALIBRATED]
-    values, truth = scores.ravel()[some], scored.Y.ravel()[some]
-    if truth.any() and not truth.all() and (spread := values.std()):
-        curve = LogisticRegression(C=100).fit((values[:, None] - values.mean()) / spread, truth)
-        scores = (scores - values.mean()) / spread * curve.coef_.item() + curve.intercept_.item()
-    return np.where(known, np.where(scored.Y, -scores, scores), -np.inf)
+    return (scores - scores.mean()) / (scores.std() or 1)
+
+
+def _calibrated(scored: ScoredRows, terms: Sequence[np.ndarray]) -> Floats:
+    """Compute each label's log odds by one logistic model of these terms, each (n, q), for all labels."""
+    from sklearn.linear_model import LogisticRegression
+
+    some = np.random.RandomState(0).permutation(np.flatnonzero(scored.known))[:_MOST_CALIBRATED]
+    truth = scored.Y.ravel()[some]
+    if truth.all() or not truth.any():
+        return np.where(scored.Y, -_NEVER, _NEVER)
+    model = LogisticRegression(C=10, max_iter=1000).fit(
+        np.column_stack([term.ravel()[some] for term in terms]), truth
+    )
+    return sum(weight * term for weight, term in zip(model.coef_[0], terms, strict=True)) + model.intercept_
+
+
+def _company(scored: ScoredRows, log_odds: Floats) -> Floats:
+    """Measure how much more often than its scores expect each label goes with the row's other labels.
+
+    It is the sum of log(observed / expected) over those labels, each counted without the row itself.
+    """
+    Y, expected, total = scored.Y, expit(log_odds) * scored.known, np.zeros(scored.Y.shape)
+    for label in range(Y.shape[1]):
+        rows = np.flatnonzero(Y[:, label])
+        ratios = (Y[rows].sum(axis=0) - Y[rows] + 1) / (expected[rows].sum(axis=0) - expected[rows] + 1)
+        ratios[:, label] = 1
+        total[rows] += np.log(ratios)
+    return total

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,9 @@ from reliab_cli.preprocessing.text import TextFeatures, text_columns
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.errors import InputError, suggestion
 
-Rows = str | os.PathLike[str] | pd.DataFrame | Mapping[str, Any] | Sequence[Mapping[str, Any]] | ArrayLike
+Rows: TypeAlias = (
+    str | os.PathLike[str] | pd.DataFrame | Mapping[str, Any] | Sequence[Mapping[str, Any]] | ArrayLike
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,7 +194,7 @@ class Model:
         if unknown := sorted(options.keys() - {*OPTION_NAMES, "data_dir"}):
             raise InputError(f"evaluate has no option {unknown[0]!r}. {suggestion(unknown[0], OPTION_NAMES)}")
         rule = DecisionRule(top_k, at_least, threshold, precision)
-        found = evaluate_model(self, rows, rule, options, against and (against.method, against))
+        found = evaluate_model(self, rows, rule, options, (against.method, against) if against else None)
         for note in found.notes:
             warnings.warn(f"{found.data.name}: {note}", stacklevel=2)
         return {**found.quality, "errors": wrong_rows(found.scored, found.data)}

@@ -69,7 +69,7 @@ def measure_quality(
 
     def rival(name: str, scores: Floats, predictions: Bools) -> Rival:
         theirs = resampled(scores, predictions)
-        differences = {metric: ours[metric] - theirs[metric] for metric in ours}
+        differences: dict[str, Floats] = {metric: ours[metric] - theirs[metric] for metric in ours}
         return Rival(
             name=name,
             metrics=_figures(theirs),

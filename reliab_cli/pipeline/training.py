@@ -156,7 +156,7 @@ class Trainer:
 
     def held_out_scores(
         self, data: MultiLabelData, n_folds: int | None, warn: Callable[[str], object]
-    ) -> ScoredRows | None:
+    ) -> ScoredRows:
         """Score every row by a model that has not seen its group, beside the labels that training takes."""
         if n_folds is None and holds_out_rows(self.estimator(data)):
             scored = self.train_and_hold_out(data, every_row=True, warn=warn)[1]
@@ -165,8 +165,10 @@ class Trainer:
             scored = _scored(
                 data, self._answer_folds(part, setting, n_folds or THRESHOLD_FOLDS, every_row=True)
             )
+        if scored is None:
+            raise InputError(f"{data.name}: no row can be held out, as all are of one group. Check --group.")
         Y, observed = training_labels(data)
-        return scored and replace(scored, Y=Y, observed=observed)
+        return replace(scored, Y=Y, observed=observed)
 
     def _prepared(
         self,

@@ -329,3 +329,18 @@ def test_only_a_users_own_data_gets_at_least_one_label():
 )
 def test_bad_usage(refused, command, message):
     assert message in refused(*command.split())
+
+
+@pytest.mark.parametrize("folder", ["inputs", "inputs/everyday", "inputs/exports"])
+def test_a_file_of_any_form_is_read_for_evaluation_as_it_was_for_training(shared, folder):
+    for case in json.loads((shared / folder / "expected.json").read_text(encoding="utf-8"))["valid"]:
+        if case.keys() & {"command", "views", "or_refused_naming", "train_instances"}:
+            continue
+        path, options = shared / folder / case["file"], case["options"]
+        beside = {key: file for key, value in options.items() if (file := path.parent / str(value)).is_file()}
+        data = load_dataset(path, **options | beside)
+        again = {
+            key: options[key] for key in options.keys() & {"encoding", "features", "orientation"}
+        } | beside
+        found = fit_model(data, "prior", folds=0).evaluate(path, **again)
+        assert [each["support"] for each in found["labels"].values()] == case["label_positives"], path

@@ -51,6 +51,22 @@ def test_the_command_reviews_the_known_labels_that_training_takes(reliab):
     )
 
 
+@pytest.mark.parametrize("fault", ["extra", "missing", "other class"])
+def test_each_kind_of_fault_is_found(fault):
+    random = np.random.default_rng(0)
+    Y = np.eye(4, dtype=bool)[random.integers(4, size=(400, 1 if fault == "other class" else 2))].any(axis=1)
+    X = Y + random.normal(size=Y.shape) / 5
+    for row in Y[:12]:
+        if fault == "other class":
+            row[:] = np.roll(row, 1)
+        else:
+            row[(row == (fault == "missing")).argmax()] ^= True
+    found = review_labels((X, Y), "br-l2")
+    assert (found["row"].unique()[:12] <= 12).sum() >= 10 and found["row"].nunique() < 30
+    given = {"extra": {1}, "missing": {0}, "other class": {0, 1}}[fault]
+    assert set(found["given"][found["row"] == found["row"][0]]) == given
+
+
 def test_one_group_cannot_be_reviewed():
     with pytest.raises(InputError, match="one group"):
         review_labels(swapped_table(30).assign(true="same"), "br", labels="noisy", group="true")

@@ -58,7 +58,7 @@ def command(
     training rows are left out.
     """
     rule = DecisionRule(top_k, at_least, threshold, precision)
-    inputs = [path, source, against, reading["labels"]]
+    inputs: list[str | Path | None] = [path, source, against, reading["labels"]]
     check_distinct({"--json": Path("-") if as_json else None, "-o": out, "--errors": errors})
     if out:
         _check_page(out, inputs, force)

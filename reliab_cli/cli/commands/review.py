@@ -14,7 +14,7 @@ from reliab_cli.datasets.checks import checks_affecting_scores
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.methods.spec import MethodSpec
-from reliab_cli.pipeline.label_errors import REVIEW_HEADINGS, review
+from reliab_cli.pipeline.label_errors import REVIEW_HEADINGS, doubtful_labels
 from reliab_cli.pipeline.training import Trainer
 from reliab_cli.utils.table_files import Rows, TableKind
 from reliab_cli.utils.wording import counted
@@ -56,7 +56,8 @@ def command(
     assert isinstance(data, MultiLabelData)
     show_notes(data.name, [*data.notes, *checks_affecting_scores(data)])
     with spec.code.importable(), reporting_failure(method, data.name), printing_warnings():
-        table, n_rows = review(Trainer(method, spec.build, seed), data, folds, warn)
+        scored = Trainer(method, spec.build, seed).held_out_scores(data, folds, warn)
+    table, n_rows = doubtful_labels(scored, data)
     output.write([table], kind, table.columns[0])
     found = f"{counted(len(table), 'doubtful label')} in {n_rows} of the {len(data.Y)} rows"
     say(f"Wrote {found} to {out}, the worst first.", out)
