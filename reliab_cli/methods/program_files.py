@@ -31,6 +31,8 @@ _CODE = set().union(*_LANGUAGES, {".r", ".sh", ".bat", ".ps1", ".c", ".cpp", ".h
 _SEARCH_PATHS = ("MATLABPATH", "OCTAVE_PATH", "CLASSPATH", "PYTHONPATH")
 _NOT_THE_USERS = ("run.json", "cache/.lock", "pyvenv.cfg", "conda-meta")  # results, and environments
 _SYSTEM = ("/bin/", "/dev/", "/etc/", "/lib/", "/proc/", "/sys/", "/usr/bin/", "/usr/lib/", "/usr/share/")
+_READS = re.compile(r"load|read|importdata|scan", re.IGNORECASE)
+_WRITES = re.compile(r"save|write|dump|download|>", re.IGNORECASE)
 _MOST_ENTRIES = 20_000  # of a folder with its subfolders, the nearest first: a config may lie in one's home
 _LONGEST_SCRIPT = 2**21
 _LONGEST_PATH = 1000
@@ -46,7 +48,12 @@ class ProgramFiles:
 
     code: dict[Path, str] = field(default_factory=dict)
     data: set[Path] = field(default_factory=set)
-    identifiers: set[str] = field(default_factory=set)  # in the words and the scripts
+    lines: list[str] = field(default_factory=list)  # of the words and the scripts
+
+    def is_only_read(self, path: Path) -> bool:
+        """Tell whether all lines that name a file read it, so that a change to it must be the user's."""
+        lines = [line for line in self.lines if path.name in line]
+        return bool(lines) and all(_READS.search(line) and not _WRITES.search(line) for line in lines)
 
     def edited(self) -> list[Path]:
         """List the code that is no longer as it was found."""
@@ -56,6 +63,8 @@ class ProgramFiles:
     def recording(self, inputs: dict[Path, str]) -> Iterator[None]:
         """Add to `inputs` the versions of the data that stays unchanged inside: not of a program's log."""
         before = {path: _marks(path) for path in self.data}
+        for path in filter(self.is_only_read, filter(os.path.isfile, self.data)):
+            inputs.setdefault(path, file_version(path))
         yield
         for path, marks in before.items():
             # An empty file is a flag or a lock.
@@ -110,7 +119,7 @@ class _Search:
         stems = (token for token in tokens if token.rpartition("/")[2] not in self.by_name)
         for stem in re.findall(r"\w+", " ".join(stems)):
             self.stems[stem] |= suffixes
-        self.found.identifiers.update(re.findall(r"\w+", text))
+        self.found.lines += text.splitlines()
 
     def _follow(self, name: str, script: Path | None, is_quoted: bool) -> None:
         for place in sorted({self.folder, script.parent if script else self.folder}):

@@ -106,7 +106,7 @@ class CommandSpec(MethodSpec):
 
     def check_unknown_labels(self, method: str, dataset: str) -> None:
         """Refuse a program that would take unknown labels for absent ones."""
-        if OBSERVED not in self.command.files.identifiers:
+        if not any(OBSERVED in line for line in self.command.files.lines):
             raise InputError(
                 f"{dataset} has unknown labels, which {method} would take for absent ones. Its program must "
                 f"read {OBSERVED}, which marks the known ones."

@@ -2,6 +2,7 @@
 
 import pytest
 
+from reliab_cli.methods.dependencies import file_version
 from reliab_cli.methods.program_files import find_files
 
 OCTAVE = ["--eval", "input_file='{input}'; source('main.m')"]
@@ -70,3 +71,14 @@ def test_what_the_program_writes_is_no_input_and_an_absent_file_is_one(tmp_path)
         "tool.m": True,
         "extra.mat": False,
     }
+
+
+def test_an_edit_to_a_file_that_is_only_read_is_seen_even_while_the_program_runs(tmp_path):
+    write(
+        tmp_path,
+        {"main.m": "load('w.txt')\nload('last.txt')\nsave('last.txt')", "w.txt": "1", "last.txt": "1"},
+    )
+    before = file_version(tmp_path / "w.txt")
+    with find_files(OCTAVE, tmp_path).recording(inputs := {}):
+        write(tmp_path, {"w.txt": "12", "last.txt": "12"})
+    assert inputs == {tmp_path / "w.txt": before}

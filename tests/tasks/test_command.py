@@ -173,6 +173,24 @@ def test_missing_values_are_filled_from_the_training_rows_and_no_answer_is_squar
         assert len(got["test_data"]) == 4
 
 
+def test_words_are_learnt_on_the_training_rows_and_groups_are_passed(project):
+    notes = [f"{word} {word}" for word in ("frog", "newt", "toad", "carp") for _ in range(5)]
+    table = pd.DataFrame({"note": [f"{each} {at}" for at, each in enumerate(notes)], "pond": notes})
+    table[["x", "y"]] = np.eye(2, dtype=int)[np.arange(20) % 2]
+    data = table, {"labels": ["x", "y"], "text": "note", "group": "pond"}
+    for got in through_mat(data, {"Outputs": np.zeros((2, 10))}).values():
+        assert sparse.issparse(got["test_data"]) and (abs(got["train_data"]).sum(axis=0) > 0).all()
+        assert np.bincount(got["train_groups"].ravel().astype(int)).tolist() == [0, 5, 5]
+
+
+def test_a_sweep_fills_in_each_value(run, project):
+    words = "sh", "echo.sh", "{input}", "{output}", "{factor}"
+    entry = method(*words, params={"factor": 1}, sweep={"factor": [-1, 1]})
+    assert sorted(run(entry)[1]) == ["-1", "-1", "1", "1"]
+    worse, better = project.results().sweeps.query("metric == 'average_precision'")["mean"]
+    assert worse < better
+
+
 def test_unknown_labels_need_a_program_that_reads_their_mask(run, project):
     table = pd.read_csv("a.csv").astype({"x": object})
     table.loc[:9, "x"] = "?"
