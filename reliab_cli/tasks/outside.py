@@ -3,6 +3,7 @@
 Rows and features count from 1 in these files, as they do in MATLAB and R.
 """
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.readers.delimited import read_delimited
+from reliab_cli.datasets.readers.matlab import read_contents
 from reliab_cli.model_selection.label_noise import TrainingLabels
 from reliab_cli.model_selection.outer_splits import Split
 from reliab_cli.tasks.answers import ROW, Answer, read_answer
@@ -99,8 +102,34 @@ def score_file(folder: Path, dataset: str, split: Split) -> Path:
     return found[0]
 
 
+def _check_exported_rows(folder: Path, dataset: str, split: Split) -> None:
+    """Refuse scores that lie beside the export of another split, since they are of other rows."""
+    for part, rows in (("test", split.test), ("train", split.train)):
+        if (path := folder / split_file(dataset, split, part)).is_file():
+            exported = read_delimited(path, header=None).numbers(0)
+        elif (path := folder / split_file(dataset, split, "input", "mat")).is_file():
+            exported = np.ravel(read_contents(path).get(f"{part}_rows", rows + 1))
+        else:
+            continue
+        if not np.array_equal(exported, rows + 1):
+            raise InputError(
+                f"{path} lists other {part} rows than this split has now, so the scores beside it do not "
+                "fit. Export the splits again with 'reliab splits', and score those."
+            )
+
+
+def outdated_scores(folder: Path, index: pd.DataFrame, files: Mapping[str, bytes]) -> Iterator[str]:
+    """Name the score files of those splits in `index` whose earlier export differs from `files`."""
+    for split in index.to_dict("records"):
+        names = [split[part] for part in ("train", "test", "input") if part in split]
+        if any((folder / name).is_file() and (folder / name).read_bytes() != files[name] for name in names):
+            yield from (f"{split['scores'].rpartition('.')[0]}.{suffix}" for suffix in EXCHANGE_FORMATS)
+
+
 def read_score_folder(folder: Path, data: MultiLabelData, splits: list[Split]) -> list[Answer]:
     """Read the answer for each split. A square one is read the same way round as the others."""
+    for split in splits:
+        _check_exported_rows(folder, data.name, split)
     answers = [
         read_answer(score_file(folder, data.name, each), data.label_names, each.test) for each in splits
     ]

@@ -153,6 +153,19 @@ def test_octaves_own_format_and_two_files_for_a_split_are_refused(project, in_ma
         project.run(methods=[{"name": "matlab", "scores": "splits"}])
 
 
+@pytest.mark.parametrize("kept", ["csv", "mat"])
+def test_scores_of_an_earlier_export_are_refused_and_then_set_aside(project, reliab, in_matlab, kept):
+    in_matlab(lambda truth: {"Outputs": truth})
+    export = "splits", "--config", "study.toml", "-o", "splits", "--format", "mat"
+    assert "Moved" not in reliab(*export).output
+    for path in Path("splits/a").glob("*.csv") if kept == "mat" else ():
+        path.unlink()
+    with pytest.raises(InputError, match=f"{kept} lists other test rows"):
+        project.run(methods=[{"name": "matlab", "scores": "splits"}], datasets=[project.dataset("a")], seed=1)
+    assert "whose splits have changed" in reliab(*export).output
+    assert [path.parts[1] for path in Path("splits").rglob("*-scores.mat")] == ["earlier", "earlier"]
+
+
 def test_the_exported_data_is_the_data(project, outside):
     exported = pd.read_csv("splits/a/features.csv").join(pd.read_csv("splits/a/labels.csv"))
     assert exported.equals(pd.read_csv("a.csv"))

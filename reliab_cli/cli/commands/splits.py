@@ -15,7 +15,7 @@ from reliab_cli.experiment.store.folder import SharedFolder
 from reliab_cli.model_selection.label_noise import training_labels
 from reliab_cli.tasks.classification import ClassifierPlanner
 from reliab_cli.tasks.exchange import EXCHANGE_FORMATS
-from reliab_cli.tasks.outside import data_files, split_files
+from reliab_cli.tasks.outside import data_files, outdated_scores, split_files
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import csv_text
 
@@ -75,7 +75,7 @@ def command(
     if not indexes:
         raise InputError(f"{config}: none of its data sets is available.")
     index = pd.concat(indexes)
-    SharedFolder(out, messages.alert, "splits-written.json").add(
-        files | {"splits.csv": csv_text(index).encode()}
-    )
+    folder = SharedFolder(out, messages.alert, "splits-written.json")
+    folder.set_aside(outdated_scores(out, index, files), "whose splits have changed")
+    folder.add(files | {"splits.csv": csv_text(index).encode()})
     click.echo(f"Wrote {len(index)} splits, listed in {out / 'splits.csv'}.")
