@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat"})
+MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat", "0000-00-00"})
 ERRORS = frozenset({"#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"})
 TRUTH = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 DECIMAL_COMMA = re.compile(r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?")
@@ -28,21 +28,28 @@ _BOXES = dict.fromkeys(("checked", "selected", "☑"), 1.0) | dict.fromkeys(
 )
 _BYTES = re.compile(r"b'(.*)'")
 _CODE = re.compile(r"[A-Z]{2,5}")
-# 12 kg, 034Y, $3 and 45%; not 1st, or a range such as 18-25.
+# 12 kg, 034Y, $3, USD 3 and 45%; not 1st, or a range such as 18-25.
 _QUANTITY = re.compile(
-    r"(?P<sign>[-+]?)(?P<currency>[$€£¥₹])? ?(?P<number>[-+−]?\d(?:[\d.,'’\s]*\d)?)"
+    r"(?P<sign>[-+]?)(?P<currency>[A-Z]{0,2}[$€£¥₹₩₺₽]|USD|EUR|GBP|CHF|CAD|AUD|JPY|CNY|INR|Rs\.?)? ?"
+    r"(?P<number>[-+−]?\d(?:[\d.,'’\s]*\d)?)"
     r"(?(currency)|(?!st$|nd$|rd$|th$)\s?(?P<unit>[^\W\d_]{1,12}(?:/[^\W\d_]+)?|[%$€£¥₹]|°\w?)\.?)"
 )
+_DEBIT = re.compile(r"\((\d[\d,]*\.\d\d|\d+(?:,\d{3})+|[$€£][\d.,]+)\)")  # as accounts write a minus
+_CLOCK = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([AaPp][Mm])?")
+CLOCK_UNIT = "h:m"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(?:\d{4}|(?<!\.\d\.)\d\d)(?![\d.])")
 DATE = re.compile(
-    rf"(?:{DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{4}}-\d\d|(?:[a-z]{{3,9}},? )?"
-    rf"(?:{_DAY}[-/ ]{_MONTH},?[-/ ]\d\d(?:\d\d)?|{_MONTH} (?:{_DAY},? )?\d{{4}}))"
+    rf"(?:{DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d\d?|(?:[a-z]{{3,9}},? )?"
+    rf"(?:{_DAY}[-/ ]?{_MONTH},?[-/ ]?\d\d(?:\d\d)?|{_MONTH}[- ](?:{_DAY},? )?\d{{4}}))"
     r"(?:(?:T|,? +(?:at )?)\d\d?:\d\d.{0,30})?"
-    rf"|[a-z]{{3}} {_MONTH} +\d\d? [\d:]{{8}}(?: \+0000| UTC)? \d{{4}}",
+    r"|\d{4}(?:[-/]\d\d|\d{4}T\d{6}Z?)|\d\d?/\d{4}"
+    rf"|[a-z]{{3}} {_MONTH} +\d\d? [\d:]{{8}}(?: \+0000| UTC)? \d{{4}}"
+    r"|\d{4}[年년] ?\d\d?[月월] ?\d\d?[日일](?: \d\d?:[\d:]+)?",
     re.IGNORECASE,
 )
+_ASIAN_DATE = str.maketrans("年년月월", "----", "日일")
 _ZONE = re.compile(r"(:\d\d)(?:\.\d+)?(\s?[AaPp][Mm])?\s*(?:Z|[A-Z]{3,4})?\s*(?:[-+]\d\d?:?(?:\d\d)?)?$")
 
 
@@ -52,7 +59,7 @@ def folded(name: str) -> str:
 
 
 def is_missing(cell: str) -> bool:
-    return len(cell) < 8 and (cell.lower() in MISSING or cell in ERRORS)
+    return len(cell) <= 10 and (cell.lower() in MISSING or cell in ERRORS)
 
 
 def missing_marks(cells: Collection[str]) -> set[str]:
@@ -83,11 +90,25 @@ def parse_number(cell: str) -> float | None:
 
 
 def split_unit(cell: str) -> tuple[str, str]:
-    """Split a number from its unit, in lower case and in the singular. Other cells have the unit ""."""
+    """Split a number from its unit, in lower case and in the singular. Other cells have the unit "".
+
+    A time of day or a duration, such as 13:30, is a number of hours.
+    """
+    if clock := _CLOCK.fullmatch(cell):
+        days, hours, minutes, seconds = (float(part or 0) for part in clock.groups()[:4])
+        hours = hours % 12 + 12 * (clock[5].lower() == "pm") if clock[5] else hours
+        return number_text(24 * days + hours + minutes / 60 + seconds / 3600), CLOCK_UNIT
+    if debit := _DEBIT.fullmatch(cell):
+        cell = f"-{debit[1]}"
     if not (match := _QUANTITY.fullmatch(cell)):
         return cell, ""
     unit = (match["currency"] or match["unit"]).lower()
     return match["sign"] + match["number"], unit.removesuffix("s") if len(unit) > 2 else unit
+
+
+def needs_unit(units: Sequence[str]) -> bool:
+    """Tell whether a bare number is ambiguous among these units. A spreadsheet holds 45% as 0.45."""
+    return len(units) > 1 or "%" in units
 
 
 def number_text(number: float) -> str:
@@ -115,6 +136,14 @@ def as_labels(cells: Iterable[str]) -> list[float | None]:
     ]
 
 
+def shows_day_first(cell: str) -> bool | None:
+    """Tell from a date such as 31/12/2024 alone whether its day stands first. None if it could be either."""
+    if not (match := DAY_AND_MONTH.match(cell)):
+        return None
+    first, second = int(match[1]), int(match[3])
+    return first > 12 if (first > 12) != (second > 12) else None
+
+
 def parse_dates(cells: Sequence[str], *, day_first: bool) -> list[datetime | None]:
     """Read each cell by itself as a date, at the time that it shows in whatever zone. None if it is none."""
     dates: list[datetime | None] = [None] * len(cells)
@@ -128,7 +157,8 @@ def parse_dates(cells: Sequence[str], *, day_first: bool) -> list[datetime | Non
             else:
                 dates[position] = datetime.fromisoformat(cell + {4: "-01-01", 7: "-01"}.get(len(cell), ""))
         if dates[position] is None and DATE.fullmatch(cell):
-            spelt[day_first and bool(DAY_AND_MONTH.match(cell))][position] = _ZONE.sub(r"\1\2", cell)
+            text = _ZONE.sub(r"\1\2", cell).translate(_ASIAN_DATE).replace("- ", "-")
+            spelt[day_first and bool(DAY_AND_MONTH.match(cell))][position] = text
     for order, texts in spelt.items():
         if texts:
             import pandas as pd
@@ -146,15 +176,20 @@ class Notation:
     """What the numbers of a table, as far as they were observed, tell about the mark in 1,234 or 1.234.
 
     semicolons: whether they separate the cells, as they do where the comma is the decimal mark.
+    used: the marks that occur at all. decimal, grouping: those that some number shows to be one.
+    has_whole_thousands: a column has 1,234 and no point, so it is grouped if other columns have 0.5.
     """
 
     semicolons: bool = False
     used: set[str] = field(default_factory=set)
     decimal: set[str] = field(default_factory=set)
     grouping: set[str] = field(default_factory=set)
+    has_whole_thousands: bool = False
 
     def observe(self, column: Collection[str]) -> None:
-        grouped = []
+        """Learn from the distinct cells of a column."""
+        grouped, text = [], "".join(column)
+        self.has_whole_thousands |= "," in text and "." not in text
         for cell in column:
             commas, points = cell.count(","), cell.count(".")
             if commas + points == 0 or (commas + points == 1 and ("," if commas else ".") in self.decimal):
@@ -176,6 +211,17 @@ class Notation:
         """The decimal mark, unless the numbers leave it open or disagree."""
         if self.decimal:
             return next(iter(self.decimal)) if len(self.decimal) == 1 else None
-        if "," not in self.used:
+        if "," not in self.used and not self.semicolons:
             return "."
-        return "," if self.semicolons and "." not in self.used else None
+        return "," if self.semicolons and self.used == {","} else None
+
+    def rules(self, *, thousands: bool = False) -> dict[str, str]:
+        """Return a `Column`'s `decimal` and `grouping`. thousands: the user says so of the marks in doubt."""
+        decimal, grouping = self.mark or "", set(self.grouping)
+        if thousands and not decimal and not self.decimal and len(self.used) == 1:
+            decimal = _OTHER_MARK[min(self.used)]
+        if decimal and thousands:
+            grouping |= self.used - {decimal}
+        elif self.decimal == {"."} and self.has_whole_thousands and not self.semicolons:
+            grouping.add(",")
+        return {"decimal": decimal, "grouping": "".join(sorted(grouping))}

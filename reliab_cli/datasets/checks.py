@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
+from reliab_cli.datasets.cells import as_labels
 from reliab_cli.datasets.distributions import MOST_SLACK, sum_to_one
 from reliab_cli.datasets.files import listed, shown, typed
 from reliab_cli.datasets.model import Dataset, MultiLabelData, MultiViewData
@@ -45,18 +46,25 @@ def checks_affecting_scores(data: Dataset) -> list[str]:
 
 
 def refuse_label_copies(data: MultiLabelData, options: ReadOptions) -> None:
-    """Refuse a 0/1 column of a user's table that equals a label beyond chance, unless its type was set."""
-    columns = [c for c in data.columns if not c.declared and c.values in (None, ("false", "true"))]
-    names = [column.name for column in columns if column.type in ("number", "category")]
+    """Refuse a 0/1 or yes/no column of a user's table that equals a label beyond chance.
+
+    One whose type an option set is kept. So is any other category: its value may well decide a label.
+    """
+    names = [
+        column.name
+        for column in data.columns
+        if not column.declared and (column.type == "number" or set(as_labels(column.values or ())) == {0, 1})
+    ]
     set_types = set(find_names(options.names("number", "category"), names))
     suspects = {name for position, name in enumerate(names) if position not in set_types}
     among = np.flatnonzero([name in suspects for name in data.feature_names])
-    for feature, label, is_chance in _find_label_copies(data, among, zero_one=True) if among.size else ():
+    for feature, label, is_chance in _find_label_copies(data, among, zero_one=True):
         if not is_chance:
+            option = "category" if any(c.name == feature and c.values for c in data.columns) else "number"
             raise InputError(
                 f"{data.name}: the column {shown(feature)} equals the label {shown(label)}, or its opposite, "
                 f"in every row, so the scores would mean nothing. Give --ignore {typed(feature)} or, if it "
-                f"is known when predictions are needed, --number {typed(feature)}."
+                f"is known when predictions are needed, --{option} {typed(feature)}."
             )
 
 
@@ -188,9 +196,7 @@ def _category_identifiers(data: MultiLabelData) -> Iterator[str]:
 def _label_copies(data: MultiLabelData) -> Iterator[str]:
     found = _find_label_copies(data, np.arange(data.X.shape[1]), zero_one=False)
     wide = {column for group in data.nominal_groups if len(group) > 1 for column in group}
-    values = {
-        data.feature_names[column] for column in wide
-    }  # one value of a category may well decide a label
+    values = {data.feature_names[column] for column in wide}  # one of these may well decide a label
     pairs = [
         f"the feature {shown(f)} copies the label {shown(label)}" for f, label, _ in found if f not in values
     ]
@@ -212,6 +218,8 @@ def _find_label_copies(
     elif data.observed is None:  # and here the number of zeros does
         filled, counts = np.bincount(X.indices, minlength=X.shape[1]), Y.sum(axis=0)
         among = among[np.isin(filled[among], [*counts, *(n - counts), n])]
+    if not among.size:
+        return
     ones, zeros = (np.packbits(marks, axis=0) for marks in (Y & known, ~Y & known))
     for column, values in zip(among, _columns(X, among), strict=True):
         low, high = (0, 1) if zero_one else (np.fmin.reduce(values), np.fmax.reduce(values))

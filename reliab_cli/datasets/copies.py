@@ -16,7 +16,7 @@ Hashes = NDArray[np.uint64]
 _BY_CHANCE = 0.9  # shuffled columns that give this share of the repeats explain them all
 _COMMON = 10  # a row that shuffling makes this often is a common case, such as a row of zeros
 _ROWS_PER_VALUE = 8  # a category with fewer is too near to an id to explain other columns
-_CHUNK = 16  # the most dense columns that are hashed at a time
+_CHUNK = 8  # the dense columns that are hashed at a time
 _CELLS = 1 << 20  # the most cells
 
 
@@ -26,7 +26,7 @@ def find_copies(data: MultiLabelData) -> Ints | None:
     Rows with equal features and texts are copies, whatever their labels, unless chance explains them: that
     is, unless about as many rows are equal after each column has been shuffled by itself.
     """
-    if not _has_equal_rows(data):
+    if not _may_have_equal_rows(data):
         return None
     n_rows, random = len(data.Y), np.random.default_rng(0)
     table = _HashedTable(data, [_codes(column) for column in data.texts])
@@ -116,23 +116,36 @@ class _HashedTable:
         return total
 
 
-def _has_equal_rows(data: MultiLabelData) -> bool:
-    """Tell whether any two rows are equal. Most tables have none, which their first few columns show."""
+def _may_have_equal_rows(data: MultiLabelData) -> bool:
+    """Tell whether two rows may be equal. Most tables have none, which a few columns or words show."""
     X, rows = data.X, np.arange(len(data.Y))
-    hashes, start = np.zeros(len(rows), np.uint64), 0
-    while start < X.shape[1] and len(rows):
-        end = min(2 * start + 1, start + _CHUNK) if isinstance(X, np.ndarray) else X.shape[1]
-        hashes = _mix(hashes) + _row_hashes(X[rows, start:end] if isinstance(X, np.ndarray) else X)
-        repeated = _repeated(hashes)
-        rows, hashes, start = rows[repeated], hashes[repeated], end
+    if isinstance(X, np.ndarray):
+        hashes = np.zeros(len(rows), np.uint64)
+        for start in range(0, X.shape[1], _CHUNK):
+            hashes = _mix(hashes) + _weighted_sums(X[rows if start else slice(None), start : start + _CHUNK])
+            if not (repeated := _repeated(hashes)).any():
+                return False
+            rows, hashes = rows[repeated], hashes[repeated]
+    else:
+        hashes = _row_hashes(X)
     for column in data.texts:
-        hashes = _mix(hashes) + _row_hashes(_codes([column[row] for row in rows])[:, None])
+        starts = (hash(" ".join(column[row].split(None, 6)[:6]).casefold()) for row in rows.tolist())
+        hashes = _mix(hashes) + np.fromiter(starts, np.int64, len(rows)).view(np.uint64)
     return bool(_repeated(hashes).any())
 
 
+def _weighted_sums(X: Floats) -> Hashes:
+    """Hash each row cheaply: different rows get the same hash now and then."""
+    sums = np.zeros(len(X))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for position, column in enumerate(X.T):
+            sums += np.fmax(column, -1e6) * np.sqrt(np.pi + position)  # fmax gives NaN a value
+    return sums.view(np.uint64)
+
+
 def _repeated(hashes: Hashes) -> Bools:
-    _, number, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-    return counts[number] > 1
+    ordered = np.sort(hashes)
+    return np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
 
 
 def _codes(texts: Sequence[str]) -> Floats:

@@ -23,6 +23,7 @@ from reliab_cli.utils.errors import InputError
 
 DATE_PARTS: dict[str, Callable[[datetime], float]] = {
     "year": lambda date: date.year + (date.timetuple().tm_yday - 1) / 366,
+    "whole year": lambda date: date.year,
     "month": lambda date: date.month,
     "day": lambda date: date.day,
     "weekday": lambda date: date.weekday(),
@@ -71,7 +72,7 @@ def parse_vector(cell: str) -> Floats | None:
 def _encode_column(table: Table, position: int, column: Column, notes: dict[str, str] | None) -> Matrix:
     source = table.columns[position]
     if isinstance(source, VectorColumn) and source.size == column.size:
-        rows = np.nan_to_num(table.numbers(position), nan=-1).astype(int)
+        rows = np.fmax(table.numbers(position), -1).astype(int)
         block = source.vectors[rows]
         block[rows < 0] = np.nan
     elif column.values is not None:
@@ -89,7 +90,7 @@ def encode_texts(
 ) -> Floats:
     """Encode each distinct cell of a number, a date or a vector. A last row stands for an empty cell."""
     block = np.full((len(texts) + 1, len(column.encoded_names)), np.nan)
-    dates = cells.parse_dates(texts, day_first=column.day_first) if column.date_parts else []
+    dates = _read_dates(table, position, column, texts) if column.date_parts else []
     is_number = table.columns[position].type == "number"
     row: object
     for index, cell in enumerate(texts):
@@ -102,7 +103,7 @@ def encode_texts(
                 vector if (vector := parse_vector(cell)) is not None and len(vector) == column.size else None
             )
         else:
-            text, unit = cells.split_unit(cell) if column.units else (cell, "")
+            text, unit = cells.split_unit(cell)
             row = number = as_number(text)
             if not is_number and cells.AMBIGUOUS.fullmatch(text):
                 row = number = _settle(text, column, table.separator, is_new)
@@ -110,7 +111,7 @@ def encode_texts(
                     problem = f"in which {text[-4]!r} may mark decimals or thousands. Save the numbers with "
                     option = "" if is_new else f", or give --number {typed(column.name)} if all are thousands"
                     raise table.fault(position, cell, f"{problem}decimal points and no grouping{option}.")
-            if unit not in column.units and (unit or len(column.units) > 1):
+            if unit not in column.units and (unit or (number != 0 and cells.needs_unit(column.units))):
                 row = None
             elif len(column.units) > 1 and number is not None:
                 row = [number if unit == known else 0.0 for known in column.units]
@@ -122,6 +123,21 @@ def encode_texts(
             problem = f"which is not a {what}. Correct it, or leave the cell empty if it is missing."
             raise table.fault(position, cell, problem)
     return block
+
+
+def _read_dates(table: Table, position: int, column: Column, texts: Sequence[str]) -> list[datetime | None]:
+    """Read each date in the training data's order of day and month, and refuse one that may have another."""
+    is_open = column.day_first is None
+    for match in (
+        () if "whole year" in column.date_parts else filter(None, map(cells.DAY_AND_MONTH.match, texts))
+    ):
+        order = cells.shows_day_first(match.string)
+        in_doubt = is_open and order is None and match[2] != "." and int(match[1]) != int(match[3])
+        if in_doubt or not (is_open or column.lenient or order in (None, column.day_first)):
+            cause = "does not show the order" if is_open else "has the other order"
+            problem = f"but the training data {cause} of day and month. Write the dates as in 2024-12-31."
+            raise table.fault(position, match.string, problem)
+    return cells.parse_dates(texts, day_first=is_open or bool(column.day_first))
 
 
 def _settle(cell: str, column: Column, separator: str | None, is_new: bool) -> float | None:
@@ -138,15 +154,15 @@ def _encode_category(table: Table, position: int, column: Column, notes: dict[st
     texts, rows = table.distinct(position)
     exact = {value: code for code, value in enumerate(values)}
     empty = exact.get("", np.nan)
-    found = [exact.get(text) for text in texts]
+    found: list[float | None] = [exact.get(text) for text in texts]
     if None in found:
         loose = _by_meaning(values)
         for index, text in enumerate(texts):
             if found[index] is None:
                 code = exact.get(unicodedata.normalize("NFC", text), loose.get(_meaning(text), _UNSEEN))
-                found[index] = empty if code == _UNSEEN and is_missing(text) else code  # type: ignore[assignment]
+                found[index] = empty if code == _UNSEEN and is_missing(text) else code
     codes = np.array([*found, empty], dtype=float)[rows]
-    if notes is not None and "" not in exact and (unseen := np.flatnonzero(codes == _UNSEEN)).size:
+    if notes is not None and (unseen := np.flatnonzero(codes == _UNSEEN)).size:
         problem = f"but the training data has only {listed(values)} there. An unseen value is none of them."
         notes.setdefault(column.name, str(table.fault(position, texts[rows[unseen[0]]], problem)))
     if len(values) <= 2:
@@ -164,13 +180,13 @@ def _encode_category(table: Table, position: int, column: Column, notes: dict[st
 
 
 def _meaning(text: str) -> float | str:
-    """Make 2 and 2.0, yes and TRUE, or Oak and oak equal."""
-    number = as_number(text) if len(text) < 16 else None
+    """Make 2 and 2.0, Y, yes and TRUE, or Oak and oak equal."""
+    number = as_number({"y": "yes", "n": "no"}.get(text.lower(), text)) if len(text) < 16 else None
     return folded(text) if number is None or math.isnan(number) else number
 
 
 def _by_meaning(values: Sequence[str]) -> dict[float | str, int]:
-    meanings = list(map(_meaning, values))
+    meanings = [_meaning(value) if value else 0.0 for value in values]  # an empty box means no
     counts = Counter(meanings)
     return {meaning: code for code, meaning in enumerate(meanings) if counts[meaning] == 1}
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
@@ -35,15 +35,15 @@ from reliab_cli.utils.errors import InputError, suggestion
 
 @dataclass(frozen=True)
 class LabelMatrix:
-    """Each row's labels. Sparse, because the rare ones among many tags may yet be left out.
+    """Each row's labels. Tags are held sparse, because the rare ones among many may yet be left out.
 
-    marks: 1 where a label is set, -1 where it is known not to be, and 2 where it is unknown.
+    marks: a matrix with 1 where a label is set, -1 where it is known not to be, and 2 where it is unknown.
     is_open: for each row, whether the labels without a mark are unknown. Otherwise they are not set.
     positions: the columns of the train part that they came from.
     """
 
     names: tuple[str, ...]
-    marks: sparse.csr_array
+    marks: Any
     is_open: Bools
     are_tags: bool = False
     positions: tuple[int, ...] = ()
@@ -51,14 +51,17 @@ class LabelMatrix:
 
     def under(self, names: Sequence[str]) -> Self:
         """Give it a column for each of these names, among which are its own."""
-        moved = np.array(find_names(self.names, names))[self.marks.indices]
-        marks = sparse.csr_array((self.marks.data, moved, self.marks.indptr), (len(self.is_open), len(names)))
+        own = sparse.csr_array(self.marks)
+        moved = np.array(find_names(self.names, names))[own.indices]
+        marks = sparse.csr_array((own.data, moved, own.indptr), (len(self.is_open), len(names)))
         return replace(self, names=tuple(names), marks=marks)
 
     def dense(self, kept: Ints) -> tuple[Bools, Bools | None]:
         """Return Y for these labels, and which of its entries are known; None if all are."""
-        marks = self.marks[:, kept].toarray(order="C")
-        unknown = (marks == 2) | ((marks == 0) & self.is_open[:, None])
+        marks = self.marks if len(kept) == len(self.names) else self.marks[:, kept]
+        marks = marks.toarray(order="C") if sparse.issparse(marks) else np.ascontiguousarray(marks)
+        unknown = marks == 2
+        unknown[self.is_open] |= marks[self.is_open] == 0
         return marks == 1, ~unknown if unknown.any() else None
 
 
@@ -81,24 +84,26 @@ def read_labels(
     if _hold_tags(tables, options, named=isinstance(source, tuple | Table)):
         return replace(_read_tag_columns(tables, options), positions=tuple(positions))
     flags, blanks = _read_flags(tables, options.blank_labels)
-    marks = sparse.csr_array(np.nan_to_num(flags, nan=2, copy=False).astype(np.int8))
+    marks = np.fmin(flags, 2, out=flags).astype(np.int8)  # NaN becomes 2
     none_open = np.zeros(len(flags), dtype=bool)
     return LabelMatrix(tuple(tables[0].names), marks, none_open, False, tuple(positions), (*notes, *blanks))
 
 
-def label_flags(table: Table) -> Floats:
-    """Read every column as a label: 1, 0, or NaN if it is unknown. A value's meaning decides."""
-    flags = _meanings(table)
+def label_flags(table: Table, *others: Table) -> Floats:
+    """Read every column as a label: 1, 0, or NaN if it is unknown. The rows of a test part follow."""
+    flags = np.concatenate([_meanings(part) for part in (table, *others)])
     unset = 0 if (flags == 0).any() else -1  # beside 0 and 1, a -1 may mean unknown
     if (wrong := (flags != unset) & (flags != 1) & ~np.isnan(flags)).any():
         row, position = divmod(int(wrong.argmax()), wrong.shape[1])
+        is_number = flags[row, position] < np.inf
+        table, row = (table, row) if row < len(table) else (others[0], row - len(table))
         column, cell = table.columns[position], table.cells(position)[row]
         remedy = "Correct the value, write ? if it is unknown,"
         if looks_like_tags(column.values or ()):
             remedy = f"For a column of tags give --labels {typed(column.name)}"
         raise InputError(
             f"{table.place(row)}: the label {shown(column.name)} is "
-            f"{cell if flags[row, position] < np.inf else shown(cell)}, but a label must be 0/1, -1/+1, "
+            f"{cell if is_number else shown(cell)}, but a label must be 0/1, -1/+1, "
             f"false/true or no/yes. {remedy} or, if this column is a feature, take it off the labels."
         )
     return np.maximum(flags, 0, out=flags)
@@ -111,6 +116,8 @@ def spells_out_zeros(table: Table) -> bool:
 
 def _meanings(table: Table) -> Floats:
     """Read each cell as a number, with NaN for a missing value and infinity for other text."""
+    if all(column.type == "number" for column in table.columns):
+        return table.dense()
     meanings = table.dense().copy()
     options = _option_texts(table)
     for position, column in enumerate(table.columns):
@@ -133,7 +140,7 @@ def _option_texts(table: Table) -> set[str]:
 
 def _read_flags(tables: Sequence[Table], blank_labels: str | None) -> tuple[Floats, list[str]]:
     """Read 0/1 columns. An empty cell is unknown beside zeros, and a no where only ones are written."""
-    flags = np.concatenate(list(map(label_flags, tables)))
+    flags = label_flags(*tables)
     if not np.isnan(flags).any() or (tables[0].gaps is None and blank_labels is None):
         return flags, []
     blank = np.concatenate([np.isnan(table.dense()) for table in tables])
@@ -148,15 +155,18 @@ def _read_flags(tables: Sequence[Table], blank_labels: str | None) -> tuple[Floa
 
 
 def _refuse_half_done(tables: Sequence[Table], is_blank: Bools) -> None:
-    """Refuse a table whose last rows are without labels far more often than the rows above explain."""
+    """Refuse a table whose last or first rows are without labels far more often than the others explain."""
     for table, blank in zip(tables, np.split(is_blank, [len(tables[0])]), strict=False):
-        n_done = len(blank) - int(blank[::-1].argmin())
-        rate = (blank[:n_done].sum() + 1) / (n_done + 2)
-        if (n_left := len(blank) - n_done) >= 5 and n_left * math.log(rate) < math.log(1e-4):
-            raise InputError(
-                f"{table.place(n_done)}: this row and all {n_left - 1} after it have empty labels. Give "
-                "--blank-labels unknown if they are not labelled yet, or --blank-labels no if they have none."
-            )
+        for is_end, rows in ((True, blank[::-1]), (False, blank)):
+            n_left = int(rows.argmin())
+            rate = (rows[n_left:].sum() + 1) / (len(rows) - n_left + 2)
+            if n_left >= 5 and n_left * math.log(rate) < math.log(1e-4):
+                raise InputError(
+                    f"{table.place(len(rows) - n_left if is_end else 0)}: this row and "
+                    f"{'all' if is_end else 'the'} {n_left - 1} after it have empty labels. Give "
+                    "--blank-labels unknown if they are not labelled yet, or --blank-labels no if they have "
+                    "none."
+                )
 
 
 def _hold_tags(tables: Sequence[Table], options: ReadOptions, *, named: bool) -> bool:

@@ -20,7 +20,8 @@ class Column:
     declared: the file states the type, as ARFF does. A missing category is then imputed as Weka does it.
     decimal, grouping: the marks of its numbers, which settle 1.250. `decimal` is empty if that is in doubt.
     units: those of its numbers, as in 90 min. If there are several, each is a feature.
-    date_parts, day_first: the features of a date, and whether 01/02/2024 is in February.
+    date_parts, day_first: the features of a date, and whether 01/02/2024 is in February; None if the
+        training data did not show that.
     size: the length of a vector.
     lenient: an option set the type, so that a cell of another type is missing rather than an error.
     """
@@ -32,7 +33,7 @@ class Column:
     grouping: str = ""
     units: tuple[str, ...] = ()
     date_parts: tuple[str, ...] = ()
-    day_first: bool = False
+    day_first: bool | None = None
     size: int = 0
     lenient: bool = False
 

@@ -1,7 +1,9 @@
 """Build a multi-label data set from a table, its labels and its schema."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,10 +16,19 @@ from reliab_cli.datasets.labels import LabelMatrix, label_columns, read_labels, 
 from reliab_cli.datasets.model import Column, MultiLabelData
 from reliab_cli.datasets.options import Labels, ReadOptions
 from reliab_cli.datasets.pairing import empty_lines, paired
-from reliab_cli.datasets.schema import FEWEST_ROWS, Schema, check_options, infer_schema, without_roles
+from reliab_cli.datasets.schema import (
+    FEWEST_ROWS,
+    ID_NAME,
+    Schema,
+    check_options,
+    infer_schema,
+    without_roles,
+)
 from reliab_cli.datasets.table import Table, find_names, nominal_groups, stack
 from reliab_cli.utils.arrays import Ints
 from reliab_cli.utils.errors import InputError, suggestion
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|合计|总计|合計):?", re.IGNORECASE)
 
 
 def multilabel_data(
@@ -37,6 +48,7 @@ def multilabel_data(
     if test is None:
         train, labels, train_labels = pair_with_labels(train, labels, train_labels, options)
     whole = [train] if test is None else [train, test]
+    whole = whole if isinstance(labels, Table) else list(map(_without_totals, whole))
     parts = [without_roles(part, options) for part in whole]
     truth = read_labels(parts, labels, options, "--labels")
     candidates = None if train_labels is None else _read_candidates(parts, train_labels, options)
@@ -48,11 +60,10 @@ def multilabel_data(
     schema = infer_schema(features, options) if options.schema is None else Schema(list(options.schema))
     text_names = [*options.text, *schema.named("text")]
     if not truth.names or not (schema.columns or text_names):
-        ids = f", or give --text or --category for {listed(list(schema.others))}" if schema.others else ""
-        raise InputError(f"{train.path} needs at least one label and one feature. Check --labels{ids}.")
-    id_name = options.id or next(
-        (name for name in schema.named("id") if whole[-1].find(name) is not None), None
-    )
+        hint = f", or give --text or --category for {listed(list(schema.others))}" if schema.others else ""
+        raise InputError(f"{train.path} needs at least one label and one feature. Check --labels{hint}.")
+    ids = [name for name in schema.named("id") if whole[-1].find(name) is not None]
+    id_name = options.id or min(ids, key=lambda name: not ID_NAME.search(name), default=None)
     if id_name and truth.are_tags and truth.positions and candidates is None:
         whole, truth = _join_rows_of_a_sample(whole, truth, id_name, [*features.names, *text_names])
         features = features if len(features) == len(whole[0]) else whole[0]
@@ -63,9 +74,7 @@ def multilabel_data(
     check_encoded(columns, n_rows, train.path, dense=dense)
     if candidates is not None:
         truth, candidates = _match(truth, candidates)
-    kept, rare = _common_labels(
-        (truth.marks[:n_train] == 1).sum(axis=0), truth.names, options.min_label_count
-    )
+    kept, rare = _common_labels(truth.marks, n_train, truth.names, options.min_label_count)
     remedy = f" with {len(kept):,} labels (--min-label-count leaves out the rare ones)" * truth.are_tags
     limits.check_shape(n_rows, len(kept), f"{train.path}{remedy}", dense=True)
     Y, observed = truth.dense(kept)
@@ -77,11 +86,7 @@ def multilabel_data(
     ids_of_rows = None if id_name is None else _joined_cells(whole, id_name)
     groups, group_notes = _groups(whole, options)
     notes = [*truth.notes, *(candidates.notes if candidates else ()), *rare, *schema.notes, *unseen.values()]
-    notes += [
-        *_totals_notes(features),
-        *(note for part in whole for note in _table_notes(part)),
-        *group_notes,
-    ]
+    notes += [*(note for part in whole for note in _table_notes(part)), *group_notes]
     return MultiLabelData(
         name=set_name(train.path),
         X=stack(blocks, axis=0, dense=dense),
@@ -111,7 +116,7 @@ def multilabel_data(
 
 def without_rare_labels(data: MultiLabelData, least: int | None) -> MultiLabelData:
     """Leave out the labels that fewer than `least` rows have. A test part is not counted."""
-    kept, notes = _common_labels(data.Y[: data.n_train].sum(axis=0), data.label_names, least)
+    kept, notes = _common_labels(data.Y, data.n_train, data.label_names, least)
     if not notes:
         return data
     arrays = {name: getattr(data, name) for name in ("Y", "train_Y", "observed", "train_observed")}
@@ -136,8 +141,14 @@ def pair_with_labels(
     return train, labels, train_labels
 
 
-def _common_labels(counts: Ints, names: Sequence[str], least: int | None) -> tuple[Ints, list[str]]:
-    is_common = counts >= (least or 0)
+def _common_labels(
+    marks: Any, n_train: int | None, names: Sequence[str], least: int | None
+) -> tuple[Ints, list[str]]:
+    """Find the labels that at least `least` training rows have, with a warning of the others."""
+    if not least:
+        return np.arange(len(names)), []
+    counts = (marks[:n_train] == 1).sum(axis=0)
+    is_common = counts >= least
     if not is_common.any():
         raise InputError(
             f"--min-label-count {least} leaves no label: none is in over {counts.max()} rows. Lower it."
@@ -173,7 +184,7 @@ def _match(truth: LabelMatrix, candidates: LabelMatrix) -> tuple[LabelMatrix, La
             f"not match the {len(names)} of --labels ({listed(names, 4)}). Give the same labels for both."
         )
     truth, rest = truth.under(names), slice(len(candidates.is_open), None)
-    marks = sparse.vstack([candidates.marks, truth.marks[rest]], format="csr")
+    marks = sparse.vstack([sparse.csr_array(candidates.marks), truth.marks[rest]], format="csr")
     return truth, replace(candidates, marks=marks, is_open=np.append(candidates.is_open, truth.is_open[rest]))
 
 
@@ -211,7 +222,9 @@ def _join_rows_of_a_sample(
 
 def _first_rows(cells: Sequence[str]) -> Ints:
     """Find for each row the first one with the same cell. A missing cell equals no other."""
-    missing, seen = missing_marks(set(cells)), dict[str, int]()
+    if len(distinct := set(cells)) == len(cells):
+        return np.arange(len(cells))
+    missing, seen = missing_marks(distinct), dict[str, int]()
     return np.array(
         [row if cell in missing else seen.setdefault(cell, row) for row, cell in enumerate(cells)]
     )
@@ -295,17 +308,34 @@ def _table_notes(table: Table) -> list[str]:
     return notes
 
 
-def _totals_notes(table: Table) -> list[str]:
-    """Warn of a last row that holds the sums of all the numeric columns that it fills."""
+def _without_totals(table: Table) -> Table:
+    """Leave out a last row that holds the sums of its columns. If it may as well be a sample, only warn."""
     if table.gaps is None or table.lines is None or len(table) < FEWEST_ROWS:
-        return []
+        return table
     values, last = table.dense()[:-1], table.dense()[-1]
-    filled = [
-        at for at, column in enumerate(table.columns) if column.type == "number" and last[at] == last[at]
-    ]
-    if filled and all(
-        last[at] not in values[:, at] and np.isclose(last[at], np.nansum(values[:, at])) for at in filled
-    ):
-        place = f"{table.unit} {table.lines[-1]} of {table.path.name}"
-        return [f"{place} looks like a row of totals, but is read as data. Remove it if it is one."]
-    return []
+    filled = [(at, column) for at, column in enumerate(table.columns) if not np.isnan(last[at])]
+    words = [column.values[int(last[at])] for at, column in filled if column.values is not None]
+    is_sum = (
+        np.isclose(last[at], np.nansum(values[:, at])) for at, column in filled if column.type == "number"
+    )
+    if any(map(_TOTAL.fullmatch, words)):
+        is_totals = any(is_sum)
+    else:
+        is_totals = all(is_sum) and any(
+            c.type == "number" and last[at] not in values[:, at] for at, c in filled
+        )
+    if not is_totals:
+        return table
+    place = f"{table.unit} {table.lines[-1]} of {table.path.name}"
+    if words and len(filled) == len(last) and not any(map(_TOTAL.fullmatch, words)):
+        note = f"{place} looks like a row of totals, but is read as data. Remove it if it is one."
+        return replace(table, notes=(*table.notes, note))
+    # A column's distinct cells are in the order of their first rows, so one that only this row has is last.
+    columns = tuple(
+        replace(column, values=column.values[:-1])
+        if column.values and last[at] == len(column.values) - 1 and last[at] not in values[:, at]
+        else column
+        for at, column in enumerate(table.columns)
+    )
+    notes = (*table.notes, f"{place} is a row of totals, and is left out.")
+    return replace(table.take_rows(slice(-1)), columns=columns, notes=notes)

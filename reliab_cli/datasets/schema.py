@@ -19,15 +19,26 @@ from reliab_cli.datasets.table import Table, TextColumn, find_names
 from reliab_cli.utils.arrays import Floats
 from reliab_cli.utils.errors import InputError, suggestion
 
-ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uu?id|guid|key))$|[a-z]I[dD]$|(?i:^id[\W_])")
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uu?id|guid|key|hash))$|[a-z]I[dD]$|(?i:^id[\W_])")
 COUNTER_NAME = re.compile(r"(^|[\W_])(index|idx|no|nr|number|row)\.?$|^#$", re.IGNORECASE)
+CODE_NAME = re.compile(
+    r"(^|[\W_])((zip|post(al)?)[\W_]?code|zip|postal|plz|fips|(tele)?phone([\W_]?n(o|umber))?)$",
+    re.IGNORECASE,
+)
 FEWEST_ROWS = 5  # in fewer, any column may be all different
 
 _ROLES = ("id", "group", "text", "ignore")
 _COMPATIBLE = [{"id", "group"}, {"id", "text"}, {"id", "ignore"}, {"group", "ignore"}]
 _MOST_JUDGED = 1000  # distinct cells from which a column's type is judged; all must then fit it
 _MOST_UNITS = 4
-_CODE = re.compile(r"0\d{4,}|\d{16,}")  # a postcode or a card number, which as a number would lose digits
+_ROW_NAMES = re.compile(r"Unnamed: 0(\.\d)*|__index_level_0__|\.\.\.1")  # as pandas, Arrow and R name them
+_DATE_NAME = re.compile(r"(^|[\W_])(?i:date)([\W_]|$)|[a-z]Date$")
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0\d|1[012])[0-3]\d")
+_SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")  # 2011-12
+_DIGITS = re.compile(r"\+?[\d(][\d ()./-]{2,}\d")  # of a postcode or a telephone number
+_CODE = re.compile(r"0\d{4,}|\d{16,}|\+[\d ]{10,}")  # as a number, it would lose digits or its meaning
+_SCALE_END = re.compile(r"\d+(\+| or \w+| ?[-=:] ?[^\W\d].*| \(.+\))")  # 3+, 5 or more, 1 - Poor
+_ADDRESS = re.compile(r"://|@\w+\.|\.[a-z]\w{2,3}$")  # a URL, an e-mail address or a file name
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}")
 
 
@@ -80,8 +91,13 @@ def infer_schema(table: Table, options: ReadOptions) -> Schema:
     notation = _notation_of(table)
     for position, source in enumerate(table.columns):
         column: Column | str = source
-        if isinstance(source, TextColumn) or position in set_types:
+        is_hinted = CODE_NAME.search(source.name) or _DATE_NAME.search(source.name)
+        if table.gaps is not None and position not in set_types and _ROW_NAMES.fullmatch(source.name):
+            column = "id"
+        elif isinstance(source, TextColumn) or position in set_types:
             column = _TextJudge(table, position, set_types.get(position), notation, schema.notes).decide()
+        elif is_hinted and table.gaps is not None and source.type == "number":
+            column = _TextJudge(table, position, None, Notation(), schema.notes).decide()
         elif source.size:
             column = Column(source.name, declared=False, size=source.size)
         elif table.gaps is not None:
@@ -92,13 +108,12 @@ def infer_schema(table: Table, options: ReadOptions) -> Schema:
             schema.columns.append(column)
     # The notation is the whole table's. It says nothing of the numbers that a format stores as numbers.
     written = {source.name for source in table.columns if table.separator or source.values is not None}
+    rules = {lenient: notation.rules(thousands=lenient) for lenient in (False, True)}
     for index, column in enumerate(schema.columns):
-        if column.type == "number" and column.name in written:
-            decimal, grouping = notation.mark or "", "".join(sorted(notation.grouping))
-            if column.lenient and "," in notation.used and "," not in notation.decimal and decimal != ",":
-                decimal, grouping = ".", ","  # --number settles 1,250 as thousands
-            if (decimal, grouping) != (".", ""):
-                schema.columns[index] = replace(column, decimal=decimal, grouping=grouping)
+        if column.type == "number" and not column.declared:
+            own = rules[column.lenient] if column.name in written else {"decimal": ""}
+            if own != {"decimal": column.decimal, "grouping": column.grouping}:
+                schema.columns[index] = replace(column, **own)
     return schema
 
 
@@ -111,7 +126,7 @@ def read_numbers(table: Table) -> Floats:
     notation = _notation_of(table)
     for column in table.columns:
         notation.observe(column.values or ())
-    number = Column("", decimal=notation.mark or "", grouping="".join(notation.grouping))
+    number = Column("", **notation.rules())
     encoded = encode(table, [replace(number, name=name) for name in table.names])
     return replace(table, values=encoded).dense()
 
@@ -178,11 +193,18 @@ class _TextJudge:
                 return replace(
                     self.column, values=("no", "yes") if words & {"no", "yes"} else ("false", "true")
                 )
-        is_code = all(map(str.isdecimal, self.texts)) and (
-            stored_as == "string"
-            or (any(map(_CODE.fullmatch, self.sample)) and len(set(map(len, self.sample))) < 4)
-        )
-        return self._date() or (None if is_code else self._number()) or self._vector() or self._words()
+        if self._are_codes(stored_as):
+            return self._date() or self._words(are_codes=True)
+        return self._date() or self._number() or self._vector() or self._words()
+
+    def _are_codes(self, stored_as: str) -> bool:
+        """Tell whether the cells are digits that name something, as postcodes and telephone numbers do."""
+        if CODE_NAME.search(self.name) and self._share(filter(_DIGITS.fullmatch, self.sample)) > 0.9:
+            return not any(re.fullmatch(r"\d+\.\d+", cell) and float(cell) % 1 for cell in self.sample)
+        if stored_as == "string" and all(map(str.isdecimal, self.texts)):
+            return True
+        has_codes = any(map(_CODE.fullmatch, self.sample)) and len(set(map(len, self.sample))) < 6
+        return has_codes and all(map(_DIGITS.fullmatch, self.counts))
 
     def _refuse_strays(self, strays: Sequence[str], what: str) -> None:
         """Refuse cells that are not of the column's type, unless an option has set it."""
@@ -205,82 +227,101 @@ class _TextJudge:
         return sum(map(self.counts.__getitem__, chosen)) / sum(map(self.counts.__getitem__, self.sample))
 
     def _number(self) -> Column | str | None:
-        if not self.set_type and sum(parse_number(split_unit(cell)[0]) is None for cell in self.sample) > max(
-            FEWEST_ROWS, 0.1 * len(self.sample)
-        ):
+        """Read the column as numbers, with or without units. None if it is of another type."""
+        n_words = sum(parse_number(split_unit(cell)[0]) is None for cell in self.sample)
+        if not self.set_type and n_words > max(FEWEST_ROWS, 0.1 * len(self.sample)):
             return None  # many different words, as among ticket numbers
         read = cells.as_number if self.set_type else parse_number
-        plain = {cell: number for cell in self.counts if (number := read(cell)) is not None}
-        split = {cell: split_unit(cell) for cell in self.counts if cell not in plain}
-        split = {
-            cell: parts for cell, parts in split.items() if parts[1] and parse_number(parts[0]) is not None
-        }
-        units = sorted({unit for _, unit in split.values()})
-        # 4G and 12B are codes, unless there are many.
-        is_attached = all(
-            cell[-1].isalpha() and number.isdecimal() and cell[len(number)].isalpha()
-            for cell, (number, _) in split.items()
-        )
-        too_few = is_attached and len(split) <= (FEWEST_ROWS if len(units) == 1 else 20)
-        are_strays = self._share(cell for cell in self.sample if cell in split) < 0.5 if split else False
-        if not self.set_type and (too_few or are_strays or len(units) > _MOST_UNITS):
-            split, units = {}, []
-        strays = [cell for cell in self.counts if cell not in plain and cell not in split]
-        n_numbers = len(self.counts) - len(strays)
-        if not n_numbers:
-            return None
-        if not self.set_type and n_numbers <= 10 and self._share(set(strays) & set(self.sample)) > 0.5:
-            if len(strays) <= 2 < n_numbers:
-                self.notes.append(
-                    f"{shown(self.name)} holds numbers, but mostly {listed(strays)}, so it is read as a "
-                    f"category. If that text marks a missing value, give --number {typed(self.name)}."
-                )
+        split = {cell: split_unit(cell) for cell in self.counts}
+        split = {cell: parts for cell, parts in split.items() if read(parts[0]) is not None}
+        with_unit = {cell: parts for cell, parts in split.items() if parts[1]}
+        if with_unit and not self.set_type and not self._are_quantities(with_unit):
+            split = {cell: parts for cell, parts in split.items() if not parts[1]}
+        strays = [cell for cell in self.counts if cell not in split]
+        if not split or (strays and not self.set_type and len(split) <= 10 and self._are_values(strays)):
             return None
         self._refuse_strays(strays, "number")
-        self.notation.observe([*plain, *(number for number, _ in split.values())])
-        if {"$", "£"} & set(units) and any(
-            cells.AMBIGUOUS.fullmatch(n) and "," in n for n, _ in split.values()
-        ):
+        written = [number for number, unit in split.values() if unit != cells.CLOCK_UNIT]
+        self.notation.observe(written)
+        units = sorted({unit for _, unit in split.values()} - {""})
+        if {"$", "£"} & set(units) and any(cells.AMBIGUOUS.fullmatch(n) and "," in n for n in written):
             self.notation.observe(["1,000.0"])  # as these currencies are written
         if units or self.set_type:
-            return replace(self.column, units=(*units, *[""] * (len(units) > 1 and bool(plain))))
-        numbers = np.array([*(plain.get(cell, np.nan) for cell in self.texts), np.nan])[self.codes]
-        found = _numeric_type(self.name, numbers, self.position, self.notes)
-        return found if found == "id" else self.column
+            has_bare = any(not unit and read(number) for number, unit in split.values())
+            return replace(self.column, units=(*units, *[""] * (has_bare and cells.needs_unit(units))))
+        numbers = [read(split[cell][0]) if cell in split else np.nan for cell in self.texts]
+        return _numeric_type(self.name, np.array([*numbers, np.nan])[self.codes], self.position, self.notes)
+
+    def _are_quantities(self, split: dict[str, tuple[str, str]]) -> bool:
+        """Tell whether these cells, each split into a number and a unit, make the column one of amounts."""
+        n_units = len({unit for _, unit in split.values()})
+        if n_units > _MOST_UNITS or self._share(filter(split.__contains__, self.sample)) < 0.5:
+            return False
+        if all(unit == cells.CLOCK_UNIT for _, unit in split.values()):
+            # A few fixed times are a category, and beside 1:02:03, 59:10 would be minutes.
+            is_few = len(split) <= min(12, sum(self.counts.values()) / 2)
+            return not is_few and len({cell.count(":") for cell in split}) == 1
+        # 4G and 12B are codes, unless there are many.
+        are_codes = all(re.fullmatch(r"\d+[^\W\d]+", cell) for cell in split)
+        return not are_codes or (n_units <= 2 and len(split) > (FEWEST_ROWS if n_units == 1 else 20))
+
+    def _are_values(self, strays: list[str]) -> bool:
+        """Tell whether the words beside a few numbers are, like those, the values of a category."""
+        if self._share(set(strays) & set(self.sample)) <= 0.5:
+            return all(map(_SCALE_END.fullmatch, strays))
+        if len(strays) <= 2 < len(self.counts) - len(strays):
+            self.notes.append(
+                f"{shown(self.name)} holds numbers, but mostly {listed(strays)}, so it is read as a "
+                f"category. If that text marks a missing value, give --number {typed(self.name)}."
+            )
+        return True
 
     def _date(self) -> Column | None:
-        if not self.set_type and self._share(filter(cells.DATE.fullmatch, self.sample)) <= 0.5:
+        """Read the column as dates. None if it is of another type."""
+        if not self.set_type and not self._are_dates():
             return None
-        texts, day_first, doubt = list(self.counts), *self._day_order()
-        parsed = dict(zip(texts, cells.parse_dates(texts, day_first=day_first), strict=True))
+        texts, day_first = list(self.counts), self._day_order()
+        parsed = dict(zip(texts, cells.parse_dates(texts, day_first=bool(day_first)), strict=True))
         dates = [date for date in parsed.values() if date is not None]
         if not dates or (not self.set_type and len(texts) - len(dates) > max(2, 0.1 * len(texts))):
             return None
         self._refuse_strays([cell for cell, date in parsed.items() if date is None], "date")
-        self.notes += doubt
-        has_time = any(date.hour or date.minute for date in dates)
-        parts = ("year", "month", "day", "weekday", *["hour"] * has_time)
-        return replace(self.column, date_parts=parts, day_first=day_first)
+        parts = ["year", "month", "day", "weekday"]
+        if day_first is None and any(map(cells.DAY_AND_MONTH.match, texts)):
+            parts = ["whole year"]
+            self.notes.append(
+                f"{shown(self.name)} does not show whether the day or the month comes first, so neither is "
+                "used. To use them, write the dates as in 2024-12-31."
+            )
+        parts += ["hour"] * any(date.hour or date.minute for date in dates)
+        return replace(self.column, date_parts=tuple(parts), day_first=day_first)
 
-    def _day_order(self) -> tuple[bool, list[str]]:
-        """Tell whether the day stands before the month, with a warning if no cell shows it."""
+    def _are_dates(self) -> bool:
+        if _DATE_NAME.search(self.name) and all(map(_COMPACT_DATE.fullmatch, self.counts)):
+            return True
+        seasons = map(_SEASON.fullmatch, self.sample)
+        if all(years and (int(years[1]) + 1) % 100 == int(years[2]) for years in seasons):
+            return False
+        return self._share(filter(cells.DATE.fullmatch, self.sample)) > 0.5
+
+    def _day_order(self) -> bool | None:
+        """Tell whether the day stands before the month. None if the cells do not show it."""
         found = list(filter(None, map(cells.DAY_AND_MONTH.match, self.counts)))
-        days, months = ([match for match in found if 12 < int(match[at]) < 32] for at in (1, 3))
+        orders = {match.string: cells.shows_day_first(match.string) for match in found}
+        days, months = ([cell for cell in orders if orders[cell] is order] for order in (True, False))
         if days and months and not self.set_type:
             problem = (
-                f"with the month first, but {shown(days[0].string)} has the day first. Write all dates "
-                f"alike, or give --date {typed(self.name)} to read those that are in doubt as most are "
-                "written."
+                f"with the month first, but {shown(days[0])} has the day first. Write all dates alike, or "
+                f"give --date {typed(self.name)} to read those that are in doubt as most are written."
             )
-            raise self.table.fault(self.position, months[0].string, problem)
-        if days or months or not found or found[0][2] == ".":
-            return len(days) >= len(months) and bool(found), []
-        # Monthly data is dated on the first.
-        day_first = all(int(match[1]) == 1 for match in found) or self.table.separator == ";"
-        return day_first, [
-            f"{shown(self.name)} does not show whether the day or the month comes first. It is read with the "
-            f"{'day' if day_first else 'month'} first; if that is wrong, write the dates as in 2024-12-31."
-        ]
+            raise self.table.fault(self.position, months[0], problem)
+        if days or months:
+            return len(days) >= len(months)
+        if found and found[0][2] == ".":
+            return True
+        firsts, seconds = ({int(match[at]) for match in found} for at in (1, 3))
+        is_monthly = {1} in (firsts, seconds) and len(firsts | seconds) == 12 and len(found) > 12
+        return firsts == {1} if is_monthly else None
 
     def _vector(self) -> Column | None:
         vectors = {cell: parse_vector(cell) for cell in self.sample[:100] if cell != "[]"}
@@ -288,12 +329,14 @@ class _TextJudge:
         size, count = sizes.most_common(1)[0] if sizes else (0, 0)
         return replace(self.column, size=size) if size and count > 0.9 * len(vectors) else None
 
-    def _words(self) -> Column | str:
+    def _words(self, *, are_codes: bool = False) -> Column | str:
         """Tell free text and ids from a category."""
         n_values, n_rows = len(self.counts), sum(self.counts.values())
         if n_values <= FEWEST_ROWS and n_values < max(n_rows, FEWEST_ROWS):
             return self._category(self.counts)
-        lengths = [1 + cell.count(" ") + len(_UNSPACED.findall(cell)) for cell in self.sample]
+        lengths = [
+            1 if are_codes else 1 + cell.count(" ") + len(_UNSPACED.findall(cell)) for cell in self.sample
+        ]
         n_words, has_phrases = np.median(lengths), np.mean(np.greater(lengths, 1)) > 0.3
         is_unique = n_values > 0.9 * n_rows and n_rows >= 0.2 * len(self.codes)
         if folded(self.name) == "id" or (is_unique and ID_NAME.search(self.name)):
@@ -303,6 +346,15 @@ class _TextJudge:
             or (n_words >= 6 and n_values > 20)
             or (n_words >= 3 and n_values > 0.1 * n_rows and (n_values > 20 or n_values > 0.5 * n_rows))
             or (has_phrases and n_values > 0.2 * n_rows and (n_values > 100 or is_unique))
+        ):
+            return "text"
+        # An id has a fixed form, whereas formulas and sequences, such as SMILES, are of any length.
+        low, middle, high = np.percentile(list(map(len, self.sample)), [10, 50, 90])
+        if (
+            n_values > 0.5 * n_rows
+            and middle >= 12
+            and high >= 1.5 * low
+            and not any(map(_ADDRESS.search, self.sample))
         ):
             return "text"
         if is_unique and (n_rows > 20 or any(map(str.isdigit, "".join(self.sample)))):

@@ -121,7 +121,7 @@ class Table:
             numbers, codes = np.unique(cells, return_inverse=True)
             texts = [repr(number).removesuffix(".0") for number in numbers[~np.isnan(numbers)].tolist()]
             cells = np.where(np.isnan(cells), np.nan, codes)
-        return texts, np.nan_to_num(cells, nan=-1).astype(np.intp)
+        return texts, np.fmax(cells, -1).astype(np.intp)
 
     def cells(self, position: int, empty: str = "") -> tuple[str, ...]:
         texts, codes = self.distinct(position)

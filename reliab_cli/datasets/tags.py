@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 from reliab_cli.datasets.cells import ERRORS, TRUTH, missing_marks
@@ -25,14 +26,15 @@ UNKNOWN = "?"  # as a tag: the labels that the cell does not name are unknown
 _NOT_UNDERSTOOD = (
     'which is not understood as a list of tags, or a mapping from tags to 0 and 1. Write it as in ["a", "b"].'
 )
-_SEPARATORS = ";|,\n"
-_RARE_SEPARATORS = (" / ", " + ", " - ", " # ", "#", "/", "+", "\t")  # these also stand inside names
+_SEPARATORS = ";|,\n；，、"
+_RARE_SEPARATORS = (" / ", " + ", " - ", " # ", "::", "#", "/", "+", "\t")  # these also stand inside names
 _NAMED_SEPARATORS = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n"}
 _ANGLED = re.compile(r"<([^<>]+)>\s*")  # as Stack Exchange exports them
+_CODE_WORD = re.compile(r"#|__label__|\d+$|[a-z]+[-._]\w")  # a tag by itself, such as 17 or cs.LG
 _BRACKETED = re.compile(r"\[.*\]|\(.*\)|\{.*\}", re.DOTALL)
 # The start of a cell that a program wrote, and that only a parser may read.
 _CODE = re.compile(
-    r"""[\[{]\s*(['"\[\]{}(]|[^\]]*,)|\(['"]|(c|set|list|character|(np|numpy)\.\w+)\(|\w+\(['"\[{]"""
+    r"""[\[{]\s*(['"‘“\[\]{}(]|[^\]]*,)|\(['"]|(c|set|list|character|integer|numeric|(np|numpy)\.\w+)\(|\w+\(['"\[{]"""
 )
 _DEBRIS = re.compile(r"""[\[{]\\?['"]|['"][\]}]|['"]: |^: |\bnp\.\w+\(""")  # of such a cell
 _PAIR = re.compile(r"(.+?)\s*[:=]\s*([01](?:\.\d+)?|(?i:true|false))")
@@ -57,7 +59,7 @@ def read_tags(
 
     counts: the number of rows that have each cell.
     """
-    missing = missing_marks(counts)
+    missing = missing_marks(counts) | ({"-", "–", "—"} & counts.keys())
     unknown: dict[str, Marks] = {
         cell: {UNKNOWN: None} for cell in missing if cell in ERRORS or cell in (UNKNOWN, "#N/A")
     }
@@ -93,7 +95,10 @@ def _parser(counts: Mapping[str, int], separator: str | None) -> Callable[[str],
             code = []
     if code or not plain:  # R and Label Studio write a single tag without anything around it
         bare = set(plain)
-        return lambda cell: cell.split(separator or "\n") if cell in bare else _parse_code(cell, separator)
+        is_r = any(re.match(r"c\(\d", cell) for cell in code)
+        return lambda cell: (
+            _parse_bare(cell, separator, is_r) if cell in bare else _parse_code(cell, separator)
+        )
     if separator is None and all(_ANGLED.sub("", cell) == "" for cell in counts):
         return _ANGLED.findall
     split = partial(_split, separator=separator or _find_separator(counts))
@@ -102,7 +107,32 @@ def _parser(counts: Mapping[str, int], separator: str | None) -> Callable[[str],
             tag: TRUTH[flag.lower()] if flag.isalpha() else float(flag)
             for tag, flag in (_PAIR.findall(pair.strip())[0] for pair in split(cell))
         }
+    if separator is None and (ends := _endings(list(map(split, counts)))) and _find_separator(counts) == ",":
+        return lambda cell: _joined(split(cell), ends)
     return split
+
+
+def _endings(lists: list[list[str]]) -> set[str]:
+    """Find the pieces that only continue a tag with a comma, as in a form's "Friends, family or others".
+
+    Where every cell starts with a capital, those are in lower case, and always follow the same piece.
+    """
+    if not all(pieces[0][:1].isupper() for pieces in lists):
+        return set()
+    steps = [[piece.strip() for piece in ("", *pieces, "")] for pieces in lists]
+    pairs = {pair for pieces in steps for pair in pairwise(pieces)}
+    n_after, n_before = Counter(first for first, _ in pairs), Counter(second for _, second in pairs)
+    return {end for start, end in pairs if end[:1].islower() and n_after[start] == n_before[end] == 1}
+
+
+def _joined(pieces: list[str], endings: set[str]) -> list[str]:
+    joined = pieces[:1]
+    for piece in pieces[1:]:
+        if piece.strip() in endings:
+            joined[-1] += f",{piece}"
+        else:
+            joined.append(piece)
+    return joined
 
 
 def _split(cell: str, separator: str) -> list[str]:
@@ -160,7 +190,7 @@ def _find_separator(counts: Mapping[str, int]) -> str:
     is_diverse = len(counts) > max(20, 0.3 * n_rows)
     has_marks = any(word in ("&", "/", "-", "+", "and", "of") for words in lists for word in words)
     combine = variety > 1 or is_diverse if is_lower else variety > 2 and is_diverse
-    if all(word.startswith(("#", "__label__")) for words in lists for word in words):
+    if all(_CODE_WORD.match(word) for words in lists for word in words):
         return " "
     if not has_marks and (alone >= 0.8 or (recurring > 0.6 and combine)):
         return " "
@@ -185,10 +215,18 @@ def _recombination(lists: list[list[str]]) -> tuple[float, float, float]:
     return alone / max(len(joined), 1), recurring / max(len(joined), 1), len(lists) / len(n_cells)
 
 
+def _parse_bare(cell: str, separator: str | None, is_r: bool) -> list[Any]:
+    """Read a cell without brackets beside lists. R writes the whole numbers from 1 to 3 as 1:3."""
+    if is_r and (run := re.fullmatch(r"(\d{1,4}):(\d{1,4})", cell)):
+        return list(range(int(run[1]), int(run[2]) + 1))
+    return cell.split(separator or "\n")
+
+
 def _parse_code(cell: str, separator: str | None) -> Any:
     """Parse JSON, or a value as Python, NumPy, R or PostgreSQL prints it. Nothing is evaluated."""
     with suppress(ValueError):
         return json.loads(cell)
+    cell = cell.translate(str.maketrans("‘’“”", "''\"\"")) if cell[1:2] in ("‘", "“") else cell
     inner = cell[1:-1].strip()
     if _BRACKETED.fullmatch(cell) and not re.search(
         r"""[\[\]{}]|\w\(|\bnp\.|(^|,)\s*['(]|" *:|"\s+"|: """, inner
@@ -225,7 +263,7 @@ def _evaluate(node: ast.expr | None) -> Any:
             return list(map(_evaluate, items))
         case ast.Dict(keys=keys, values=items):
             return dict(zip(map(_evaluate, keys), map(_evaluate, items), strict=True))
-        case ast.Call(func=ast.Name(id="character")):
+        case ast.Call(func=ast.Name(id="character" | "integer" | "numeric")):
             return []
         case ast.Call(func=ast.Name(id="c" | "list" | "set"), args=items, keywords=named) if len(items) != 1:
             return {each.arg: _evaluate(each.value) for each in named} or list(map(_evaluate, items))

@@ -5,6 +5,7 @@ import io
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -208,9 +209,50 @@ def test_a_count_passes_over_the_id_and_text_may_be_the_only_feature(write):
     assert check_data(data)[-1] == "1 row with no text in 'note'."
 
 
-def test_a_row_of_totals_is_noted(write):
-    path = write("x.csv", tagged(map(";".join, TAGS)) + "30,\n")
-    assert "line 7 of x.csv looks like a row of totals" in load_dataset(path, labels="seen").notes[0]
+@pytest.mark.parametrize("last", [",21,3,3", "Total,21,3,3", "Total,3.5,3,"])
+def test_a_row_of_totals_is_left_out(write, last):
+    rows = "".join(f"{row % 3},{row},{row % 2},{int(row > 3)}\n" for row in range(1, 7))
+    data = load_dataset(write("x.csv", f"a,b,y,z\n{rows}{last}\n"), labels=-2)
+    assert data.X.T.tolist() == [[1, 2, 0] * 2, [1, 2, 3, 4, 5, 6]]
+    assert data.notes[-1] == "line 8 of x.csv is a row of totals, and is left out."
+
+
+def test_a_labelled_row_that_equals_the_sums_is_kept(write):
+    data = load_dataset(write("x.csv", "n,seen\n" + "2,a;b\n3,b\n" * 3 + "15,a\n"), labels="seen")
+    assert len(data.Y) == 7 and "looks like a row of totals" in data.notes[0]
+
+
+def test_a_table_whose_first_rows_are_not_labelled_yet(write, refusal):
+    path = write("x.csv", "n,seen\n" + "1,\n" * 9 + "2,a;b\n3,b\n" * 9)
+    assert "line 2: this row and the 8 after it" in refusal(path, labels="seen")
+
+
+def test_a_test_part_of_minus_ones_beside_zeros(write, refusal):
+    train, test = write("a.csv", "n,y\n1,0\n2,1\n"), write("b.csv", "n,y\n3,-1\n4,-1\n")
+    assert "b.csv, line 2: the label 'y' is -1" in refusal(train, labels=-1, test=test)
+
+
+@pytest.mark.parametrize(
+    ("cells", "names"),
+    [
+        (
+            ["Mail, Friends, family or others", "Friends, family or others", "Mail, Radio"],
+            ["Friends, family or others", "Mail", "Radio"],
+        ),
+        (["Mail, eBay", "Radio, eBay", "Mail"], ["Mail", "Radio", "eBay"]),
+        (["体育，娱乐", "体育"], ["体育", "娱乐"]),
+        (["体育、娱乐", "体育"], ["体育", "娱乐"]),
+        (["a::b", "a", "b"], ["a", "b"]),
+        (["cs.LG stat.ML", "hep-th"], ["cs.LG", "hep-th", "stat.ML"]),
+        (["16 0", "7"], ["0", "16", "7"]),
+        (["a;b", "-"], ["a", "b"]),
+        (["c(1, 4)", "1:3", "integer(0)"], ["1", "2", "3", "4"]),
+        (["[‘a’, ‘b’]", "[‘a’]"], ["a", "b"]),
+    ],
+)
+def test_the_names_of_tags(cells, names):
+    frame = pd.DataFrame({"n": np.arange(len(cells)) / 2, "seen": cells})
+    assert list(load_dataset(frame, labels="seen").label_names) == names
 
 
 def test_a_column_of_tags_without_a_header(write, refusal):

@@ -59,6 +59,21 @@ TYPES = {
     "timestamps": ("c", DAYS.strftime("%a %b %d 20:19:24 +0000 %Y"), "date"),
     "some empty vectors": ("c", ["[1.5, 2]", "[]", "[3, 4]"], "vector"),
     "prices": ("c", [f"${row}.50" for row in ROWS], "number"),
+    "named postcodes": ("zip_code", [12134, 10001, 94110], "category"),
+    "long postcodes": ("c", ["02134", "10001", "94110", "10001-1234"], "category"),
+    "telephone numbers": ("c", [f"+4930{7919 * row + 10**7}" for row in ROWS], "id"),
+    "a count of telephones": ("phone", [0, 1, 2], "number"),
+    "hashes": ("_task_hash", ROWS * 7919 % 1009 - 500, "id"),
+    "row names saved twice": ("Unnamed: 0", ROWS * 37 % 101, "id"),
+    "an open-ended count": ("c", ["0", "1", "2", "3+"], "category"),
+    "a scale with named ends": ("c", ["1 - Poor", "2", "3", "4", "5 - Great"], "category"),
+    "seats": ("c", [f"{row % 9}{'ABCD'[row % 4]}" for row in range(36)], "category"),
+    "seasons": ("c", ["2010-11", "2011-12", "2012-13"], "category"),
+    "fixed times": ("c", ["09:00", "12:30"], "category"),
+    "SMILES": ("c", ["CC(=O)O" * (1 + row % 6) + "N" * (row // 6) for row in ROWS], "text"),
+    "URLs": ("c", [f"https://x.org/{'a' * row}" for row in ROWS], "id"),
+    "compact dates": ("order_date", DAYS.strftime("%Y%m%d"), "date"),
+    "months": ("c", ["03/2023", "11/2024", "Dec-2011", "0000-00-00"], "date"),
     "vectors": ("c", [str(np.array([row, 0.5])) for row in ROWS], "vector"),
 }
 
@@ -70,7 +85,17 @@ def test_types(table, name, cells, expected):
 
 @pytest.mark.parametrize(
     "form",
-    ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%B %d, %Y", "%d-%b-%Y", "%Y/%m/%d", "%a, %d %b %Y"],
+    [
+        "%Y-%m-%d",
+        "%d/%m/%Y",
+        "%m/%d/%y",
+        "%d.%m.%Y",
+        "%B %d, %Y",
+        "%d-%b-%Y",
+        "%Y/%m/%d",
+        "%a, %d %b %Y",
+        "%d%b%Y",
+    ],
 )
 @pytest.mark.parametrize("time", ["", " 13:30:00+02:00", " 1:30 PM"])
 def test_dates(table, form, time):
@@ -79,9 +104,68 @@ def test_dates(table, form, time):
     assert_allclose(data.X[:, 1:].T, expected + [[13.5] * N] * bool(time))
 
 
-def test_the_order_of_day_and_month(table, refusal):
-    assert "month first" in load_dataset(table(day=["01/02/2024", "03/04/2024"]), labels="tags").notes[0]
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["2024年2月29日", "2023年12月1日"], [2024 + 59 / 366, 2, 29, 3]),
+        (
+            [f"01/{month}/{year}" for year in (2023, 2024) for month in (*range(2, 13), 1)],
+            [2023 + 31 / 366, 2, 1, 2],
+        ),
+        (["USD 4.50", "USD 7"], [4.5]),
+        (["R$ 4.50", "R$ 7"], [4.5]),
+        (["($1,204.50)", "$7.00"], [-1204.5]),
+        (["(4.50)", "7.00"], [-4.5]),
+        (["61,609", "950"], [61609]),  # the other column shows that the decimal mark is a point
+        ([f"1:{minute} PM" for minute in range(30, 60)], [13.5]),
+        ([pd.Timedelta(hours=25.5 + row) for row in ROWS], [25.5]),
+        ([1.0, None], [1]),
+    ],
+)
+def test_values(table, cells, first):
+    X = load_dataset(table(c=cells), labels="tags").X
+    assert_allclose(X[0, 1:], first)
+    assert not np.isnan(X).any()
+
+
+def test_the_order_of_day_and_month_is_never_guessed(table, refusal, write, load_features):
+    def month(trained, cell):
+        columns = load_dataset(table(day=trained), labels="tags").columns
+        return load_features(write("n.csv", f"x,day\n1,{cell}\n"), columns)[0, 2]
+
+    data = load_dataset(table(day=["01/02/2024", "03/04/2023"]), labels="tags")
+    assert data.X[:2, 1:].tolist() == [[2024], [2023]] and "neither is used" in data.notes[0]
     assert "--date day" in refusal(table(day=["13/02/2024", "02/13/2024"]), labels="tags")
+    assert [month(DAYS, cell) for cell in ("01.02.2024", "13/02/2024", "02/13/2024", "02/02/2024")] == [2] * 4
+    for trained, cell in ((DAYS, "01/02/2024"), (["12/25/2024"], "25/12/2024")):
+        with pytest.raises(InputError, match=r"line 2: column 'day' .* order of day and month"):
+            month(trained, cell)
+
+
+def test_a_percentage_keeps_its_scale(table, tmp_path, write, load_features):
+    columns = load_dataset(table(share=["45%", "12.5%"]), labels="tags").columns
+    sheet = (book := openpyxl.Workbook()).active
+    sheet.append(["x", "share"])
+    sheet.append([1, 0.07])
+    sheet["B2"].number_format = "0.0%"
+    book.save(tmp_path / "n.xlsx")
+    assert load_features(tmp_path / "n.xlsx", columns).tolist() == [[1, 7]]
+    with pytest.raises(InputError, match=r"'0\.07', which is not a number in '%'"):
+        load_features(write("n.csv", "x,share\n1,0.07\n"), columns)
+
+
+def test_a_point_between_semicolons_needs_evidence(write, refusal, load_features):
+    path = write("x.csv", "pay;y\n45.000;1\n980;0\n")
+    assert "--number pay" in refusal(path, labels=-1)
+    assert load_dataset(path, labels=-1, number="pay").X.tolist() == [[45000], [980]]
+    for whole in (write("w.csv", "pay;y\n45;1\n980;0\n"), pd.DataFrame({"pay": [4.5, 9], "y": [0, 1]})):
+        with pytest.raises(InputError, match="decimals or thousands"):
+            load_features(path, load_dataset(whole, labels=-1).columns)
+
+
+def test_a_table_as_pandas_writes_it_to_json(tmp_path):
+    pd.DataFrame({"x": NOISE, "tags": TAGS}).to_json(tmp_path / "x.json")
+    assert_array_equal(load_dataset(tmp_path / "x.json", labels="tags").X[:, 0], NOISE)
 
 
 @pytest.mark.parametrize("name", ["x.csv", "x.jsonl", "x.xlsx"])
@@ -108,7 +192,11 @@ def test_declared_types_are_kept(tmp_path):
     vectors = [[0.5, row] if row else None for row in ROWS]
     frame = pd.DataFrame({"shop": pd.Categorical(ROWS % 3), "code": (ROWS % 4).astype(str), "v": vectors})
     frame.assign(x=NOISE, tags=TAGS).to_parquet(path := tmp_path / "x.parquet")
-    for source in (path, frame.assign(x=NOISE, tags=TAGS)):
+    frame.assign(shop=pd.Categorical((ROWS % 3).astype(str)), x=NOISE, tags=TAGS).to_parquet(
+        tmp_path / "a.parquet"
+    )
+    arrow = pd.read_parquet(tmp_path / "a.parquet", dtype_backend="pyarrow")
+    for source in (path, frame.assign(x=NOISE, tags=TAGS), arrow):
         data = load_dataset(source, labels="tags")
         assert [column.type for column in data.columns] == ["category", "category", "vector", "number"]
         assert_array_equal(data.X[:2, 7:9], [[np.nan, np.nan], [0.5, 1]])
@@ -124,7 +212,7 @@ def test_data_info_shows_the_types(table, reliab):
 
 def test_a_copy_of_a_label_is_refused_for_training(table, refusal, reliab):
     is_a = (TAGS != "b").astype(int)
-    for leak in (is_a, 1 - is_a, is_a.astype(bool)):
+    for leak in (np.where(is_a, "Yes", "No"), np.where(is_a, "N", "Y"), is_a, 1 - is_a, is_a.astype(bool)):
         assert "'leak' equals the label 'a'" in refusal(path := table(leak=leak), labels="tags")
     assert "'leak' copies the label 'a'" in reliab("data", "info", path, "--labels", "tags").stderr
     assert "copies the" in checks_affecting_scores(load_dataset(path, labels="tags", number="leak"))[-1]

@@ -4,6 +4,7 @@ The file is read once, in blocks. pandas parses the cells. It tells neither the 
 is short, so `_Rows` first finds where the rows of a block end, and how many cells each has.
 """
 
+import codecs
 import csv
 import io
 import re
@@ -34,7 +35,7 @@ _BLOCK_CHARACTERS = 1 << 20
 _JUDGED_ROWS = 25
 _FENCE = re.compile(rb"```+ *\w*\s*")  # around a table that was copied out of Markdown
 _QUOTED = re.compile(rb'"[^"]*+(?:""[^"]*+)*+" *')
-_CODE = re.compile(r"\n(?:0\d{4}|\d{16})\d*\n")  # as a number it would lose digits
+_CODE = re.compile(r"\n(?:0\d{4}|\d{16}|\+\d{10})\d*\n")  # as a number it would lose digits
 _MISSING = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
 # Before 3.1, pandas' usual parser may be wrong in the last digit.
 _EXACT = {"float_precision": "round_trip"} if np.lib.NumpyVersion(pd.__version__) < "3.1.0" else {}
@@ -144,13 +145,14 @@ class _Rows:
         self.block = block = block if block.endswith(b"\n") else block + b"\n"
         self.separator, self._path, self._line = separator.encode(), path, line
         self.codes = codes = np.frombuffer(block, dtype=np.uint8)
-        breaks, is_mark = np.flatnonzero(codes == ord("\n")), codes == ord(separator)
+        is_break, is_mark = codes == ord("\n"), codes == ord(separator)
+        breaks, is_edge = np.flatnonzero(is_break), is_mark | is_break
+        del is_break
         if separator == " ":  # a run of spaces is one separator, and none at the start or end of a line
-            is_blank = is_mark | (codes == ord("\n"))
-            is_mark = ~is_blank & np.append(is_blank[1:], True)
+            is_mark = ~is_edge & np.append(is_edge[1:], True)
         ending = np.arange(len(breaks))
         if b'"' in block:
-            is_quoted = _running_parity(self._enclosing_quotes())
+            is_quoted = self._find_quoted(is_edge)
             ending, is_mark = np.flatnonzero(~is_quoted[breaks]), is_mark & ~is_quoted
         self.ends = breaks[ending] + 1
         self.starts = np.append(0, self.ends)[:-1]
@@ -170,19 +172,22 @@ class _Rows:
     def find_empty(self) -> Bools:
         """Mark the rows that hold nothing."""
         nothing = self.separator + b' \t\n"'
-        first_two = np.array([self.starts, np.minimum(self.starts + 1, self.ends - 1)])
-        is_empty = np.isin(self.codes[first_two], list(nothing + b"`")).all(axis=0)
-        is_empty &= np.isin(self.codes[self.ends - 2], list(nothing)) | (self.widths <= 1)
+        is_filler = np.isin(np.arange(256), list(nothing + b"`"))
+        is_empty = is_filler[self.codes[self.ends - 2]] | (self.widths <= 1)
+        if is_empty.any():
+            is_empty &= is_filler[self.codes[self.starts]]
+            is_empty &= is_filler[self.codes[np.minimum(self.starts + 1, self.ends - 1)]]
         for row in np.flatnonzero(is_empty).tolist():
             is_empty[row] = not (text := self.text(row)).strip(nothing) or bool(_FENCE.fullmatch(text))
         return is_empty
 
-    def _enclosing_quotes(self) -> Bools:
-        """Mark the quotes that open and close cells, and not those in unquoted text, such as 5" nail."""
+    def _find_quoted(self, is_edge: Bools) -> Bools:
+        """Mark the text between a cell's quotes. A quote in unquoted text, as in 5" nail, opens nothing."""
         block, edges, is_quote = self.block, self.separator + b"\n", self.codes == ord('"')
-        quotes, is_edge = np.flatnonzero(is_quote), np.isin(np.arange(256), list(edges + b'"'))
-        if is_edge[self.codes[quotes[::2] - 1]].all() and is_edge[self.codes[1:][quotes[1::2]]].all():
-            return is_quote
+        is_quoted = _running_parity(is_quote)
+        is_bare = ~(is_quoted | is_quote | is_edge)
+        if not ((is_bare[:-1] & is_quote[1:]).any() or (is_quote[:-1] & is_bare[1:]).any()):
+            return is_quoted
         is_quote[:], end = False, 0
         while (start := block.find(b'"', end)) >= 0:
             end = start + 1
@@ -194,14 +199,13 @@ class _Rows:
                 if block[end] not in edges and b"\n" in cell[0]:
                     raise self._stray_quote(start)
                 is_quote[block.rindex(b'"', start, end)] = True
-        return is_quote
+        return _running_parity(is_quote)
 
     def _stray_quote(self, position: int) -> InputError:
         line = self._line + self.block.count(b"\n", 0, position)
         return InputError(
             f"{self._path}, line {line}: a quote is never closed, or a cell is far too long. If the quote is "
-            "part "
-            'of the text, put the cell in quotes and double those in it, as in """Hi"", she said".'
+            'part of the text, put the cell in quotes and double those in it, as in """Hi"", she said".'
         )
 
 
@@ -296,9 +300,9 @@ class _Body:
             for position, dtype in enumerate(frame.dtypes):
                 if position not in texts and dtype.kind not in "iuf":
                     texts[position] = {}
-                    matrix[:n_rows, position] = self._numbered(matrix[:n_rows, position], texts[position])
+                    matrix[:n_rows, position] = _numbered(matrix[:n_rows, position], texts[position])
             for position, numbering in texts.items():
-                frame[position] = self._numbered(frame[position].to_numpy(), numbering)
+                frame[position] = _numbered(frame[position].to_numpy(), numbering)
             matrix[n_rows : n_rows + len(frame)] = frame.to_numpy(np.float64)
             lines.append(filled)
             n_rows += len(frame)
@@ -338,16 +342,13 @@ class _Body:
         first = self.heading.first
         word = re.escape(first[0].partition('"')[0].encode())
         initials = rows.codes[rows.starts + (rows.codes[rows.starts] == ord('"'))]
-        may_be = (initials == (first[0] or self._separator).encode()[0]) | (
-            initials == 0xEF
-        )  # or a byte order mark
+        may_be = (initials == (first[0] or self._separator).encode()[0]) | (initials == codecs.BOM_UTF8[0])
+        header = self._separator.join(first).split(self._separator)
         start = re.compile(rb'(?:\xef\xbb\xbf)?"?%s"? *[%s]' % (word, re.escape(rows.separator)))
         for row, position in zip(np.flatnonzero(may_be).tolist(), rows.starts[may_be].tolist(), strict=True):
             if start.match(rows.block, position):
                 cells = rows.text(row).decode("utf-8-sig").split(self._separator)
-                is_header[row] = [cell.strip().strip('"') for cell in cells] == self._separator.join(
-                    first
-                ).split(self._separator)
+                is_header[row] = [cell.strip().strip('"') for cell in cells] == header
         return is_header
 
     def _parse(self, content: bytes, texts: Iterable[int]) -> pd.DataFrame:
@@ -367,18 +368,19 @@ class _Body:
             **_EXACT,
         )
 
-    def _numbered(self, cells: np.ndarray, numbering: dict[str, int]) -> Floats:
-        """Return each cell's number in `numbering`, which gains the new ones. An empty cell is NaN."""
-        codes, distinct = pd.factorize(cells)
-        try:
-            texts = list(map(str.strip, distinct))
-        except TypeError:  # pandas has taken them for numbers, or for true and false
-            texts = [
-                number_text(cell) if isinstance(cell, float) else str(cell).strip()
-                for cell in distinct.tolist()
-            ]
-        numbers = [numbering.setdefault(text, len(numbering)) if text else np.nan for text in texts]
-        return np.array([*numbers, np.nan])[codes]
+
+def _numbered(cells: np.ndarray, numbering: dict[str, int]) -> Floats:
+    """Return each cell's number in `numbering`, which gains the new ones. An empty cell is NaN."""
+    is_varied = cells.dtype == object and len(set(cells[:100])) > 50  # so that hashing twice would not pay
+    codes, distinct = (slice(-1), cells) if is_varied else pd.factorize(cells)
+    try:
+        texts = list(map(str.strip, distinct.tolist()))
+    except TypeError:  # pandas has taken them for numbers, or for true and false
+        texts = [
+            number_text(cell) if isinstance(cell, float) else str(cell).strip() for cell in distinct.tolist()
+        ]
+    numbers = [numbering.setdefault(text, len(numbering)) if text else np.nan for text in texts]
+    return np.array([*numbers, np.nan])[codes]
 
 
 def _are_plain(cells: Sequence[str], mark: str, ticks: set[float]) -> bool:

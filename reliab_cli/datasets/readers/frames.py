@@ -66,7 +66,9 @@ def frame_table(
     typed = typed and any(cells.dtype.kind != "O" for _, cells in named)
     categories = frame.attrs.get(CATEGORIES) or set()
     if CATEGORIES not in frame.attrs:
-        categories = {name for name, cells in named if cells.dtype == "category"}
+        categories = {
+            name for name, cells in named if cells.dtype.name.startswith(("category", "dictionary"))
+        }
     columns, values = [], np.empty((len(frame), len(named)), order="F")
     for position, (name, cells) in enumerate(named):
         stored_as = "category" if name in categories else "string" * typed
@@ -100,6 +102,8 @@ def records_table(
 
 
 def _column(name: str, cells: pd.Series, stored_as: str, as_written: bool) -> tuple[Column, Floats]:
+    if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "iuf":
+        cells = pd.Series(cells.tolist(), dtype=object)  # Arrow cannot number lists and other nested values
     if cells.dtype == object:
         kind = pd.api.types.infer_dtype(cells)
         stored_as = stored_as if kind == "string" or stored_as == "category" else ""

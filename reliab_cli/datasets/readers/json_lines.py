@@ -46,10 +46,23 @@ def _records(lines: Iterator[str], path: Path) -> Iterator[tuple[int, dict[str, 
             raise InputError(
                 f"{path}, line {number}: {shown(line)} is not JSON ({cause}). Write one whole object a line."
             ) from None
+        if number == 1 and _holds_columns(value):
+            value, is_array = (
+                [{name: value[name][row] for name in value} for row in next(iter(value.values()))],
+                True,
+            )
         for offset, record in enumerate(value if is_array else [value]):
             if not isinstance(record, dict):
                 raise InputError(f'{path}, line {number}: a row must be an object, as in {{"text": "..."}}.')
             yield number + offset, record
+
+
+def _holds_columns(value: Any) -> bool:
+    """Tell whether it is a whole table as pandas' `to_json` writes it: a cell for each column and row."""
+    columns = list(value.values()) if isinstance(value, dict) else []
+    return len(columns) > 1 and all(
+        isinstance(each, dict) and each.keys() == columns[0].keys() for each in columns
+    )
 
 
 def _within_limits(records: Iterator[Any], keys: dict[str, None], path: Path) -> Iterator[Any]:

@@ -64,8 +64,10 @@ class Sheet:
         notation = Notation(self.separator == ";")
         for column in zip(*self.rows, strict=True):
             notation.observe(set(column))
-        mark = notation.mark or ("" if self.separator else ".")
-        return Column("", decimal=mark, grouping="".join(notation.grouping))
+        rules = notation.rules()
+        return Column(
+            "", decimal=rules["decimal"] or ("" if self.separator else "."), grouping=rules["grouping"]
+        )
 
 
 @dataclass

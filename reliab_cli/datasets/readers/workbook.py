@@ -16,7 +16,7 @@ from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import range_boundaries
 
 from reliab_cli.datasets import limits
-from reliab_cli.datasets.cells import folded
+from reliab_cli.datasets.cells import folded, number_text
 from reliab_cli.datasets.files import BLOCK, listed, open_binary, shown
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.frames import cell_text, frame_table
@@ -61,6 +61,8 @@ def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[
             part, names = by_title[sheet.title], heading.columns()
             _refuse_uncalculated(part, names, options, path)
             displayed = {at for at, name in names.items() if options.as_written(name) or ID_NAME.search(name)}
+            percents = [column.name for column in options.schema or () if "%" in column.units]
+            displayed |= {at for at, name in names.items() if folded(name) in map(folded, percents)}
             rows = _body(_rows(sheet, part, path, displayed, heading.body), heading)
             size = size and max(1, min(size, _BLOCK_CELLS // len(heading.first)))
             block = list(islice(rows, size))
@@ -159,7 +161,7 @@ def _rows(
     """Yield each row's number and values, without the empty cells at its end.
 
     A merged cell's value holds in all its rows and, from the row `body` on, in all its columns.
-    displayed: the columns whose whole numbers keep their format, such as leading zeros.
+    displayed: the columns whose numbers keep their format: leading zeros, or a per cent sign.
     """
     sheet.reset_dimensions()
     rows, n_filled, width = enumerate(sheet.iter_rows(), 1), 0, 0
@@ -194,6 +196,8 @@ def _value(cell: Any, is_displayed: bool) -> Any:
     value = cell.value
     if isinstance(value, str):
         return (_RETURN.sub("\n", value) if "_x0" in value else value).strip() or None
+    if is_displayed and type(value) in (int, float) and cell.number_format.endswith("%"):
+        return f"{number_text(round(100.0 * value, 12))}%"
     if is_displayed and type(value) is int and value >= 0 and _DIGITS_FORMAT.fullmatch(cell.number_format):
         pieces = re.findall(r'"[^"]*"|\\.|.', cell.number_format)
         if n_zeros := pieces.count("0"):
