@@ -18,7 +18,7 @@ from scipy.io import savemat
 
 from reliab_cli.datasets.catalogue.pickled import read_pickled_arrays
 from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.readers.arff import read_table
+from reliab_cli.datasets.readers.formats import read_table
 
 HERE = Path(__file__).parent
 PARTS = {"emotions": ("train", "test"), "yeast": ("test", "train"), "medical": ("test", "train")}

@@ -25,7 +25,7 @@ _READING = (
         "variable or file that holds the classes.",
     ),
     click.option(
-        "--tag-separator", metavar="TEXT", help="What stands between two tags, where the cells leave a doubt."
+        "--tag-separator", metavar="TEXT", help="What stands between two tags, where the cells are ambiguous."
     ),
     click.option(
         "--train-labels",

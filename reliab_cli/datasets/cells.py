@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import Any
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat", "0000-00-00"})
 ERRORS = frozenset({"#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"})
@@ -215,7 +216,7 @@ class Notation:
             return "."
         return "," if self.semicolons and self.used == {","} else None
 
-    def rules(self, *, thousands: bool = False) -> dict[str, str]:
+    def rules(self, *, thousands: bool = False) -> dict[str, Any]:
         """Return a `Column`'s `decimal` and `grouping`. thousands: the user says so of the marks in doubt."""
         decimal, grouping = self.mark or "", set(self.grouping)
         if thousands and not decimal and not self.decimal and len(self.used) == 1:

@@ -24,7 +24,7 @@ _BY_CHANCE = 1e-3  # the probability below which a feature is not thought to equ
 
 
 def check_data(data: Dataset) -> list[str]:
-    """Run all checks, and return their findings after the warnings that loading gave."""
+    """Run all checks, and return their warnings after the warnings that loading gave."""
     found = [*data.notes, *checks_affecting_scores(data)]
     if isinstance(data, MultiLabelData):
         found += [*data.remarks, *_labels(data), *_empty_texts(data)]
@@ -36,7 +36,7 @@ def check_data(data: Dataset) -> list[str]:
 
 
 def checks_affecting_scores(data: Dataset) -> list[str]:
-    """Return the findings that bear on held-out scores, without the `notes` of loading."""
+    """Return the warnings that bear on held-out scores, without the `notes` of loading."""
     if isinstance(data, MultiViewData):
         return [] if data.classes is None else list(_class_copies(data, data.classes))
     found = [*_kept_together(data), *_unknown_labels(data), *_distributions_among_features(data)]
@@ -169,7 +169,7 @@ def _sorted(groupings: Iterable[Ints]) -> Iterator[str]:
         expected = len(codes) - float(counts @ counts) / len(codes)
         if 3 * np.count_nonzero(np.diff(codes)) + 2 <= expected:
             yield (
-                "the rows are sorted or grouped by class. reliab shuffles before it cuts folds; "
+                "the rows are sorted or grouped by class. reliab shuffles before it makes folds; "
                 "do so too if you split the file yourself."
             )
             return

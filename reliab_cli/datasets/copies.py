@@ -110,7 +110,7 @@ class _HashedTable:
         for rows, hashes, is_unique in self.columns:
             if random is not None:
                 if is_unique:
-                    hashes = _mix(hashes + np.arange(len(rows), dtype=np.uint64))
+                    hashes = _mix(np.add(hashes, np.arange(len(rows), dtype=np.uint64)))
                 rows = random.choice(self.n_rows, len(rows), replace=False)
             total[rows] += hashes
         return total

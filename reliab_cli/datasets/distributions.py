@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from reliab_cli.datasets.files import shown
-from reliab_cli.datasets.labels import label_columns
+from reliab_cli.datasets.labels import check_label_rows, label_columns
 from reliab_cli.datasets.model import Column, DistributionData
-from reliab_cli.datasets.multilabel import multilabel_data
+from reliab_cli.datasets.multilabel import multilabel_data, pair_with_labels
 from reliab_cli.datasets.options import Labels, ReadOptions
-from reliab_cli.datasets.pairing import paired
 from reliab_cli.datasets.schema import check_options, read_numbers, without_roles
 from reliab_cli.datasets.table import Table, find_names
 from reliab_cli.utils.arrays import Bools, Floats
@@ -34,16 +33,9 @@ def distribution_data(
         raise InputError(f"{table.path}: all rows are scored, so it takes no test part. Join the two.")
     options.refuse(["min_label_count"], table.path, "a distribution needs all its labels")
     check_options([table], options)
-    if others := [each for each in (degrees, train_labels) if isinstance(each, Table)]:
-        table, *others = paired([table, *others], range(1, len(others) + 1), options.id)
-        if wrong := [other for other in others if len(other) != len(table)]:
-            raise InputError(
-                f"The labels in {wrong[0].path} have {len(wrong[0])} rows, but the features in {table.path} "
-                f"have {len(table)}. Give a row for each row."
-            )
-        degrees, train_labels = (
-            others.pop(0) if isinstance(x, Table) else x for x in (degrees, train_labels)
-        )
+    table, degrees, train_labels = pair_with_labels(table, degrees, train_labels, options, all_needed=True)
+    for other in (each for each in (degrees, train_labels) if isinstance(each, Table)):
+        check_label_rows(other, [table])
     if isinstance(degrees, Table):
         columns, features = without_roles(degrees, options), table
     else:

@@ -53,7 +53,8 @@ def encode(table: Table, columns: Sequence[Column], notes: dict[str, str] | None
     check_encoded(columns, len(table), table.path, dense=dense)
     pieces, start = [], 0
     for position, (source, column) in enumerate(zip(table.columns, columns, strict=True)):
-        is_plain = len(column.encoded_names) == 1 and not source.size and not column.size
+        is_plain = len(column.encoded_names) == 1 and not (source.size or column.size or column.date_parts)
+        is_plain = is_plain and not cells.needs_unit(column.units)
         if not (is_plain and source.values == column.values and type(source) is Column):
             pieces += [table.values[:, start:position], _encode_column(table, position, column, notes)]
             start = position + 1

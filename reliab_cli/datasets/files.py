@@ -116,8 +116,8 @@ def check_file(path: Path, *, streamed: bool = False) -> int:
                     return 0
                 size += len(block)
                 limits.BYTES.check(size, path)
-                line_feeds += count_bytes(block, "\n")
-                returns += count_bytes(block, "\r") if b"\r" in block else 0
+                line_feeds += _count_bytes(block, "\n")
+                returns += _count_bytes(block, "\r") if b"\r" in block else 0
     if not size:
         raise InputError(f"{path} is empty. Save or download it again.")
     return max(line_feeds, returns)
@@ -228,10 +228,9 @@ def open_lines(
         yield iter(text), n_lines
 
 
-def count_bytes(content: bytes, character: str) -> int:
+def _count_bytes(block: bytes, character: str) -> int:
     """Count a character, several times faster than `bytes.count`."""
-    codes, code = np.frombuffer(content, dtype=np.uint8), ord(character)
-    return sum(int(np.count_nonzero(codes[at : at + _PIECE] == code)) for at in range(0, len(codes), _PIECE))
+    return int(np.count_nonzero(np.frombuffer(block, dtype=np.uint8) == ord(character)))
 
 
 def shown(text: str) -> str:

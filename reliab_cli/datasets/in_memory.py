@@ -52,8 +52,6 @@ def memory_dataset(source: Any, options: ReadOptions, labels: Any, train_labels:
     names = [f"view{number + 1}" for number in range(len(views))]
     tables = [_as_table(view, name, options, f"{name}_") for view, name in zip(views, names, strict=True)]
     classes = _labels(labels, options.labels, "classes", options, tables[0])
-    if isinstance(classes, Path):
-        raise InputError(f"{classes} cannot hold classes. Give a table of one column.")
     return views_data("data", tables, names, classes, options)
 
 

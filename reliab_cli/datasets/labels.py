@@ -72,11 +72,7 @@ def read_labels(
     positions: list[int] = []
     if isinstance(source, Table):
         tables, notes = [without_roles(source, options)], source.notes
-        if len(source) != (n_rows := sum(map(len, parts))):
-            raise InputError(
-                f"The labels in {source.path} have {len(source)} rows, but the features in "
-                f"{' and '.join(str(part.path) for part in parts)} have {n_rows}. Give a row for each row."
-            )
+        check_label_rows(source, parts)
     else:
         positions, notes = label_columns(parts[0], source, option, has_text=bool(options.text))
         names = [parts[0].columns[position].name for position in positions]
@@ -87,6 +83,14 @@ def read_labels(
     marks = np.fmin(flags, 2, out=flags).astype(np.int8)  # NaN becomes 2
     none_open = np.zeros(len(flags), dtype=bool)
     return LabelMatrix(tuple(tables[0].names), marks, none_open, False, tuple(positions), (*notes, *blanks))
+
+
+def check_label_rows(labels: Table, parts: Sequence[Table]) -> None:
+    if len(labels) != (n_rows := sum(map(len, parts))):
+        raise InputError(
+            f"The labels in {labels.path} have {len(labels)} rows, but the features in "
+            f"{' and '.join(str(part.path) for part in parts)} have {n_rows}. Give a row for each row."
+        )
 
 
 def label_flags(table: Table, *others: Table) -> Floats:
@@ -122,7 +126,8 @@ def _meanings(table: Table) -> Floats:
     options = _option_texts(table)
     for position, column in enumerate(table.columns):
         if column.values is not None:
-            found = [1 if cell in options else m for cell, m in zip(column.values, as_labels(column.values))]  # noqa: B905
+            pairs = zip(column.values, as_labels(column.values), strict=True)
+            found = [1 if cell in options else meaning for cell, meaning in pairs]
             numbers = np.array([*(np.inf if meaning is None else meaning for meaning in found), np.nan])
             meanings[:, position] = numbers[table.distinct(position)[1]]
         elif column.size:

@@ -62,7 +62,7 @@ def load_dataset(
         A catalogue name (a str), a file, or a table in memory. A list or a folder has one view in each entry.
     task : {"multilabel", "multiview", "importance"}, optional
         By default the data decides, and a single table is multi-label. With "importance", `labels` are true
-        degrees whose rows sum to 1. The result adds them as `T`. `Y` is `train_labels`, or cut from `T`.
+        degrees whose rows sum to 1. The result adds them as `T`. `Y` is `train_labels`, or derived from `T`.
     name : str, optional
         What tables call the data set. By default, the name of the benchmark or the file.
     labels : str, path, int or list of str, optional
@@ -80,7 +80,7 @@ def load_dataset(
     train_labels : str, path, int or list of str, optional
         Labels to train on, such as candidates, in any form of `labels`. Scores are against `labels`.
     tag_separator : str, optional
-        What stands between two tags, where the cells leave a doubt.
+        What stands between two tags, where the cells are ambiguous.
     min_label_count : int, optional
         Leave out the labels that fewer rows have.
     id : str, optional
@@ -190,7 +190,7 @@ def _load_entry(entry: Entry, options: ReadOptions, data_dir: str | Path | None)
     kind = options.kind or entry.kind
     if kind is DistributionData and entry.kind is not kind:
         raise InputError(
-            f"{entry.name} has no true degrees to score against. 'reliab data list --task importance' shows "
+            f"{entry.name} has no true label distributions. 'reliab data list --task importance' shows "
             "the sets that have, and 'reliab importance' writes degrees for any multi-label data."
         )
     if not issubclass(entry.kind, kind):

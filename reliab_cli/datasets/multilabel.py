@@ -127,13 +127,25 @@ def without_rare_labels(data: MultiLabelData, least: int | None) -> MultiLabelDa
 
 
 def pair_with_labels(
-    train: Table, labels: Labels | Table | None, train_labels: Labels | Table | None, options: ReadOptions
+    train: Table,
+    labels: Labels | Table | None,
+    train_labels: Labels | Table | None,
+    options: ReadOptions,
+    *,
+    all_needed: bool = False,
 ) -> tuple[Table, Labels | Table | None, Labels | Table | None]:
-    """Bring the rows of the labels that are tables of their own into line with the features."""
+    """Bring the rows of the labels that are tables of their own into line with the features.
+
+    all_needed: leave out a sample whose row of labels is empty, even where that could mean no labels.
+    """
     tables = [source for source in (labels, train_labels) if isinstance(source, Table)]
     if not tables:
         return train, labels, train_labels
-    needed = [at for at, table in enumerate(tables, 1) if spells_out_zeros(without_roles(table, options))]
+    needed = [
+        at
+        for at, table in enumerate(tables, 1)
+        if all_needed or spells_out_zeros(without_roles(table, options))
+    ]
     train, *tables = paired([train, *tables], needed, options.id)
     labels, train_labels = (
         tables.pop(0) if isinstance(source, Table) else source for source in (labels, train_labels)

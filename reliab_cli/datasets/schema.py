@@ -95,9 +95,9 @@ def infer_schema(table: Table, options: ReadOptions) -> Schema:
         if table.gaps is not None and position not in set_types and _ROW_NAMES.fullmatch(source.name):
             column = "id"
         elif isinstance(source, TextColumn) or position in set_types:
-            column = _TextJudge(table, position, set_types.get(position), notation, schema.notes).decide()
+            column = _TypeInference(table, position, set_types.get(position), notation, schema.notes).decide()
         elif is_hinted and table.gaps is not None and source.type == "number":
-            column = _TextJudge(table, position, None, Notation(), schema.notes).decide()
+            column = _TypeInference(table, position, None, Notation(), schema.notes).decide()
         elif source.size:
             column = Column(source.name, declared=False, size=source.size)
         elif table.gaps is not None:
@@ -151,7 +151,7 @@ def _numeric_type(name: str, numbers: Floats, position: int, notes: list[str]) -
     return Column(name, declared=False)
 
 
-class _TextJudge:
+class _TypeInference:
     """Decides the type of one column of text. `counts` has the rows of each cell that is not missing."""
 
     def __init__(

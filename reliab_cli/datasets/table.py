@@ -70,7 +70,7 @@ class Table:
         return int(self.values.shape[0])
 
     def __bool__(self) -> bool:
-        return True
+        return True  # even without rows
 
     def check_names(self) -> None:
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:

@@ -10,7 +10,7 @@ import tokenize
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -101,14 +101,15 @@ def _parser(counts: Mapping[str, int], separator: str | None) -> Callable[[str],
         )
     if separator is None and all(_ANGLED.sub("", cell) == "" for cell in counts):
         return _ANGLED.findall
-    split = partial(_split, separator=separator or _find_separator(counts))
+    found = separator or _find_separator(counts)
+    split = partial(_split, separator=found)
     if all(_PAIR.fullmatch(tag.strip()) for cell in counts for tag in split(cell)):
         return lambda cell: {
             tag: TRUTH[flag.lower()] if flag.isalpha() else float(flag)
             for tag, flag in (_PAIR.findall(pair.strip())[0] for pair in split(cell))
         }
-    if separator is None and (ends := _endings(list(map(split, counts)))) and _find_separator(counts) == ",":
-        return lambda cell: _joined(split(cell), ends)
+    if separator is None and found == ",":
+        return partial(split, endings=_endings(list(map(split, counts))))
     return split
 
 
@@ -125,18 +126,8 @@ def _endings(lists: list[list[str]]) -> set[str]:
     return {end for start, end in pairs if end[:1].islower() and n_after[start] == n_before[end] == 1}
 
 
-def _joined(pieces: list[str], endings: set[str]) -> list[str]:
-    joined = pieces[:1]
-    for piece in pieces[1:]:
-        if piece.strip() in endings:
-            joined[-1] += f",{piece}"
-        else:
-            joined.append(piece)
-    return joined
-
-
-def _split(cell: str, separator: str) -> list[str]:
-    """Split at a separator that stands outside round brackets and quotes."""
+def _split(cell: str, separator: str, endings: Collection[str] = ()) -> list[str]:
+    """Split at a separator that stands outside round brackets and quotes, and not before the `endings`."""
     if separator == " ":
         return cell.split()
     pieces = cell.split(separator)
@@ -149,11 +140,11 @@ def _split(cell: str, separator: str) -> list[str]:
         pieces = next(csv.reader([cell], delimiter=separator, skipinitialspace=True))
     if "'" in cell:
         pieces = [re.sub(r"^\s*'(.+)'\s*$", r"\1", piece) for piece in pieces]
-    if "(" not in cell or cell.count("(") != cell.count(")"):
+    if not endings and ("(" not in cell or cell.count("(") != cell.count(")")):
         return pieces
-    joined = pieces[:1]
+    joined, is_balanced = pieces[:1], cell.count("(") == cell.count(")")
     for piece in pieces[1:]:
-        if joined[-1].count("(") > joined[-1].count(")"):
+        if piece.strip() in endings or (is_balanced and joined[-1].count("(") > joined[-1].count(")")):
             joined[-1] += separator + piece
         else:
             joined.append(piece)
@@ -178,7 +169,7 @@ def _find_separator(counts: Mapping[str, int]) -> str:
                 return mark
             if recurring <= 0.6 and mark in (" / ", "#") and any(len(pieces) > 1 for pieces in lists):
                 raise TagError(
-                    f"leave a doubt: {shown(mark)} may stand between tags. Give --tag-separator {mark!r} if "
+                    f"are ambiguous: {shown(mark)} may stand between tags. Give --tag-separator {mark!r} if "
                     "it does, or --tag-separator ';' to keep each cell whole."
                 )
     lists = [cell.split() for cell in counts]
@@ -197,7 +188,7 @@ def _find_separator(counts: Mapping[str, int]) -> str:
     if (not is_lower or recurring < 0.3) and variety <= 1 and alone < 0.3 and n_rows >= 3 * len(counts):
         return "\n"
     raise TagError(
-        f"leave a doubt: {shown(phrases[0])} may be one tag or several. Give --tag-separator ' ' to split at "
+        f"are ambiguous: {shown(phrases[0])} may be one tag or several. Give --tag-separator ' ' to split at "
         "spaces, or --tag-separator ';' to keep such a cell whole."
     )
 

@@ -25,6 +25,7 @@ from reliab_cli.datasets.readers.formats import (
     formats_by_suffix,
     read_table,
 )
+from reliab_cli.datasets.table import Table
 from reliab_cli.datasets.variables import building
 from reliab_cli.datasets.variables.distributions import degree_tables
 from reliab_cli.datasets.views import views_data
@@ -140,15 +141,13 @@ def _read_views(paths: Sequence[Path], options: ReadOptions) -> MultiViewData:
     if options.test is not None:
         raise InputError(f"{options.test}: multi-view data has no test part.")
     views, labels = [read_table(path, options) for path in paths], options.labels
-    classes = None
+    classes: Labels | Table | None = None
     is_xml = isinstance(labels, Path) and format_of(labels) == ".xml"
     if is_xml or (labels is None and len(views) == 1 and views[0].label_count):
         # A multi-label file as one view: its labels are neither features nor classes.
         views = [view.without(label_columns(view, labels)[0]) for view in views]
     else:
         classes = read_beside(labels, options, views[0])
-    if isinstance(classes, Path):
-        raise InputError(f"{classes} cannot hold classes. Give a table of one column.")
     names = [unpacked_name(path).stem for path in paths]
     if len(set(names)) < len(names):
         names = [f"{name}-{number}" for number, name in enumerate(names, 1)]

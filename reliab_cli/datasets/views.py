@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from reliab_cli.datasets.encoding import encode
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.labels import counted_columns
 from reliab_cli.datasets.model import Column, MultiViewData
-from reliab_cli.datasets.options import ReadOptions
+from reliab_cli.datasets.options import Labels, ReadOptions
 from reliab_cli.datasets.pairing import paired
 from reliab_cli.datasets.schema import check_options, infer_schema, without_roles
 from reliab_cli.datasets.table import Table, TextColumn, find_names, stack
@@ -29,11 +30,13 @@ def views_data(
     name: str,
     views: Sequence[Table],
     view_names: Sequence[str],
-    labels: Table | int | tuple[str, ...] | None,
+    labels: Labels | Table | None,
     options: ReadOptions,
 ) -> MultiViewData:
     """Join the views sample by sample. labels: a table of the classes, or their column in the views."""
     options.refuse(MULTILABEL_OPTIONS, views[0].path, "multi-view data has only features and classes")
+    if isinstance(labels, Path):
+        raise InputError(f"{labels} cannot hold classes. Give a table of one column.")
     check_options(views, options)
     if isinstance(labels, Table):
         *views, labels = paired([*views, labels], [len(views)], options.id)

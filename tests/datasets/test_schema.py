@@ -152,6 +152,10 @@ def test_a_percentage_keeps_its_scale(table, tmp_path, write, load_features):
     assert load_features(tmp_path / "n.xlsx", columns).tolist() == [[1, 7]]
     with pytest.raises(InputError, match=r"'0\.07', which is not a number in '%'"):
         load_features(write("n.csv", "x,share\n1,0.07\n"), columns)
+    sheet["B2"].number_format = "General"
+    book.save(tmp_path / "n.xlsx")
+    with pytest.raises(InputError, match="not a number in '%'"):
+        load_features(tmp_path / "n.xlsx", columns)
 
 
 def test_a_point_between_semicolons_needs_evidence(write, refusal, load_features):

@@ -110,8 +110,9 @@ def _is_label_file(path: Path) -> bool:
 
 def _read_arrays(entry: Entry, path: Path) -> Dataset | None:
     found = find_format(path) if formats_by_suffix(path) else None
-    is_table = found is None or isinstance(found, TableFormat)
-    return None if found is None or is_table else read_arrays(path, found, ReadOptions(task=entry.task))
+    if found is None or isinstance(found, TableFormat):
+        return None
+    return read_arrays(path, found, ReadOptions(task=entry.task))
 
 
 def _multilabel(entry: Entry, paths: list[Path]) -> Dataset:

@@ -42,11 +42,6 @@ class _Header:
     hierarchies: dict[int, list[str]] = field(default_factory=dict)
 
 
-def read_table(path: Path, options: ReadOptions) -> Table:
-    (table,) = read_blocks(path, options, None)
-    return table
-
-
 def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[Table]:
     """Read tables of `size` rows, or one of all. If any row of a table is sparse, so is the table.
 
@@ -64,7 +59,7 @@ def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[
             if (line := line.strip()) and not line.startswith("%"):
                 yield line
 
-    def block(rows: "_Rows") -> Table:
+    def block(rows: "_RowDecoder") -> Table:
         table = Table(path, tuple(header.columns), rows.matrix(), np.array(line_numbers), header.label_count)
         table.check_finite().check_names()
         return _with_texts(table, rows.texts, header.hierarchies if options.schema is None else {})
@@ -73,7 +68,7 @@ def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[
         remaining = content(lines)
         try:
             header = _read_header(remaining, path, may_be_text)
-            rows, line_numbers = _Rows(header), array("q")
+            rows, line_numbers = _RowDecoder(header), array("q")
             for line in remaining:
                 if size is None and not line_numbers and not line.startswith("{"):
                     limits.CELLS.check((n_lines - number) * len(header.columns), path)
@@ -205,7 +200,7 @@ def _not_a_number(column: Column, text: str) -> Fault:
     )
 
 
-class _Rows:
+class _RowDecoder:
     """Decodes one row at a time, and keeps only its numbers and the cells of text attributes."""
 
     def __init__(self, header: _Header) -> None:

@@ -1,7 +1,7 @@
 """CSV and TSV text as spreadsheets save it and as people type it.
 
 The file is read once, in blocks. pandas parses the cells. It tells neither the line of a row nor that a row
-is short, so `_Rows` first finds where the rows of a block end, and how many cells each has.
+is short, so `_Block` first finds where the rows of a block end, and how many cells each has.
 """
 
 import codecs
@@ -84,7 +84,7 @@ def _open(
 
 
 def _separator(lines: list[str], names: Sequence[str]) -> str:
-    """Find the separator that cuts the most lines into the same number of cells."""
+    """Find the separator that splits the most lines into the same number of cells."""
 
     def agreement(separator: str) -> int:
         if not any(separator in line for line in lines):
@@ -118,7 +118,7 @@ def _top_rows(lines: list[str], rest: TextFile, separator: str, path: Path) -> l
     """Split the first rows that hold anything, for a look at the layout. `lines` grows if need be."""
     while True:
         more = list(islice(rest, 1))
-        rows = _Rows("".join(lines).encode(), separator, 1, path, is_last=not more)
+        rows = _Block("".join(lines).encode(), separator, 1, path, is_last=not more)
         filled = np.flatnonzero(~rows.find_empty())[:SAMPLE]
         lines += more
         if len(filled) >= _JUDGED_ROWS or not more:
@@ -135,7 +135,7 @@ def _top_rows(lines: list[str], rest: TextFile, separator: str, path: Path) -> l
         lines += islice(rest, len(lines))
 
 
-class _Rows:
+class _Block:
     """The complete rows of a block of text: where each ends, its line, and its number of cells.
 
     rest: the start of a row whose quotes are still open at the end of the block.
@@ -276,19 +276,19 @@ class _Body:
         found = find_names(names, [self._names[position] for position in positions])
         return {positions[index] for index in found if index is not None}
 
-    def blocks(self) -> Iterator[_Rows]:
+    def blocks(self) -> Iterator[_Block]:
         size = _BLOCK_CHARACTERS * min(1 + self.width // 32, 64)  # pandas spends time on each column of each
         line, rest, is_last = self.heading.body, b"", False
         while not is_last:
             block = self._text.take(max(size, len(rest)))
             is_last = not block
             if block or rest:
-                rows = _Rows(rest + block, self._separator, line, self.heading.path, is_last=is_last)
+                rows = _Block(rest + block, self._separator, line, self.heading.path, is_last=is_last)
                 line, rest = int(rows.lines[-1]), rows.rest
                 del block
                 yield rows
 
-    def table(self, blocks: Iterable[_Rows], most_rows: int, *, whole: bool) -> Table:
+    def table(self, blocks: Iterable[_Block], most_rows: int, *, whole: bool) -> Table:
         # Pages of this matrix that no row reaches, as cells have line breaks, take no memory.
         matrix, lines, n_rows = np.empty((most_rows, self.width)), [np.zeros(0, dtype=int)], 0
         texts: dict[int, dict[str, int]] = {at: {} for at in range(self.width) if at not in self._numeric}
@@ -317,7 +317,7 @@ class _Body:
         )
         return self.heading.finish(table, whole=whole)
 
-    def _regular(self, rows: _Rows) -> tuple[bytes, Ints]:
+    def _regular(self, rows: _Block) -> tuple[bytes, Ints]:
         """Return the rows of data with the table's width, and their lines. Empty rows are noted as gaps."""
         heading, separator, is_empty = self.heading, rows.separator, rows.find_empty()
         for row in np.flatnonzero(is_empty).tolist():
@@ -336,7 +336,7 @@ class _Body:
             texts[row] = bare + separator * (self.width - n_filled) + b"\n"
         return b"".join(texts.values()), rows.lines[:-1][is_data]
 
-    def _find_headers(self, rows: _Rows) -> Bools:
+    def _find_headers(self, rows: _Block) -> Bools:
         """Mark the rows that repeat the header, as where two exports were joined."""
         is_header = np.zeros(len(rows.ends), dtype=bool)
         first = self.heading.first

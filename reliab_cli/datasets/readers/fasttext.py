@@ -15,11 +15,6 @@ from reliab_cli.datasets.table import Table, text_column
 _PREFIX = "__label__"
 
 
-def read_table(path: Path, options: ReadOptions) -> Table:
-    (table,) = read_blocks(path, options, None)
-    return table
-
-
 def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[Table]:
     """Read tables with the columns `text` and `labels`. A model's only text is found under its own name."""
     name = options.text[0] if options.schema is not None and len(options.text) == 1 else "text"

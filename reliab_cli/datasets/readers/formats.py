@@ -41,12 +41,15 @@ class Format:
         return self.module.startswith(".")
 
     def reader(self, name: str) -> Any:
-        return getattr(import_module(self.module, __package__), name)
+        """Return the module's function of this name, or None."""
+        return getattr(import_module(self.module, __package__), name, None)
 
 
 @dataclass(frozen=True)
 class TableFormat(Format):
-    """Named columns, among which the user's options find the labels. The module has `read_table`.
+    """Named columns, among which the user's options find the labels.
+
+    The module has `read_table`, or a `read_blocks` that gives one table for a size of None, or both.
 
     defaults: the options that the format implies.
     """
@@ -54,11 +57,14 @@ class TableFormat(Format):
     defaults: dict[str, Any] = field(default_factory=dict)
 
     def read_table(self, path: Path, options: ReadOptions) -> Table:
-        return self.reader("read_table")(path, options)
+        if read_table := self.reader("read_table"):
+            return read_table(path, options)
+        (table,) = self.reader("read_blocks")(path, options, None)
+        return table
 
     def read_blocks(self, path: Path, options: ReadOptions, size: int) -> Iterator[Table]:
         """Read tables of about `size` rows; one of all rows, if the module has no `read_blocks`."""
-        if read_blocks := getattr(import_module(self.module, __package__), "read_blocks", None):
+        if read_blocks := self.reader("read_blocks"):
             return read_blocks(path, options, size)
         return iter([self.read_table(path, options)])
 

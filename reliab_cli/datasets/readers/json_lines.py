@@ -17,11 +17,6 @@ from reliab_cli.datasets.table import Table
 from reliab_cli.utils.errors import InputError
 
 
-def read_table(path: Path, options: ReadOptions) -> Table:
-    (table,) = read_blocks(path, options, None)
-    return table
-
-
 def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[Table]:
     """Read tables of `size` rows, or one of all. A key that an object lacks is an empty cell."""
     keys: dict[str, None] = {}

@@ -33,18 +33,13 @@ _DIGITS_FORMAT = re.compile(r'(?:"[^"]*"|\\.|[-/ ()0])+')  # 00000, 000-00-0000 
 
 
 @dataclass
-class _Part:
+class _SheetDetails:
     """What the XML of a sheet holds that openpyxl does not pass on when it streams the rows."""
 
     merged: list[tuple[int, int, int, int]] = field(default_factory=list)  # left, top, right, bottom
     no_result: dict[bytes, str] = field(default_factory=dict)  # by column, the first formula without one
     zero_result: dict[bytes, str] = field(default_factory=dict)
     has_results: bool = False
-
-
-def read_table(path: Path, options: ReadOptions) -> Table:
-    (table,) = read_blocks(path, options, None)
-    return table
 
 
 def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[Table]:
@@ -54,7 +49,8 @@ def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[
             parts = _scan_parts(reader.archive, path)
             reader.read()
             by_title = {
-                sheet.name: parts.get(link.target, _Part()) for sheet, link in reader.parser.find_sheets()
+                sheet.name: parts.get(link.target, _SheetDetails())
+                for sheet, link in reader.parser.find_sheets()
             }
         with closing(reader.wb) as book:
             sheet, heading, notes = _choose_sheet(book.worksheets, by_title, options, path)
@@ -89,10 +85,10 @@ def _understanding(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _scan_parts(archive: zipfile.ZipFile, path: Path) -> dict[str, _Part]:
+def _scan_parts(archive: zipfile.ZipFile, path: Path) -> dict[str, _SheetDetails]:
     """Hold the sheets to the limits, as their stated sizes may be false, and find merges and formulas."""
     limits.BYTES.check(sum(member.file_size for member in archive.infolist()), path)  # zipfile stops there
-    parts = {name: _Part() for name in archive.namelist() if "worksheets/" in name}
+    parts = {name: _SheetDetails() for name in archive.namelist() if "worksheets/" in name}
     for name, part in parts.items():
         n_rows, n_cells, rest = 0, 0, b""
         with archive.open(name) as stream:
@@ -117,7 +113,9 @@ def _scan_parts(archive: zipfile.ZipFile, path: Path) -> dict[str, _Part]:
     return parts
 
 
-def _refuse_uncalculated(part: _Part, names: dict[int, str], options: ReadOptions, path: Path) -> None:
+def _refuse_uncalculated(
+    part: _SheetDetails, names: dict[int, str], options: ReadOptions, path: Path
+) -> None:
     ignored, needed = set(map(folded, options.ignore)), set(map(folded, options.expected_columns))
     for cell in part.no_result.values():
         name = folded(names.get(range_boundaries(cell)[0] - 1, ""))
@@ -129,7 +127,7 @@ def _refuse_uncalculated(part: _Part, names: dict[int, str], options: ReadOption
 
 
 def _choose_sheet(
-    sheets: list[Any], parts: dict[str, _Part], options: ReadOptions, path: Path
+    sheets: list[Any], parts: dict[str, _SheetDetails], options: ReadOptions, path: Path
 ) -> tuple[Any, Heading, tuple[str, ...]]:
     """Choose the first visible table with most of the expected columns, and warn of the others."""
     expected, found = set(map(folded, options.expected_columns)), []
@@ -156,7 +154,7 @@ def _choose_sheet(
 
 
 def _rows(
-    sheet: Any, part: _Part, path: Path, displayed: Container[int] = (), body: float = np.inf
+    sheet: Any, part: _SheetDetails, path: Path, displayed: Container[int] = (), body: float = np.inf
 ) -> Iterator[tuple[int, list[Any]]]:
     """Yield each row's number and values, without the empty cells at its end.
 

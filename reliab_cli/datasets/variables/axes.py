@@ -1,4 +1,4 @@
-"""From arrays as they are stored to matrices with a row a sample."""
+"""Turn stored arrays into matrices with a row for each sample."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

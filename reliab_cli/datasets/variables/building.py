@@ -19,7 +19,7 @@ from reliab_cli.datasets.readers.formats import VariableFormat, find_format, rea
 from reliab_cli.datasets.schema import read_numbers, without_roles
 from reliab_cli.datasets.table import Table, numbered_columns, stack
 from reliab_cli.datasets.variables.axes import Axes
-from reliab_cli.datasets.variables.roles import Part, Wishes, Workspace
+from reliab_cli.datasets.variables.roles import Part, Requested, Workspace
 from reliab_cli.datasets.variables.targets import Target, as_labels, read_target
 from reliab_cli.datasets.variables.values import Value, dense
 from reliab_cli.datasets.views import classes_of, multiview_data
@@ -44,15 +44,17 @@ class _Samples:
 def read_dataset(path: Path, found: VariableFormat, options: ReadOptions) -> Dataset:
     if isinstance(options.train_labels, int):
         raise InputError(f"{path}: --train-labels must name a variable or a file here, not a count.")
-    wishes = Wishes(options.features, variable_name(options.labels), variable_name(options.train_labels))
+    requested = Requested(
+        options.features, variable_name(options.labels), variable_name(options.train_labels)
+    )
     workspace = Workspace(path, found.read_contents(path))
-    for name in filter(None, (*wishes.features, wishes.labels, wishes.train_labels)):
+    for name in filter(None, (*requested.features, requested.labels, requested.train_labels)):
         workspace.require(name)
-    parts = workspace.parts(wishes)
+    parts = workspace.parts(requested)
     if options.test is not None:
         if find_format(options.test) is not find_format(path):
             raise InputError(f"{options.test} must have the format of the train part, {path}.")
-        parts += Workspace(options.test, found.read_contents(options.test)).parts(wishes)
+        parts += Workspace(options.test, found.read_contents(options.test)).parts(requested)
     if len(parts) > 2:
         raise InputError(f"{path} already has a train and a test part. Leave out the test file.")
     if len(parts) > 1 and any(isinstance(given, Path) for given in (options.labels, options.train_labels)):
@@ -72,7 +74,7 @@ def read_features(
     trained_on = tuple(dict.fromkeys(match[1] for match in matches))
     names = options.features or (trained_on if all(map(workspace.has, trained_on)) else ())
     axes = Axes(path, options.orientation, found.rows_first)
-    parts = workspace.parts(Wishes(names, width=len(columns)))
+    parts = workspace.parts(Requested(names, width=len(columns)))
     return _joined([_side_by_side(_new_rows(part, axes, len(columns)), path) for part in parts], path)
 
 
@@ -170,7 +172,7 @@ def _multilabel(samples: list[_Samples], *, named: bool) -> MultiLabelData:
         X=X,
         Y=Y == 1,
         feature_names=tuple(column.name for column in columns),
-        label_names=first.target.names or _stored_names(first.part, Y.shape[1]) or numbered,
+        label_names=first.target.names or first.part.stored_names(Y.shape[1]) or numbered,
         n_train=len(Ys[0]) if len(Ys) > 1 else None,
         notes=_notes(samples),
         columns=columns,
@@ -220,11 +222,7 @@ def _classes(cells: list[Any], part: Part) -> tuple[Any, tuple[str, ...]]:
         column, cells = Column("class", tuple(codes)), [codes.get(text) for text in cells]
     numbers, names = classes_of(Table(part.path, (column,), np.array(cells, dtype=float)[:, None]))
     counted = any(names == tuple(map(str, range(start, start + len(names)))) for start in (0, 1))
-    return numbers, (counted and _stored_names(part, len(names))) or names
-
-
-def _stored_names(part: Part, count: int) -> tuple[str, ...] | None:
-    return next((names for names in part.label_names if len(set(names) - {""}) == len(names) == count), None)
+    return numbers, (counted and part.stored_names(len(names))) or names
 
 
 def _notes(samples: list[_Samples]) -> tuple[str, ...]:

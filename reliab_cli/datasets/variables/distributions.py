@@ -17,7 +17,7 @@ from reliab_cli.datasets.table import Table, numbered_columns, stack
 from reliab_cli.datasets.variables.axes import Axes
 from reliab_cli.datasets.variables.building import variable_name
 from reliab_cli.datasets.variables.names import NamedValue
-from reliab_cli.datasets.variables.roles import FEATURE_NAMES, TARGET_NAMES, Part, Wishes, Workspace
+from reliab_cli.datasets.variables.roles import FEATURE_NAMES, TARGET_NAMES, Part, Requested, Workspace
 from reliab_cli.datasets.variables.targets import as_labels, read_target
 from reliab_cli.datasets.variables.values import dense, is_array
 from reliab_cli.utils.arrays import Floats
@@ -39,7 +39,7 @@ def degree_tables(path: Path, found: VariableFormat, options: ReadOptions) -> tu
         raise InputError(f"{path}: {degrees} holds the degrees, so it cannot be among --features.")
     if degrees and options.train_labels is None:
         logical = _find_logical(others, degrees, path)
-    parts = workspace.parts(Wishes(options.features, degrees, logical))
+    parts = workspace.parts(Requested(options.features, degrees, logical))
     axes = Axes(path, options.orientation, found.rows_first)
     if isinstance(options.labels, int | Path):
         axes, parts = (
@@ -133,9 +133,8 @@ def _joined(pieces: tuple[Any, ...], path: Path) -> Any:
 
 
 def _label_table(part: Part, values: Floats) -> Table:
-    count = values.shape[1]
-    names = next((names for names in part.label_names if len(set(names) - {""}) == len(names) == count), ())
-    return Table(part.path, tuple(map(Column, names)) or numbered_columns("label", count), values)
+    named = tuple(map(Column, part.stored_names(values.shape[1])))
+    return Table(part.path, named or numbered_columns("label", values.shape[1]), values)
 
 
 def _elsewhere(labels: Labels | None, options: ReadOptions, features: Table) -> Labels | Table | None:

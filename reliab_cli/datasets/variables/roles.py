@@ -1,4 +1,4 @@
-"""Which variables hold the features, and which the labels."""
+"""Decide which variables of a .mat or .npz file hold the features, and which the labels."""
 
 import re
 from collections.abc import Sequence
@@ -44,9 +44,15 @@ class Part:
     def views(self) -> list[Value]:
         return [array for variable in self.features for array in variable.arrays]
 
+    def stored_names(self, count: int) -> tuple[str, ...]:
+        """Find the file's own names for this many labels or classes, if it has any."""
+        return next(
+            (names for names in self.label_names if len(set(names) - {""}) == len(names) == count), ()
+        )
+
 
 @dataclass(frozen=True)
-class Wishes:
+class Requested:
     """The variables that the user names, and the number of features that a model expects."""
 
     features: tuple[str, ...] = ()
@@ -80,9 +86,9 @@ class Workspace:
             raise InputError(f"{self.path} has no variable {shown(name)}. {suggestion(name, names)}")
         self._refuse_unreadable(found)
 
-    def parts(self, wishes: Wishes) -> list[Part]:
+    def parts(self, requested: Requested) -> list[Part]:
         """Assign the variables to one part, or to two for names such as train_data and test_data."""
-        parts = [self._part(group, wishes) for group in self._groups(wishes.features)]
+        parts = [self._part(group, requested) for group in self._groups(requested.features)]
         left_out = [variable for variable in self.variables if variable.part == "validation"]
         if parts[0].features[0].part == "train" and _unclaimed(left_out):
             parts[0].notes.append(f"the validation part ({_names(left_out)}) is left out.")
@@ -122,21 +128,21 @@ class Workspace:
             return [_without(plain, _unclaimed(plain)) + half for half in halves]
         return [train_extras + plain if _unclaimed(plain) else variables]
 
-    def _part(self, group: list[NamedValue], wishes: Wishes) -> Part:
-        target = _called(wishes.labels, group)[-1:] if wishes.labels else []
-        train_target = _called(wishes.train_labels, group)[-1:] if wishes.train_labels else []
+    def _part(self, group: list[NamedValue], requested: Requested) -> Part:
+        target = _called(requested.labels, group)[-1:] if requested.labels else []
+        train_target = _called(requested.train_labels, group)[-1:] if requested.train_labels else []
         rest = _without(group, train_target)
         notes: list[str] = []
-        if wishes.features:
-            features = self._wished_features(group, wishes.features)
+        if requested.features:
+            features = self._requested_features(group, requested.features)
         else:
             likely_target = target or _best([v for v in rest if v.arrays], TARGET_NAMES)
-            features = self._features(_without(rest, likely_target), likely_target, wishes.width, notes)
+            features = self._features(_without(rest, likely_target), likely_target, requested.width, notes)
         target = target or self._target(_without(rest, features), features)
         if train_target and not target:
             target = train_target
             notes.append(f"{_names(target)} has no true labels beside it, so it also stands for those.")
-        if not target and wishes.width is None:
+        if not target and requested.width is None:
             self._refuse_unreadable(_best(rest, TARGET_NAMES))
         values = [variable.value for variable in target]
         return Part(
@@ -148,7 +154,7 @@ class Workspace:
             notes=notes,
         )
 
-    def _wished_features(self, group: list[NamedValue], names: Sequence[str]) -> list[NamedValue]:
+    def _requested_features(self, group: list[NamedValue], names: Sequence[str]) -> list[NamedValue]:
         features: list[NamedValue] = []
         for name in names:
             found = _called(name, group, by_key=bool(group[-1].part))
@@ -278,7 +284,7 @@ def _best(variables: list[NamedValue], names: Sequence[str]) -> list[NamedValue]
 
 
 def _numbered(variables: list[NamedValue]) -> dict[str, list[NamedValue]]:
-    """Variables such as X1 and X2, in the order of their numbers, by what stands before those."""
+    """Group variables such as X1 and X2, in the order of their numbers, by what stands before those."""
     matches = [(match, variable) for variable in variables if (match := _NUMBERED.fullmatch(variable.key))]
     series: dict[str, list[NamedValue]] = {}
     for match, variable in sorted(matches, key=lambda pair: int(pair[0][2])):
@@ -287,7 +293,7 @@ def _numbered(variables: list[NamedValue]) -> dict[str, list[NamedValue]]:
 
 
 def _unclaimed(variables: list[NamedValue]) -> list[NamedValue]:
-    """Matrices and cells that could be features: their names say nothing of labels."""
+    """List the matrices and cells that could be features: their names say nothing of labels."""
     return [
         variable
         for variable in variables
