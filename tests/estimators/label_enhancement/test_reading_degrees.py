@@ -94,7 +94,7 @@ def test_a_wrong_row_is_named(sheet, cells, words):
         ("moods.csv", {"labels": -3, "train_labels": -3}, "not those of the degrees"),
         ("percent.csv", {"labels": -3}, "percentages"),
         ("marks.csv", {"labels": -3}, "0/1 labels, with no degrees"),
-        ("emotions", {}, "no true degrees"),
+        ("emotions", {}, "no true label distributions"),
         ("absent.csv", {}, "absent.csv"),
     ],
 )
