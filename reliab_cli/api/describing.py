@@ -61,12 +61,20 @@ class _Namer:
         if isinstance(entry.get("params"), Mapping):
             entry["params"] = {key: self._parameter(value) for key, value in entry["params"].items()}
         for key in ("grid", "sweep"):
-            if isinstance(entry.get(key), Mapping):
-                entry[key] = {
-                    parameter: list(map(self._parameter, values)) if isinstance(values, _LISTS) else values
-                    for parameter, values in entry[key].items()
-                }
+            if key in entry:
+                entry[key] = self._value_lists(entry[key])
         return {**self.plain(entry), "name": name}
+
+    def _value_lists(self, table: Any) -> Any:
+        """Convert a grid, a sweep or a list of sweeps."""
+        if isinstance(table, list | tuple):
+            return list(map(self._value_lists, table))
+        if not isinstance(table, Mapping):
+            return table
+        return {
+            parameter: list(map(self._parameter, values)) if isinstance(values, _LISTS) else values
+            for parameter, values in table.items()
+        }
 
     def _parameter(self, value: Any) -> Any:
         """Replace what TOML cannot hold by a name. The method still gets the object itself."""

@@ -44,7 +44,7 @@ def _stamp(results: Results) -> str:
     code = [path for part in _SHAPING for path in (_PACKAGE / part).rglob("*") if path.suffix in _CODE]
     for content in [
         *source_files(results).values(),
-        *map(Path.read_bytes, sorted([*code, *DATA_DIR.glob("published/*")])),
+        *map(Path.read_bytes, sorted([*code, *DATA_DIR.glob("published/*"), *DATA_DIR.glob("*.toml")])),
     ]:
         digest.update(content)
     return digest.hexdigest()

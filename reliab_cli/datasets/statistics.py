@@ -20,6 +20,17 @@ def label_set_codes(Y: Bools) -> Ints:
     return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
 
 
+def mean_imbalance(Y: Bools) -> float | None:
+    """Compute MeanIR: the commonest label's count over each label's, averaged over the labels that occur."""
+    counts = Y.sum(axis=0)
+    return float((counts.max() / counts[counts > 0]).mean()) if counts.any() else None
+
+
+def source_features(data: MultiLabelData) -> int:
+    """Count the feature columns as the source has them, before categories and texts are encoded."""
+    return (len(data.columns) or int(data.X.shape[1])) + len(data.text_names)
+
+
 def describe(data: Dataset) -> dict[str, Any]:
     """Compute the figures of `reliab data info`, as plain values."""
     n, d = map(int, data.X.shape)
@@ -41,7 +52,7 @@ def describe(data: Dataset) -> dict[str, Any]:
             *((name, "labels") for name in data.label_names),
         )
         return figures | {
-            "source_features": (len(data.columns) or d) + len(data.text_names),
+            "source_features": source_features(data),
             "feature_type": _feature_type(data),
             "missing": _missing_before_encoding(data),
             "train_instances": data.n_train,

@@ -109,8 +109,9 @@ class Plan:
                 if (data := self._load(group.without_level(entry.name))) is None:
                     self.datasets[entry.name] = DatasetRecord(available=False)
                     continue
+                settings = replace(self.settings, noise=group.noise)
                 planner = self.task.planner(
-                    replace(data, name=entry.name), group.protocol, self.settings, group.level
+                    replace(data, name=entry.name), group.protocol, settings, group.level
                 )
                 known = {"hash": data.fingerprint(), "notes": list(data.notes)}
                 self.datasets[entry.name] = DatasetRecord(**known, **planner.describe())

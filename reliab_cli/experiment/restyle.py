@@ -1,4 +1,4 @@
-"""Apply a config's [tables] and [tests] to stored results, which takes no fitting."""
+"""Apply a config's [tables], [tests] and titles to stored results, which takes no fitting."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -11,15 +11,18 @@ from reliab_cli.experiment.config.file import (
     parse_config,
     read_toml,
 )
+from reliab_cli.experiment.config.sections import DISPLAY_KEYS, MethodEntry
 from reliab_cli.experiment.config.top_level import Config
 from reliab_cli.experiment.store.fit_cache import Cache
 from reliab_cli.experiment.store.folder import write_if_changed
+from reliab_cli.experiment.store.records import FORMAT
 from reliab_cli.experiment.store.results import Results
 from reliab_cli.experiment.store.writer import portable
 from reliab_cli.utils.errors import InputError
 
 # The keys that say what is made of the scores, and not what they are.
 PRESENTATION = ("tables", "tests", "control", "title")
+_NO_SCORES = {*PRESENTATION, "studies"}  # what studies add to the fits shows in the groups
 _CONFIG_PATH = "config-path.txt"  # in the cache, since results get shared and paths should not
 
 
@@ -49,10 +52,11 @@ def restyled(results: Results, source: Path) -> Results:
                 f"{path} differs from the stored results in {differing!r}, which changes the scores. Use "
                 f"'reliab run --config {source}', or give a file with only [tables] and [tests]."
             )
-        stored = {key: value for key, value in stored.items() if key not in PRESENTATION}
-        stored |= {"title": results.config.title} if results.config.suite else {}
-    config = parse_config(stored | {key: table[key] for key in PRESENTATION if key in table}, str(path))
-    return replace(results, run=results.run.model_copy(update={"config": config}))
+        stored = {key: value for key, value in stored.items() if key not in _NO_SCORES}
+        edited = portable(_loaded(results.config, path))
+        table = edited.model_dump(include={*_NO_SCORES, "methods"}, exclude_none=True)
+    config = parse_config(stored | table, str(path))
+    return replace(results, run=results.run.model_copy(update={"config": config, "format": FORMAT}))
 
 
 def _candidates(name: str, folder: Path) -> Iterator[Path]:
@@ -63,11 +67,14 @@ def _candidates(name: str, folder: Path) -> Iterator[Path]:
             yield from (place / f"{name}.toml" for place in (folder.parent.parent, Path()))
 
 
+def _loaded(stored: Config, path: Path) -> Config:
+    # The run may have had its suite, and its pick of the suite's entries, from the command line.
+    return load_experiment(path, [*stored.dataset_names, *stored.method_names], stored.suite).config
+
+
 def _first_difference(stored: Config, path: Path) -> str | None:
     """Return the first key that bears on scores and differs between a stored config and a file."""
-    # The run may have had its suite, and its pick of the suite's entries, from the command line.
-    config = load_experiment(path, [*stored.dataset_names, *stored.method_names], stored.suite).config
-    ours, theirs = _scoring_keys(stored), _scoring_keys(portable(config))
+    ours, theirs = _scoring_keys(stored), _scoring_keys(portable(_loaded(stored, path)))
     if "convention" not in read_toml(path):  # stored results keep theirs, whatever the default is now
         del theirs["convention"]
     return next((key for key in theirs if theirs[key] != ours[key]), None)
@@ -75,9 +82,19 @@ def _first_difference(stored: Config, path: Path) -> str | None:
 
 def _scoring_keys(config: Config) -> dict[str, object]:
     """Return the keys that decide scores, without the reading options, which the command may have given."""
-    stored = config.model_dump(exclude={*PRESENTATION, "datasets", "groups"})
+    stored = config.model_dump(exclude={*_NO_SCORES, "datasets", "groups"})
     groups = [
-        (group.name, [each.name for each in group.datasets], group.methods, group.protocol)
+        (
+            group.name,
+            [each.name for each in group.datasets],
+            _fitted(group.methods),
+            group.protocol,
+            group.noise,
+        )
         for group in config.resolved_groups()
     ]
-    return stored | {"datasets": groups}
+    return stored | {"methods": _fitted(config.methods), "datasets": groups}
+
+
+def _fitted(methods: list[MethodEntry]) -> list[dict[str, object]]:
+    return [method.model_dump(exclude={*DISPLAY_KEYS}) for method in methods]

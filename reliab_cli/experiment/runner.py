@@ -13,6 +13,7 @@ from reliab_cli.experiment.config.file import Experiment, load_experiment
 from reliab_cli.experiment.execution.backends import Resources
 from reliab_cli.experiment.execution.progress import Messages
 from reliab_cli.experiment.execution.schedule import make_bundles
+from reliab_cli.experiment.grid_edges import grid_warnings
 from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.restyle import remember_config
 from reliab_cli.experiment.store.baselines import StoredBaseline
@@ -92,7 +93,7 @@ class Run:
         if n_missing:
             self._do_fits(writer, folder, resources)
         results = writer.results()
-        for line in stale_warnings(results):
+        for line in (*stale_warnings(results), *grid_warnings(results)):
             self.messages.warn(line)
         return results
 

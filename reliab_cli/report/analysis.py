@@ -8,8 +8,8 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from reliab_cli.experiment.config.top_level import MetricLabel
-from reliab_cli.experiment.store.results import Results
+from reliab_cli.experiment.config.top_level import MAIN_STUDY, Config, MetricLabel
+from reliab_cli.experiment.store.results import TABLES, Results, without
 from reliab_cli.report.summary import CELL, spread_out, summarise
 from reliab_cli.report.titles import method_titles
 from reliab_cli.stats.comparison import Comparison, compare
@@ -46,7 +46,7 @@ class Analysis:
 
     @cached_property
     def comparisons(self) -> dict[float | None, dict[str, Comparison]]:
-        """The tests over the data sets of all groups, by level of noise and by metric."""
+        """Run the tests over the data sets of all groups, by level of noise and by metric."""
         config = self.config
         return {
             level: {
@@ -67,7 +67,7 @@ class Analysis:
 
     @cached_property
     def paired(self) -> dict[Place, PairedResult]:
-        """The control against each other method on each data set, if the config asks for that."""
+        """Test the control against each other method on each data set, if the config asks for that."""
         config, tests = self.config, {}
         if not (kind := config.tests.per_dataset):
             return {}
@@ -115,6 +115,31 @@ class Analysis:
             **{place: f"missing ({found} of {due})" for place, (found, due) in results.incomplete.items()},
             **{(*cell, name): "stale" for cell in results.stale for name in metrics},
         }
+
+
+def results_by_study(results: Results) -> dict[str, Results]:
+    """Give each study its own config, and only the rows and records of its data sets and methods."""
+    if not results.config.studies:
+        return {MAIN_STUDY: results}
+    return {name: _part(results, config) for name, config in results.config.study_configs().items()}
+
+
+def _part(results: Results, config: Config) -> Results:
+    jobs = {
+        (d.name, m.name) for group in config.resolved_groups() for d in group.datasets for m in group.methods
+    }
+    run, others = results.run, results.scored - jobs
+    own = {
+        "config": config,
+        "tasks": [fit for fit in run.tasks if (fit.dataset, fit.method) in jobs],
+        "failures": [each for each in run.failures if (each.dataset, each.method) in jobs],
+        "origins": {
+            dataset: {method: origin for method, origin in origins.items() if (dataset, method) in jobs}
+            for dataset, origins in (run.origins or {}).items()
+        },
+    }
+    tables = {name: without(getattr(results, name), ["dataset", "method"], others) for name in TABLES}
+    return Results(run.model_copy(update=own), **tables)
 
 
 def _worst(metric: MetricLabel) -> float:

@@ -1,4 +1,4 @@
-"""Two results folders compared row by row, with room for another BLAS but not for another method."""
+"""Compare two results folders row by row, within tolerances that allow for rounding on another machine."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

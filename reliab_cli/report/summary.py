@@ -1,4 +1,4 @@
-"""From the scores of single splits to one mean a cell."""
+"""Average the splits' scores for each data set, method and metric."""
 
 from collections.abc import Sequence
 

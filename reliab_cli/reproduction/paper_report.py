@@ -31,5 +31,5 @@ def paper_wording(method: MethodEntry) -> tuple[list[str], Params]:
     if method.method in _BASELINES and params.get("dtype") == "float32":
         del params["dtype"]
         cap = f", capped at {params.pop('max_iter')} iterations" if "max_iter" in params else ""
-        remarks.append(f"the fast recipe, in float32{cap}")
+        remarks.append(f"fitted in float32{cap}")
     return remarks, params

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.statistics import mean_imbalance, source_features
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.metric import Metric
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, NoPredictionsError
@@ -133,8 +134,14 @@ class ClassifierPlanner(Planner[MultiLabelData]):
 
     def describe(self) -> dict[str, Any]:
         data = self.data
-        counts = {"instances": len(data.Y), "features": data.X.shape[1], "labels": data.Y.shape[1]}
+        counts: dict[str, Any] = {
+            "instances": len(data.Y),
+            "features": data.X.shape[1],
+            "labels": data.Y.shape[1],
+        }
         n_groups = None if data.groups is None else len(np.unique(data.groups))
+        imbalance = mean_imbalance(data.Y)
+        counts |= {"source_features": source_features(data), "imbalance": imbalance and round(imbalance, 4)}
         return counts | {"cardinality": round(float(data.Y.sum(axis=1).mean()), 4), "groups": n_groups}
 
     @classmethod

@@ -189,8 +189,8 @@ def test_foreign_and_newer_results_are_not_overwritten(project):
     (project.out / "scores.csv").write_text("pupil,mark\nAda,1\n")
     with pytest.raises(InputError, match="must have the columns"):
         project.run()
-    (project.out / "run.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(InputError, match="has format 2"):
+    (project.out / "run.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(InputError, match="has format 99"):
         project.run()
     assert "Ada" in (project.out / "scores.csv").read_text()
 

@@ -196,8 +196,41 @@ def test_each_level_of_noise_is_tested_apart(noisy):
         rows = noisy.tests.loc[noisy.tests["test"] == test, ["level", "datasets", "outcome"]]
         assert rows.to_numpy().tolist() == [[0, 6, "win"], [0.5, 6, "loss"]]
     assert noisy.tests.query("test == 'bayes'")["p_worse"].round(2).tolist() == [0, 1]
-    assert {"scores-at-0", "ranks-at-0_5", "bayes-at-0_5"} <= {table.name for table in noisy.tables}
+    assert {"scores", "ranks-at-0_5", "bayes-at-0_5"} <= {table.name for table in noisy.tables}
     assert "split evenly" in noisy.markdown
+
+
+def test_one_table_has_every_level_of_noise_and_a_pooled_tally(make_results, no_figures):
+    ours = {"x@0": 0.9, "x@1": 0.9, "y@0": 0.9, "y@1": 0.1}
+    results = make_results(
+        lambda dataset, method, _: ours[dataset] if method == "a" else 0.5,
+        datasets=["x", "y"],
+        methods=["a", "b"],
+        metrics=["micro_f1"],
+        noise={"kind": "add", "levels": [0, 1]},
+        tests={"per_dataset": "paired-t"},
+        tables={"marks": True},
+    )
+    report = make_report(results)
+    assert [[cell.text for cell in row] for row in report.tables[0].blocks[0].cells] == [
+        ["x", "0", "0.900", "0.500"],
+        ["x", "1", "0.900", "0.500"],
+        ["y", "0", "0.900", "0.500"],
+        ["y", "1", "0.100", "0.500"],
+        ["Average rank", "all", "1.25", "1.75"],
+        ["Win/tie/loss", "all", "–", "3/0/1"],
+    ]
+    assert {"tables/scores.tex", "tables/scores-at-1.tex"} <= report.files.keys()
+
+
+def test_file_names_are_plain_and_still_differ(make_results, no_figures):
+    names = ["Café Songs", "cafe/songs", "Ours+"]
+    rows = [(name, "br", step, 1 / step) for name in names for step in (1, 2)]
+    datasets = [{"name": name} for name in names]
+    files = make_report(make_results(datasets=datasets, methods=["br"], convergence=rows)).files
+    assert {name for name in files if name.endswith(".pdf")} == {
+        f"figures/convergence-{name}.pdf" for name in ("cafe-songs", "cafe-songs-2", "ours-plus")
+    }
 
 
 def test_label_and_caption_reach_every_table(noisy):

@@ -152,9 +152,9 @@ def test_a_namesake_gets_no_published_figure_in_the_report_and_a_warning_in_the_
     assert "the arrays of yeast are not the catalogue's" in check.stderr
 
 
-def test_the_recipes_are_put_in_words(make_results):
+def test_the_papers_settings_are_put_in_words(make_results):
     fast = [{"name": name, "params": {"dtype": "float32", "max_iter": 100}} for name in ("br", "ecc")]
     methods = [*fast, {"name": "clr", "params": {"empty_pair_fault": True}}]
     text = make_report(make_results(datasets=["x"], methods=methods, metrics=["coverage"])).markdown
-    assert "For BR and ECC: the fast recipe, in float32, capped at 100 iterations." in text
+    assert "For BR and ECC: fitted in float32, capped at 100 iterations." in text
     assert "For CLR: MULAN's empty-pair fault is switched on" in text

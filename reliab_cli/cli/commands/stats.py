@@ -14,10 +14,10 @@ from reliab_cli.report.sheets.score_sheet import read_score_sheet
 from reliab_cli.report.sheets.sheet_tests import compare_sheet
 from reliab_cli.report.tables.text_table import TextTable
 from reliab_cli.report.tables.verdicts import verdict_json, verdict_tables
+from reliab_cli.report.titles import numbered, slug
 from reliab_cli.stats.comparison import POST_HOC_TESTS
 from reliab_cli.stats.differences import ZERO_RULES, Zeros
 from reliab_cli.utils.errors import InputError
-from reliab_cli.utils.writing import safe_filename
 
 
 @click.command()
@@ -120,8 +120,9 @@ def command(
         tables = verdict_tables({each.heading: each.comparison for each in tested}, post_hoc)
         click.echo(to_markdown([_with_pairs_as_rows(table) for table in tables]))
     folder = SharedFolder(out, lambda text: click.echo(text, err=True), ".reliab-written.json")
+    names: set[str] = set()
     for each in tested:
-        name = f"{file.stem}-cd" + (f"-{safe_filename(each.metric)}" if len(sheet.means) > 1 else "")
+        name = numbered(f"{file.stem}-cd" + (f"-{slug(each.metric)}" if len(sheet.means) > 1 else ""), names)
         if ranking := each.comparison.ranking:
             folder.add(cd_diagram(name, each.heading, each.comparison, ranking, post_hoc).files())
             click.echo(f"Wrote {out / name}.pdf and .svg", err=True)

@@ -8,6 +8,7 @@ import click
 from reliab_cli.cli.reporting import write_report
 from reliab_cli.experiment.config.file import find_config
 from reliab_cli.experiment.execution.progress import Messages
+from reliab_cli.experiment.grid_edges import grid_warnings
 from reliab_cli.experiment.restyle import edited_config, restyled
 from reliab_cli.experiment.store.fit_cache import Cache
 from reliab_cli.experiment.store.results import read_results, stale_warnings
@@ -20,7 +21,7 @@ from reliab_cli.experiment.store.results_folder import ResultsFolder
     "--config",
     metavar="FILE",
     type=click.Path(path_type=Path),
-    help="Apply this file's [tables] and [tests].  [default: the run's own config, if it has been edited]",
+    help="Apply this file's [tables], [tests] and titles.  [default: the run's own config, if edited]",
 )
 def command(folders: tuple[Path, ...], config: Path | None) -> None:
     """Rebuild tables, figures and report from stored scores, fitting nothing.
@@ -41,7 +42,7 @@ def command(folders: tuple[Path, ...], config: Path | None) -> None:
             messages.say(f"Applied the [tables] and [tests] of {source}.")
         else:
             folder = ResultsFolder(path, messages.alert)
-        for line in stale_warnings(results):
+        for line in (*stale_warnings(results), *grid_warnings(results)):
             messages.warn(line)
         click.echo(write_report(results, folder))
         messages.say(f"Rebuilt {path} from its stored scores; nothing was fitted.")

@@ -35,7 +35,9 @@ class Entry:
     folder: str
     about: str
     creators: str = ""
+    cite: tuple[str, ...] = ()
     domain: str = ""
+    imbalance: float | None = None
     shape: tuple[int, int, int] | None = None
     files: tuple[RemoteFile, ...] = ()
     converted: tuple[str, ...] = ()

@@ -1,20 +1,46 @@
-"""The parts of a config: a data set, a method, a metric of the user's, `[tests]` and `[tables]`."""
+"""The parts of a config: a data set, a method, a metric of the user's, `[tests]`, `[tables]` and a study."""
 
-from collections.abc import Iterator
+import json
+import re
 from itertools import product
 from math import prod
 from pathlib import PurePath
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, JsonValue, StringConstraints, model_validator
+from pydantic import AfterValidator, Discriminator, Field, JsonValue, StringConstraints, Tag, model_validator
 
 from reliab_cli.methods.registry import canonical_name
-from reliab_cli.utils.config_section import ANY_CASE, Line, Name, Section
+from reliab_cli.model_selection.label_noise import Noise
+from reliab_cli.utils.config_section import ANY_CASE, Line, Name, Section, require_known
+from reliab_cli.utils.formulas import with_formulas
 
 MAX_SETTINGS = 10_000
 
 Params = dict[str, JsonValue]
 ValueLists = dict[str, Annotated[list[JsonValue], Field(min_length=1)]]
+Sweep = Annotated[
+    Annotated[ValueLists, Tag("one")]
+    | Annotated[list[Annotated[ValueLists, Field(min_length=1)]], Tag("several")],
+    Discriminator(lambda sweep: "several" if isinstance(sweep, list) else "one"),
+]
+# The keys of a method that change how it is shown, and no score.
+DISPLAY_KEYS = frozenset({"title", "cite", "param_titles"})
+
+
+def _typeset(title: str) -> str:
+    if any(char < " " for char in title):  # between double quotes, TOML reads the \b of \beta as a backspace
+        raise ValueError(f"{title!r:.60} holds a control character. Double each \\, or use single quotes.")
+    with_formulas(title)
+    return title
+
+
+def _bibtex_key(key: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9:._/+-]{1,200}", key):
+        raise ValueError(f"{key!r:.60} is no BibTeX key. Give one key, of letters, digits and : . _ / + -.")
+    return key
+
+
+Title = Annotated[str, StringConstraints(min_length=1, max_length=200), AfterValidator(_typeset)]
 
 
 class DatasetEntry(Section):
@@ -66,7 +92,10 @@ class MethodEntry(Section):
     rankings: Line | None = None
     command: Annotated[list[str], Field(min_length=1)] | None = None
     exchange: Annotated[Literal["mat", "csv"], ANY_CASE] | None = None  # None: mat
-    sweep: ValueLists | None = None
+    sweep: Sweep | None = None
+    title: Title | None = None
+    cite: Annotated[str, AfterValidator(_bibtex_key)] | None = None
+    param_titles: dict[str, Title] | None = None
     cut: Annotated[Literal["micro_f1", "macro_f1"], ANY_CASE] | None = None
 
     @classmethod
@@ -96,18 +125,20 @@ class MethodEntry(Section):
             what = "rankings" if self.scores is None else "scores"
             raise ValueError(f"{what} made elsewhere take no method, params, grid or sweep. Remove those.")
         elif self.cut:
-            raise ValueError("a cut is learnt by fitting, so answers made elsewhere take none. Remove it.")
-        if len(self.sweep or {}) > 2:
+            raise ValueError("`cut` needs fitting, so scores made elsewhere cannot have it. Remove it.")
+        if any(len(sweep) > 2 for sweep in self.sweeps):
             raise ValueError(
-                "a sweep takes one parameter (lines) or two (a heat map). List the method again, under "
-                "another name, for the others."
+                "a sweep takes one parameter (lines) or two (a heat map). To vary several one at a time, "
+                "give a list: sweep = [{ a = [1, 2] }, { b = [1, 2] }, { c = [1, 2] }]."
             )
-        for key, lists in (("grid", self.grid), ("sweep", self.sweep or {})):
-            if prod(map(len, lists.values())) > MAX_SETTINGS:
+        for key, tables in (("grid", [self.grid]), ("sweep", self.sweeps)):
+            if sum(prod(map(len, lists.values())) for lists in tables) > MAX_SETTINGS:
                 raise ValueError(f"its {key} has more than {MAX_SETTINGS:,} settings. Give fewer values.")
-        for name, values in (self.sweep or {}).items():
+        for name, values in (item for sweep in self.sweeps for item in sweep.items()):
             if any(value in values[:position] for position, value in enumerate(values)):
                 raise ValueError(f"the sweep lists a value of {name!r} twice. Remove one.")
+        parameters = [name for table in (self.params, self.grid, *self.sweeps) for name in table]
+        require_known("parameter in param_titles", self.param_titles or (), parameters)
         return self
 
     @property
@@ -115,10 +146,22 @@ class MethodEntry(Section):
         """Return the folder of its answers, if they were made elsewhere."""
         return self.rankings if self.scores is None else self.scores
 
-    def sweep_points(self) -> Iterator[dict[str, Any]]:
-        if self.sweep:
-            for values in product(*self.sweep.values()):
-                yield dict(zip(self.sweep, values, strict=True))
+    @property
+    def sweeps(self) -> list[ValueLists]:
+        """Return the tables of its `sweep`. Each gives one figure, and leaves the other parameters alone."""
+        return self.sweep if isinstance(self.sweep, list) else [self.sweep] if self.sweep else []
+
+    def sweep_points(self) -> list[dict[str, Any]]:
+        """List the settings of all its sweeps, each once."""
+        return list({point_key(point): point for sweep in self.sweeps for point in points_of(sweep)}.values())
+
+
+def points_of(sweep: ValueLists) -> list[dict[str, Any]]:
+    return [dict(zip(sweep, values, strict=True)) for values in product(*sweep.values())]
+
+
+def point_key(point: dict[str, Any]) -> str:
+    return json.dumps(point, sort_keys=True)
 
 
 class OwnMetricEntry(Section):
@@ -150,7 +193,7 @@ class Tests(Section):
 
 
 class TableStyle(Section):
-    """`[tables]`. A layout of None is the protocol's own; a width of None is what a table needs."""
+    """The section `[tables]`. By default the protocol picks the layout, and each table its width."""
 
     place: ClassVar[str] = "in [tables]"
 
@@ -165,3 +208,24 @@ class TableStyle(Section):
     caption: str | None = None
     split: bool = True
     notes: bool = True
+
+
+StudyMethod = Annotated[
+    Annotated[str, Tag("listed")] | Annotated[MethodEntry, Tag("own")],
+    Discriminator(lambda entry: "listed" if isinstance(entry, str) else "own"),
+]
+
+
+class StudyEntry(Section):
+    """`[studies.NAME]`: a comparison with its own tables and tests. What it leaves out is the main one's.
+
+    After validation its `methods` are all names: those that it defines have moved to the config's list.
+    """
+
+    title: Line | None = None
+    methods: Annotated[list[StudyMethod], Field(min_length=1)] | None = None
+    datasets: Annotated[list[str], Field(min_length=1)] | None = None
+    metrics: Annotated[list[str], Field(min_length=1)] | None = None
+    control: str | None = None
+    noise: Noise | None = None
+    tables: dict[str, JsonValue] | None = None  # keys that override the top level's

@@ -142,6 +142,10 @@ def _baselines(suite: Suite, table: Mapping[str, Any], groups: list[Any], only: 
                 f"the suite's {method.name!r} is that method at its defaults. Give yours another name."
             )
     named = [table.get("control"), table.get("tests"), *([g.get("methods"), g.get("params")] for g in groups)]
+    studies = table.get("studies")
+    for study in studies.values() if isinstance(studies, dict) else ():
+        entries = study.get("methods") if isinstance(study, dict) else None
+        named += [each for each in entries if isinstance(each, str)] if isinstance(entries, list) else []
     wanted = {*only, *_words(named)} if set(only) & {*suite.baselines} else suite.baselines
     present = {method.method for method in listed if suite.is_baseline(method)}
     return [name for name in suite.baselines if name in wanted and name not in present | displaced]

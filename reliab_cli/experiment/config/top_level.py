@@ -1,6 +1,7 @@
 """A whole config. Nothing here opens a file or imports a method, so stored configs always load."""
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import (
@@ -21,9 +22,11 @@ from reliab_cli.experiment.config.sections import (
     MethodEntry,
     OwnMetricEntry,
     Params,
+    StudyEntry,
     TableStyle,
     Tests,
 )
+from reliab_cli.methods.registry import METHODS, canonical_name
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Convention
 from reliab_cli.metrics.registry import METRICS_AT_K, default_metrics, find_metric, metric_names
 from reliab_cli.model_selection.label_noise import Noise, at_level
@@ -34,6 +37,7 @@ from reliab_cli.utils.config_section import ANY_CASE, Name, Section, require_dis
 from reliab_cli.utils.errors import suggestion
 
 MAIN_GROUP = "main"  # the data sets listed outside any [groups.NAME]
+MAIN_STUDY = "main"  # the comparison of the top-level methods
 
 MetricEntry = Annotated[
     Annotated[str, Tag("built-in")] | Annotated[OwnMetricEntry, Tag("own")],
@@ -69,6 +73,7 @@ class Group:
     methods: list[MethodEntry]
     protocol: Protocol
     level: float | None = None
+    noise: Noise | None = None
 
     def without_level(self, name: str) -> str:
         return name if self.level is None else name.rpartition("@")[0]
@@ -95,6 +100,7 @@ class Config(Section):
     tune_by: str | None = None
     noise: Noise | None = None
     tables: TableStyle | None = None
+    studies: dict[Name, StudyEntry] | None = None
 
     @property
     def task_spec(self) -> Task:
@@ -160,7 +166,66 @@ class Config(Section):
         return [(first, second) for first, second in self.tests.pairs]
 
     def resolved_groups(self) -> list[Group]:
-        """Return every group with its inherited keys filled in, the top-level data sets first."""
+        """Return every group with its inherited keys filled in, the top-level data sets first.
+
+        With studies, these are all that must be run, each pair of data set and method once.
+        """
+        if not self.studies:
+            return self._own_groups()
+        return _merged([group for study in self.study_configs().values() for group in study._own_groups()])
+
+    def study_configs(self) -> dict[str, "Config"]:
+        """Return a config without studies for each comparison, the main one first."""
+        return (
+            {name: self._study_config(name) for name in self.studies} if self.studies else {MAIN_STUDY: self}
+        )
+
+    def _study_config(self, name: str) -> "Config":
+        studies = self.studies or {}
+        study, main = studies[name], studies[MAIN_STUDY]
+        members = {key: list(map(str, each.methods or main.methods or ())) for key, each in studies.items()}
+        names, entries = members[name], {method.name: method for method in self.methods}
+        # A sweep runs once, in the first study that has its method.
+        earlier = {each for key in takewhile(name.__ne__, studies) for each in members[key]}
+        methods = [entries[n].model_copy(update={"sweep": None} if n in earlier else {}) for n in names]
+        wanted = study.datasets or main.datasets or [spec.name for spec in self.dataset_specs]
+        groups = {}
+        for key, group in self.groups.items():
+            datasets = [each for each in group.datasets if each.name in wanted]
+            if datasets and (taking_part := [n for n in names if n in (group.methods or names)]):
+                params = {n: each for n, each in group.params.items() if n in taking_part}
+                groups[key] = group.model_copy(
+                    update={"datasets": datasets, "methods": taking_part, "params": params}
+                )
+        ranked = [n for n in names if n in self.ranked or n not in members[MAIN_STUDY]]
+        pairs = [pair for pair in self.tests.pairs or () if {*pair} <= {*names}]
+        tests = {"ranked": ranked, "pairs": pairs if pairs or self.tests.pairs == [] else None}
+        control = main.control or self.control
+        title = study.title or (self.title if name == MAIN_STUDY else name)
+        looks = (
+            self.style.model_dump() | (main.tables or {}) | ({} if name == MAIN_STUDY else {"caption": title})
+        )
+        return self.model_copy(
+            update={
+                "title": title,
+                "methods": methods,
+                "datasets": [each for each in self.datasets if each.name in wanted],
+                "groups": groups,
+                "metrics": [
+                    self._metric_entry(each) for each in study.metrics or main.metrics or self.metric_names
+                ],
+                "control": study.control or (control if control in names else (ranked or names)[0]),
+                "tests": self.tests.model_copy(update=tests),
+                "noise": study.noise or main.noise or self.noise,
+                "tables": TableStyle.model_validate(looks | (study.tables or {})),
+                "studies": None,
+            }
+        )
+
+    def _metric_entry(self, name: str) -> str | OwnMetricEntry:
+        return self.own_metrics.get(name) or name.lower()
+
+    def _own_groups(self) -> list[Group]:
         main = Group(MAIN_GROUP, self.title, self.datasets, self.methods, self.protocol)
         groups = [main] if self.datasets else []
         for name, group in self.groups.items():
@@ -170,7 +235,7 @@ class Config(Section):
                 if group.methods is None or method.name in group.methods
             ]
             groups.append(Group(name, group.title, group.datasets, methods, self._protocol_of(name)))
-        return [_at_level(group, level) for group in groups for level in self.levels]
+        return [_at_level(group, level, self.noise) for group in groups for level in self.levels]
 
     @field_validator("task")
     @classmethod
@@ -190,13 +255,11 @@ class Config(Section):
         try:
             return _protocol(self.task_spec, group.protocol, group.datasets, self.protocol)
         except ValidationError as error:
-            fault = error.errors()[0]
-            place = ".".join(map(str, ("groups", name, "protocol", *fault["loc"][:1])))
-            raise ValueError(f"{place}: {fault.get('ctx', {}).get('error', fault['msg'])}") from error
+            raise ValueError(_first_fault(error, "groups", name, "protocol")) from error
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        groups = self.resolved_groups()
+        groups = self._own_groups()
         if not groups:
             raise ValueError('no data set is given. Add a line such as datasets = ["emotions"].')
         self.metrics = self.metrics or [
@@ -210,22 +273,77 @@ class Config(Section):
             self.methods += [
                 MethodEntry(name=name) for name in self.task_spec.dummy_baselines if name not in listed
             ]
+        self._gather_study_methods()
         self._check_names()
         self._check_keys_of_other_tasks()
-        for group in groups:
+        for name in self.studies or ():
+            self._check_study(name)
+        for group in self.resolved_groups():
             _check_group(group, self.tests)
+        self._check_marks()
+        return self
+
+    def _check_marks(self) -> None:
         if self.style.marks and not self.tests.per_dataset:
             raise ValueError(
                 'marks = true needs a test for each data set. Add per_dataset = "paired-t" to [tests].'
             )
-        return self
+
+    def _gather_study_methods(self) -> None:
+        """Move the methods that studies define to `methods`, and have the main study list the others."""
+        if not self.studies:
+            return
+        self.studies = {MAIN_STUDY: StudyEntry(), **self.studies}
+        main = self.studies[MAIN_STUDY]
+        main.methods = main.methods or [*self.method_names]
+        for study in self.studies.values():
+            for entry in study.methods or ():
+                if isinstance(entry, MethodEntry):
+                    self._add_method(entry)
+        for study in (study for study in self.studies.values() if study.methods):
+            study.methods = [self._listed_name(entry) for entry in study.methods or ()]
+
+    def _listed_name(self, entry: str | MethodEntry) -> str:
+        """Return the name of a study's method. A built-in name or a class that is new is added."""
+        if isinstance(entry, MethodEntry):
+            return entry.name
+        if entry in self.method_names or not (":" in entry or canonical_name(entry) in METHODS):
+            return entry
+        self._add_method(method := MethodEntry.model_validate(entry))
+        return method.name
+
+    def _add_method(self, method: MethodEntry) -> None:
+        if method not in self.methods:
+            self.methods.append(method)
+            for group in self.groups.values():
+                group.methods = group.methods and [*group.methods, method.name]
+
+    def _check_study(self, name: str) -> None:
+        study = (self.studies or {})[name]
+        try:
+            require_known("method", map(str, study.methods or ()), self.method_names)
+            require_known("data set", study.datasets or (), [spec.name for spec in self.dataset_specs])
+            metrics = [each if each in self.own_metrics else each.lower() for each in study.metrics or ()]
+            require_known("metric of the config", metrics, self.metric_names)
+            if "label" in (study.tables or {}):
+                raise ValueError("all tables share one label. Set it in [tables].")
+            config = self._study_config(name)
+            if not config._own_groups():
+                raise ValueError("no group runs its methods on its data sets.")
+            config._check_names()
+            config._check_marks()
+        except ValidationError as error:
+            raise ValueError(_first_fault(error, "studies", name, "tables")) from error
+        except ValueError as error:
+            raise ValueError(f"studies.{name}: {error}") from error
 
     def _check_names(self) -> None:
         if self.datasets and MAIN_GROUP in self.groups:
             raise ValueError(f"the top-level data sets are the group {MAIN_GROUP!r}. Rename yours.")
         methods = self.method_names
         require_distinct("method", methods)
-        require_distinct("data set", self.dataset_names)
+        require_distinct("method's title", [method.title or method.name for method in self.methods])
+        require_distinct("data set", [each.name for group in self._own_groups() for each in group.datasets])
         require_distinct("metric", self.metric_names)
         for name in filter(find_metric, self.own_metrics):
             raise ValueError(f"your metric {name!r} has the name of a built-in one. Give it another name.")
@@ -247,6 +365,7 @@ class Config(Section):
         entries: list[tuple[str, Section]] = [("", self)]
         entries += [(f"data set {dataset.name!r}: ", dataset) for dataset in self.dataset_specs]
         entries += [(f"method {method.name!r}: ", method) for method in self.methods]
+        entries += [(f"studies.{name}: ", study) for name, study in (self.studies or {}).items()]
         for other in TASKS.values():
             for key in sorted(other.own_keys - self.task_spec.own_keys):
                 for place, entry in entries:
@@ -270,11 +389,34 @@ def _protocol(
     return task.protocol_kinds()[name].overriding(base, {**keys, "kind": name})
 
 
-def _at_level(group: Group, level: float | None) -> Group:
+def _first_fault(error: ValidationError, *place: str) -> str:
+    fault = error.errors()[0]
+    cause = fault.get("ctx", {}).get("error", fault["msg"])
+    return f"{'.'.join(map(str, (*place, *fault['loc'][:1])))}: {cause}"
+
+
+def _merged(groups: list[Group]) -> list[Group]:
+    """Join the groups of several studies, so that each data set is in one, with all its methods."""
+    singles: dict[str, Group] = {}
+    for group in groups:
+        for dataset in group.datasets:
+            known = singles.get(dataset.name) or replace(group, datasets=[dataset], methods=[])
+            if group.level and known.noise and group.noise and known.noise.kind != group.noise.kind:
+                raise ValueError(
+                    f"two studies have other kinds of noise at level {group.level:g}, and both would store "
+                    f"their scores as {dataset.name!r}. Change a level, or give one a config of its own."
+                )
+            names = {method.name for method in known.methods}
+            added = [method for method in group.methods if method.name not in names]
+            singles[dataset.name] = replace(known, methods=known.methods + added)
+    return list(singles.values())
+
+
+def _at_level(group: Group, level: float | None, noise: Noise | None) -> Group:
     if level is None:
         return group
     datasets = [each.model_copy(update={"name": at_level(each.name, level)}) for each in group.datasets]
-    return replace(group, name=at_level(group.name, level), datasets=datasets, level=level)
+    return replace(group, name=at_level(group.name, level), datasets=datasets, level=level, noise=noise)
 
 
 def _check_group(group: Group, tests: Tests) -> None:

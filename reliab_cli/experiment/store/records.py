@@ -6,7 +6,7 @@ from pydantic import BaseModel, JsonValue
 
 from reliab_cli.experiment.config.top_level import Config
 
-FORMAT = 1
+FORMAT = 2  # 1 is the same with fewer keys and values in its config, and is read as it is
 
 
 class DatasetRecord(BaseModel):
@@ -20,6 +20,8 @@ class DatasetRecord(BaseModel):
     notes: list[str] = []
     cardinality: float | None = None  # labels a row
     groups: int | None = None
+    source_features: int | None = None  # the columns, before categories and texts are encoded
+    imbalance: float | None = None
     informed: list[str] | None = None  # a suite's baselines whose design or defaults it informed
     unlike_suite: str | None = None  # "arrays" or "splits", where the suite has another set of this name
 

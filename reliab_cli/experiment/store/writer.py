@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from reliab_cli.experiment.config.sections import MethodEntry
+from reliab_cli.experiment.config.sections import DISPLAY_KEYS, MethodEntry
 from reliab_cli.experiment.config.top_level import Config, Group
 from reliab_cli.experiment.store.baselines import StoredBaseline
 from reliab_cli.experiment.store.fit_cache import SHORT_KEY, Cache, CacheEntry
@@ -248,8 +248,11 @@ def _job_settings(config: Config) -> dict[JobId, Any]:
     return {
         (dataset.name, method.name): (
             (config.task, config.seed, config.convention),
-            (group.level and config.noise and config.noise.kind, method.grid and config.tuning_metric.name),
-            *(section.model_dump(exclude={"sweep"}) for section in (dataset, method, group.protocol)),
+            (group.level and group.noise and group.noise.kind, method.grid and config.tuning_metric.name),
+            *(
+                section.model_dump(exclude={"sweep", *DISPLAY_KEYS})
+                for section in (dataset, method, group.protocol)
+            ),
         )
         for group in config.resolved_groups()
         for dataset in group.datasets

@@ -12,9 +12,9 @@ from reliab_cli.model_selection.label_noise import at_level
 from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.figures.drawing import Picture
 from reliab_cli.report.figures.panels import panel_grid
-from reliab_cli.report.figures.plot_styles import plot_styles
+from reliab_cli.report.figures.plot_styles import plot_styles, with_emphasis
 from reliab_cli.report.tables.text_table import metric_heading, one_line
-from reliab_cli.utils.writing import safe_filename
+from reliab_cli.report.titles import slug
 
 _MOST_MARKERS, _MOST_TICKS = 8, 5
 
@@ -25,7 +25,7 @@ def curve_pictures(analysis: Analysis) -> Iterator[Picture]:
     for group in analysis.config.resolved_groups():
         for name in (dataset.name for dataset in group.datasets if dataset.name in by_dataset):
             yield Picture(
-                f"curves-{safe_filename(name)}",
+                f"curves-{slug(name)}",
                 f"{name}: the mean over {group.protocol.caption()}, by the number of selected features.",
                 partial(_draw_scores, analysis, name, "Selected features", by_dataset[name]),
             )
@@ -41,7 +41,7 @@ def noise_pictures(analysis: Analysis) -> Iterator[Picture]:
             points = summary.assign(x=summary["dataset"].map(levels)).dropna(subset=["x", "mean"])
             if len(points):
                 yield Picture(
-                    f"noise-{safe_filename(name)}",
+                    f"noise-{slug(name)}",
                     f"{name}: the mean over {group.protocol.caption()}, by the level of noise in the "
                     "training labels. The test labels are clean.",
                     partial(_draw_scores, analysis, name, config.noise.axis, points),
@@ -55,7 +55,7 @@ def convergence_pictures(analysis: Analysis) -> Iterator[Picture]:
     for spec, name in zip(config.dataset_specs, config.datasets_at(config.levels[0]), strict=True):
         if name in by_dataset:
             yield Picture(
-                f"convergence-{safe_filename(spec.name)}",
+                f"convergence-{slug(spec.name)}",
                 f"{name}: each method's own objective by iteration, in one fit. Where the data is split, "
                 "that is the fit to the first split.",
                 partial(_draw_objectives, analysis, name, by_dataset[name]),
@@ -66,6 +66,7 @@ def _draw_scores(analysis: Analysis, title: str, x_label: str, points: pd.DataFr
     """Draw `points` (columns method, metric, x, mean). A line breaks where a mean is absent or infinite."""
     styles, xs = plot_styles(analysis.config), np.unique(points["x"])
     methods = [method for method in analysis.config.method_names if method in set(points["method"])]
+    styles = with_emphasis({method: styles[method] for method in methods}, analysis.config)
     metrics = [metric for metric in analysis.metrics if metric.name in set(points["metric"])]
     headings = [one_line(metric_heading(m.title, m.higher_is_better)) for m in metrics or analysis.metrics]
     legend = {analysis.titles[method]: styles[method] for method in methods}

@@ -14,7 +14,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from reliab_cli.report.figures.fonts import FAMILY, replace_missing_glyphs
+from reliab_cli.report.figures.fonts import FAMILY, replace_missing_glyphs, typeset_formulas
 
 COLUMN_WIDTH = 240  # points; figures are drawn for one column of a two-column paper
 
@@ -51,7 +51,8 @@ class Picture:
 
     def figure(self) -> Figure:
         with self._style():
-            return self.draw()
+            typeset_formulas(figure := self.draw())
+            return figure
 
     @property
     def svg(self) -> str:
@@ -64,7 +65,8 @@ class Picture:
     def _rendered(self) -> tuple[str, bytes]:
         svg, pdf = io.StringIO(), io.BytesIO()
         with self._style():
-            figure = self.draw()
+            if typeset_formulas(figure := self.draw()):
+                matplotlib.rcParams["svg.fonttype"] = "path"  # browsers lack the fonts of mathematics
             figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
             replace_missing_glyphs(figure)
             figure.savefig(pdf, format="pdf", metadata=dict.fromkeys(["CreationDate", "Creator", "Producer"]))
@@ -97,7 +99,8 @@ def _compact(svg: str) -> str:
     """Drop the prolog, the ids that would clash within one page, and digits that no screen can show."""
 
     def shorten(tag: re.Match[str]) -> str:
-        short = re.sub(r"(\.\d\d)\d+", r"\1", " ".join(tag[0].split()))
+        # A glyph's outline is scaled by a small factor, which needs its digits.
+        short = re.sub(r"(scale\(.*?\))|(\.\d\d)\d+", r"\1\2", " ".join(tag[0].split()))
         return "<g>" if short.startswith("<g id=") else short
 
     svg = re.sub(r"<[^>]*>", shorten, svg[svg.index("<svg") :])

@@ -9,6 +9,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from reliab_cli.report.tables.text_table import code_point, one_line
+from reliab_cli.utils.formulas import has_formula, segments
 
 FAMILY = "DejaVu Sans"  # it comes with matplotlib
 SMALL = 7  # points; no text is smaller
@@ -26,16 +27,36 @@ def in_pdf(text: str) -> str:
 def text_width(text: str, size: float = SMALL) -> int:
     """Measure the text's width in the PDF, in points."""
     font = FontProperties(family=FAMILY, size=size)
-    return math.ceil(text_to_path.get_text_width_height_descent(in_pdf(text), font, ismath=False)[0])
+    is_math = has_formula(text)
+    shown = in_pdf(_as_mathtext(text) if is_math else text)
+    return math.ceil(text_to_path.get_text_width_height_descent(shown, font, ismath=is_math)[0])
 
 
 def shortened(text: str, width: float, size: float = SMALL) -> str:
     """Shorten a text to one line of this width. The middle goes, since names often differ at their ends."""
     short = text = one_line(text)
+    if text_width(text, size) > width:  # a formula cannot be cut
+        short = text = "".join(each if isinstance(each, str) else each.plain() for each in segments(text))
     keep = min(len(text) // 2, int(width / 4))
     while text_width(short, size) > width and keep:
         short, keep = f"{text[:keep]}…{text[-keep:]}", keep - 1
     return short
+
+
+def typeset_formulas(figure: Figure) -> bool:
+    """Have matplotlib set the formulas of titles, and no other text. Tell whether there are any."""
+    texts = [text for text in figure.findobj(Text) if has_formula(text.get_text())]
+    for text in texts:
+        text.set(text=_as_mathtext(text.get_text()), parse_math=True)
+    return bool(texts)
+
+
+def _as_mathtext(text: str) -> str:
+    def literal(piece: str) -> str:
+        # A last backslash would escape the dollar sign that opens a formula.
+        return piece.replace("$", r"\$") + " " * piece.endswith("\\")
+
+    return "".join(literal(each) if isinstance(each, str) else f"${each.tex()}$" for each in segments(text))
 
 
 def replace_missing_glyphs(figure: Figure) -> None:

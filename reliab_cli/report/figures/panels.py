@@ -26,6 +26,7 @@ def panel_grid(
     y_label: str = "",
     legend: Mapping[str, Mapping[str, Any]] | None = None,
     below_panel: float = 16,
+    above_panel: float = 0,
 ) -> tuple[Figure, list[Axes]]:
     """Make a panel for each heading, which may have several lines. legend: plot styles by method title."""
     legend = legend or {}
@@ -37,7 +38,7 @@ def panel_grid(
     footer = 14 + (_LINE * math.ceil(len(names) / legend_columns) + 4) * bool(names)
     left, above = 12 * bool(y_label), 4 + _LINE * (1 + max(heading.count("\n") for heading in headings))
     step, inner_height = (COLUMN_WIDTH - left) / n_columns, (68 if n_columns > 1 else 105) + 25 * crowded
-    row_height = above + inner_height + below_panel
+    row_height = above + above_panel + inner_height + below_panel
     height = 15 + n_rows * row_height + footer
 
     figure = PaperFigure(figsize=(COLUMN_WIDTH / 72, height / 72))
@@ -60,7 +61,7 @@ def panel_grid(
         )
         figure.text(
             x_middle / COLUMN_WIDTH,
-            (y + inner_height + 3) / height,
+            (y + inner_height + above_panel + 3) / height,
             lines,
             ha="center",
             va="bottom",

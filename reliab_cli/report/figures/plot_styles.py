@@ -4,13 +4,14 @@ import zlib
 from typing import Any
 
 from reliab_cli.experiment.config.top_level import Config
-from reliab_cli.methods.registry import method_names
+from reliab_cli.methods.registry import METHODS, method_names
 
 _PALETTE = "#c1272d #0072b2 #009e73 #e08a00 #7b4fa3 #000000 #1aa3c4 #8c564b #cc5fa0 #6b8e23 #707070"
 _COLOURS = _PALETTE.split()
 _MARKERS = "os^vDPX*<>pd"
 _FILLS = ("full", "none", "left")
 _DASHES = ("-", "--", "-.", ":")
+_FEW_LINES = 3
 _N_STYLES = len(_MARKERS) * len(_FILLS)
 
 
@@ -31,6 +32,21 @@ def plot_styles(config: Config) -> dict[str, dict[str, Any]]:
         start = zlib.crc32(name.encode())
         numbers[name] = min(((start + step) % _N_STYLES for step in range(_N_STYLES)), key=likeness)
     return {name: _style(number) for name, number in numbers.items()}
+
+
+def with_emphasis(styles: dict[str, dict[str, Any]], config: Config) -> dict[str, dict[str, Any]]:
+    """Make the user's method stand out among many lines: thick, solid and on top, with the others paler.
+
+    That is the control, unless it is a built-in method and the user has others.
+    """
+    if len(styles) <= _FEW_LINES:
+        return styles
+    own = [each.name for each in config.methods if each.name in styles and each.method not in METHODS]
+    featured = [config.control] if config.control in own or not own else own
+    if not styles.keys() & featured:
+        return styles
+    strong = {"linewidth": 2.0, "linestyle": "-", "markersize": 5, "zorder": 3}
+    return {name: style | (strong if name in featured else {"alpha": 0.55}) for name, style in styles.items()}
 
 
 def _style(number: int) -> dict[str, Any]:

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from reliab_cli.report.render.bibliography import bibliography_lines
 from reliab_cli.report.render.latex import LatexStyle
 from reliab_cli.report.render.latex_text import escape, prose
+from reliab_cli.report.render.setup_text import SetupText
 from reliab_cli.report.tables.text_table import TextTable
 
 if TYPE_CHECKING:
     from reliab_cli.report.figures.drawing import Picture
 
-_PREAMBLE = r"""% Written by reliab. In this folder, run pdflatex on it twice.
+_PREAMBLE = r"""% Written by reliab. In this folder, run pdflatex on it twice. BibTeX is optional.
 \documentclass{article}
 \usepackage[a4paper,hmargin=16mm,vmargin=22mm]{geometry}
-\usepackage{booktabs,graphicx}
+\usepackage{amsmath,amssymb,booktabs,graphicx}
 \makeatletter
 % A figure keeps its own size, unless that is too large.
 \def\figurewidth{\ifdim\Gin@nat@width>\linewidth\linewidth\else\Gin@nat@width\fi}
@@ -41,8 +43,9 @@ class Chapter:
     in_paper: bool = True  # if not, only report.html shows it
 
 
-def to_document(title: str, chapters: Sequence[Chapter], style: LatexStyle) -> str:
+def to_document(title: str, setup: SetupText, chapters: Sequence[Chapter], style: LatexStyle) -> str:
     lines = [_PREAMBLE, rf"\begin{{center}}\LARGE {prose(title)}\end{{center}}"]
+    lines += ["", r"\section{Set-up}", *setup.lines]
     for chapter in chapters:
         items = [rf"\input{{tables/{table.name}.tex}}" for table in chapter.tables]
         panels = [
@@ -58,4 +61,4 @@ def to_document(title: str, chapters: Sequence[Chapter], style: LatexStyle) -> s
             lines += ["", rf"\section{{{escape(chapter.title)}}}"]
             for start in range(0, len(items), _BETWEEN_FLUSHES):
                 lines += [*items[start : start + _BETWEEN_FLUSHES], r"\clearpage"]
-    return "\n".join([*lines, r"\end{document}", ""])
+    return "\n".join([*lines, "", *bibliography_lines(setup.keys), r"\end{document}", ""])

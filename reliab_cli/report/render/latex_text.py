@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 from reliab_cli.report.tables.text_table import code_point, one_line
+from reliab_cli.utils.formulas import segments
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi "
@@ -75,13 +77,25 @@ _LIGATURE = re.compile(r"(?<=([-',]))(?=\1)")
 
 
 def escape(text: str) -> str:
-    pieces = _LIGATURE.split(unicodedata.normalize("NFC", one_line(text)))[::2]
-    return "{}".join("".join(map(_character, piece)) for piece in pieces)
+    return _with_formulas(text, _escape)
 
 
 def prose(text: str) -> str:
     """Escape running text, and let LaTeX break a word that is longer than a column, such as a path."""
-    return " ".join(r"\allowbreak{}".join(map(escape, _pieces(word))) for word in text.split(" "))
+    return _with_formulas(text, _breakable)
+
+
+def _with_formulas(text: str, convert: Callable[[str], str]) -> str:
+    return "".join(convert(each) if isinstance(each, str) else f"${each.tex()}$" for each in segments(text))
+
+
+def _escape(text: str) -> str:
+    pieces = _LIGATURE.split(unicodedata.normalize("NFC", one_line(text)))[::2]
+    return "{}".join("".join(map(_character, piece)) for piece in pieces)
+
+
+def _breakable(text: str) -> str:
+    return " ".join(r"\allowbreak{}".join(map(_escape, _pieces(word))) for word in text.split(" "))
 
 
 def _pieces(word: str) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from tabulate import tabulate
 
 from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, one_line
+from reliab_cli.utils.formulas import segments
 
 # An underscore within a word, and an ampersand that starts no entity, are plain text already.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -13,6 +14,10 @@ _ENTITY_START = re.compile(r"&(?=#?\w+;)")
 
 
 def escape(text: str) -> str:
+    return "".join(_escape(each) if isinstance(each, str) else f"${each.tex()}$" for each in segments(text))
+
+
+def _escape(text: str) -> str:
     text = _MARKUP.sub(r"\\\g<0>", _ENTITY_START.sub("&amp;", one_line(text)))
     return text.replace("<", "&lt;").replace(">", "&gt;")
 

@@ -38,10 +38,10 @@ def timing_tables(analysis: Analysis) -> list[TextTable]:
             ),
         ]
 
-    elsewhere = [
-        "These times are stored with the suite. Do not compare them with yours: --refit gives those."
-    ]
-    return _by_cell("timings", title, analysis, own, mean_seconds, notes(own)) + _by_cell(
+    elsewhere = ["These times are stored with the suite, and cannot be compared with those of this run."]
+    return _by_dataset_and_method(
+        "timings", title, analysis, own, mean_seconds, notes(own)
+    ) + _by_dataset_and_method(
         "timings-stored",
         f"{title}, on other machines",
         analysis,
@@ -52,8 +52,12 @@ def timing_tables(analysis: Analysis) -> list[TextTable]:
 
 
 def chosen_tables(analysis: Analysis) -> list[TextTable]:
+    methods = {method.name: method for method in analysis.config.methods}
+
     def commonest(fits: list[FitRecord]) -> str:
-        setting, count = Counter(settings_text(fit.chosen) for fit in fits).most_common(1)[0]
+        setting, count = Counter(settings_text(fit.chosen, methods[fit.method]) for fit in fits).most_common(
+            1
+        )[0]
         setting = abridged(setting, LONGEST_REMARK)
         return f"{setting} ({count} of {len(fits)})" if len(fits) > 1 else setting
 
@@ -71,7 +75,7 @@ def chosen_tables(analysis: Analysis) -> list[TextTable]:
         given = fixed.get((fit.dataset, fit.method), {})
         if chosen := {key: value for key, value in fit.chosen.items() if (key, value) not in given.items()}:
             tuned.append(fit.model_copy(update={"chosen": chosen}))
-    return _by_cell("chosen", "Parameters chosen most often", analysis, tuned, commonest, [])
+    return _by_dataset_and_method("chosen", "Parameters chosen most often", analysis, tuned, commonest, [])
 
 
 def _fixed_parameters(method: MethodEntry) -> dict[str, Any]:
@@ -90,7 +94,7 @@ def failure_tables(analysis: Analysis) -> list[TextTable]:
     return [TextTable("failures", "Failed fits", header, [Block(rows)], text_columns=4)] if rows else []
 
 
-def _by_cell(
+def _by_dataset_and_method(
     name: str,
     title: str,
     analysis: Analysis,

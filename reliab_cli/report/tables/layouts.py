@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from reliab_cli.experiment.config.top_level import Group, MetricLabel
 from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, metric_heading
-from reliab_cli.utils.writing import safe_filename
+from reliab_cli.report.titles import slug
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class MetricTables(TableLayout):
         return [
             replace(
                 empty,
-                name=f"{empty.name}-{safe_filename(grid.metric.name)}",
+                name=f"{empty.name}-{slug(grid.metric.name)}",
                 title=f"{empty.title.removesuffix('.')}: {grid.heading}",
                 blocks=[Block(grid.rows + grid.footer)],
             )

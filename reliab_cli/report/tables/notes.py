@@ -11,6 +11,7 @@ from reliab_cli.methods.registry import method_title
 from reliab_cli.metrics.registry import METRICS
 from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.tables.text_table import abridged
+from reliab_cli.report.titles import parameter_titles
 from reliab_cli.utils.wording import listed
 
 LONGEST_REMARK = 200  # characters; the table of settings has room for more
@@ -45,7 +46,8 @@ def setup_notes(analysis: Analysis, group: Group, wording: Wording) -> list[str]
     config = analysis.config
     notes = []
     if config.noise:
-        notes.append(f"{config.noise.axis}: {group.level:g}, in training only. The test labels are clean.")
+        level = "the level" if group.level is None else f"{group.level:g}"
+        notes.append(f"{config.noise.axis}: {level}, in training only. The test labels are clean.")
     if config.task_spec.has_conventions:
         notes.append(_convention(config))
     notes += group.protocol.notes(config.tuning_metric.title)
@@ -60,8 +62,11 @@ def setup_notes(analysis: Analysis, group: Group, wording: Wording) -> list[str]
     ]
 
 
-def settings_text(params: Mapping[str, Any]) -> str:
-    return ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in params.items())
+def settings_text(params: Mapping[str, Any], method: MethodEntry) -> str:
+    titles = parameter_titles(method)
+    return ", ".join(
+        f"{titles[key]} = {json.dumps(value, ensure_ascii=False)}" for key, value in params.items()
+    )
 
 
 def _convention(config: Config) -> str:
@@ -83,13 +88,15 @@ def _remarks(method: MethodEntry, how_tuned: str, wording: Wording) -> Iterator[
         yield "scores computed elsewhere, on the same splits"
     elif method.rankings is not None:
         yield "features ranked elsewhere"
-    elif method.method and method.name not in (method.method, method_title(str(method.method))):
+    elif (
+        method.method and not method.title and method.name not in (method.method, method_title(method.method))
+    ):
         yield f"the method is {method.method}"
     remarks, params = wording(method)
     yield from remarks
     if params:
-        yield settings_text(params)
+        yield settings_text(params, method)
     if method.grid:
-        yield f"{listed(method.grid)} {how_tuned}"
+        yield f"{listed(parameter_titles(method)[name] for name in method.grid)} {how_tuned}"
     if method.cut:
-        yield f"cut for {METRICS[method.cut].title} on held-out training rows"
+        yield f"thresholds tuned for {METRICS[method.cut].title} on held-out training rows"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import groupby
 
 from reliab_cli.experiment.config.top_level import MAIN_GROUP, Group, MetricLabel
 from reliab_cli.report.analysis import Analysis
@@ -10,20 +11,19 @@ from reliab_cli.report.summary import spread_out
 from reliab_cli.report.tables.layouts import LAYOUTS, ScoreGrid, TableLayout
 from reliab_cli.report.tables.notes import Wording, cell_note, plain_wording, setup_notes
 from reliab_cli.report.tables.suite import NOT_FINISHED, suite_notes
-from reliab_cli.report.tables.text_table import NOTHING, TextCell, TextTable, number
-from reliab_cli.report.titles import level_phrase, level_suffix
+from reliab_cli.report.tables.text_table import NOTHING, Block, TextCell, TextTable, number
+from reliab_cli.report.titles import level_phrase, level_suffix, slug
 from reliab_cli.stats.comparison import ranks_of
 from reliab_cli.stats.paired import PAIRED_TESTS
 from reliab_cli.utils.wording import listed
-from reliab_cli.utils.writing import safe_filename
 
 _MARKS = {"win": "●", "loss": "○"}  # by the control's outcome
 _EXPLANATIONS = {
-    "missing": "Cells marked missing have not been computed yet; run the experiment again to fill them.",
+    "missing": "Cells marked missing have not been computed yet.",
     "missing (": "A count after missing is that of the splits found. Such a cell enters no rank and no test.",
     "stale": "Cells marked stale were computed before their method or data changed, and enter no rank and "
-    "no test; run the whole experiment again to renew them.",
-    "failed": "Cells marked failed had a fit that raised an error, which run.json records.",
+    "no test.",
+    "failed": "Cells marked failed had a fit that raised an error.",
     "undefined": "Cells marked undefined have no split on which the metric is defined.",
     "not available": "A data set marked not available has no public copy.",
     "∞": "An infinite loss (∞) ranks last.",
@@ -33,6 +33,31 @@ _EXPLANATIONS = {
 def score_tables(analysis: Analysis, wording: Wording = plain_wording) -> list[TextTable]:
     groups = analysis.config.resolved_groups()
     return [table for group in groups for table in _group_tables(analysis, group, wording)]
+
+
+def pooled_noise_tables(analysis: Analysis, wording: Wording = plain_wording) -> list[TextTable]:
+    """Tabulate each group with a row for each data set and level of noise, and one footer for them all."""
+    config = analysis.config
+    if len(config.levels) < 2:
+        return []
+    tables: list[TextTable] = []
+    for _, same in groupby(config.resolved_groups(), lambda group: group.without_level(group.name)):
+        first, *_ = groups = list(same)
+        datasets = [each for row in zip(*(group.datasets for group in groups), strict=True) for each in row]
+        pooled = replace(first, name=first.without_level(first.name), datasets=datasets, level=None)
+        made = _group_tables(analysis, pooled, wording)
+        tables += made if config.style.layout == "methods-as-rows" else map(_with_level_column, made)
+    return tables
+
+
+def _with_level_column(table: TextTable) -> TextTable:
+    def with_level(row: list[TextCell]) -> list[TextCell | str]:
+        name, _, level = row[0].text.rpartition("@")
+        return [name, level, *row[1:]] if name else [row[0], "all", *row[1:]]
+
+    blocks = [Block(list(map(with_level, block.cells)), block.heading) for block in table.blocks]
+    header = [table.header[0], "Level", *table.header[1:]]
+    return replace(table, header=header, blocks=blocks, text_columns=2, columns_are="")
 
 
 def _group_tables(analysis: Analysis, group: Group, wording: Wording) -> Iterator[TextTable]:
@@ -67,15 +92,16 @@ def _has_marks(analysis: Analysis, group: Group) -> bool:
 
 def _legend(analysis: Analysis, group: Group, layout: TableLayout, n_ranked: int) -> Iterator[str]:
     style = analysis.config.style
+    rows = "pairs of data set and level" if group.noise and group.level is None else "data sets"
     if n_ranked > 1:
         note = "The best is in bold, the runner-up underlined." if style.second else "The best is in bold."
         if style.ranks:
             note += " In brackets is the rank."
         if layout.has_footer:
-            note += " Ranks are averaged over the data sets that have every ranked score."
+            note += f" Ranks are averaged over the {rows} that have every ranked score."
         yield note
     if _has_marks(analysis, group) and layout.has_footer:
-        yield f"Win/tie/loss counts the data sets for {analysis.titles[analysis.config.control]}."
+        yield f"Win/tie/loss counts the {rows} for {analysis.titles[analysis.config.control]}."
 
 
 def _names(analysis: Analysis, group: Group) -> tuple[str, str]:
@@ -85,7 +111,7 @@ def _names(analysis: Analysis, group: Group) -> tuple[str, str]:
     if name == MAIN_GROUP:
         file, title = "scores", caption or group.title or usual
     else:
-        file = f"scores-{safe_filename(name)}"
+        file = f"scores-{slug(name)}"
         title = analysis.captioned(group.title or name) if caption else group.title or f"{usual}: {name}"
     return file + level_suffix(group.level), title + level_phrase(group.level)
 

@@ -42,10 +42,11 @@ class TextTable:
     text_columns: int = 1  # so many columns are set flush left
     in_caption: int = 0  # so many notes, from the first, belong in a printed table's caption
     columns_are: str = ""  # what a column stands for, if the table may be turned to fit a page
+    study: str = ""  # whose [tables] apply, if not the config's own
 
     @property
     def is_ragged(self) -> bool:
-        """Whether cells end in marks or ranks, so that their digits line up only when set flush left."""
+        """Tell whether cells end in marks or ranks, so that their digits line up only flush left."""
         return any(cell.mark or cell.rank for block in self.blocks for row in block.cells for cell in row)
 
     def transposed(self) -> "TextTable":

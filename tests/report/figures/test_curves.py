@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from reliab_cli.experiment.config.top_level import Config
 from reliab_cli.report.analysis import Analysis
@@ -32,3 +33,19 @@ def test_a_noise_figure_has_the_means_by_rising_level(make_results):
     np.testing.assert_allclose(whole.get_xydata(), [[0, 0.9], [1, 0.7], [3, 0.2]])
     np.testing.assert_allclose(broken.get_ydata(), [0.9, np.nan, 0.2])
     assert [text.get_text() for text in figure.legends[0].get_texts()] == ["BR", "CLR"]
+
+
+@pytest.mark.parametrize(("methods", "featured"), [(["br", "mine:M"], "M"), (["br", "lift"], "BR")])
+def test_the_users_method_or_else_the_control_stands_out(make_results, methods, featured):
+    noise = {"kind": "add", "levels": [0, 1]}
+    results = make_results(
+        datasets=["x"], methods=[*methods, "clr", "ecc"], metrics=["micro_f1"], noise=noise
+    )
+    figure = next(noise_pictures(Analysis(results))).figure()
+    lines = dict(
+        zip((text.get_text() for text in figure.legends[0].get_texts()), figure.axes[0].lines, strict=True)
+    )
+    top = lines.pop(featured)
+    assert all(
+        top.get_linewidth() > 2 * each.get_linewidth() and top.zorder > each.zorder for each in lines.values()
+    )

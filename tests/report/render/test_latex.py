@@ -6,8 +6,10 @@ from dataclasses import replace
 import pytest
 
 from reliab_cli.report.build import make_report
+from reliab_cli.report.figures.fonts import text_width
 from reliab_cli.report.render.latex import LatexStyle, fitting_macro, to_float, to_latex
 from reliab_cli.report.tables.text_table import Block, TextTable
+from reliab_cli.utils.formulas import ACCENTS, FONTS, SYMBOLS, with_formulas
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext"
@@ -228,3 +230,30 @@ def test_notes_longer_than_a_page_are_continued(tmp_path):
 def test_without_its_fitting_line_a_table_is_a_plain_float(tmp_path):
     plain = re.sub(r"\\reliabfit.*", "", to_float(grid_table("t", 2), LatexStyle(bare_labels=True)))
     assert "".join(typeset(plain, tmp_path)).count("0.456") == 4
+
+
+def test_every_sign_that_a_title_may_have_is_typeset(tmp_path):
+    sources = [*(f"a\\{name} b" for name in SYMBOLS), *(f"\\{name}{{A}}" for name in (*FONTS, *ACCENTS))]
+    titles = [with_formulas(f"${source}$") for source in (*sources, r"\sqrt{x'}_{\text{a-b c}}", r"\frac12")]
+    assert all(map(text_width, titles))  # by matplotlib
+    table = TextTable("t", " ".join(titles[-20:]), ["a", "b"], [Block([[title, "x"] for title in titles])])
+    text = "".join(typeset([table], tmp_path))
+    assert "λ" in text and "mathcal" not in text
+
+
+def test_citations_resolve_with_and_without_bibtex(make_results, tmp_path):
+    ours = {"name": "ours", "method": "mine:M", "title": r"Ours-$\mathbb{R}^\ell$", "cite": "mine2026"}
+    results = make_results(datasets=["yeast"], methods=[ours, "clr", "reliab"], metrics=["coverage"])
+    for path, content in make_report(results).files.items():
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_bytes(content)
+    (tmp_path / "own.bib").write_text("@misc{mine2026, author = {A. Writer}, year = {2026}}")
+    compile_pdf("experiments", tmp_path)
+    alone = " ".join("".join(compile_pdf("experiments", tmp_path)).split())
+    assert (
+        "CLR [2] and RELIAB [3] on 1 data set: yeast [4]" in alone and "Elisseeff and Weston, 2001" in alone
+    )
+    log = subprocess.check_output(["bibtex", "experiments"], cwd=tmp_path, text=True)
+    assert "Warning" not in log
+    text = " ".join("".join(compile_pdf("experiments", tmp_path)).split())
+    assert "[1] A. Writer, 2026" in text and "Labeling-Importance" in text and "[?]" not in text

@@ -35,7 +35,7 @@ def test_long_pipelines_keep_both_ends_and_are_not_taken_for_one(make_results):
     assert [note[:6] for note in notes] == ["For a:", "For b:"]
     assert all(len(note) < 210 and note.endswith("Last(k=7)).") for note in notes)
     settings = setup_tables(analysis)[-1]
-    assert all(len(text) <= 800 for _, text in rows(settings)) and "run.json" in settings.notes[0]
+    assert all(len(text) <= 800 for _, text in rows(settings)) and "ellipsis" in settings.notes[0]
 
 
 def test_a_fixed_parameter_was_not_chosen(make_results):
