@@ -1,174 +1,201 @@
-"""Find the rows of a user's data that are copies of one another, as opposed to equal by chance."""
+"""Find the rows of a user's data that are copies of one another, as opposed to equal by chance.
 
-from collections.abc import Sequence
-from hashlib import blake2b
+A copy often differs from its original in a date, a running number or an annotator's name. So equal rows are
+looked for in all columns, and again in fewer and fewer kinds of column.
+"""
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from itertools import accumulate
 from math import isqrt
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.datasets.row_hashes import Hashes, cell_hashes, mix, row_hashes
+from reliab_cli.utils.arrays import Bools, Floats, Ints
 
-Hashes = NDArray[np.uint64]
-
-_BY_CHANCE = 0.9  # shuffled columns that give this share of the repeats explain them all
-_COMMON = 10  # a row that shuffling makes this often is a common case, such as a row of zeros
+# Equal rows are copies if shuffled columns give less than this share of their repeats. Rows that are equal in
+# only some columns need the stronger evidence.
+_BEYOND_CHANCE, _HARDLY_CHANCE = 0.9, 0.1
+_COMMON = 10  # rows that are equal so often, by chance or in only some columns, are a common case
 _ROWS_PER_VALUE = 8  # a category with fewer is too near to an id to explain other columns
+_SAMPLE_ROWS = 1000
 _CHUNK = 8  # the dense columns that are hashed at a time
-_CELLS = 1 << 20  # the most cells
+
+
+class _Content(IntEnum):
+    """The kinds of column, from the likeliest to differ between copies to the least likely."""
+
+    DATE_OR_COUNTER = 0
+    CATEGORY = 1
+    WHOLE_NUMBER = 2
+    MEASUREMENT = 3
+    TEXT = 4
+
+
+class _HashedColumn(NamedTuple):
+    """The nonzero cells of a source column. A row's hash is the sum over its cells."""
+
+    kind: int
+    rows: Ints
+    hashes: Hashes
+
+    def dense(self, n_rows: int) -> Hashes:
+        column = np.zeros(n_rows, np.uint64)
+        column[self.rows] = self.hashes
+        return column
+
+    def is_varied(self, n_rows: int) -> bool:
+        """Tell whether it has too many values to be a category in disguise."""
+        return len(np.unique(self.hashes)) > isqrt(n_rows)
 
 
 def find_copies(data: MultiLabelData) -> Ints | None:
     """Number the rows so that copies share a number. Return None if there are no copies.
 
-    Rows with equal features and texts are copies, whatever their labels, unless chance explains them: that
-    is, unless about as many rows are equal after each column has been shuffled by itself.
+    Equal rows are copies, whatever their labels, unless chance explains them: that is, unless about as many
+    rows are equal after each column has been shuffled by itself.
     """
-    if not _may_have_equal_rows(data):
+    kinds, n_rows = _feature_kinds(data), len(data.Y)
+    present = [*np.unique(kinds).tolist(), *[_Content.TEXT] * bool(data.texts)]
+    # One number alone says too little, unless the table has nothing else.
+    searches = [kind for kind in present[1:] if data.texts or np.count_nonzero(kinds >= kind) > 1]
+    if not _may_have_equal_rows(data, np.flatnonzero(kinds >= max(searches, default=0))):
         return None
-    n_rows, random = len(data.Y), np.random.default_rng(0)
-    table = _HashedTable(data, [_codes(column) for column in data.texts])
-    real, shuffled = table.row_hashes(), table.row_hashes(random)
-    distinct, number, counts = np.unique(real, return_inverse=True, return_counts=True)
+    columns = _without_settled_columns(list(_hashed_columns(data, kinds)), n_rows)
+    originals = _originals(columns, n_rows, in_part=False)
+    for least in searches:  # each search has a part of the last one's columns, so it only merges copies
+        if compared := [column for column in columns if column.kind >= least]:
+            originals = _originals(compared, n_rows, in_part=True)[originals]
+    distinct, numbers = np.unique(originals, return_inverse=True)
+    return numbers if len(distinct) < n_rows else None
+
+
+def _originals(columns: list[_HashedColumn], n_rows: int, in_part: bool) -> Ints:
+    """Return, for each row, the first row of which it is a copy in these columns, or else the row itself."""
+    real, shuffled = np.zeros((2, n_rows), np.uint64)
+    random = np.random.default_rng(0)
+    for column in columns:
+        real[column.rows] += column.hashes
+        hashes = column.hashes
+        # Shuffling repeats a value as often as its column does, but varied texts do not recur by chance.
+        # Nor does a measurement that is all there is.
+        is_alone = len(columns) == 1 and not in_part and column.kind == _Content.MEASUREMENT
+        if (is_alone or column.kind == _Content.TEXT) and column.is_varied(n_rows):
+            hashes = mix(np.add(hashes, np.arange(len(hashes), dtype=np.uint64)))
+        shuffled[random.choice(n_rows, len(hashes), replace=False)] += hashes
+    distinct, first, number, counts = np.unique(
+        real, return_index=True, return_inverse=True, return_counts=True
+    )
     shuffled.sort()
-    if n_rows - len(np.unique(shuffled)) >= _BY_CHANCE * (n_rows - len(distinct)):
-        return None
     by_chance = np.searchsorted(shuffled, distinct, "right") - np.searchsorted(shuffled, distinct)
-    is_copied = (counts > 1) & (by_chance < np.maximum(_COMMON, counts / 4))
-    if not is_copied.any():
-        return None
-    first_rows = np.unique(number, return_index=True)[1][number]
-    return np.unique(np.where(is_copied[number], first_rows, np.arange(n_rows)), return_inverse=True)[1]
+    is_common = counts > _COMMON if in_part else by_chance >= np.maximum(_COMMON, counts / 4)
+    # Common cases, such as empty rows, can drown the evidence on the others, so those are also tested alone.
+    # Half a repeat is added there, since a few rows of numbers may be equal where the shuffle made none.
+    margin = 0 if any(column.kind == _Content.TEXT for column in columns) else 0.5
+    by_shuffling = _n_repeats(shuffled[~np.isin(shuffled, distinct[is_common])]) + margin
+    are_copies = by_shuffling < _HARDLY_CHANCE * (counts[~is_common] - 1).sum()
+    if not in_part:
+        expected, found = _n_repeats(shuffled), _n_repeats(real)
+        are_copies |= expected < _BEYOND_CHANCE * found and found > expected + 3 * np.sqrt(expected)
+    return np.where(is_common[number] | (not are_copies), np.arange(n_rows), first[number])
 
 
-def content_hashes(X: Matrix, texts: Sequence[Sequence[str]]) -> Hashes:
-    """Hash each row's features and texts, alike in every file. Stored models rest on these values."""
-    step = max(1, _CELLS // max(X.shape[1], 1)) if isinstance(X, np.ndarray) else X.shape[0]
-    hashes = np.concatenate([_row_hashes(X[start : start + step]) for start in range(0, X.shape[0], step)])
-    for column in texts:
-        hashes = _mix(hashes) + text_hashes(column)
-    return hashes
+def _n_repeats(hashes: Hashes) -> int:
+    return len(hashes) - len(np.unique(hashes))
 
 
-def text_hashes(texts: Sequence[str]) -> Hashes:
-    """Hash each text, in any letter case and spacing."""
-    plain = (" ".join(text.casefold().split()).encode(errors="replace") for text in texts)
-    return np.frombuffer(b"".join(blake2b(text, digest_size=8).digest() for text in plain), "<u8")
+def _feature_kinds(data: MultiLabelData) -> Ints:
+    """Return the `_Content` of each column of X. The first rows tell the kinds of dense numbers apart."""
+    kinds = np.full(data.X.shape[1], _Content.WHOLE_NUMBER)
+    if isinstance(data.X, np.ndarray):
+        sample = np.sort(data.X[: max(100, min(_SAMPLE_ROWS, 100_000 // max(len(kinds), 1)))], axis=0)
+        kinds[(np.diff(sample, axis=0) > 0).all(axis=0)] = _Content.DATE_OR_COUNTER
+        kinds[(sample > np.floor(sample)).any(axis=0)] = _Content.MEASUREMENT
+    if any(column.date_parts for column in data.columns):
+        ends = accumulate(len(column.encoded_names) for column in data.columns)
+        for column, end in zip(data.columns, ends, strict=True):
+            kinds[end - len(column.date_parts) : end] = _Content.DATE_OR_COUNTER
+    kinds[[column for group in data.nominal_groups for column in group]] = _Content.CATEGORY
+    return kinds
 
 
-class _HashedTable:
-    """The nonzero cells of the source columns, hashed so that a row's hash is the sum over its cells."""
-
-    def __init__(self, data: MultiLabelData, texts: list[Floats]) -> None:
-        self.n_rows = len(data.Y)
-        X = sparse.csc_array(data.X)
-        in_group = {column for group in data.nominal_groups for column in group}
-        numbers = [column for column in np.flatnonzero(np.diff(X.indptr)) if column not in in_group]
-        categories = [_row_hashes(data.X[:, list(group)]) for group in data.nominal_groups]
-        self.columns: list[tuple[Ints, Hashes, bool]] = []  # rows, their hashes, whether values are unique
-        for hashes in [*categories, *(_row_hashes(codes[:, None]) for codes in texts)]:
-            rows = np.flatnonzero(hashes)
-            is_text = len(self.columns) >= len(categories)
-            salted = _mix(hashes[rows] + np.uint64(len(self.columns)))
-            self.columns.append((rows, salted, is_text and self._has_many(salted)))
-        for column in numbers:
-            part = slice(X.indptr[column], X.indptr[column + 1])
-            values = X.data[part]
-            hashes = _cell_hashes(values, np.array([column]))
-            is_measured = bool((values % 1 > 0).any()) and self._has_many(hashes)
-            self.columns.append((X.indices[part], hashes, is_measured))
-        self._drop_dependent_columns(len(categories))
-
-    def _has_many(self, hashes: Hashes) -> bool:
-        """Whether a text or a measurement has too many values to be a category in disguise."""
-        return len(np.unique(hashes)) > isqrt(self.n_rows)
-
-    def _dense(self, position: int) -> Hashes:
-        rows, hashes, _ = self.columns[position]
-        column = np.zeros(self.n_rows, np.uint64)
-        column[rows] = hashes
-        return column
-
-    def _drop_dependent_columns(self, n_categories: int) -> None:
-        """Drop what a category settles, such as a product's price, which shuffling would tear from it."""
-        kept = set(range(len(self.columns)))
-        for category in range(n_categories):
-            _, first, codes = np.unique(self._dense(category), return_index=True, return_inverse=True)
-            if category in kept and 2 < len(first) <= self.n_rows / _ROWS_PER_VALUE:
-                kept -= {other for other in kept - {category} if self._follows(other, first[codes])}
-        self.columns = [self.columns[position] for position in sorted(kept)]
-
-    def _follows(self, position: int, model_rows: Ints) -> bool:
-        column = self._dense(position)
-        return bool((column == column[model_rows]).all())
-
-    def row_hashes(self, random: np.random.Generator | None = None) -> Hashes:
-        """Hash each row. With `random`, each column is first shuffled, and no two texts are equal."""
-        total = np.zeros(self.n_rows, np.uint64)
-        for rows, hashes, is_unique in self.columns:
-            if random is not None:
-                if is_unique:
-                    hashes = _mix(np.add(hashes, np.arange(len(rows), dtype=np.uint64)))
-                rows = random.choice(self.n_rows, len(rows), replace=False)
-            total[rows] += hashes
-        return total
+def _hashed_columns(data: MultiLabelData, kinds: Ints) -> Iterator[_HashedColumn]:
+    wide = [(_Content.CATEGORY, row_hashes(data.X[:, list(group)])) for group in data.nominal_groups]
+    wide += [(_Content.TEXT, row_hashes(_text_codes(texts)[:, None])) for texts in data.texts]
+    for position, (kind, hashes) in enumerate(wide):
+        rows = np.flatnonzero(hashes)
+        yield _HashedColumn(kind, rows, mix(hashes[rows] + np.uint64(position)))
+    X = sparse.csc_array(data.X)
+    for column in np.flatnonzero((np.diff(X.indptr) > 0) & (kinds != _Content.CATEGORY)):
+        cells = slice(X.indptr[column], X.indptr[column + 1])
+        values, kind = X.data[cells], kinds[column]
+        if kind == _Content.WHOLE_NUMBER and (values % 1 > 0).any():
+            kind = _Content.MEASUREMENT
+        yield _HashedColumn(kind, X.indices[cells], cell_hashes(values, np.array([column])))
 
 
-def _may_have_equal_rows(data: MultiLabelData) -> bool:
-    """Tell whether two rows may be equal. Most tables have none, which a few columns or words show."""
-    X, rows = data.X, np.arange(len(data.Y))
-    if isinstance(X, np.ndarray):
-        hashes = np.zeros(len(rows), np.uint64)
-        for start in range(0, X.shape[1], _CHUNK):
-            hashes = _mix(hashes) + _weighted_sums(X[rows if start else slice(None), start : start + _CHUNK])
-            if not (repeated := _repeated(hashes)).any():
-                return False
-            rows, hashes = rows[repeated], hashes[repeated]
-    else:
-        hashes = _row_hashes(X)
-    for column in data.texts:
-        starts = (hash(" ".join(column[row].split(None, 6)[:6]).casefold()) for row in rows.tolist())
-        hashes = _mix(hashes) + np.fromiter(starts, np.int64, len(rows)).view(np.uint64)
-    return bool(_repeated(hashes).any())
+def _without_settled_columns(columns: list[_HashedColumn], n_rows: int) -> list[_HashedColumn]:
+    """Drop what a category settles, such as a product's price, which shuffling would tear from it.
+
+    A category of many values that settles a whole row with its measurements is no such case: it names the
+    originals of copies.
+    """
+    kept = dict(enumerate(columns))
+    for position, category in enumerate(columns):
+        if category.kind != _Content.CATEGORY or position not in kept:
+            continue
+        _, first, codes = np.unique(category.dense(n_rows), return_index=True, return_inverse=True)
+        if not 2 < len(first) <= n_rows / _ROWS_PER_VALUE:
+            continue
+        settled = {at for at, other in kept.items() if _is_equal_at(other.dense(n_rows), first[codes])}
+        is_measured = any(kept[at].kind >= _Content.MEASUREMENT for at in settled)
+        is_whole = all(at in settled or other.kind == _Content.DATE_OR_COUNTER for at, other in kept.items())
+        if not (is_measured and is_whole and category.is_varied(n_rows)):
+            kept = {at: other for at, other in kept.items() if at == position or at not in settled}
+    return list(kept.values())
 
 
-def _weighted_sums(X: Floats) -> Hashes:
-    """Hash each row cheaply: different rows get the same hash now and then."""
-    sums = np.zeros(len(X))
-    with np.errstate(over="ignore", invalid="ignore"):
-        for position, column in enumerate(X.T):
-            sums += np.fmax(column, -1e6) * np.sqrt(np.pi + position)  # fmax gives NaN a value
-    return sums.view(np.uint64)
+def _is_equal_at(column: Hashes, rows: Ints) -> bool:
+    return bool((column == column[rows]).all())
 
 
-def _repeated(hashes: Hashes) -> Bools:
-    ordered = np.sort(hashes)
-    return np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
-
-
-def _codes(texts: Sequence[str]) -> Floats:
+def _text_codes(texts: Sequence[str]) -> Floats:
     """Number the texts, which count as equal in any letter case and spacing. An empty one is 0."""
     seen = {"": 0}
     return np.array([seen.setdefault(" ".join(text.casefold().split()), len(seen)) for text in texts], float)
 
 
-def _row_hashes(X: Matrix) -> Hashes:
+def _may_have_equal_rows(data: MultiLabelData, features: Ints) -> bool:
+    """Tell whether two rows may be equal in their texts and these features. A few columns mostly say no."""
+    X, rows = data.X, np.arange(len(data.Y))
     if isinstance(X, np.ndarray):
-        return _cell_hashes(X, np.arange(X.shape[1])).sum(axis=1, dtype=np.uint64)
-    sums = np.append(np.uint64(0), _cell_hashes(X.data, X.indices).cumsum(dtype=np.uint64))
-    return np.diff(sums[X.indptr])
+        hashes = np.zeros(len(rows), np.uint64)
+        for start in range(0, len(features), _CHUNK):
+            hashes = mix(hashes) + _weighted_sums(X, rows, features[start : start + _CHUNK])
+            if not (repeated := _is_repeated(hashes)).any():
+                return False
+            rows, hashes = rows[repeated], hashes[repeated]
+    else:
+        hashes = row_hashes(X if len(features) == X.shape[1] else X[:, features])
+    for column in data.texts:
+        starts = (hash(" ".join(column[row].split(None, 6)[:6]).casefold()) for row in rows.tolist())
+        hashes = mix(hashes) + np.fromiter(starts, np.int64, len(rows)).view(np.uint64)
+    return bool(_is_repeated(hashes).any())
 
 
-def _cell_hashes(values: Floats, columns: Ints) -> Hashes:
-    """Hash each value with its column. A zero gives 0, so that it does not matter whether it is stored."""
-    bits = np.where(np.isnan(values), np.inf, values + 0.0).astype(np.float64).view(np.uint64)
-    return _mix(_mix(bits) * (2 * _mix(columns.astype(np.uint64) + np.uint64(1)) + np.uint64(1)))
+def _weighted_sums(X: Floats, rows: Ints, features: Ints) -> Hashes:
+    """Hash these rows cheaply: different rows get the same hash now and then."""
+    sums = np.zeros(len(rows))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for feature in features:
+            sums += np.fmax(X[rows, feature], -1e6) * np.sqrt(np.pi + feature)  # fmax gives NaN a value
+    return sums.view(np.uint64)
 
 
-def _mix(bits: Hashes) -> Hashes:
-    """Scramble each number with the last step of SplitMix64, which maps 0 to 0."""
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+def _is_repeated(hashes: Hashes) -> Bools:
+    ordered = np.sort(hashes)
+    return np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])

@@ -42,6 +42,9 @@ def label_scores(classifier: Any, X: Matrix, n_labels: int) -> Floats:
         classes = getattr(classifier, "classes_", [(0, 1)] * len(answer))
         columns = [part[:, np.equal(seen, 1)].sum(axis=1) for part, seen in zip(answer, classes, strict=True)]
         answer = np.column_stack(columns)
+    elif n_labels == 1 and np.shape(answer)[1:] == np.shape(getattr(classifier, "classes_", [[]])):
+        # scikit-learn takes a single label for a column of classes, and gives a probability for each.
+        answer = answer[:, np.equal(classifier.classes_, 1)].sum(axis=1)
     scores = _table(answer, (X.shape[0], n_labels), f"{type(classifier).__name__}.{source}")
     if np.isnan(scores).any():
         raise InputError(f"{type(classifier).__name__}.{source} returned NaN, which cannot be ranked.")
@@ -58,6 +61,8 @@ def predictions(classifier: Any, X: Matrix, n_labels: int) -> Bools:
 
 def _table(answer: Any, shape: tuple[int, int], source: str) -> Floats:
     table = np.asarray(_dense(answer), dtype=np.float64)
+    if shape[1] == 1 and table.ndim == 1:
+        table = table[:, None]
     if table.shape != shape:
         raise InputError(
             f"{source} returned shape {table.shape}, but must return {shape}: a row for each instance "

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reliab_cli.datasets.copies import content_hashes, text_hashes
 from reliab_cli.datasets.encoding import NewRows
 from reliab_cli.datasets.files import shown, user_path
 from reliab_cli.datasets.labelled_rows import (
@@ -23,6 +22,7 @@ from reliab_cli.datasets.loading import read_dataset, read_options
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.objects import as_dataset
 from reliab_cli.datasets.readers.formats import RowFormat, find_format
+from reliab_cli.datasets.row_hashes import content_hashes, text_hashes
 from reliab_cli.datasets.table import find_names, require_columns
 from reliab_cli.model_selection.groups import split_groups
 from reliab_cli.pipeline.decisions import ONE, DecisionRule

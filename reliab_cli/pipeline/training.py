@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.model_selection import GroupKFold, KFold
 from sklearn.utils.validation import has_fit_parameter
 
 from reliab_cli.datasets.catalogue.entries import catalogue
@@ -18,10 +17,11 @@ from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.estimators.multilabel.common.costs import advice_before
 from reliab_cli.metrics.metric import Metric
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome
-from reliab_cli.model_selection.grid_search import best_setting
+from reliab_cli.model_selection.grid_search import best_setting, n_grid_repeats
 from reliab_cli.model_selection.groups import split_groups
 from reliab_cli.model_selection.inner_splits import inner_splits
 from reliab_cli.model_selection.label_noise import TrainingLabels, training_labels
+from reliab_cli.model_selection.own_folds import keep_groups_in_own_folds
 from reliab_cli.model_selection.thresholds import keeping_constants, learn_thresholds
 from reliab_cli.pipeline.classifying import accepted_input, check_classifier, holds_out_rows
 from reliab_cli.pipeline.decisions import ANY, bounded, labels_per_row
@@ -223,7 +223,8 @@ class Trainer:
                 if array is not None and has_fit_parameter(estimator, name)
             }
             if part.groups is not None and "groups" not in extras:
-                _keep_groups_in_own_folds(estimator, part.groups, self.seed)
+                passes_all_rows = getattr(estimator, "_passes_all_rows", False) and "observed" not in extras
+                keep_groups_in_own_folds(estimator, part.groups, self.seed, passes_all_rows)
             estimator.fit(model.prepare(part.X), part.labels.Y.astype(np.int64), **extras)
         return model
 
@@ -232,12 +233,18 @@ class Trainer:
         metric = self.tune_by
 
         def fold_scores() -> Iterator[list[float]]:
-            for train, held_out in part.folds(GRID_FOLDS, self.seed):
+            seeds = range(self.seed, self.seed + n_grid_repeats(part.groups))
+            for train, held_out in (fold for seed in seeds for fold in part.folds(GRID_FOLDS, seed % 2**32)):
                 X, (Y, observed) = train.features_of(part.rows[held_out]), part.labels.take(held_out)
                 answers = (self._fit(train, setting).answer(X) for setting in self.settings)
                 yield [metric.measure(Outcome(Y, *answer, self.convention, observed)) for answer in answers]
 
-        return best_setting(fold_scores(), metric.higher_is_better)
+        if (best := best_setting(fold_scores(), metric.higher_is_better)) is None:
+            raise InputError(
+                f"{part.data.name}: the grid cannot be tuned, as {metric.name} is undefined on every inner "
+                "fold. Set `tune_by` to a metric such as micro_f1, or give the training rows more groups."
+            )
+        return best
 
     def _answer_folds(self, part: "_Part", setting: Setting, n_folds: int, every_row: bool) -> list[_Fold]:
         """Answer each row by a model that has seen neither it nor its group."""
@@ -347,18 +354,3 @@ class _Part:
             X[:_SAMPLE_ROWS].copy(),
             labels_per_row=self.per_row,
         )
-
-
-def _keep_groups_in_own_folds(estimator: Any, groups: Ints, seed: int) -> None:
-    """Give our folds to an estimator of scikit-learn's kind that tunes itself, such as `GridSearchCV`.
-
-    The last step of a pipeline counts too, since it sees the same rows.
-    """
-    while steps := getattr(estimator, "steps", None):
-        estimator = steps[-1][1]
-    if not (hasattr(estimator, "get_params") and "cv" in estimator.get_params(deep=False)):
-        return
-    cv = 5 if estimator.cv is None else estimator.cv
-    n_folds = cv.n_splits if isinstance(cv, KFold | GroupKFold) else cv
-    if isinstance(n_folds, int) and (folds := inner_splits(len(groups), n_folds, seed, groups)):
-        estimator.set_params(cv=folds)

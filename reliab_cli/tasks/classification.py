@@ -16,6 +16,8 @@ from reliab_cli.metrics.metric import Metric
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, NoPredictionsError
 from reliab_cli.metrics.own import measure_with
 from reliab_cli.metrics.registry import score_labels, score_multilabel
+from reliab_cli.model_selection.grid_search import n_grid_repeats
+from reliab_cli.model_selection.groups import split_groups
 from reliab_cli.model_selection.label_noise import TrainingLabels, training_labels
 from reliab_cli.model_selection.outer_splits import (
     CrossValidation,
@@ -95,7 +97,8 @@ class ClassifierFit(Fit):
         classifier = self.trainer().estimator(self.source.data)
         cost = estimate_cost(classifier, self.source.features_for_estimates[self.split.train], self.labels.Y)
         # Each inner fit sees all folds but one.
-        inner_fits = len(settings) * (GRID_FOLDS - 1) if len(settings) > 1 else 0
+        n_repeats = n_grid_repeats(split_groups(self.source.data, self.split.train))
+        inner_fits = len(settings) * n_repeats * (GRID_FOLDS - 1) if len(settings) > 1 else 0
         inner_fits += THRESHOLD_FOLDS - 1 if self.cut and not holds_out_rows(classifier) else 0
         if inner_fits:
             return cost._replace(seconds=cost.seconds * (1 + inner_fits)), None

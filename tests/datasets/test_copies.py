@@ -1,11 +1,13 @@
 """Copies of a row, as opposed to rows that are equal by chance."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from reliab_cli import load_dataset
 from reliab_cli.datasets.copies import find_copies
 from reliab_cli.datasets.model import MultiLabelData
 
@@ -64,3 +66,40 @@ def test_columns_that_a_category_settles_do_not_make_copies():
 def test_common_rows_stay_apart_beside_real_copies():
     copies = find_copies(table(texts=[""] * 50 + [f"text {row % 40}" for row in range(50)]))
     assert same_partition(copies, np.append(np.arange(50) + 100, np.arange(50) % 40))
+
+
+@pytest.mark.parametrize("content", ["measurements", "bits", "text"])
+@pytest.mark.parametrize("extras", [["saved"], ["number"], ["annotator"], ["saved", "number", "annotator"]])
+def test_copies_may_differ_in_dates_counters_and_categories(content, extras):
+    random = np.random.default_rng(0)
+    source = random.permutation(np.arange(100).repeat(3))
+    rows = {
+        "measurements": pd.DataFrame(random.normal(size=(100, 3)).round(2), columns=list("xyz")),
+        "bits": pd.DataFrame(random.integers(2, size=(100, 25))).add_prefix("bit"),
+        "text": pd.DataFrame({"note": [f"Somebody wrote this note about case {n}." for n in range(100)]}),
+    }[content].iloc[source]
+    differing = {
+        "saved": pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(700, size=300), "D"),
+        "number": random.choice(10**6, 300, replace=False),
+        "annotator": random.choice(["Ada", "Bo", "Cy"], 300),
+    }
+    rows = rows.assign(**{name: differing[name] for name in extras}, a=random.integers(2, size=300))
+    types = {"text": "note"} if content == "text" else {}
+    types |= {"number": "number"} if "number" in extras else {}
+    assert same_partition(load_dataset(rows, labels="a", **types).copies, source)
+
+
+@given(st.integers(0, 10**6))
+def test_ordinary_tables_have_no_copies(seed):
+    random = np.random.default_rng(seed)
+    age = random.integers(18, 70, size=500)
+    numbers = [age, age - 18 - random.integers(8, size=500), random.normal(170, 9, size=500).round(1)]
+    numbers += [random.normal(70, 9, size=500).round(1), random.choice(10**6, 500, replace=False)]
+    copies = find_copies(table(np.column_stack(numbers), random.integers(4, size=(2, 500))))
+    assert copies is None
+
+
+def test_a_name_on_each_original_does_not_hide_its_copies():
+    source = np.arange(100).repeat(8)
+    data = table(np.random.default_rng(0).normal(size=(100, 4))[source], [source])
+    assert same_partition(find_copies(data), source)

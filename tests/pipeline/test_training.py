@@ -13,10 +13,21 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, ShuffleSplit
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
 
-from reliab_cli import InputError, compare, fit_model, load_dataset, load_model, run_experiment
+from reliab_cli import (
+    BinaryRelevance,
+    InputError,
+    compare,
+    fit_model,
+    load_dataset,
+    load_model,
+    run_experiment,
+)
 from reliab_cli.model_selection.outer_splits import GivenSplit
 from reliab_cli.pipeline.seeding import seeded
 
@@ -148,6 +159,37 @@ def test_a_grid_keeps_groups_whole(options, best):
     assert Path("out/run.json").read_text().count(f'"n_neighbors": {best}}}') == 2
     search = GridSearchCV(KNeighborsClassifier(), grid, scoring="f1_micro", cv=3)
     assert fit_model(table, search, labels=LABELS, **options).estimator.best_params_["n_neighbors"] == best
+
+
+@pytest.mark.parametrize(
+    "wrap", [OneVsRestClassifier, MultiOutputClassifier, lambda part: BinaryRelevance(estimator=part)]
+)
+def test_a_search_inside_a_wrapper_gets_whole_groups(wrap):
+    search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1]}, cv=ShuffleSplit(3, random_state=0))
+    model = fit_model(visits(), wrap(search), labels=LABELS, group="patient")
+    assert max(part.best_score_ for part in model.estimator.estimators_) < 0.8  # a divided patient gives 1
+
+
+def test_a_grid_on_the_shared_visits_mostly_picks_many_neighbours(shared):
+    dataset = {"path": str(shared / "inputs/pitfalls/visits.csv"), "labels": -3, "group": "patient"}
+    config = {"datasets": [dataset], "methods": [{"method": KNN, "grid": {"n_neighbors": [1, 60]}}]}
+    run_experiment(config | {"protocol": {"folds": 5}}, out="out", jobs=0, quiet=True)
+    # A divided patient makes 1 win every fold. On whole patients 60 leads by only .02, so one may go astray.
+    assert Path("out/run.json").read_text().count('"n_neighbors": 60}') >= 4
+
+
+def test_a_single_label_is_scored_and_a_grid_asks_for_a_metric_that_it_has():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    Y = X[:, :1] > 0
+    scores, predicted = fit_model((X, Y), DecisionTreeClassifier()).answer(X)
+    assert np.array_equal(scores, Y) and np.array_equal(predicted, Y)
+    method = {"method": DecisionTreeClassifier(), "grid": {"min_samples_leaf": [50, 1]}}
+    with pytest.raises(RuntimeError, match="Set `tune_by`"):
+        compare({"t": (X, Y)}, {"m": method}, protocol={"folds": 2}, jobs=0)
+    tuned = compare(
+        {"t": (X, Y)}, {"m": method}, protocol={"folds": 2}, tune_by="micro_f1", metrics=["micro_f1"], jobs=0
+    )
+    assert tuned.scores["value"].min() > 0.9
 
 
 def test_test_rows_that_copy_training_rows_are_not_scored():

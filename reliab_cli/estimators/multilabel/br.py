@@ -83,6 +83,8 @@ class BinaryRelevance(Transformation):
         self.nominal_groups = nominal_groups
         self.random_state = random_state
 
+    _passes_all_rows = True  # to a base learner, whose own folds can therefore be set
+
     def _cost(self, size: Workload) -> Cost:
         return self._cost_of_models(size, size.n_labels)
 
