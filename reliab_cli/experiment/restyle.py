@@ -55,6 +55,10 @@ def restyled(results: Results, source: Path) -> Results:
         stored = {key: value for key, value in stored.items() if key not in _NO_SCORES}
         edited = portable(_loaded(results.config, path))
         table = edited.model_dump(include={*_NO_SCORES, "methods"}, exclude_none=True)
+    elif results.config.suite and isinstance(table.get("tests"), dict):
+        table["tests"] = {"ranked": results.config.tests.ranked} | table[
+            "tests"
+        ]  # the suite's reference stays out
     config = parse_config(stored | table, str(path))
     return replace(results, run=results.run.model_copy(update={"config": config, "format": FORMAT}))
 

@@ -48,7 +48,7 @@ def to_float(table: TextTable, style: LatexStyle) -> str:
     """Render a table for a document that has `fitting_macro`."""
     environment = "table*" if style.width == "page" else "table"
     # The first table of a name in a document gets the short label.
-    taken = rf"csname reliab:{table.name}\endcsname"
+    taken = rf"csname reliab-{table.name}\endcsname"
     lines = [
         "% To set the table by hand, delete the next line.",
         rf"\reliabfit{{{', '.join(_options(table, style))}}}",

@@ -6,6 +6,7 @@ import pytest
 
 from reliab_cli.experiment.config.file import parse_config, read_config
 from reliab_cli.experiment.grid_edges import grid_warnings
+from reliab_cli.experiment.restyle import restyled
 from reliab_cli.utils.errors import InputError
 
 NOISE = {"kind": "add", "levels": [0, 1]}
@@ -165,3 +166,10 @@ def test_a_grid_that_mostly_ends_at_its_edge_is_reported(make_results, values, c
         datasets=["x"], methods=[{"name": "m", "grid": {"a": values}}], record={"tasks": fits}
     )
     assert [warning in line for line in grid_warnings(results)] == ([True] if warning else [])
+
+
+def test_a_file_of_tests_alone_leaves_a_suites_reference_unranked(make_results, tmp_path):
+    config = read_config({"suite": "standard"}, "", ["yeast", "br", "lift", "prior"])
+    (tmp_path / "tests.toml").write_text("[tests]\nalpha = 0.2")
+    changed = restyled(make_results(**config.model_dump(exclude_none=True)), tmp_path / "tests.toml").config
+    assert (changed.tests.alpha, changed.ranked) == (0.2, ["br", "lift"])

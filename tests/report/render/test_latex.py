@@ -8,6 +8,7 @@ import pytest
 from reliab_cli.report.build import make_report
 from reliab_cli.report.figures.fonts import text_width
 from reliab_cli.report.render.latex import LatexStyle, fitting_macro, to_float, to_latex
+from reliab_cli.report.sheets.typeset import read_typeset
 from reliab_cli.report.tables.text_table import Block, TextTable
 from reliab_cli.utils.formulas import ACCENTS, FONTS, SYMBOLS, with_formulas
 
@@ -257,3 +258,15 @@ def test_citations_resolve_with_and_without_bibtex(make_results, tmp_path):
     assert "Warning" not in log
     text = " ".join("".join(compile_pdf("experiments", tmp_path)).split())
     assert "[1] A. Writer, 2026" in text and "Labeling-Importance" in text and "[?]" not in text
+
+
+def test_characters_that_babel_makes_active_do_no_harm(tmp_path):
+    active = "".join(rf"\catcode`\{char}=13 \def{char}{{(active)}}" for char in "!?<>|")
+    table = to_latex(replace(grid_table("t", 12), columns_are="turned"), LatexStyle(bare_labels=True))
+    text = "".join(typeset(active + table + "!", tmp_path))
+    assert text.count("0.456") == 24 and text.count("(active)") == 1
+
+
+def test_a_table_can_be_read_back_from_its_file(tmp_path):
+    (tmp_path / "t.tex").write_text(to_latex(grid_table("Data", 2)))
+    assert read_typeset(tmp_path / "t.tex", None).header == ["Data", "M0", "M1"]
