@@ -3,9 +3,10 @@ BIN := .venv/bin
 RELIAB := $(BIN)/reliab
 EXPERIMENTS := importance enhancement multiview-paper multiview-fair multilabel-halves multilabel-cv causes leaderboard
 COMMITTED = $(patsubst %/run.json,%,$(wildcard $(EXPERIMENTS:%=results/%/run.json)))
+ENCODERS := all-MiniLM-L6-v2 paraphrase-multilingual-MiniLM-L12-v2
 BENCHMARKS := start_up suite_run estimates later_baselines multilabel_peers solvers large_data_settings many_rows feature_selectors reading auto_budget false_wins
 
-.PHONY: tables printed-tables silent-tables test test-wheel test-floors lint reproduce suites pages bench lock
+.PHONY: tables printed-tables silent-tables test test-text test-wheel test-floors lint reproduce suites pages bench lock
 
 tables: .venv/has-base
 	@$(MAKE) --no-print-directory --jobs 2 printed-tables silent-tables
@@ -24,6 +25,19 @@ silent-tables:
 
 test: .venv/has-dev
 	$(BIN)/pytest -q -n auto --dist worksteal
+
+# The tests that need PyTorch, in an environment of their own. They never download, so the encoders come first.
+test-text: .venv-text/ready
+	.venv-text/bin/pytest -q tests/preprocessing/test_encoders.py tests/test_torch_example.py
+
+.venv-text/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-text
+	.venv-text/bin/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[text]" pytest hypothesis
+	for name in $(ENCODERS); do \
+		.venv-text/bin/hf download sentence-transformers/$$name --quiet \
+			--include model.safetensors --include "*.json" --include "*.txt" --include "*.model" || exit; \
+	done
+	@touch $@
 
 # The wheel, in a fresh environment outside the checkout.
 test-wheel: .venv/has-dev

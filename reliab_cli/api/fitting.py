@@ -12,6 +12,7 @@ from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.objects import as_dataset
 from reliab_cli.methods import registry
 from reliab_cli.methods.spec import build_estimator
+from reliab_cli.pipeline.classifying import with_fine_tuning
 from reliab_cli.pipeline.decisions import prediction_headings
 from reliab_cli.pipeline.final_model import QualityPlan, fit_final_model
 from reliab_cli.pipeline.label_errors import doubtful_labels
@@ -30,6 +31,7 @@ def fit_model(
     test: Any = None,
     time: str | None = None,
     folds: int | None = None,
+    fine_tune: bool = False,
     **options: Any,
 ) -> Model:
     """Train a multi-label classifier on all rows, as `reliab fit` does.
@@ -55,6 +57,8 @@ def fit_model(
     folds : int, optional
         The folds for the held-out scores, on which `quality` and ``predict(precision=...)`` rest. By default,
         those of "auto" or the `cut`, or else three. 0 saves their time.
+    fine_tune : bool, default=False
+        Also train the `encoder`, as one more member of "auto".
     **options
         Arguments of `load_dataset`, such as `labels`, `text` and `id`.
 
@@ -78,6 +82,7 @@ def fit_model(
     """
     if cut not in (None, "micro_f1", "macro_f1"):
         raise InputError(f"cut is {cut!r}, but must be 'micro_f1' or 'macro_f1'.")
+    params = with_fine_tuning(method, params or {}) if fine_tune else params
     plan, loaded = QualityPlan(folds, test=test, time=time), _loaded(data, options)
     prediction_headings(loaded.label_names, loaded.id_name)  # a clash is better known before the fit
     trainer = _trainer(method, params, seed, cut)

@@ -6,11 +6,13 @@ from pathlib import Path
 from tabulate import tabulate
 
 from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.pretrained import ENGLISH, MULTILINGUAL
 from reliab_cli.datasets.statistics import column_type_lines
 from reliab_cli.pipeline.classifying import holds_out_rows
 from reliab_cli.pipeline.decisions import ANY, ONE
 from reliab_cli.pipeline.model import Model
 from reliab_cli.pipeline.model_card import Quality
+from reliab_cli.preprocessing.text import model_encoder
 from reliab_cli.report import model_tables as tables
 from reliab_cli.report.model_tables import PlainTable
 
@@ -21,16 +23,21 @@ _MOST_CONFUSIONS = 5
 def summary_lines(model: Model, data: MultiLabelData, path: Path) -> Iterator[str]:
     """Yield the model's sizes, its columns' types, what it chose and its quality."""
     (n_rows, n_labels), n_features = data.Y.shape, len(model.feature_names)
-    words = f" ({n_features - data.X.shape[1]} of them words)" if data.texts else ""
+    words = f" ({n_features - data.X.shape[1]} of them from text)" if data.texts else ""
     sizes = f"{n_rows} rows, {n_features} features{words} and {n_labels} labels"
     yield f"Wrote {path}: {model.method} on {sizes}."
     yield from column_type_lines(data)
     yield from training_lines(model)
+    if data.texts and not data.encoder:
+        yield "\nWith few rows, a pretrained encoder often does better. It needs the extra 'text'. Try"
+        yield f"--encoder {ENGLISH} for English, or else\n--encoder {MULTILINGUAL}."
 
 
 def training_lines(model: Model) -> Iterator[str]:
     """Yield what the model chose in training, and how good it was found to be."""
     estimator, card = model.estimator, model.card
+    if encoder := model_encoder(model.vocabularies):
+        yield f"Encoder: {encoder[0]}, revision {encoder[1]}."
     if chosen := getattr(estimator, "best_params_", None):
         yield f"Chosen: {', '.join(f'{name}={value}' for name, value in chosen.items())}."
     if holds_out_rows(estimator):

@@ -39,6 +39,11 @@ _READING = (
         help="Leave out the labels that fewer than N rows have.",
     ),
     click.option("--text", metavar="A,B", help="Columns of free text, whose words become features."),
+    click.option(
+        "--encoder",
+        metavar="NAME",
+        help="A sentence-transformers model, by its Hub name or its folder, that also embeds the text.",
+    ),
     click.option("--category", metavar="A,B", help="Columns that are categories, even if they hold numbers."),
     click.option("--number", metavar="A,B", help="Columns of numbers; other text in them counts as missing."),
     click.option("--date", metavar="A,B", help="Columns of dates; other text in them counts as missing."),

@@ -16,6 +16,7 @@ from reliab_cli.datasets.files import reading, set_name, user_path
 from reliab_cli.datasets.model import Dataset, DistributionData, MultiLabelData
 from reliab_cli.datasets.multilabel import without_rare_labels
 from reliab_cli.datasets.options import OPTION_NAMES, ReadOptions, flag
+from reliab_cli.datasets.pretrained import find_encoder
 from reliab_cli.datasets.user_files import load_files, parse_labels, read_file_rows
 from reliab_cli.utils.arrays import Matrix
 from reliab_cli.utils.errors import InputError, suggestion
@@ -44,6 +45,7 @@ def load_dataset(
     ignore: str | Sequence[str] | None = None,
     group: str | None = None,
     text: str | Sequence[str] | None = None,
+    encoder: str | Path | None = None,
     features: str | Sequence[str] | None = None,
     category: str | Sequence[str] | None = None,
     number: str | Sequence[str] | None = None,
@@ -91,7 +93,10 @@ def load_dataset(
     group : str, optional
         A column that is no feature. Rows that share its value are never split between training and test.
     text : str or list of str, optional
-        Columns of free text. Their TF-IDF is learnt from the training rows of each split or model.
+        Columns of free text. Their features are learnt from the training rows of each split or model.
+    encoder : str or path, optional
+        A sentence-transformers model, by its Hub name or its folder, that also embeds each column of text.
+        It needs the extra ``text``, and is downloaded if this machine lacks it.
     features : str or list of str, optional
         The variables of a .mat or .npz file that hold the features or the views.
     category, number, date : str or list of str, optional
@@ -171,6 +176,10 @@ def read_dataset(
             data = replace(data, is_benchmark=True)
         elif options.duplicates != "split":
             data = replace(data, copies=find_copies(data))
+    if options.encoder and not isinstance(found, Entry):
+        if not (isinstance(data, MultiLabelData) and data.texts):
+            raise InputError(f"{name} has no column of text for --encoder to embed. Name one with --text.")
+        data = replace(data, encoder=find_encoder(options.encoder))
     return replace(data, name=name)
 
 

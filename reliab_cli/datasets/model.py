@@ -101,6 +101,7 @@ class MultiLabelData:
     groups: (n,) numbers from 0; rows with the same number are never split between training and test.
     train_Y: (n, q) labels to train on in place of Y, which test rows are still scored against.
     texts: for each of `text_names`, a column of free text. X lacks them: their features depend on the split.
+    encoder: the name and the exact revision of the pretrained encoder that also embeds the texts.
     ids: each row's cell in the column `id_name`.
     observed, train_observed: (n, q), which entries of Y and train_Y are known; the others are False there.
         None if all are known.
@@ -139,13 +140,15 @@ class MultiLabelData:
     blank_labels: str | None = None
     group_cells: tuple[str, ...] = ()
     is_benchmark: bool = False
+    encoder: tuple[str, str] | None = None
 
     def fingerprint(self) -> str:
-        """Hash all that a method or a metric can see. Names and the file format play no part."""
+        """Hash all that a method or a metric can see. Of names, only a text's labels play a part."""
         groups = [[int(column) for column in group] for group in self.nominal_groups]
         layout: list[object] = [self.task, self.Y.shape, groups]
         if self.texts:
             layout.append(("texts", hashlib.sha256(json.dumps(self.texts).encode()).hexdigest()))
+            layout.append(("names", self.label_names, self.encoder and self.encoder[1]))
         if self.train_Y is not None:
             layout.append(("train_Y", hashlib.sha256(self.train_Y.astype("u1").tobytes()).hexdigest()))
         for name in ("groups", "copies", "observed", "train_observed"):

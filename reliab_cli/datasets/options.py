@@ -26,6 +26,7 @@ OPTION_NAMES = (
     "ignore",
     "group",
     "text",
+    "encoder",
     "category",
     "number",
     "date",
@@ -60,6 +61,7 @@ class ReadOptions:
     ignore: tuple[str, ...] = ()
     group: str | None = None
     text: tuple[str, ...] = ()
+    encoder: str | Path | None = None
     category: tuple[str, ...] = ()
     number: tuple[str, ...] = ()
     date: tuple[str, ...] = ()
@@ -88,6 +90,10 @@ class ReadOptions:
             if (value := given.get(key)) is not None and not (isinstance(value, str) and value):
                 what = "the text between two tags" if key == "tag_separator" else "the name of one column"
                 raise InputError(f"{flag(key)} is {value!r}, but it must be {what}.")
+        if (encoder := given.get("encoder")) is not None and not (
+            isinstance(encoder, str | Path) and encoder
+        ):
+            raise InputError(f"--encoder is {encoder!r}, but it must be a model's name or a folder.")
         return cls(**given)
 
     @property

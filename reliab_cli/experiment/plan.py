@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
-from os.path import isfile
+from os.path import isdir, isfile
 from pathlib import Path
 from typing import Any
 
@@ -215,6 +215,8 @@ class Plan:
             # Path.is_file would raise for a list of label names that is too long for a path.
             if isinstance(given, str) and (given.lower().endswith(".xml") or isfile(self._path(given))):  # noqa: PTH113
                 options[key] = self._path(given)
+        if entry.encoder and isdir(self._path(entry.encoder)):  # noqa: PTH112
+            options["encoder"] = self._path(entry.encoder)
         options |= {"test": self._path(entry.test) if entry.test else None, "data_dir": self.data_dir}
         return load_dataset(source, name=entry.name, task=self.task.data_kind, **options)
 

@@ -42,3 +42,11 @@ def for_distances(X: sparse.csr_array, *others: sparse.csr_array) -> list[Matrix
 def with_short_indices(X: sparse.csr_array) -> sparse.csr_array:
     """Use 32-bit indices, the only ones that scikit-learn's trees, SVMs and neighbour searches take."""
     return sparse.csr_array((X.data, *sparse.safely_cast_index_arrays(X)), shape=X.shape)
+
+
+def with_unit_rows(rows: sparse.csr_array) -> sparse.csr_array:
+    """Scale each row that is not all zeros to the length 1, in place."""
+    owners = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
+    lengths = np.sqrt(np.bincount(owners, rows.data**2, minlength=rows.shape[0]))
+    rows.data /= np.where(lengths > 0, lengths, 1)[owners]
+    return rows

@@ -1,5 +1,6 @@
 """Check any multi-label classifier, and bring its scores and predictions into one form."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,13 @@ def check_classifier(classifier: Any) -> None:
 def holds_out_rows(classifier: Any) -> bool:
     """Tell whether the classifier learns its own thresholds from held-out rows, and so takes a `cut`."""
     return getattr(classifier, "_holds_out_rows", False) is True
+
+
+def with_fine_tuning(method: Any, params: Mapping[str, Any]) -> dict[str, Any]:
+    """Add the parameter that `--fine-tune` stands for, which only `auto` has."""
+    if not (str(method).lower() == "auto" or holds_out_rows(method)):
+        raise InputError("Only the method auto can fine-tune an encoder. Use auto, or leave --fine-tune out.")
+    return {**params, "fine_tune": True}
 
 
 def accepted_input(estimator: Any) -> InputTags:

@@ -259,7 +259,8 @@ def _command(
         if value is True:
             words.append(flag(key))
         elif value is not None and value is not False:
-            words += [flag(key), value if key == "tag_separator" else _word(value)]
+            is_literal = key == "tag_separator" or (key == "encoder" and not os.path.isdir(value))  # noqa: PTH112
+            words += [flag(key), value if is_literal else _word(value)]
     return shlex.join(words)
 
 

@@ -24,7 +24,7 @@ from reliab_cli.pipeline.decisions import (
     joined_tags,
     prediction_headings,
 )
-from reliab_cli.preprocessing.text import with_words
+from reliab_cli.preprocessing.text import check_encoder, with_words
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.errors import InputError
 
@@ -35,6 +35,7 @@ _BLOCK_CELLS = 2_000_000
 
 def row_encoder(model: Any, options: ReadOptions) -> RowEncoder:
     """Make an encoder whose blocks are small as dense arrays, however many features there are."""
+    check_encoder(model.vocabularies, options.encoder)
     n_encoded = sum(len(column.encoded_names) for column in model.columns)
     width = (n_encoded if model.is_sparse else len(model.feature_names)) + 2 * len(model.label_names)
     options = replace(options, text=model.text_names, id=options.id or model.id_name)

@@ -14,7 +14,11 @@ _SCHEMA = "schema.json"
 CLASSES = {
     **{method.attribute: (method.module, method.attribute) for method in METHODS.values()},
     "Model": ("reliab_cli.pipeline.model", "Model"),
-    "Vocabulary": ("reliab_cli.preprocessing.text", "Vocabulary"),
+    **{name: ("reliab_cli.preprocessing.vocabulary", name) for name in ("Vocabulary", "NameOverlap")},
+    **{
+        name: ("reliab_cli.preprocessing.encoder_features", name)
+        for name in ("Embedding", "NameSimilarity", "Tokens")
+    },
     "Column": ("reliab_cli.datasets.model", "Column"),
     "MultiLabelData": ("reliab_cli.datasets.model", "MultiLabelData"),
     "DistributionData": ("reliab_cli.datasets.model", "DistributionData"),

@@ -179,7 +179,8 @@ class Trainer:
     ) -> tuple["_Part", Setting]:
         self.check(data)
         rows = np.arange(len(data.Y)) if rows is None else rows
-        wanted = wanted_kinds(self.estimator(data, each) for each in self.settings if data.texts)
+        estimators = [self.estimator(data, each) for each in self.settings if data.texts]
+        wanted = wanted_kinds(data, estimators, all(accepted_input(each).sparse for each in estimators))
         labels = labels or training_labels(data, rows)
         part = _Part(data, rows, labels, wanted, _labels_per_row(data, labels))
         if warn and (advice := advice_before(self.estimator(data), part.X, part.labels.Y)):

@@ -1,6 +1,7 @@
 """An estimator's values as JSON that points to the members of a zip archive, and the way back.
 
-Plain values are numbers, text, lists, tuples, dicts, arrays and CSR arrays. Anything else goes to skops.
+Plain values are numbers, text, lists, tuples, dicts, arrays, CSR arrays and bytes, which are a network's
+weights as safetensors. Anything else goes to skops.
 """
 
 import io
@@ -36,7 +37,7 @@ def is_plain(value: Any) -> bool:
         return all(isinstance(key, str) and is_plain(item) for key, item in value.items())
     if type(value) in (np.ndarray, sparse.csr_array):
         return value.dtype.kind in _NUMBERS
-    return value is None or isinstance(value, str | int | float | np.bool_ | np.integer | np.floating)
+    return value is None or isinstance(value, str | bytes | int | float | np.bool_ | np.integer | np.floating)
 
 
 class Packer:
@@ -56,6 +57,8 @@ class Packer:
         if isinstance(value, np.ndarray):
             np.save(buffer := io.BytesIO(), value, allow_pickle=False)
             return {"array": self._add(buffer.getvalue(), "npy")}
+        if isinstance(value, bytes):
+            return {"bytes": self._add(value, "safetensors")}
         if isinstance(value, sparse.csr_array):
             return {"csr": self.pack([value.data, value.indices, value.indptr, list(value.shape)])}
         if isinstance(value, dict):
@@ -103,6 +106,8 @@ class Unpacker:
                 return {key: self.unpack(item) for key, item in items.items()}
             case {"array": str(name)}:
                 return self._array(name)
+            case {"bytes": str(name)}:
+                return self._take(name)
             case {"csr": list(parts)}:
                 return _csr(*self.unpack(parts))
             case {"skops": str(name)} if name.endswith(".skops"):

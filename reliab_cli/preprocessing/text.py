@@ -1,20 +1,25 @@
-"""Turn columns of text into TF-IDF features, with words that are learnt from the training rows."""
+"""Turn columns of text into features, which are learnt from the training rows.
 
-import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol, Self
+Each column has several blocks of features. Every method gets the words and, with an encoder, the embedding.
+Three more kinds are made only where they are wanted: "ngrams", for word pairs and character n-grams; "names",
+for how well a text matches each label's name; and "tokens", for the encoder's own input.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 
 from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.pretrained import Encoder, names_encoder
+from reliab_cli.preprocessing.embeddings import remember
+from reliab_cli.preprocessing.encoder_features import Embedding, NameSimilarity, Tokens
 from reliab_cli.preprocessing.imputation import fill_absent_categories, fill_values, has_missing, impute
-from reliab_cli.utils.arrays import Floats, Ints, Matrix
+from reliab_cli.preprocessing.vocabulary import NameOverlap, Vocabulary
+from reliab_cli.utils.arrays import Bools, Ints, Matrix
 from reliab_cli.utils.errors import InputError
-
-# Stored models rest on these, so they are spelt out, and a change to them is a change of the format.
-_TFIDF = {"token_pattern": r"(?u)\b\w\w+\b", "sublinear_tf": True, "norm": "l2"}
 
 
 class TextFeatures(Protocol):
@@ -38,60 +43,20 @@ class TextFeatures(Protocol):
         """Return the plain values from which `restore_features` rebuilds it."""
 
 
-@dataclass(frozen=True, eq=False)
-class Vocabulary:
-    """The TF-IDF of the column of text `name`: its words, and the inverse document frequency of each."""
-
-    name: str
-    words: tuple[str, ...]
-    idf: Floats
-    kind = "words"
-
-    @property
-    def feature_names(self) -> tuple[str, ...]:
-        return tuple(f"{self.name}:{word}" for word in self.words)
-
-    def as_record(self) -> dict[str, Any]:
-        return {"name": self.name, "words": list(self.words), "idf": self.idf}
-
-    @classmethod
-    def learn(cls, name: str, texts: Sequence[str]) -> Self:
-        """The words that two texts share or, if there are none, all words."""
-        for least in (2, 1):
-            try:
-                fitted = _vectorizer(min_df=least).fit(texts)
-            except ValueError:  # no such word
-                continue
-            return cls(name, tuple(fitted.get_feature_names_out()), fitted.idf_)
-        return cls(name, (), np.zeros(0))
-
-    def transform(self, texts: Sequence[str]) -> sparse.csr_array:
-        if not (self.words and len(texts)):
-            return sparse.csr_array((len(texts), len(self.words)))
-        vectorizer = _vectorizer(vocabulary=self.words)
-        vectorizer.idf_ = self.idf
-        return sparse.csr_array(vectorizer.transform(texts))
-
-
-def _vectorizer(**settings: Any) -> Any:
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    return TfidfVectorizer(preprocessor=_plain, **_TFIDF, **settings)
-
-
-def _plain(text: str) -> str:
-    """In lower case, and composed: an accent that is stored apart from its letter would cut the word."""
-    return unicodedata.normalize("NFC", text).lower()
+# Stored models name these kinds.
+_CLASSES: dict[str, Any] = {
+    **dict.fromkeys(("words", "pairs", "characters", "old-words"), Vocabulary),
+    **dict.fromkeys(("name-words", "name-characters"), NameOverlap),
+    **{each.kind: each for each in (Embedding, NameSimilarity, Tokens)},
+}
 
 
 def restore_features(record: dict[str, Any]) -> TextFeatures:
     """Rebuild a block of features from a model's file. Raise ValueError if its values do not fit together."""
-    name, words, idf = record["name"], record["words"], record["idf"]
-    if not all(isinstance(text, str) for text in (name, *words)):
-        raise ValueError("its words are not text")
-    if idf.shape != (len(words),) or len(set(words)) < len(idf) or not np.isfinite(idf).all():
-        raise ValueError("its words do not match their weights")
-    return Vocabulary(name, tuple(words), idf)
+    kind = record.get("kind", "old-words")
+    if kind not in _CLASSES or not isinstance(record["name"], str):
+        raise ValueError("its text features are of an unknown kind")
+    return _CLASSES[kind].from_record(record | {"kind": kind})
 
 
 def text_columns(blocks: Iterable[TextFeatures]) -> tuple[str, ...]:
@@ -99,9 +64,27 @@ def text_columns(blocks: Iterable[TextFeatures]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(block.name for block in blocks))
 
 
-def wanted_kinds(estimators: Iterable[Any]) -> frozenset[str]:
-    """Collect the kinds of features that these estimators ask for, beyond those that every method gets."""
-    return frozenset(kind for each in estimators for kind in getattr(each, "_wanted_text_kinds", ()))
+def wanted_kinds(data: MultiLabelData, estimators: Sequence[Any], takes_sparse: bool) -> frozenset[str]:
+    """Collect the further kinds of features for these estimators.
+
+    N-grams are ten times as many as words. That is too many for a dense matrix, and they drown the data's
+    other columns in a method that does not know which is which.
+    """
+    asked = [kind for each in estimators for kind in getattr(each, "_wanted_text_kinds", ())]
+    return frozenset(asked + ["ngrams"] * (takes_sparse and not data.X.shape[1]))
+
+
+def model_encoder(blocks: Iterable[TextFeatures]) -> Encoder | None:
+    """Return the name and the revision of the encoder that these features need, if they need one."""
+    return next((block.encoder for block in blocks if isinstance(block, Embedding)), None)
+
+
+def check_encoder(blocks: Iterable[TextFeatures], given: str | Path | None) -> None:
+    """Refuse an `--encoder` for new rows that is not the one which the model was fitted with."""
+    own = model_encoder(blocks)
+    if given and not (own and names_encoder(given, own)):
+        fitted = f"with the encoder {'@'.join(own)}" if own else "without an encoder"
+        raise InputError(f"--encoder is {given}, but the model was fitted {fitted}. Leave the option out.")
 
 
 def text_layout(blocks: Sequence[TextFeatures], first: int) -> list[dict[str, Any]] | None:
@@ -109,17 +92,52 @@ def text_layout(blocks: Sequence[TextFeatures], first: int) -> list[dict[str, An
     layout = []
     for block in blocks:
         start, first = first, first + len(block.feature_names)
-        layout.append({"kind": block.kind, "column": block.name, "start": start, "stop": first})
+        encoder = {"encoder": block.encoder} if isinstance(block, Tokens) else {}
+        layout.append({"kind": block.kind, "column": block.name, "start": start, "stop": first, **encoder})
     return layout or None
 
 
 def learn_vocabularies(
     data: MultiLabelData, rows: Ints, wanted: frozenset[str] = frozenset()
 ) -> tuple[TextFeatures, ...]:
-    learnt = tuple(map(Vocabulary.learn, data.text_names, _texts(data, rows)))
-    if learnt and not data.X.shape[1] and not any(vocabulary.words for vocabulary in learnt):
-        raise InputError(f"{data.name}: the training rows have no word of two letters, and no other feature.")
+    """Learn the blocks of features of each column of text from these rows."""
+    if data.encoder:
+        # The encoder learns nothing here, so the other rows can be embedded along with these.
+        remember(data.encoder, [text for column in data.texts for text in column])
+    columns = zip(data.text_names, _texts(data, rows), strict=True)
+    learnt = tuple(block for name, texts in columns for block in _learn_column(data, name, texts, wanted))
+    vocabularies = [block for block in learnt if isinstance(block, Vocabulary)]
+    if learnt and not data.X.shape[1] and not any(vocabulary.words for vocabulary in vocabularies):
+        raise InputError(f"{data.name}: the training rows have no text, and no other feature.")
     return learnt
+
+
+def _learn_column(
+    data: MultiLabelData, name: str, texts: Sequence[str], wanted: frozenset[str]
+) -> Iterator[TextFeatures]:
+    for kind in ("words", "pairs", "characters") if "ngrams" in wanted else ("words",):
+        yield Vocabulary.learn(name, texts, kind)
+    if "names" in wanted:
+        for kind in ("name-words", "name-characters"):
+            yield NameOverlap.learn(name, texts, kind, data.label_names)
+    if data.encoder:
+        yield Embedding.learn(name, texts, data.encoder)
+        if "names" in wanted:
+            yield NameSimilarity.learn(name, texts, data.encoder, data.label_names)
+        if "tokens" in wanted:
+            yield Tokens.learn(name, data.encoder)
+
+
+def has_known_words(vocabularies: Sequence[TextFeatures], texts: Sequence[Sequence[str]]) -> Bools:
+    """Tell which rows have a word that training saw. An encoder knows any text that is not empty."""
+    columns = dict(zip(text_columns(vocabularies), texts, strict=True))
+    known = np.zeros(len(texts[0]), np.bool_)
+    for block in vocabularies:
+        if isinstance(block, Embedding):
+            known |= np.array([bool(text.strip()) for text in columns[block.name]], np.bool_)
+        elif isinstance(block, Vocabulary) and block.kind in ("words", "old-words"):
+            known |= block.knows(columns[block.name])
+    return known
 
 
 def with_words(X: Matrix, vocabularies: Sequence[TextFeatures], texts: Sequence[Sequence[str]]) -> Matrix:
@@ -139,12 +157,12 @@ def row_features(data: MultiLabelData, rows: Ints, vocabularies: Sequence[TextFe
     return with_words(data.X[rows], vocabularies, _texts(data, rows))
 
 
-def all_features(data: MultiLabelData) -> Matrix:
+def all_features(data: MultiLabelData, wanted: frozenset[str] = frozenset()) -> Matrix:
     """Return the matrix of all rows, for work that holds none out. With text, it has no missing value."""
     if not data.texts:
         return fill_absent_categories(data.X, data.columns)
     rows = np.arange(len(data.Y))
-    X = fill_absent_categories(row_features(data, rows, learn_vocabularies(data, rows)), data.columns)
+    X = fill_absent_categories(row_features(data, rows, learn_vocabularies(data, rows, wanted)), data.columns)
     return impute(X, fill_values(X, data.nominal_groups)) if has_missing(X) else X
 
 

@@ -52,9 +52,9 @@ class SharedData:
 
     @cached_property
     def features_for_estimates(self) -> Matrix:
-        from reliab_cli.preprocessing.text import all_features
+        from reliab_cli.preprocessing.text import all_features, wanted_kinds
 
-        return all_features(self.data)
+        return all_features(self.data, wanted_kinds(self.data, (), takes_sparse=True))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SharedData, (self.data, self.fingerprint)

@@ -42,7 +42,7 @@ def test_formats_2_and_3_open_and_know_no_commonest_category(name, monkeypatch, 
     monkeypatch.chdir(Path(__file__).parents[1] / "fixtures" / "format3")
     monkeypatch.syspath_prepend(".")
     if name == "holder":
-        held = ("pipeline.model.Model", "datasets.model.Column", "preprocessing.text.Vocabulary")
+        held = ("pipeline.model.Model", "datasets.model.Column", "preprocessing.vocabulary.Vocabulary")
         trust = [
             "holder.Holder",
             *(f"reliab_cli.{path}" for path in held),

@@ -22,6 +22,7 @@ from reliab_cli.datasets.readers import delimited
 from reliab_cli.pipeline.decisions import DecisionRule
 from reliab_cli.pipeline.training import Trainer
 from reliab_cli.preprocessing.text import row_features
+from reliab_cli.preprocessing.tokenising import words
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 TICKETS = {"labels": "topics", "text": "message", "id": "ticket", "group": "customer"}
@@ -52,9 +53,10 @@ def test_a_split_learns_its_words_from_its_training_rows():
     data.X[[0, 25]] = np.nan
     train, test = np.arange(20), np.arange(20, 30)
     X, X_test = split_features(data, train, test)
-    peer = TfidfVectorizer(sublinear_tf=True, min_df=2).fit(data.texts[0][:20])
+    peer = TfidfVectorizer(analyzer=words, sublinear_tf=True, min_df=2).fit(data.texts[0][:20])
+    expected = peer.transform(data.texts[0][20:]).toarray()
     assert sparse.issparse(X) and X.indices.dtype == np.int32
-    assert_allclose(X_test[:, 3:].toarray(), peer.transform(data.texts[0][20:]).toarray())
+    assert_allclose(X_test[:, 3:].toarray(), expected)
     assert_array_equal(X_test[:, :3].toarray()[5], [0, 0, 0])  # a missing channel is none of the three
     other = replace(data, texts=((*data.texts[0][:20], *["my parcel"] * 10),))
     assert (split_features(other, train, test)[0] != X).nnz == 0
@@ -62,7 +64,11 @@ def test_a_split_learns_its_words_from_its_training_rows():
 
 def test_the_command_and_python_make_one_file(tickets, reliab):
     options = [f"--{key}={value}" for key, value in TICKETS.items()]
-    assert "48 of them words" in reliab("fit", "tickets.csv", *options, "-m", "br-l2", "-o", "n").stdout
+    n_from_text = len(tickets.feature_names) - 3
+    assert (
+        f"{n_from_text} of them from text"
+        in reliab("fit", "tickets.csv", *options, "-m", "br-l2", "-o", "n").stdout
+    )
     assert Path("n").read_bytes() == Path("m").read_bytes()
     with zipfile.ZipFile("m") as archive:
         assert json.loads(archive.read("model.json"))["format"] == 4
@@ -166,8 +172,8 @@ def test_text_alone_and_tags_that_look_like_formulas(here, reliab):
     assert "no column 'key'" in reliab(*PREDICT, "--tags").stderr
     assert [row["tags"] for row in written()] == ["'=frog", "'@newt;x"]
     assert model.predict(["newt"], tags=True)["tags"][0] == "@newt;x"
-    with pytest.raises(InputError, match="no word"):
-        fit_model(frame.assign(note="?"), "br-l2", labels="seen", text="note")
+    with pytest.raises(InputError, match="no text"):
+        fit_model(frame.assign(note=" "), "br-l2", labels="seen", text="note")
 
 
 def test_a_stored_object_of_a_module_that_has_moved(here, reliab):
@@ -183,6 +189,7 @@ def test_a_stored_object_of_a_module_that_has_moved(here, reliab):
 
 def test_accents_count_alike_however_they_are_stored():
     frame = pd.DataFrame({"note": ["R\u00e9sum\u00e9", "re\u0301sume\u0301"], "seen": ["a;b", "a"]})
-    assert fit_model(frame, KNeighborsClassifier(1), labels="seen", text="note").feature_names == (
+    assert fit_model(frame, KNeighborsClassifier(1), labels="seen", text="note").feature_names[:2] == (
         "note:r\u00e9sum\u00e9",
+        "note:[ r]",
     )

@@ -16,6 +16,7 @@ from reliab_cli.datasets.checks import checks_affecting_scores
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.methods.spec import MethodSpec
+from reliab_cli.pipeline.classifying import with_fine_tuning
 from reliab_cli.pipeline.decisions import prediction_headings
 from reliab_cli.pipeline.final_model import QualityPlan, fit_final_model, held_out_table
 from reliab_cli.pipeline.model_file import check_storable
@@ -52,6 +53,7 @@ from reliab_cli.utils.output_files import check_model_path
     metavar="K",
     help="The folds for held-out scores; 0 saves their time.  [default: those of auto or --cut; otherwise 3]",
 )
+@click.option("--fine-tune", is_flag=True, help="Also train the --encoder, as one more member of auto.")
 @force_option
 @param_option
 @data_options
@@ -65,6 +67,7 @@ def command(
     time: str | None,
     held_out: Path | None,
     folds: int | None,
+    fine_tune: bool,
     force: bool,
     params: dict[str, Any],
     **reading: Any,
@@ -81,6 +84,7 @@ def command(
     check_output(out, inputs)
     table = TableOutput.checked(held_out, inputs, force) if held_out else None
     check_model_path(out, force=force)
+    params = with_fine_tuning(method, params) if fine_tune else params
     spec = MethodSpec.of(method, params, "multilabel", Path.cwd())
     data = load_dataset(source, task="multilabel", **reading)
     assert isinstance(data, MultiLabelData)

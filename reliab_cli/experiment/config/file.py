@@ -42,6 +42,8 @@ class Experiment:
         for key in ("labels", "train_labels"):
             if (given := options.get(key)) and os.path.isfile(given):  # noqa: PTH113 (never raises)
                 options[key] = given if self.folder == Path() else str(Path(given).resolve())
+        if (given := options.get("encoder")) and os.path.isdir(given):  # noqa: PTH112
+            options["encoder"] = str(Path(given).resolve())
         for dataset in config.dataset_specs:
             for key, value in options.items():
                 applies = dataset.path or (key == "min_label_count" and value)

@@ -60,6 +60,7 @@ class DatasetEntry(Section):
     ignore: str | list[str] | None = None
     group: str | None = None
     text: str | list[str] | None = None
+    encoder: Line | None = None
     features: str | list[str] | None = None
     category: str | list[str] | None = None
     number: str | list[str] | None = None

@@ -282,6 +282,6 @@ def portable(config: Config) -> Config:
                 setattr(entry, key, shorten(getattr(entry, key)))
 
     config = config.model_copy(deep=True)
-    shorten_keys(config.dataset_specs, "path", "test", "labels", "train_labels")
+    shorten_keys(config.dataset_specs, "path", "test", "labels", "train_labels", "encoder")
     shorten_keys(config.methods, "scores", "rankings", "command")
     return config

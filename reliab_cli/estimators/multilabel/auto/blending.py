@@ -17,7 +17,6 @@ _MOST_ENTRIES = 30_000  # of the true ones, and of the false ones
 _EVENNESS = 10.0  # the pull to equal weights; it counts as the errors on this many true labels
 _LEAST_WEIGHT = 0.05  # a lesser member is not worth its time and its room in the file
 _NEARLY_CERTAIN = 1e-9
-_UNCHANGED = np.array([1.0, 0.0, 0.0, 0.0])
 
 
 class Blend(NamedTuple):
@@ -27,17 +26,17 @@ class Blend(NamedTuple):
     correction: Floats  # the coefficients of `blend_terms`
     thresholds: Floats
 
-    def probabilities(self, of_members: Sequence[Floats], log_odds: Floats) -> Floats:
-        """Combine the members' probabilities, each (n, q), given how common the labels are."""
-        return calibrated(blend_terms(np.tensordot(self.weights, of_members, 1), log_odds), self.correction)
+    def probabilities(self, of_members: Sequence[Floats], priors: Sequence[Floats]) -> Floats:
+        """Combine the members' probabilities, each (n, q), given the priors of `blend_terms`."""
+        return calibrated(blend_terms(np.tensordot(self.weights, of_members, 1), priors), self.correction)
 
 
 def fit_blend(
-    of_members: Sequence[Floats], log_odds: Floats, Y: Bools, known: Bools | None, cut: str
+    of_members: Sequence[Floats], priors: Sequence[Floats], Y: Bools, known: Bools | None, cut: str
 ) -> Blend:
     """Fit the weights, the correction and the thresholds to the members' held-out probabilities."""
     weights = fit_weights(of_members, Y, known)
-    terms = blend_terms(np.tensordot(weights, of_members, 1), log_odds)
+    terms = blend_terms(np.tensordot(weights, of_members, 1), priors)
     correction = fit_correction(terms, Y, known)
     probabilities = calibrated(terms, correction)
     thresholds = learn_thresholds(probabilities, Y, cut, known)
@@ -102,11 +101,14 @@ def label_log_odds(Y: Bools, known: Bools | None) -> Floats:
     return logit((Y.sum(axis=0) + 0.5) / (training_entries(Y, known).sum(axis=0) + 1))
 
 
-def blend_terms(mean: Floats, log_odds: Floats) -> list[Floats]:
-    """Make the correction's terms: the mean's logit, its expected label count, and the label's log odds."""
+def blend_terms(mean: Floats, priors: Sequence[Floats]) -> list[Floats]:
+    """Make the correction's terms: the mean's logit, its expected label count, and the priors.
+
+    The priors are the label's log odds and, with text, how well the text matches the label's name.
+    """
     expected = np.log(mean.sum(axis=1, keepdims=True) + _NEARLY_CERTAIN)
     return list(
-        np.broadcast_arrays(logit(mean.clip(_NEARLY_CERTAIN, 1 - _NEARLY_CERTAIN)), expected, log_odds)
+        np.broadcast_arrays(logit(mean.clip(_NEARLY_CERTAIN, 1 - _NEARLY_CERTAIN)), expected, *priors)
     )
 
 
@@ -114,7 +116,8 @@ def fit_correction(terms: Sequence[Floats], Y: Bools, known: Bools | None) -> Fl
     """Fit the coefficients of `blend_terms`. With few rows they stay near those that change nothing."""
     entries, counts = _sample(Y, known)
     columns = np.column_stack([*(term.ravel()[entries] for term in terms), np.ones(len(entries))])
-    return _logistic(columns, Y.ravel()[entries], counts, _UNCHANGED, 1.0)[0]
+    unchanged = np.eye(columns.shape[1])[0]
+    return _logistic(columns, Y.ravel()[entries], counts, unchanged, 1.0)[0]
 
 
 def _sample(Y: Bools, known: Bools | None) -> tuple[Ints, Floats]:

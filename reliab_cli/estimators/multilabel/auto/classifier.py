@@ -1,11 +1,13 @@
 """`auto`: a blend of models that suit the data, weighted and calibrated by their held-out scores."""
 
+import sys
 import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from reliab_cli.estimators.constraints import POSITIVE, Rules, one_of
 from reliab_cli.estimators.multilabel.auto.blending import (
@@ -21,6 +23,7 @@ from reliab_cli.estimators.multilabel.auto.members import (
     as_record,
     check_record,
     from_record,
+    new_member,
     scores_of,
     suited_members,
 )
@@ -36,7 +39,9 @@ from reliab_cli.estimators.multilabel.auto.reported_figures import (
     HeldOut,
     held_out_figures,
     honest_predictions,
+    is_nested,
 )
+from reliab_cli.estimators.multilabel.auto.rows import Blocks, Rows, check_blocks
 from reliab_cli.estimators.multilabel.boosted import LightGBMUnavailableError, import_lightgbm
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, draw_seed
 from reliab_cli.estimators.multilabel.common.costs import Workload
@@ -50,6 +55,8 @@ from reliab_cli.model_selection.thresholds import keeping_constants
 from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
+from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.wording import counted
 
 _MOST_HELD_OUT = 20_000
 _TOO_FEW_ROWS, _FEW_ROWS = 5, 20
@@ -69,8 +76,10 @@ class AutoClassifier(MultiLabelClassifier):
     cut : {"micro_f1", "macro_f1"}, default="micro_f1"
         One threshold for all labels, or one for each.
     members : str or list of str, default=None
-        Those to try, of "weighted-kernel", "linear", "forest", "boosted" and "plain-kernel". By default, all
-        that suit the data's size and sparsity.
+        Those to try, of "weighted-kernel", "linear", "forest", "boosted" and "plain-kernel" and, for text,
+        "text-ridge", "embedding-ridge" and "fine-tuned". By default, all that suit the data.
+    fine_tune : bool, default=False
+        Also train the data's encoder, as the member "fine-tuned".
     random_state : int, RandomState or None, default=None
         Draws the folds, and seeds the members.
 
@@ -80,8 +89,11 @@ class AutoClassifier(MultiLabelClassifier):
         The weight of each member that was tried. They sum to 1.
     members_ : dict
         For each member with a weight above 0, its `params`, its fitted `state` and its `calibration`.
-    correction_ : ndarray of shape (4,)
-        The logistic model that turns the members' weighted mean into the probability.
+    correction_ : ndarray of shape (n_terms,)
+        The logistic model that turns the members' weighted mean into the probability. It has four terms, and
+        one more for each way in which a text is matched with the labels' names.
+    text_blocks_ : list of dict
+        The `text_blocks` that `fit` was given.
     log_odds_ : ndarray of shape (n_labels,)
         How common each label is in the training rows.
     thresholds_ : ndarray of shape (n_labels,)
@@ -115,13 +127,17 @@ class AutoClassifier(MultiLabelClassifier):
     """
 
     _holds_out_rows = True
+    # Models of formats 1 to 3 were stored without these two.
+    fine_tune = False
+    text_blocks_: Blocks = ()
     _parameter_constraints: ClassVar[Rules] = {
         "budget": [POSITIVE, None],
         "cut": [one_of("micro_f1", "macro_f1")],
+        "fine_tune": ["boolean"],
         "random_state": ["random_state"],
     }
     _layout: ClassVar[dict[str, Layout]] = {
-        "correction_": Layout("4"),
+        "correction_": Layout("terms"),
         "log_odds_": Layout("q"),
         "thresholds_": Layout("q"),
         "support_": Layout("q"),
@@ -134,11 +150,13 @@ class AutoClassifier(MultiLabelClassifier):
         budget: float | None = None,
         cut: str = "micro_f1",
         members: str | Sequence[str] | None = None,
+        fine_tune: bool = False,
         random_state: Any = None,
     ) -> None:
         self.budget = budget
         self.cut = cut
         self.members = members
+        self.fine_tune = fine_tune
         self.random_state = random_state
 
     def _validate_params(self) -> None:
@@ -153,9 +171,19 @@ class AutoClassifier(MultiLabelClassifier):
         names = self.members if isinstance(self.members, list | tuple) else [self.members]
         return list(dict.fromkeys(map(str, names)))
 
-    def _names(self, size: Workload) -> list[str]:
+    @property
+    def _fine_tunes(self) -> bool:
+        return self.fine_tune or "fine-tuned" in self._given()
+
+    @property
+    def _wanted_text_kinds(self) -> tuple[str, ...]:
+        return ("ngrams", "names", *["tokens"] * self._fine_tunes)
+
+    def _names(self, size: Workload, blocks: Blocks = ()) -> list[str]:
         """List the members to try, in order."""
-        return suited_members(size) if self.members is None else self._given()
+        names = suited_members(size, blocks) if self.members is None else self._given()
+        names = [name for name in names if name != "fine-tuned" or self._fine_tunes]
+        return names + ["fine-tuned"] * (self.fine_tune and "fine-tuned" not in names)
 
     def _cost(self, size: Workload) -> Cost:
         names, seconds, memory = self._names(size), 0.0, 0.0
@@ -167,38 +195,46 @@ class AutoClassifier(MultiLabelClassifier):
         return Cost(min(seconds, self.budget or seconds), memory + 2 * size.data_bytes)
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, observed: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        observed: ArrayLike | None = None,
+        text_blocks: Blocks | None = None,
     ) -> Self:
         """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
 
         Rows with the same value in `groups` (n,) are held out together. Entries of y where `observed` (n, q)
-        is false are unknown, and play no part.
+        is false are unknown, and play no part. `text_blocks` says which columns of X come from text: each has
+        a `kind`, a `start` and a `stop`. `fit_model` and the commands supply it.
         """
         elapsed = Stopwatch()
         features, Y = self._check_training_rows(X, y)
         Y, known = check_observed(observed, Y)
         check_groups(groups, len(Y))
-        rows, seed = as_csr(features), draw_seed(self.random_state)
-        size = Workload(len(Y), rows.shape[1], rows.nnz, tuple(Y.sum(axis=0).tolist()), len(Y))
-        names, order = self._names(size), np.random.RandomState(seed).permutation(len(Y))
+        self.text_blocks_ = blocks = list(text_blocks or ())
+        check_blocks(blocks, features.shape[1], Y.shape[1])
+        rows, seed = Rows(as_csr(features), blocks), draw_seed(self.random_state)
+        size = Workload(len(Y), rows.table.shape[1], rows.table.nnz, tuple(Y.sum(axis=0).tolist()), len(Y))
+        names, order = self._names(size, blocks), np.random.RandomState(seed).permutation(len(Y))
+        _check_needs(names, blocks)
         if names[0] == "boosted" and len(names) > 1 and not _has_lightgbm():
             del names[0]
 
         def probe(name: str, effort: Params, n_rows: int) -> Floats:
             params, sample = effort | ({"ridge": 1.0} if MEMBERS[name].ridges else {}), order[:n_rows]
-            model: Any = MEMBERS[name].factory(**params, random_state=seed)
-            model.fit(rows[sample], Y[sample], observed=mask_of_rows(known, sample))
-            return scores_of(model, rows[sample[: n_rows // 2 + 1]])  # only its time counts
+            model = new_member(name, params | {"random_state": seed}, blocks)
+            model.fit(rows.seen_by(model)[sample], Y[sample], observed=mask_of_rows(known, sample))
+            return scores_of(model, rows.seen_by(model)[sample[: n_rows // 2 + 1]])  # only its time counts
 
         average_precision(Outcome(Y[:1], Y[:1], None))  # its code loads before any time is planned
         plan = FixedPlan(size, names) if self.budget is None else TimedPlan(size, self.budget, elapsed, probe)
         used = np.sort(order[: plan.n_rows(names[0])])
         used_groups = used if groups is None else np.asarray(groups)[used]
         folds, n_groups = _folds(used_groups, seed), len(np.unique(used_groups))
-        inner = InnerFolds(
-            rows if len(used) == len(Y) else rows[used], Y[used], mask_of_rows(known, used), folds, plan, seed
-        )
-        validated = _try_members(inner, names)
+        used_rows = rows if len(used) == len(Y) else Rows(rows.whole[used], blocks)
+        inner = InnerFolds(used_rows, Y[used], mask_of_rows(known, used), folds, plan, seed)
+        validated = _try_members(inner, names, n_groups)
         probabilities = self._blend(inner, validated, Y, known)
         self._refit(inner, validated)
         usual = HeldOut(used[inner.held_out_rows()], probabilities, probabilities > self.thresholds_)
@@ -214,13 +250,12 @@ class AutoClassifier(MultiLabelClassifier):
     ) -> Floats:
         """Set the weights, the correction and the thresholds. Return the held-out probabilities."""
         of_members = [member.probabilities for member in validated.values()]
-        # A row's own labels must not show in how common they are.
-        log_odds = np.vstack([inner.log_odds(train, len(held)) for train, held in inner.folds])
-        blend = fit_blend(of_members, log_odds, *inner.labels(inner.held_out_rows()), self.cut)
+        priors = inner.priors(inner.folds)
+        blend = fit_blend(of_members, priors, *inner.labels(inner.held_out_rows()), self.cut)
         self.weights_ = dict(zip(validated, blend.weights.tolist(), strict=True))
         self.correction_, self.log_odds_ = blend.correction, label_log_odds(inner.Y, inner.known)
         self.thresholds_ = keeping_constants(blend.thresholds, Y, known).clip(-1, 1)
-        return blend.probabilities(of_members, log_odds)
+        return blend.probabilities(of_members, priors)
 
     def _score_held_out(self, Y: ArrayLike, observed: ArrayLike | None = None) -> None:
         """Set `held_out_`, `support_` and `rare_labels_` from these labels (n, q) of the rows given to `fit`.
@@ -243,15 +278,16 @@ class AutoClassifier(MultiLabelClassifier):
         for name in sorted(filter(self.weights_.get, validated), key=lambda name: -self.weights_[name]):
             member = validated[name]
             if inner.plan.affords(name, member.effort, self.n_rows_):
-                member.model.fit(inner.X, inner.Y, observed=inner.known)
+                member.model.fit(inner.X.seen_by(member.model), inner.Y, observed=inner.known)
             self.members_[name] = as_record(member.model) | {"calibration": member.calibration}
 
     def _probabilities(self, X: Matrix) -> Floats:
-        rows, mean = as_csr(X), np.zeros((X.shape[0], len(self.classes_)))
+        rows, mean = Rows(as_csr(X), self.text_blocks_), np.zeros((X.shape[0], len(self.classes_)))
         for name, record in self.members_.items():
-            terms = MEMBERS[name].terms(scores_of(from_record(name, record), rows))
+            model = from_record(name, record)
+            terms = MEMBERS[name].terms(scores_of(model, rows.seen_by(model)))
             mean += self.weights_[name] * calibrated(terms, record["calibration"])
-        return calibrated(blend_terms(mean, self.log_odds_), self.correction_)
+        return calibrated(blend_terms(mean, [self.log_odds_, *rows.name_matches()]), self.correction_)
 
     def _decide(self, X: Matrix) -> Bools:
         return self._probabilities(X) > self.thresholds_
@@ -261,8 +297,21 @@ class AutoClassifier(MultiLabelClassifier):
         weights = np.array([self.weights_[name] for name in self.members_], np.float64)
         if not ((weights > 0).all() and np.isclose(weights.sum(), 1)):
             raise ValueError("weights_ does not match the members")
+        check_blocks(self.text_blocks_, self.n_features_in_, len(self.classes_))
+        rows = Rows(sparse.csr_array((1, self.n_features_in_)), self.text_blocks_)
+        if len(self.correction_) != 4 + len(rows.name_matches()):
+            raise ValueError(f"correction_ has the wrong shape {self.correction_.shape}")
         for name, record in self.members_.items():
-            check_record(name, record, self.n_features_in_, len(self.classes_))
+            check_record(name, record, rows, len(self.classes_))
+
+
+def _check_needs(names: list[str], blocks: Blocks) -> None:
+    """Refuse a member whose kind of text features the data lacks."""
+    kinds = {None, *(block["kind"] for block in blocks)}
+    if lacking := [name for name in names if MEMBERS[name].needs not in kinds]:
+        what = "Fine-tuning" if lacking[0] == "fine-tuned" else f"The member {lacking[0]}"
+        encoder = "" if lacking[0] == "text-ridge" else " and an encoder (--encoder NAME)"
+        raise InputError(f"{what} needs a column of text (--text COLUMN){encoder}.")
 
 
 def _folds(groups: Ints, seed: int) -> list[tuple[Ints, Ints]]:
@@ -276,12 +325,14 @@ def _folds(groups: Ints, seed: int) -> list[tuple[Ints, Ints]]:
     ]
 
 
-def _try_members(inner: InnerFolds, names: list[str]) -> dict[str, ValidatedMember]:
+def _try_members(inner: InnerFolds, names: list[str], n_groups: int) -> dict[str, ValidatedMember]:
     """Try each member that the plan allows on the folds. The first is always tried."""
     validated: dict[str, ValidatedMember] = {}
     for name in names:
         try:
             effort = inner.plan.effort(name, is_needed=not validated)
+            if effort and name == "fine-tuned":
+                _announce_fine_tuning(inner, effort, n_groups)
             member = inner.try_member(name, effort, is_needed=not validated) if effort else None
         except LightGBMUnavailableError as error:
             if not validated:
@@ -291,7 +342,20 @@ def _try_members(inner: InnerFolds, names: list[str]) -> dict[str, ValidatedMemb
         if member:
             validated[name] = member
             inner.plan.reserve(name, member.effort)
+        elif name == "fine-tuned":
+            warnings.warn(
+                "The budget is too short to fine-tune the encoder, so auto goes on without.", stacklevel=3
+            )
     return validated
+
+
+def _announce_fine_tuning(inner: InnerFolds, effort: Params, n_groups: int) -> None:
+    """Say how long all fits of the encoder will take, going by a few steps on this machine."""
+    n_rows = sum(len(train) for train, _ in inner.folds) + len(inner.Y) * (1 + is_nested(inner, n_groups))
+    model = new_member("fine-tuned", effort, inner.X.blocks)
+    seconds = n_rows * model.seconds_for_a_row(inner.X.whole)
+    length = counted(max(1, round(seconds)), "second") if seconds < 90 else f"{seconds / 60:.0f} minutes"
+    print(f"Fine-tuning for {counted(model.n_epochs, 'epoch')} will take about {length}.", file=sys.stderr)
 
 
 def _has_lightgbm() -> bool:

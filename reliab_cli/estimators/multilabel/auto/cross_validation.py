@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from reliab_cli.estimators.multilabel.auto.blending import calibrated, fit_calibration, label_log_odds
-from reliab_cli.estimators.multilabel.auto.members import MEMBERS, Params, scores_of
+from reliab_cli.estimators.multilabel.auto.members import MEMBERS, Params, new_member, scores_of
 from reliab_cli.estimators.multilabel.auto.planning import TUNING_ROWS, FixedPlan
+from reliab_cli.estimators.multilabel.auto.rows import Rows
 from reliab_cli.estimators.multilabel.common.unknown_labels import mask_of_rows
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
@@ -34,7 +34,7 @@ class _Attempt(NamedTuple):
 class InnerFolds:
     """The training rows and their folds, on which every member is cross-validated."""
 
-    X: sparse.csr_array
+    X: Rows
     Y: Bools
     known: Bools | None
     folds: list[tuple[Ints, Ints]]
@@ -49,14 +49,20 @@ class InnerFolds:
         """Select these rows' labels, and which of them are known."""
         return self.Y[rows], mask_of_rows(self.known, rows)
 
-    def log_odds(self, train: Ints, n_rows: int) -> Floats:
-        """Repeat the labels' log odds among the rows `train` for this many other rows."""
-        return np.tile(label_log_odds(*self.labels(train)), (n_rows, 1))
+    def priors(self, splits: list[tuple[Ints, Ints]]) -> list[Floats]:
+        """Make the blend's priors for the held-out rows of these splits, split after split."""
+        # A row's own labels must not show in how common they are.
+        log_odds = [np.tile(label_log_odds(*self.labels(train)), (len(held), 1)) for train, held in splits]
+        return [np.vstack(log_odds), *self.X.name_matches(np.concatenate([held for _, held in splits]))]
 
     def fit(self, model: Any, rows: Ints) -> Any:
         """Fit a member to these rows."""
         Y, known = self.labels(rows)
-        return model.fit(self.X[rows], Y, observed=known)
+        return model.fit(self.X.seen_by(model)[rows], Y, observed=known)
+
+    def scores(self, model: Any, rows: Ints) -> Floats:
+        """Score these rows with a fitted member."""
+        return scores_of(model, self.X.seen_by(model)[rows])
 
     def try_member(self, name: str, effort: Params, is_needed: bool) -> ValidatedMember | None:
         """Cross-validate a member, or return None if the time runs out.
@@ -66,7 +72,7 @@ class InnerFolds:
         member = MEMBERS[name]
         params = {**effort, "random_state": self.seed}
         params |= {"ridge": member.ridges[member.first_ridge]} if member.ridges else {}
-        attempt = self._extended(name, effort, _Attempt(member.factory(**params), []), 1)
+        attempt = self._extended(name, effort, _Attempt(new_member(name, params, self.X.blocks), []), 1)
         if member.ridges and self.plan.affords(name, effort, *self._sizes(1), len(self.Y)):
             attempt = self._with_best_ridge(name, effort, attempt)
         while (done := len(attempt.scores)) < len(self.folds):
@@ -91,7 +97,7 @@ class InnerFolds:
         for train, held in self.folds[len(attempt.scores) : n_folds]:
 
             def work(train: Ints = train, held: Ints = held) -> Floats:
-                return scores_of(self.fit(attempt.model, train), self.X[held])
+                return self.scores(self.fit(attempt.model, train), held)
 
             attempt.scores.append(self.plan.timed(name, effort, len(train), work))
         return attempt

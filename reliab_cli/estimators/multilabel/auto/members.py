@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reliab_cli.estimators.multilabel.auto.blending import margin_terms, probability_terms, vote_terms
+from reliab_cli.estimators.multilabel.auto.fine_tuning import FineTunedEncoder
 from reliab_cli.estimators.multilabel.auto.kernel_members import PlainKernelRidge, WeightedKernelRidge
+from reliab_cli.estimators.multilabel.auto.rows import Blocks, Rows, TextMember
+from reliab_cli.estimators.multilabel.auto.text_ridge import EmbeddingRidge, TextRidge
 from reliab_cli.estimators.multilabel.auto.tree_members import ScreenedBoosting, SketchedForest
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.estimators.multilabel.common.costs import Workload
@@ -19,6 +22,7 @@ Params = dict[str, Any]
 MANY_ROWS = 15_000
 _FITTED = re.compile(r"[a-z]\w*_")
 _KERNEL_RIDGES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+_TEXT_RIDGES = (0.1, 0.25, 0.6, 1.5, 4.0)
 
 
 class Member(NamedTuple):
@@ -30,6 +34,7 @@ class Member(NamedTuple):
     ridges: tuple[float, ...] = ()  # to choose from, ascending
     first_ridge: int = 0  # where the search starts
     work: Callable[[Params, Workload], float] | None = None  # if it joins only as far as `FixedPlan` allows
+    needs: str | None = None  # the kind of text features without which it cannot be fitted
 
 
 def _linear_efforts(size: Workload) -> list[Params]:
@@ -38,6 +43,16 @@ def _linear_efforts(size: Workload) -> list[Params]:
 
 def _kernel_efforts(size: Workload) -> list[Params]:
     return [{"n_landmarks": count} for count in (3000, 1500, 750, 300)]
+
+
+def _text_efforts(size: Workload) -> list[Params]:
+    return [{"max_iter": steps} for steps in (100, 25)]
+
+
+def _fine_tuning_efforts(size: Workload) -> list[Params]:
+    """List the numbers of epochs. Few rows need more of them to make enough steps."""
+    most = 8 if size.n_rows <= 400 else 6 if size.n_rows <= 1000 else 4 if size.n_rows <= 10_000 else 2
+    return [{"n_epochs": count} for count in sorted({most, most // 2, 2, 1}, reverse=True)]
 
 
 def _forest_efforts(size: Workload) -> list[Params]:
@@ -70,6 +85,11 @@ def _boosting_work(effort: Params, size: Workload) -> float:
 
 # In the order in which a budget is spent on them. Stored models name them.
 MEMBERS = {
+    "embedding-ridge": Member(
+        EmbeddingRidge, margin_terms, _text_efforts, _TEXT_RIDGES, 2, needs="embedding"
+    ),
+    "text-ridge": Member(TextRidge, margin_terms, _text_efforts, _TEXT_RIDGES, 2, needs="words"),
+    "fine-tuned": Member(FineTunedEncoder, probability_terms, _fine_tuning_efforts, needs="tokens"),
     "weighted-kernel": Member(WeightedKernelRidge, margin_terms, _kernel_efforts, _KERNEL_RIDGES, 2),
     "linear": Member(
         TunedBinaryRelevance,
@@ -84,17 +104,32 @@ MEMBERS = {
 }
 
 
-def suited_members(size: Workload) -> list[str]:
+def suited_members(size: Workload, blocks: Blocks = ()) -> list[str]:
+    """List the members that suit the data: those for its kinds of text features, and those for any table."""
+    kinds = {block["kind"] for block in blocks}
+    for_text = [name for name, member in MEMBERS.items() if member.needs in kinds]
+    # On text alone these two got next to no weight, and the forest took a third of the time.
+    needless = ("forest", "plain-kernel") if blocks and not blocks[0]["start"] else ()
+    return for_text + [name for name in _table_members(size) if name not in needless]
+
+
+def _table_members(size: Workload) -> list[str]:
     """List the members that suit the data's size and sparsity.
 
     With many rows the linear model comes first. If the rows are also very sparse, as words are, the forest
     and the plain kernel are left out.
     """
     if size.n_rows < MANY_ROWS:
-        return list(MEMBERS)
+        return [name for name, member in MEMBERS.items() if not member.needs]
     if size.n_entries < 0.01 * size.n_rows * size.n_features:
         return ["linear", "boosted", "weighted-kernel"]
     return ["linear", "weighted-kernel", "boosted", "forest", "plain-kernel"]
+
+
+def new_member(name: str, params: Params, blocks: Blocks) -> Any:
+    """Build an unfitted member. One that reads text is told where its features lie."""
+    factory: Any = MEMBERS[name].factory
+    return factory(**params, blocks=blocks) if issubclass(factory, TextMember) else factory(**params)
 
 
 def scores_of(model: Any, X: Matrix) -> Floats:
@@ -115,12 +150,12 @@ def from_record(name: str, record: Params) -> Any:
     return model
 
 
-def check_record(name: str, record: Params, n_features: int, n_labels: int) -> None:
-    """Raise ValueError unless the record, as read from a file, is that of a member of these sizes."""
+def check_record(name: str, record: Params, rows: Rows, n_labels: int) -> None:
+    """Raise ValueError unless the record, as read from a file, is that of a member for such rows."""
     if name not in MEMBERS or not all(map(_FITTED.fullmatch, record["state"])):
         raise ValueError(f"the member {name!r} is unknown, or holds what is no fitted attribute")
     model = from_record(name, record)
-    if model.n_features_in_ != n_features or len(model.classes_) != n_labels:
+    if model.n_features_in_ != rows.seen_by(model).shape[1] or len(model.classes_) != n_labels:
         raise ValueError(f"the member {name!r} has other features or labels")
     if record["calibration"].shape != (3,) or not np.isfinite(record["calibration"]).all():
         raise ValueError(f"the member {name!r} has a wrong calibration")

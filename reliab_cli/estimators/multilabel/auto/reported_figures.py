@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from reliab_cli.estimators.multilabel.auto.blending import calibrated, fit_blend, fit_calibration
 from reliab_cli.estimators.multilabel.auto.cross_validation import InnerFolds, ValidatedMember
-from reliab_cli.estimators.multilabel.auto.members import MEMBERS, scores_of
+from reliab_cli.estimators.multilabel.auto.members import MEMBERS
 from reliab_cli.estimators.multilabel.common.unknown_labels import mask_of_rows
 from reliab_cli.metrics.multilabel import average_precision, macro_f1, micro_f1
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome
@@ -32,12 +32,16 @@ def honest_predictions(
     usual: HeldOut, inner: InnerFolds, validated: dict[str, ValidatedMember], n_groups: int, cut: str
 ) -> HeldOut:
     """Choose the predictions to report: the `usual` ones of the fitted blend, nested ones, or none."""
-    has_three_folds = len(inner.folds) >= 3
-    if 1 < n_groups < _ENOUGH and has_three_folds and (nested := _nested(inner, validated, cut)):
+    if is_nested(inner, n_groups) and (nested := _nested(inner, validated, cut)):
         return HeldOut(usual.rows, *nested)
     if n_groups > 1 and len(usual.rows) >= _ENOUGH:
         return usual
     return HeldOut(usual.rows[:0], usual.probabilities[:0], usual.decisions[:0])
+
+
+def is_nested(inner: InnerFolds, n_groups: int) -> bool:
+    """Tell whether the figures need blends of their own, for which each member is fitted to each fold."""
+    return 1 < n_groups < _ENOUGH and len(inner.folds) >= 3
 
 
 def _nested(
@@ -58,7 +62,7 @@ def _nested(
             return None
         models = [inner.fit(clone(member.model), rows) for rows in folds]
         scores[name] = {
-            (first, second): scores_of(models[first], inner.X[folds[second]]) for first, second in pairs
+            (first, second): inner.scores(models[first], folds[second]) for first, second in pairs
         }
     probabilities, decisions = [], []
     for fold, (train, held) in enumerate(inner.folds):
@@ -70,9 +74,9 @@ def _nested(
             calibration, _ = fit_calibration(terms, *labels)
             of_others.append(calibrated(terms, calibration))
             of_fold.append(calibrated(MEMBERS[name].terms(member.scores[fold]), calibration))
-        log_odds = np.vstack([inner.log_odds(folds[first], len(folds[second])) for first, second in others])
-        blend = fit_blend(of_others, log_odds, *labels, cut)
-        probabilities.append(blend.probabilities(of_fold, inner.log_odds(train, len(held))))
+        priors = inner.priors([(folds[first], folds[second]) for first, second in others])
+        blend = fit_blend(of_others, priors, *labels, cut)
+        probabilities.append(blend.probabilities(of_fold, inner.priors([(train, held)])))
         decisions.append(probabilities[-1] > keeping_constants(blend.thresholds, *inner.labels(train)))
     return np.vstack(probabilities), np.vstack(decisions)
 
