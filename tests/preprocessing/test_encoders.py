@@ -50,7 +50,7 @@ def notes(tmp_path, monkeypatch):
     monkeypatch.setenv("RELIAB_CACHE", str(tmp_path / "cache"))
     start_anew()
     rows = [(f"{start} {word}", tag) for tag in THINGS for word in THINGS[tag] for start in ("the", "some")]
-    frame = pd.DataFrame([*rows, ("dog in the rain", "animal;weather"), ("", "")], columns=["note", "tags"])
+    frame = pd.DataFrame([*rows, ("dog in the rain", "animal;weather"), ("", "food")], columns=["note", "tags"])
     frame.to_csv("notes.csv", index=False)
     return frame
 
@@ -270,6 +270,7 @@ def test_fine_tuning_is_announced_repeatable_and_stored_as_safetensors(notes, ti
 
     state = torch.get_rng_state()
     result = reliab(*FIT[:-4], "--encoder", "tiny", "--fine-tune", "--param", "members=fine-tuned")
+    assert result.exit_code == 0, result.stderr
     assert re.search(r"Fine-tuning for 8 epochs will take about \d+ second", result.stderr)
     assert torch.equal(state, torch.get_rng_state())
     with zipfile.ZipFile("m") as archive:
