@@ -67,8 +67,9 @@ def fast_text(setting, texts, Y, new):
             for text, y in zip(texts, Y, strict=True)
         )
         (path := Path(folder, "rows.txt")).write_text("\n".join(lines) + "\n", encoding="utf-8")
+        # With fewer than ten threads, fastText leaves some of its weights uninitialised.
         model = fasttext.train_supervised(
-            str(path), loss="ova", lr=0.5, dim=50, bucket=50_000, thread=1, verbose=0, **setting
+            str(path), loss="ova", lr=0.5, dim=50, bucket=50_000, thread=12, verbose=0, **setting
         )
     scores = np.zeros((len(new), Y.shape[1]))
     for row, names, values in zip(scores, *model.predict(list(new), k=-1), strict=True):

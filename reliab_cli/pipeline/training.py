@@ -342,6 +342,8 @@ class _Part:
         X = fill_absent_categories(self.X, data.columns)
         # A method that takes NaN takes it only in a dense matrix, for which words are too many.
         fill = fill_values(X, data.nominal_groups) if self.vocabularies or not accepts.allow_nan else None
+        if fill is not None:
+            fill[data.X.shape[1] :] = 0  # a missing text has no features, and a mean of tokens is no token
         is_sparse = sparse.issparse(X) and accepts.sparse and not (fill is None and has_missing(X))
         return Model(
             method,
