@@ -39,7 +39,7 @@ def command(folders: tuple[Path, ...], config: Path | None) -> None:
             with Cache(path / "cache").locked() if (path / "cache").is_dir() else nullcontext():
                 folder = ResultsFolder(path, messages.alert)
                 folder.save(results := restyled(read_results(path), source))
-            messages.say(f"Applied the [tables] and [tests] of {source}.")
+            messages.say(f"Applied the titles, [tables] and [tests] of {source}.")
         else:
             folder = ResultsFolder(path, messages.alert)
         for line in (*stale_warnings(results), *grid_warnings(results)):

@@ -136,7 +136,11 @@ def _draw_maps(analysis: Analysis, title: str, sweep: _Sweep) -> Figure:
         axes.set_yticks(*_ticks(y_values))
         if goodness.count():
             _add_colour_bar(
-                figure, axes, mesh, sorted({means.min(), means.max()}), analysis.config.style.digits
+                figure,
+                axes,
+                mesh,
+                sorted({float(means.min()), float(means.max())}),
+                analysis.config.style.digits,
             )
             best = np.argwhere((goodness == goodness.max()).filled(False))
             axes.plot(
@@ -161,4 +165,4 @@ def _add_colour_bar(figure: Figure, axes: Axes, mesh: QuadMesh, ends: list[float
     place.spines[:].set_linewidth(0.4)
     place.collections[-1].set_edgecolor("face")  # viewers would show seams between the shades
     for label, side in zip(place.get_xticklabels(), ("left", "right"), strict=False):
-        label.set_horizontalalignment(side)
+        label.set(horizontalalignment=side)
