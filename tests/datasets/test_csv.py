@@ -237,8 +237,13 @@ def test_blocks_change_nothing_and_cells_are_those_of_the_csv_module(tmp_path_fa
 @pytest.mark.parametrize("length", [1, 63, 64, 65, 1000])
 def test_the_packed_counts_are_numpys(length):
     marks = np.random.default_rng(length).random(length) < 0.3
-    assert_array_equal(delimited._running_parity(marks), np.logical_xor.accumulate(marks))
-    assert_array_equal(delimited._count_before(marks, np.arange(1, length + 1)), marks.cumsum())
+    packed = delimited._packed(marks)
+    assert_array_equal(delimited._count_before(packed, np.arange(1, length + 1)), marks.cumsum())
+    for bits, expected in (
+        (delimited._running_parity(packed), np.logical_xor.accumulate(marks)),
+        (delimited._before(packed), np.append(marks[1:], False)),
+    ):
+        assert_array_equal(np.unpackbits(bits.view(np.uint8), count=length, bitorder="little"), expected)
 
 
 def test_a_file_is_opened_once_whatever_turns_up_late(write, monkeypatch):

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,9 @@ from reliab_cli.datasets.readers.layout import SAMPLE, Heading, Record, Sheet, f
 from reliab_cli.datasets.table import Table, TextColumn, find_names
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 from reliab_cli.utils.errors import InputError
+
+# A bit for each byte of a block, 64 to a number, which is several times faster than an array of booleans.
+Bits: TypeAlias = np.ndarray
 
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, because it may be a decimal mark
 _NO_SEPARATOR = "\x1f"
@@ -145,19 +149,21 @@ class _Block:
         self.block = block = block if block.endswith(b"\n") else block + b"\n"
         self.separator, self._path, self._line = separator.encode(), path, line
         self.codes = codes = np.frombuffer(block, dtype=np.uint8)
-        is_break, is_mark = codes == ord("\n"), codes == ord(separator)
-        breaks, is_edge = np.flatnonzero(is_break), is_mark | is_break
-        del is_break
+        found = codes == ord("\n")
+        breaks, edges = np.flatnonzero(found), _packed(found)
+        marks = _packed(np.equal(codes, ord(separator), out=found))
+        edges |= marks
         if separator == " ":  # a run of spaces is one separator, and none at the start or end of a line
-            is_mark = ~is_edge & np.append(is_edge[1:], True)
+            marks = ~edges & _before(edges)
         ending = np.arange(len(breaks))
         if b'"' in block:
-            is_quoted = self._find_quoted(is_edge)
-            ending, is_mark = np.flatnonzero(~is_quoted[breaks]), is_mark & ~is_quoted
+            quoted = self._find_quoted(_packed(np.equal(codes, ord('"'), out=found)), edges)
+            ending = np.flatnonzero(~quoted[breaks // 64] >> breaks.astype("u8") % 64 & 1)
+            marks &= ~quoted
         self.ends = breaks[ending] + 1
         self.starts = np.append(0, self.ends)[:-1]
         self.lines = line + np.append(0, ending + 1)  # and last, the line of `rest`
-        self.widths = np.diff(_count_before(is_mark, self.ends), prepend=0) + (separator != " ")
+        self.widths = np.diff(_count_before(marks, self.ends), prepend=0) + (separator != " ")
         self.rest = block[self.ends[-1] if len(ending) else 0 :]
         if self.rest and (is_last or len(self.rest) > _LONGEST_CELL):
             raise self._stray_quote(len(block) - len(self.rest))
@@ -181,25 +187,24 @@ class _Block:
             is_empty[row] = not (text := self.text(row)).strip(nothing) or bool(_FENCE.fullmatch(text))
         return is_empty
 
-    def _find_quoted(self, is_edge: Bools) -> Bools:
+    def _find_quoted(self, quotes: Bits, edges: Bits) -> Bits:
         """Mark the text between a cell's quotes. A quote in unquoted text, as in 5" nail, opens nothing."""
-        block, edges, is_quote = self.block, self.separator + b"\n", self.codes == ord('"')
-        is_quoted = _running_parity(is_quote)
-        is_bare = ~(is_quoted | is_quote | is_edge)
-        if not ((is_bare[:-1] & is_quote[1:]).any() or (is_quote[:-1] & is_bare[1:]).any()):
-            return is_quoted
-        is_quote[:], end = False, 0
+        quoted = _running_parity(quotes)
+        bare = ~(quoted | quotes | edges)
+        if not ((bare & _before(quotes)).any() or (quotes & _before(bare)).any()):
+            return quoted
+        block, ends, is_quote, end = self.block, self.separator + b"\n", np.zeros(len(self.block), bool), 0
         while (start := block.find(b'"', end)) >= 0:
             end = start + 1
-            if self.separator == b" " or block[max(start - 99, 0) : start].rstrip(b" ")[-1:] in edges:
+            if self.separator == b" " or block[max(start - 99, 0) : start].rstrip(b" ")[-1:] in ends:
                 is_quote[start] = True
                 if not (cell := _QUOTED.match(block, start)):
                     break
                 end = cell.end()
-                if block[end] not in edges and b"\n" in cell[0]:
+                if block[end] not in ends and b"\n" in cell[0]:
                     raise self._stray_quote(start)
                 is_quote[block.rindex(b'"', start, end)] = True
-        return _running_parity(is_quote)
+        return _running_parity(_packed(is_quote))
 
     def _stray_quote(self, position: int) -> InputError:
         line = self._line + self.block.count(b"\n", 0, position)
@@ -209,27 +214,32 @@ class _Block:
         )
 
 
-def _count_before(marks: Bools, positions: Ints) -> Ints:
-    """Count the marks before each position. Taking 64 at a time is ten times faster than listing them."""
-    words = _packed(marks)
-    earlier = np.append(0, np.bitwise_count(words).cumsum(dtype=np.int64))[positions // 64]
-    return earlier + np.bitwise_count(
-        words[positions // 64] & ~(~np.uint64(0) << positions.astype("u8") % 64)
-    )
-
-
-def _running_parity(marks: Bools) -> Bools:
-    """Compute `np.logical_xor.accumulate(marks)`, 64 marks at a time, which is five times faster."""
-    words = _packed(marks)
-    for shift in (1, 2, 4, 8, 16, 32):
-        words ^= words << shift
-    words[1:] ^= -np.bitwise_xor.accumulate(words >> 63)[:-1]
-    return np.unpackbits(words.view(np.uint8), count=len(marks), bitorder="little").view(bool)
-
-
-def _packed(marks: Bools) -> np.ndarray:
+def _packed(marks: Bools) -> Bits:
     bits = np.packbits(marks, bitorder="little")
-    return np.pad(bits, (0, 16 - len(bits) % 8)).view("<u8")
+    return np.append(bits, np.zeros(16 - len(bits) % 8, np.uint8)).view("<u8")
+
+
+def _before(marks: Bits) -> Bits:
+    """Mark each byte that stands just before a marked one."""
+    moved = marks >> 1
+    moved[:-1] |= marks[1:] << 63
+    return moved
+
+
+def _count_before(marks: Bits, positions: Ints) -> Ints:
+    """Count the marks before each position."""
+    earlier = np.append(0, np.bitwise_count(marks).cumsum(dtype=np.int64))[positions // 64]
+    below = ~(~np.uint64(0) << positions.astype("u8") % 64)
+    return earlier + np.bitwise_count(marks[positions // 64] & below)
+
+
+def _running_parity(marks: Bits) -> Bits:
+    """Mark each byte up to which the number of marks is odd."""
+    parity = marks.copy()
+    for shift in (1, 2, 4, 8, 16, 32):
+        parity ^= parity << shift
+    parity[1:] ^= -np.bitwise_xor.accumulate(parity >> 63)[:-1]
+    return parity
 
 
 class _Body:
