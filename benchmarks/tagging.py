@@ -19,13 +19,16 @@ PRECISIONS = (0.8, 0.9, 0.95)
 N_ROWS, N_SWAPPED, N_EXPLAINED = 2000, 100, 50
 
 
-def read_sets(folder, names):
+def read_sets(folder, names, is_mixed):
     """Yield each set's name, a sample of its training rows, and its test rows."""
     paths = {path.parent.name: (path, path.with_name("test.csv")) for path in folder.glob("*/train.csv")}
     paths["goemotions"] = folder / "goemotions-train.csv", folder / "goemotions-test.csv"
     for name in names or sorted(paths):
         train, test = (pd.read_csv(path, dtype=str, na_filter=False) for path in paths[name])
         train.columns = test.columns = ["id", "text", "tags"]
+        if is_mixed:
+            both = pd.concat([train, test]).sample(frac=1, random_state=0)
+            train, test = both[: len(train)], both[len(train) :]
         yield name, train.sample(min(N_ROWS, len(train)), random_state=0, ignore_index=True), test
 
 
@@ -103,12 +106,13 @@ def review_cells(train, method):
 @click.option("-m", "--method", default="auto")
 @click.option("--part", "parts", type=click.Choice(["precision", "explain", "review"]), multiple=True)
 @click.option("--models", type=click.Path(path_type=Path), help="A folder in which to keep the models.")
-def main(folder, names, method, parts, models):
+@click.option("--mixed", is_flag=True, help="Deal the rows of both files anew, so that they are alike.")
+def main(folder, names, method, parts, models, mixed):
     warnings.simplefilter("ignore")
     tables = {part: [] for part in parts or ("precision", "explain", "review")}
-    for name, train, test in read_sets(folder, names):
+    for name, train, test in read_sets(folder, names, mixed):
         if tables.keys() - {"review"}:
-            path = models and models / f"{name}-{method}.reliab"
+            path = models and models / f"{name}-{method}{'-mixed' * mixed}.reliab"
             model = load_model(path) if path and path.exists() else fit_model(train, method, **READING)
             if path and not path.exists():
                 model.save(path)

@@ -17,7 +17,7 @@ from reliab_cli.datasets.files import user_path
 from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import OPTION_NAMES, ReadOptions
 from reliab_cli.datasets.table import stack
-from reliab_cli.pipeline.classifying import label_scores, predictions
+from reliab_cli.pipeline.classifying import holds_out_rows, label_scores, predictions
 from reliab_cli.pipeline.decisions import ANY, ONE, DecisionRule, bounded
 from reliab_cli.pipeline.model_card import ModelCard, Quality
 from reliab_cli.pipeline.model_file import read_model, write_model
@@ -228,10 +228,12 @@ class Model:
 
     def own_decisions(self, X: Matrix, scores: Floats, *, may_be_none: bool = False) -> Bools:
         """Return the labels that the method or its thresholds set, as many in a row as `labels_per_row`."""
-        if self.thresholds is None:
-            decided = predictions(self.estimator, self.prepare(X), len(self.label_names))
-        else:
+        if self.thresholds is not None:
             decided = scores > self.thresholds
+        elif holds_out_rows(self.estimator):  # its own `predict` would compute the scores again
+            decided = scores > self.estimator.thresholds_
+        else:
+            decided = predictions(self.estimator, self.prepare(X), len(self.label_names))
         kept = bounded(scores, decided, self.labels_per_row)
         return kept & decided if may_be_none else kept
 
