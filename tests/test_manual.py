@@ -58,7 +58,7 @@ def follow(text, reliab):
     ("page", "written"),
     [
         ("tutorial-method.md", ["results/study/tables/scores.tex", "results/study/experiments.pdf"]),
-        ("tutorial-spreadsheet.md", ["tickets.reliab", "tagged.xlsx"]),
+        ("tutorial-spreadsheet.md", ["report.html", "tagged.xlsx", "doubtful.csv"]),
         ("models.md", ["predicted.csv", "svm.reliab"]),
         ("quality.md", ["held-out.csv", "errors.csv", "report.html", "doubtful.csv"]),
         ("python.md", ["results/songs/scores.csv", "songs.reliab", "paper/experiments.tex"]),

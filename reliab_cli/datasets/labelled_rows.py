@@ -176,7 +176,7 @@ def _separator(table: Table, options: ReadOptions, expected: ExpectedLabels) -> 
 
 
 def _fitting_separator(cells: Sequence[str], names: Sequence[str]) -> str | None:
-    """Find a usual separator that cuts all these cells into known labels."""
+    """Find a usual separator that splits all these cells into known labels."""
     known, filled = set(names), [cell for cell in cells if not is_missing(cell)]
     for mark in (";", ",", "|", " ") if filled else ():
         if all(piece.strip() in known for cell in filled for piece in cell.split(mark)):

@@ -124,7 +124,7 @@ def _names_variables(labels: Any) -> bool:
 
 
 def _check_test(data: MultiLabelData, card: ModelCard, test: Any, options: Mapping[str, Any]) -> None:
-    """Read the test rows as the model will. All that takes is known before it is fitted."""
+    """Read the test rows as the model will, so that a fault in them shows before any fitting."""
     names = ("columns", "text_names", "feature_names", "label_names", "id_name")
     unfitted = SimpleNamespace(card=card, is_sparse=True, **{name: getattr(data, name) for name in names})
     under_labels(read_labelled(unfitted, as_records(test), options), data.label_names)

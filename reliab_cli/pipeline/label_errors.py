@@ -28,7 +28,9 @@ def doubtful_labels(scored: ScoredRows, data: MultiLabelData) -> tuple[pd.DataFr
     alone = _odds_of_error(scored, log_odds)
     # Whether a label is extra or missing also shows in the row's other labels.
     is_only = Y.sum(axis=1, keepdims=True) == Y
-    in_context = _odds_of_error(scored, _calibrated(scored, [log_odds, _company(scored, log_odds), is_only]))
+    in_context = _odds_of_error(
+        scored, _calibrated(scored, [log_odds, _cooccurrence(scored, log_odds), is_only])
+    )
     extra, missing, swapped_in, swapped_out = (
         np.where(side, odds, _NEVER) for odds in (in_context, alone) for side in (Y, ~Y)
     )
@@ -82,7 +84,7 @@ def _odds_of_error(scored: ScoredRows, log_odds: Floats) -> Floats:
 
 
 def _scaled_scores(scored: ScoredRows) -> Floats:
-    """Bring shares, votes and margins onto a line, with a deviation of 1."""
+    """Map probabilities, votes or margins to real numbers with a standard deviation of 1."""
     scores = scored.scores
     if scores.min() >= 0 and scores.max() <= 1:
         scores = logit(scores.clip(1e-4, 1 - 1e-4))
@@ -105,7 +107,7 @@ def _calibrated(scored: ScoredRows, terms: Sequence[np.ndarray]) -> Floats:
     return sum(weight * term for weight, term in zip(model.coef_[0], terms, strict=True)) + model.intercept_
 
 
-def _company(scored: ScoredRows, log_odds: Floats) -> Floats:
+def _cooccurrence(scored: ScoredRows, log_odds: Floats) -> Floats:
     """Measure how much more often than its scores expect each label goes with the row's other labels.
 
     It is the sum of log(observed / expected) over those labels, each counted without the row itself.

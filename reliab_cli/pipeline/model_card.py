@@ -1,4 +1,4 @@
-"""What a model knows of its own making and of its quality. All of it is plain values, as in its file."""
+"""The model card: how a model was trained and how good it is, as the plain values that its file holds."""
 
 from typing import Any, NotRequired
 

@@ -105,7 +105,7 @@ class Predictor:
 
     @property
     def warnings(self) -> list[str]:
-        """Those of the rows so far."""
+        """List the warnings about the rows read so far."""
         return [
             f"the column {shown(name)} is empty in every row, so no label rests on its text. "
             "Check that the text is in that column."
