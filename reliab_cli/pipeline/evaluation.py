@@ -22,7 +22,7 @@ from reliab_cli.datasets.loading import read_dataset, read_options
 from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.objects import as_dataset
 from reliab_cli.datasets.readers.formats import RowFormat, find_format
-from reliab_cli.datasets.row_hashes import content_hashes, text_hashes
+from reliab_cli.datasets.row_hashes import Hashes, content_hashes, text_hashes
 from reliab_cli.datasets.table import find_names, require_columns
 from reliab_cli.model_selection.groups import split_groups
 from reliab_cli.pipeline.decisions import ONE, DecisionRule
@@ -160,6 +160,16 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in options.items() if value is not None}
 
 
+def core_hashes(data: MultiLabelData) -> Hashes:
+    """Hash what a copy with a new date or category keeps: its texts or, without any, all but its dates."""
+    if data.texts:
+        return content_hashes(np.zeros((len(data.Y), 1)), data.texts)
+    is_date = [bool(column.date_parts) for column in data.columns for _ in column.encoded_names]
+    if not any(is_date) or all(is_date):
+        return np.zeros(0, np.uint64)
+    return content_hashes(data.X[:, np.flatnonzero(np.logical_not(is_date))], ())
+
+
 def _repeats_training(model: Any, data: MultiLabelData) -> Bools:
     return np.isin(content_hashes(data.X, data.texts), model.card["row_hashes"] if model.card else [])
 
@@ -170,15 +180,23 @@ def _provenance_notes(model: Any, data: MultiLabelData, rows: Ints) -> list[str]
             "the model is from an earlier release, and has no record of its training rows. Any that recur "
             "here go unnoticed, and the baseline takes the commonest labels of these rows."
         ]
-    is_seen = np.isin(
-        text_hashes([data.group_cells[at] for at in rows if data.group_cells]), model.card["group_hashes"]
-    )
-    if not is_seen.any():
-        return []
-    return [
-        f"{is_seen.sum()} of the {len(rows)} rows share their {shown(model.card['group'] or 'group')} with "
-        "training rows, so the figures may be better than those of new groups."
-    ]
+    notes, card = [], model.card
+    if len(card["core_hashes"]):
+        is_alike = np.isin(core_hashes(data), card["core_hashes"]) & ~_repeats_training(model, data)
+        if n_alike := is_alike[rows].sum():
+            what = (
+                "have the text of a training row"
+                if data.texts
+                else "differ from a training row only in dates"
+            )
+            notes.append(f"{n_alike} of the {len(rows)} rows {what}. Remove them if they are copies.")
+    groups = text_hashes([data.group_cells[at] for at in rows if data.group_cells])
+    if n_shared := np.isin(groups, card["group_hashes"]).sum():
+        notes.append(
+            f"{n_shared} of the {len(rows)} rows share their {shown(card['group'] or 'group')} with "
+            "training rows, so the figures may be better than those of new groups."
+        )
+    return notes
 
 
 def _under_labels(

@@ -22,7 +22,7 @@ from reliab_cli.datasets.table import find_names
 from reliab_cli.datasets.user_files import parse_labels
 from reliab_cli.model_selection.groups import split_groups
 from reliab_cli.pipeline.decisions import ONE, DecisionRule, prediction_headings
-from reliab_cli.pipeline.evaluation import answer_rows, evaluate_model, read_labelled
+from reliab_cli.pipeline.evaluation import answer_rows, core_hashes, evaluate_model, read_labelled
 from reliab_cli.pipeline.model import Model
 from reliab_cli.pipeline.model_card import ModelCard, Quality
 from reliab_cli.pipeline.precision import precision_curve
@@ -35,6 +35,7 @@ from reliab_cli.utils.wording import counted
 
 LATEST_SHARE = 0.2
 _CHANCE_REPEATS = 0.01  # where more rows than this are equal by chance, an equal new row is no copy either
+_MOST_COPIES = 10
 _TEST_OPTIONS = ("encoding", "orientation", "features", "duplicates", "data_dir")
 
 
@@ -145,6 +146,7 @@ def _card(data: MultiLabelData, command: str) -> ModelCard:
         quality=None,
         precision_curve=None,
         row_hashes=_row_hashes(data),
+        core_hashes=_identifying(core_hashes(data)),
         group_hashes=np.unique(text_hashes(sorted(set(data.group_cells) - {""}))),
     )
 
@@ -158,6 +160,12 @@ def _row_hashes(data: MultiLabelData) -> Hashes:
     by_chance = counts > n_copies[first]
     is_small_table = not data.texts and counts[by_chance].sum() > _CHANCE_REPEATS * len(data.Y)
     return hashes[:0] if is_small_table else hashes[~by_chance]
+
+
+def _identifying(hashes: Hashes) -> Hashes:
+    """Keep the rare hashes, unless most rows share theirs, as with a text that is a category in disguise."""
+    distinct, counts = np.unique(hashes, return_counts=True)
+    return distinct[(counts <= _MOST_COPIES) & ((counts == 1).sum() > len(hashes) / 2)]
 
 
 def _shares(data: MultiLabelData, rows: Ints | slice) -> Floats:

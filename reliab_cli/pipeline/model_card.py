@@ -54,7 +54,7 @@ class ModelCard(TypedDict):
     label_counts, known_counts: for each label, the training rows that have it and those in which it is known.
     label_columns, tag_separator, blank_labels, group: how to find the labels and groups of a like file.
     precision_curve: see `precision.precision_curve`. None if no rows were held out.
-    row_hashes, group_hashes: sorted, to recognise training rows and their groups among rows to evaluate.
+    row_hashes, core_hashes, group_hashes: to recognise training rows, near copies and groups in evaluation.
     """
 
     command: str
@@ -69,6 +69,7 @@ class ModelCard(TypedDict):
     quality: Quality | None
     precision_curve: Any
     row_hashes: Any
+    core_hashes: Any
     group_hashes: Any
 
 
@@ -82,6 +83,7 @@ def checked_card(stored: Any, label_names: tuple[str, ...]) -> ModelCard:
         raise ValueError("its figures do not match its labels")
     if curve is not None and (curve.shape[1:] != (4,) or np.isnan(curve).any()):
         raise ValueError("its held-out scores have the wrong shape")
-    if any(each.ndim != 1 or each.dtype != np.uint64 for each in (card["row_hashes"], card["group_hashes"])):
+    hashes = card["row_hashes"], card["core_hashes"], card["group_hashes"]
+    if any(each.ndim != 1 or each.dtype != np.uint64 for each in hashes):
         raise ValueError("its list of training rows has the wrong shape")
     return card

@@ -145,6 +145,18 @@ def test_training_rows_and_groups_do_not_flatter_silently(make_notes):
     assert model.evaluate(pd.concat([copies, new]), duplicates="split")["rows"] == 80
 
 
+def test_copies_with_other_cells_are_named(make_notes):
+    train, new = (make_notes(40, seed).assign(day=f"2025-0{seed}-01") for seed in (1, 2))
+    rows = pd.concat([train[:7].assign(day="2025-03-01"), new])
+    for option, message in (
+        ("text", "have the text of"),
+        ("ignore", "differ from a training row only in dates"),
+    ):
+        model = fit_model(train, nearest(), labels="seen", folds=0, **{option: "note"})
+        with pytest.warns(UserWarning, match=f"7 of the 47 rows {message}"):
+            model.evaluate(rows)
+
+
 def test_rows_that_are_equal_by_chance_are_scored():
     table = pd.DataFrame(np.random.default_rng(0).integers(2, size=(200, 6)), columns=list("wxyzab"))
     assert (
