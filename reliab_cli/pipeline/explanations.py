@@ -16,6 +16,7 @@ from scipy.special import logit
 from reliab_cli.datasets.encoding import NewRows
 from reliab_cli.datasets.model import Column
 from reliab_cli.preprocessing.text import with_words
+from reliab_cli.preprocessing.tokenising import word_spans
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.errors import InputError
 
@@ -110,10 +111,6 @@ class _Cells:
                 yield _RowPart(
                     f"{column.name}={column.values[int(cell[0])] or '(empty)'}", features, 1 - cell[0]
                 )
-
-
-def word_spans(text: str) -> list[tuple[int, int]]:
-    return [match.span() for match in re.finditer(r"\w+", text)]
 
 
 def _words(texts: Sequence[str], columns: Sequence[str]) -> Iterator[_RowPart]:

@@ -24,7 +24,7 @@ from reliab_cli.pipeline.decisions import (
     joined_tags,
     prediction_headings,
 )
-from reliab_cli.preprocessing.text import check_encoder, with_words
+from reliab_cli.preprocessing.text import check_encoder, has_known_words, with_words
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.errors import InputError
 
@@ -155,10 +155,6 @@ class Predictor:
         else:
             is_known = (abs(rows.X) > 0).sum(axis=1) > 0
         return is_known | has_known_words(self.model.vocabularies, rows.texts) if rows.texts else is_known
-
-
-def has_known_words(blocks: Sequence[Any], texts: Sequence[Sequence[str]]) -> Bools:
-    return np.diff(sparse.csr_array(with_words(np.zeros((len(texts[0]), 0)), blocks, texts)).indptr) > 0
 
 
 def _blank_features(columns: Sequence[Column]) -> np.ndarray:

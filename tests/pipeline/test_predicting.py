@@ -96,6 +96,15 @@ def test_an_explanation_names_the_planted_cause(make_notes, method):
     assert len(hits) > 20 and np.mean(hits) > 0.9
 
 
+def test_a_word_of_a_script_without_spaces_is_named_whole():
+    random = np.random.default_rng(0)
+    filler = ["".join(random.choice(list("我们今天已经收到了这个东西"), 8)) for _ in range(60)]
+    texts = [f"{text[:4]}{word}{text[4:]}" for text, word in zip(filler, ["退款", "发票"] * 30, strict=True)]
+    model = fit_model((texts[2:], [["refund"], ["invoice"]] * 29), "br-l2", folds=0)
+    explanations = model.predict(texts[:2], explain=True)["explanation"]
+    assert [text.split(", ")[0] for text in explanations] == ["refund: 退款", "invoice: 发票"]
+
+
 def test_removing_what_is_named_lowers_the_score_more_than_removing_another_word():
     examples = Path(__file__).parents[2] / "data" / "examples"
     model = fit_model(
