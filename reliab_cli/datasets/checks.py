@@ -2,13 +2,13 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.datasets.cells import as_labels
+from reliab_cli.datasets.cells import as_labels, folded
 from reliab_cli.datasets.distributions import MOST_SLACK, sum_to_one
 from reliab_cli.datasets.files import listed, shown, typed
 from reliab_cli.datasets.model import Dataset, MultiLabelData, MultiViewData
@@ -20,6 +20,7 @@ from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.wording import counted
 
+_MOST_KINDS = 24  # values of a column such as type_id that are taken for kinds, not for people or things
 _BY_CHANCE = 1e-3  # the probability below which a feature is not thought to equal a label by accident
 
 
@@ -46,14 +47,19 @@ def checks_affecting_scores(data: Dataset) -> list[str]:
 
 
 def refuse_label_copies(data: MultiLabelData, options: ReadOptions) -> None:
-    """Refuse a 0/1 or yes/no column of a user's table that equals a label beyond chance.
+    """Refuse a 0/1, 1/empty or yes/no column of a user's table that equals a label beyond chance.
 
     One whose type an option set is kept. So is any other category: its value may well decide a label.
     """
     names = [
         column.name
         for column in data.columns
-        if not column.declared and (column.type == "number" or set(as_labels(column.values or ())) == {0, 1})
+        if not column.declared
+        and (
+            column.type == "number"
+            or column.values == ("", "1")
+            or set(as_labels(column.values or ())) == {0, 1}
+        )
     ]
     set_types = set(find_names(options.names("number", "category"), names))
     suspects = {name for position, name in enumerate(names) if position not in set_types}
@@ -65,6 +71,27 @@ def refuse_label_copies(data: MultiLabelData, options: ReadOptions) -> None:
                 f"{data.name}: the column {shown(feature)} equals the label {shown(label)}, or its opposite, "
                 f"in every row, so the scores would mean nothing. Give --ignore {typed(feature)} or, if it "
                 f"is known when predictions are needed, --{option} {typed(feature)}."
+            )
+
+
+def refuse_repeated_ids(data: MultiLabelData, options: ReadOptions) -> None:
+    """Refuse a feature such as patient_id, which may name groups of rows, unless an option sets its type."""
+    if data.groups is not None:
+        return
+    set_types = set(map(folded, options.names("number", "category")))
+    for column in data.columns:
+        if column.declared or not ID_NAME.search(column.name) or folded(column.name) in set_types:
+            continue
+        values: Sized = column.values or ()
+        if column.type == "number" and not column.units:
+            (numbers,) = _columns(data.X, np.array([data.feature_names.index(column.name)]))
+            values = () if (numbers % 1 > 0).any() else np.unique(numbers)
+        if len(values) > _MOST_KINDS:
+            name = typed(column.name)
+            raise InputError(
+                f"{data.name}: {shown(column.name)} is named like an id, but {len(values)} values repeat. "
+                f"Give --group {name} if new rows will have other values, so that the scores hold for those; "
+                f"or else --category {name}, --number {name} or --ignore {name}."
             )
 
 
@@ -109,7 +136,10 @@ def _kept_together(data: MultiLabelData) -> Iterator[str]:
     if data.copies is None:
         return
     n_copies = counted(len(data.copies) - len(np.unique(data.copies)), "row")
-    yield f"{n_copies} repeating an earlier one. Copies stay on one side of every split (see --duplicates)."
+    yield (
+        f"{n_copies} repeating an earlier one, perhaps but for a date, counter or category. Copies stay on "
+        "one side of every split (see --duplicates)."
+    )
     if data.n_train and (
         n_seen := int(np.isin(data.copies[data.n_train :], data.copies[: data.n_train]).sum())
     ):

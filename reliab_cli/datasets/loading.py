@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 from reliab_cli.datasets.catalogue.benchmarks import load_benchmark
 from reliab_cli.datasets.catalogue.entries import Entry, catalogue, find_entry
-from reliab_cli.datasets.checks import refuse_label_copies
+from reliab_cli.datasets.checks import refuse_label_copies, refuse_repeated_ids
 from reliab_cli.datasets.copies import find_copies
 from reliab_cli.datasets.encoding import NewRows, RowEncoder
 from reliab_cli.datasets.files import reading, set_name, user_path
@@ -137,7 +137,9 @@ def load_dataset(
     given = {key: value for key, value in locals().items() if key in ("task", "test", *OPTION_NAMES)}
     data = read_dataset(source, name=name, data_dir=data_dir, **given)
     if type(data) is MultiLabelData:
-        refuse_label_copies(data, ReadOptions.checked(category=category, number=number))
+        set_types = ReadOptions.checked(category=category, number=number)
+        refuse_label_copies(data, set_types)
+        refuse_repeated_ids(data, set_types)
     return data
 
 

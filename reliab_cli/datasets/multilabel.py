@@ -84,7 +84,7 @@ def multilabel_data(
     blocks = [encode(features, columns, None if options.schema is None else unseen)]
     blocks += [encode(part, columns, unseen) for part in whole[1:]]
     ids_of_rows = None if id_name is None else _joined_cells(whole, id_name)
-    groups, group_notes = _groups(whole, options)
+    groups, group_notes = _groups(whole, options, id_name)
     notes = [*truth.notes, *(candidates.notes if candidates else ()), *rare, *schema.notes, *unseen.values()]
     notes += [*(note for part in whole for note in _table_notes(part)), *group_notes]
     return MultiLabelData(
@@ -242,8 +242,10 @@ def _first_rows(cells: Sequence[str]) -> Ints:
     )
 
 
-def _groups(parts: Sequence[Table], options: ReadOptions) -> tuple[Ints | None, list[str]]:
-    """Number the groups from 0: rows that share their --group or their --id are in one."""
+def _groups(
+    parts: Sequence[Table], options: ReadOptions, id_name: str | None
+) -> tuple[Ints | None, list[str]]:
+    """Number the groups from 0: rows that share their --group or their id are in one."""
     links, notes = [], []
     if options.group is not None:
         keys = [cell and f"={cell}" for cell in _group_cells(parts, options.group)]
@@ -252,10 +254,11 @@ def _groups(parts: Sequence[Table], options: ReadOptions) -> tuple[Ints | None, 
             notes.append(
                 f"{shown(options.group)} is missing in {n_missing} rows; each is a group of its own."
             )
-    if options.id is not None:
-        # Two files often number their rows each from 1, so ids are compared within a file.
-        firsts = [_first_rows(_joined_cells([part], options.id)) for part in parts]
-        first = np.concatenate([firsts[0], *(rows + len(parts[0]) for rows in firsts[1:])])
+    if id_name is not None:
+        ids = [_joined_cells([part], id_name) for part in parts]
+        # Two files often number their rows each from 1, and then equal ids mean nothing.
+        are_counters = len(ids) > 1 and all(map(_counts_rows, ids))
+        first = _first_rows([] if are_counters else [cell.casefold() for cells in ids for cell in cells])
         links += [first] if (first != np.arange(len(first))).any() else []
     if len(links) == 2:
         from scipy.sparse.csgraph import connected_components
@@ -264,6 +267,12 @@ def _groups(parts: Sequence[Table], options: ReadOptions) -> tuple[Ints | None, 
         graph = sparse.csr_array((np.ones(2 * n), (np.tile(np.arange(n), 2), np.concatenate(links))), (n, n))
         links = [connected_components(graph, directed=False)[1]]
     return np.unique(links[0], return_inverse=True)[1] if links else None, notes
+
+
+def _counts_rows(ids: Sequence[str]) -> bool:
+    """Tell whether the ids end in 1, 2, 3, ... or in 0, 1, 2, ..."""
+    numbers = [cell[len(cell.rstrip("0123456789")) :].lstrip("0") or "0" for cell in ids]
+    return any(numbers == list(map(str, range(start, start + len(ids)))) for start in (0, 1))
 
 
 def _group_cells(parts: Sequence[Table], name: str) -> tuple[str, ...]:

@@ -39,7 +39,7 @@ _DIGITS = re.compile(r"\+?[\d(][\d ()./-]{2,}\d")  # of a postcode or a telephon
 _CODE = re.compile(r"0\d{4,}|\d{16,}|\+[\d ]{10,}")  # as a number, it would lose digits or its meaning
 _SCALE_END = re.compile(r"\d+(\+| or \w+| ?[-=:] ?[^\W\d].*| \(.+\))")  # 3+, 5 or more, 1 - Poor
 _ADDRESS = re.compile(r"://|@\w+\.|\.[a-z]\w{2,3}$")  # a URL, an e-mail address or a file name
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}")
+_UNSPACED = re.compile(r"[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}")
 
 
 @dataclass

@@ -216,12 +216,36 @@ def test_data_info_shows_the_types(table, reliab):
 
 def test_a_copy_of_a_label_is_refused_for_training(table, refusal, reliab):
     is_a = (TAGS != "b").astype(int)
-    for leak in (np.where(is_a, "Yes", "No"), np.where(is_a, "N", "Y"), is_a, 1 - is_a, is_a.astype(bool)):
+    for leak in (
+        np.where(is_a, 1, None),
+        np.where(is_a, "Yes", "No"),
+        np.where(is_a, "N", "Y"),
+        is_a,
+        1 - is_a,
+        is_a.astype(bool),
+    ):
         assert "'leak' equals the label 'a'" in refusal(path := table(leak=leak), labels="tags")
     assert "'leak' copies the label 'a'" in reliab("data", "info", path, "--labels", "tags").stderr
     assert "copies the" in checks_affecting_scores(load_dataset(path, labels="tags", number="leak"))[-1]
     assert not checks_affecting_scores(load_dataset(table(kind=TAGS), labels="tags", duplicates="split"))
     assert len(load_dataset(pd.read_csv(path)[:8], labels="tags").Y) == 8  # so few rows may agree by chance
+
+
+def test_repeated_ids_never_pass_as_independent_rows(table, refusal):
+    assert_array_equal(load_dataset(table(id=ROWS // 2), labels="tags").groups, ROWS // 2)
+    mixed = [f"{'pP'[row % 2]}{row // 2}" for row in ROWS]
+    assert_array_equal(load_dataset(table(who=mixed), labels="tags", id="who").groups, ROWS // 2)
+    for ids in (ROWS // 2, [f"p{row // 2}" for row in ROWS]):
+        assert "--group patient_id" in refusal(path := table(patient_id=ids), labels="tags")
+        assert load_dataset(path, labels="tags", category="patient_id").X.shape[1] == 31
+
+
+def test_ids_group_across_two_files_unless_they_count_rows(table):
+    def groups(train, test):
+        return load_dataset(table(key=train), test=table("t.csv", key=test), labels="tags", id="key").groups
+
+    assert_array_equal(groups(ROWS, ROWS + 50), [*ROWS, *(ROWS + 50)])
+    assert groups(ROWS + 1, ROWS + 1) is None
 
 
 def test_shared_ids_and_copies_stay_together(table):
