@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePath
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,7 @@ from reliab_cli.pipeline.precision import precision_curve
 from reliab_cli.pipeline.predicting import as_records
 from reliab_cli.pipeline.quality import ScoredRows, measure_quality
 from reliab_cli.pipeline.training import Trainer
+from reliab_cli.preprocessing.vocabulary import Vocabulary
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.errors import InputError, suggestion
 from reliab_cli.utils.wording import counted
@@ -126,8 +126,8 @@ def _names_variables(labels: Any) -> bool:
 
 def _check_test(data: MultiLabelData, card: ModelCard, test: Any, options: Mapping[str, Any]) -> None:
     """Read the test rows as the model will, so that a fault in them shows before any fitting."""
-    names = ("columns", "text_names", "feature_names", "label_names", "id_name")
-    unfitted = SimpleNamespace(card=card, is_sparse=True, **{name: getattr(data, name) for name in names})
+    no_words = tuple(Vocabulary(name, (), np.zeros(0)) for name in data.text_names)
+    unfitted = Model("", None, data.label_names, data.columns, None, True, no_words, data.id_name, card=card)
     under_labels(read_labelled(unfitted, as_records(test), options), data.label_names)
 
 
