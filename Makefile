@@ -6,6 +6,9 @@ COMMITTED = $(patsubst %/run.json,%,$(wildcard $(EXPERIMENTS:%=results/%/run.jso
 ENCODERS := all-MiniLM-L6-v2 paraphrase-multilingual-MiniLM-L12-v2
 BENCHMARKS := start_up suite_run estimates later_baselines multilabel_peers solvers large_data_settings many_rows feature_selectors reading auto_budget false_wins
 
+# The libraries are installed without bytecode, so each import must be free to keep its own.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: tables printed-tables silent-tables test test-text test-wheel test-floors lint reproduce suites pages bench lock
 
 tables: .venv/has-base

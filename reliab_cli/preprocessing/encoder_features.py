@@ -32,7 +32,8 @@ class _EncoderFeatures:
             raise ValueError("its encoder has no valid name, revision or size")
         limits.COLUMNS.check(record["size"], "its encoder")
         given = {each.name: record[each.name] for each in fields(cls)}
-        return cls(**given | {"encoder": tuple(record["encoder"])})
+        given["encoder"] = tuple(record["encoder"])
+        return cls(**given)
 
     def as_record(self) -> dict[str, Any]:
         return {"kind": self.kind, **{each.name: getattr(self, each.name) for each in fields(self)}}

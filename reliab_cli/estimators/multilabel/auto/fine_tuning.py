@@ -129,7 +129,8 @@ class FineTunedEncoder(TextMember, MultiLabelClassifier):
         """Read each row's tokens. Several columns of text are joined, and share the encoder's length."""
         blocks = of_kind(self.blocks, "tokens")
         columns = [as_csr(X[:, span(block)]) for block in blocks]
-        longest, texts = columns[0].shape[1], []
+        longest = columns[0].shape[1]
+        texts: list[Ints] = []
         for parts in zip(*(np.split(each.data, each.indptr[1:-1]) for each in columns), strict=True):
             most = longest if sum(map(len, parts)) <= longest else longest // len(parts)
             texts.append(np.concatenate([part[:most] for part in parts]).astype(np.int64) - 1)

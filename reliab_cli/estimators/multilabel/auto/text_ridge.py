@@ -103,7 +103,7 @@ class TextRidge(TextMember, MarginClassifier):
         self.intercepts_ = means - self._sums(terms, vectors, names).mean(axis=0)
         return self
 
-    def _learn_columns(self, X: sparse.csr_array, Y: Floats) -> None:
+    def _learn_columns(self, X: sparse.csr_array, Y: Floats | Bools) -> None:
         """Scale the columns that are not text: z-scores for the well filled, and the range for the others."""
         self.shift_, self.factors_, self.column_weights_ = np.zeros((3, X.shape[1]))
         if not X.shape[1]:
