@@ -139,7 +139,9 @@ def set_fit(encoder, texts, Y, new):
 
 def measure(folder, n_rows, method):
     train, test = sample(folder / "train.csv", n_rows), sample(folder / "test.csv", TEST_ROWS)
-    tags = pd.concat([train, test])["tags"].str.get_dummies(";").drop(columns="", errors="ignore").astype(bool)
+    tags = (
+        pd.concat([train, test])["tags"].str.get_dummies(";").drop(columns="", errors="ignore").astype(bool)
+    )
     labels, (Y, truth) = list(tags), np.split(tags.to_numpy(), [len(train)])
     texts, new = (each["text"].to_numpy(object) for each in (train, test))
     encoder = MULTILINGUAL if folder.name.endswith(NOT_ENGLISH) else ENGLISH

@@ -22,6 +22,7 @@ from reliab_cli.utils.arrays import Bools, Floats, Ints
 _BEYOND_CHANCE, _HARDLY_CHANCE = 0.9, 0.1
 _COMMON = 10  # rows that are equal so often, by chance or in only some columns, are a common case
 _ROWS_PER_VALUE = 8  # a category with fewer is too near to an id to explain other columns
+_LONG_TEXT = 30  # bytes
 _SAMPLE_ROWS = 1000
 _CHUNK = 8  # the dense columns that are hashed at a time
 
@@ -69,7 +70,10 @@ def find_copies(data: MultiLabelData) -> Ints | None:
     originals = _originals(columns, n_rows, in_part=False)
     for least in searches:  # each search has a part of the last one's columns, so it only merges copies
         if compared := [column for column in columns if column.kind >= least]:
-            originals = _originals(compared, n_rows, in_part=True)[originals]
+            found = _originals(compared, n_rows, in_part=True)
+            if least == _Content.TEXT and _Content.MEASUREMENT in present:
+                found = np.where(_has_long_text(data), found, np.arange(n_rows))
+            originals = found[originals]
     distinct, numbers = np.unique(originals, return_inverse=True)
     return numbers if len(distinct) < n_rows else None
 
@@ -102,6 +106,12 @@ def _originals(columns: list[_HashedColumn], n_rows: int, in_part: bool) -> Ints
         expected, found = _n_repeats(shuffled), _n_repeats(real)
         are_copies |= expected < _BEYOND_CHANCE * found and found > expected + 3 * np.sqrt(expected)
     return np.where(is_common[number] | (not are_copies), np.arange(n_rows), first[number])
+
+
+def _has_long_text(data: MultiLabelData) -> Bools:
+    """Tell which rows have more than a stock phrase, so that an equal text outweighs other measurements."""
+    sizes = (sum(len(text.encode(errors="replace")) for text in row) for row in zip(*data.texts, strict=True))
+    return np.fromiter(sizes, np.int64) >= _LONG_TEXT
 
 
 def _n_repeats(hashes: Hashes) -> int:

@@ -103,3 +103,12 @@ def test_a_name_on_each_original_does_not_hide_its_copies():
     source = np.arange(100).repeat(8)
     data = table(np.random.default_rng(0).normal(size=(100, 4))[source], [source])
     assert same_partition(find_copies(data), source)
+
+
+@pytest.mark.parametrize(
+    ("text", "n_originals"), [("pond {}", None), ("A heron stood all morning in pond {}.", 30)]
+)
+def test_only_a_long_text_makes_copies_of_rows_with_other_measurements(text, n_originals):
+    X = np.random.default_rng(0).normal(size=(90, 2))
+    copies = find_copies(table(X, texts=[text.format(row % 30) for row in range(90)]))
+    assert (copies is None) if n_originals is None else copies.max() + 1 == n_originals

@@ -50,7 +50,9 @@ def notes(tmp_path, monkeypatch):
     monkeypatch.setenv("RELIAB_CACHE", str(tmp_path / "cache"))
     start_anew()
     rows = [(f"{start} {word}", tag) for tag in THINGS for word in THINGS[tag] for start in ("the", "some")]
-    frame = pd.DataFrame([*rows, ("dog in the rain", "animal;weather"), ("", "food")], columns=["note", "tags"])
+    frame = pd.DataFrame(
+        [*rows, ("dog in the rain", "animal;weather"), ("", "food")], columns=["note", "tags"]
+    )
     frame.to_csv("notes.csv", index=False)
     return frame
 
