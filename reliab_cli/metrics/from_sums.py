@@ -20,19 +20,26 @@ class _RowWiseOutcome(Outcome):
 
 
 def metrics_from_sums(
-    Y: Bools, scores: Floats, predictions: Bools, observed: Bools | None, sums: Callable[[Any], Floats]
+    Y: Bools,
+    scores: Floats,
+    predictions: Bools,
+    observed: Bools | None,
+    sums: Callable[[Any], Floats],
+    never_right: Bools | bool = False,
 ) -> dict[str, Floats]:
     """Compute each metric, under the default convention, for each of k weightings of the rows.
 
     sums: turns a table (n, m) into its k weighted sums over the rows, (k, m).
+    never_right: the rows that subset accuracy counts as wrong, whatever is predicted.
     """
     outcome = _RowWiseOutcome(Y, scores, predictions, DEFAULT_CONVENTION, observed)
     Y, predictions, n_known = outcome.Y, outcome.predictions, outcome.n_known(axis=1)
     found, true, predicted = sums(Y & predictions), sums(Y), sums(predictions)
     n_found, n_true, n_predicted = found.sum(axis=1), true.sum(axis=1), predicted.sum(axis=1)
     label_f1 = np.where(true > 0, ratio(2 * found, true + predicted, 0.0), 0.0)
+    is_right = (predictions == Y).all(axis=1) & np.logical_not(never_right)
     by_row = {name: getattr(multilabel, name)(outcome) for name in _RANKING} | {
-        "subset_accuracy": np.where(n_known > 0, (predictions == Y).all(axis=1), np.nan),
+        "subset_accuracy": np.where(n_known > 0, is_right, np.nan),
         "example_f1": multilabel.f1_along(outcome, axis=1),
     }
     values = np.column_stack(list(by_row.values()))

@@ -25,7 +25,7 @@ from reliab_cli.datasets.readers.formats import RowFormat, find_format
 from reliab_cli.datasets.row_hashes import Hashes, content_hashes, text_hashes
 from reliab_cli.datasets.table import find_names, require_columns
 from reliab_cli.model_selection.groups import split_groups
-from reliab_cli.pipeline.decisions import ONE, DecisionRule
+from reliab_cli.pipeline.decisions import ANY, ONE, DecisionRule, joined_tags
 from reliab_cli.pipeline.model_card import Quality
 from reliab_cli.pipeline.predicting import Predictor, as_records, read_rows, row_encoder
 from reliab_cli.pipeline.quality import ScoredRows, measure_quality
@@ -41,7 +41,10 @@ class Evaluation:
     data: MultiLabelData
     scored: ScoredRows
     quality: Quality
-    notes: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        return self.quality["warnings"]
 
 
 def evaluate_model(
@@ -53,7 +56,8 @@ def evaluate_model(
 ) -> Evaluation:
     """Read and score the rows. options: arguments of `load_dataset`. against: a name and another model."""
     source = as_records(source)
-    data = under_labels(read_labelled(model, source, options), model.label_names)
+    as_read = read_labelled(model, source, options)
+    data = under_labels(as_read, model.label_names)
     readings = [(model, data)]
     if against:
         same_labels = {"labels": data.label_columns or None} | _given(options)
@@ -84,7 +88,15 @@ def evaluate_model(
     notes += _provenance_notes(model, data, rows)
     observed = None if data.observed is None else data.observed[rows]
     answers = answer_rows(model, data, rows, rule)
-    scored = ScoredRows(rows, *answers, data.Y[rows], observed, split_groups(data, rows))
+    is_empty = ~data.Y[rows].any(axis=1)
+    foreign = joined_tags(as_read.Y[rows] & is_empty[:, None], as_read.label_names)
+    scored = ScoredRows(rows, *answers, data.Y[rows], observed, split_groups(data, rows), tuple(foreign))
+    n_blank = (is_empty & ~scored.is_foreign & scored.known.all(axis=1)).sum()
+    if n_blank and model.labels_per_row != ANY:
+        notes.append(
+            f"{n_blank} of the {len(rows)} rows have no label, unlike every training row, so any label set "
+            "there counts as wrong. If they are not labelled yet, give --blank-labels unknown."
+        )
     rival = None
     if against:
         rival = (against[0], *_under_labels(*readings[1], rows, rule, model.label_names, notes))
@@ -100,7 +112,8 @@ def evaluate_model(
         single_label=model.labels_per_row == ONE,
         against=rival,
     )
-    return Evaluation(data, scored, quality, list(dict.fromkeys(notes)))
+    quality["warnings"] = list(dict.fromkeys(notes))
+    return Evaluation(data, scored, quality)
 
 
 def read_labelled(model: Any, source: Any, options: Mapping[str, Any]) -> MultiLabelData:
@@ -190,12 +203,15 @@ def _provenance_notes(model: Any, data: MultiLabelData, rows: Ints) -> list[str]
                 else "differ from a training row only in dates"
             )
             notes.append(f"{n_alike} of the {len(rows)} rows {what}. Remove them if they are copies.")
-    groups = text_hashes([data.group_cells[at] for at in rows if data.group_cells])
-    if n_shared := np.isin(groups, card["group_hashes"]).sum():
-        notes.append(
-            f"{n_shared} of the {len(rows)} rows share their {shown(card['group'] or 'group')} with "
-            "training rows, so the figures may be better than those of new groups."
-        )
+    for name, cells, hashes in (
+        (card["group"], data.group_cells, card["group_hashes"]),
+        (model.id_name, data.ids, card["id_hashes"]),
+    ):
+        if cells and (n_shared := np.isin(text_hashes([cells[at] for at in rows]), hashes).sum()):
+            notes.append(
+                f"{n_shared} of the {len(rows)} rows share their {shown(name or 'group')} with "
+                "training rows, so the figures may be better than those of new groups."
+            )
     return notes
 
 

@@ -133,6 +133,7 @@ def _check_test(data: MultiLabelData, card: ModelCard, test: Any, options: Mappi
 
 def _card(data: MultiLabelData, command: str) -> ModelCard:
     known = np.full(data.Y.shape[1], len(data.Y)) if data.observed is None else data.observed.sum(axis=0)
+    ids = [cell for cell in data.ids or () if cell]  # if they repeat, they name groups
     return ModelCard(
         command=command,
         rows=len(data.Y),
@@ -147,6 +148,7 @@ def _card(data: MultiLabelData, command: str) -> ModelCard:
         precision_curve=None,
         row_hashes=_row_hashes(data),
         core_hashes=_identifying(core_hashes(data)),
+        id_hashes=np.unique(text_hashes(sorted(set(ids)) if len(set(ids)) < len(ids) else [])),
         group_hashes=np.unique(text_hashes(sorted(set(data.group_cells) - {""}))),
     )
 

@@ -57,12 +57,14 @@ def doubtful_labels(scored: ScoredRows, data: MultiLabelData) -> tuple[pd.DataFr
 def wrong_rows(scored: ScoredRows, data: MultiLabelData) -> pd.DataFrame:
     """List the rows with a missed or an extra label, the worst first, with their texts."""
     missed, extra = scored.missed, scored.wrongly_set
-    rows = np.flatnonzero((missed | extra).any(axis=1))
+    rows = np.flatnonzero((missed | extra).any(axis=1) | scored.is_foreign)
     odds = _odds_of_error(scored, _calibrated(scored, [_scaled_scores(scored)]))
     rows = rows[np.argsort(-np.logaddexp(0, odds[rows]).sum(axis=1), kind="stable")]  # by log loss
     tags = [
         joined_tags(each[rows], data.label_names) for each in (scored.Y, scored.predictions, missed, extra)
     ]
+    for place in np.flatnonzero(scored.is_foreign[rows]):
+        tags[0][place] = tags[2][place] = scored.foreign_tags[rows[place]]  # true, and missed
     texts = [[column[at] for at in scored.rows[rows]] for column in data.texts]
     return _table(data, scored.rows[rows], [*ERROR_HEADINGS, *data.text_names], [*tags, *texts])
 

@@ -46,6 +46,7 @@ class Quality(TypedDict):
     against: NotRequired[Rival]
     labels: dict[str, LabelFigures]
     confusions: list[Confusion]
+    warnings: list[str]
 
 
 class ModelCard(TypedDict):
@@ -54,7 +55,8 @@ class ModelCard(TypedDict):
     label_counts, known_counts: for each label, the training rows that have it and those in which it is known.
     label_columns, tag_separator, blank_labels, group: how to find the labels and groups of a like file.
     precision_curve: see `precision.precision_curve`. None if no rows were held out.
-    row_hashes, core_hashes, group_hashes: to recognise training rows, near copies and groups in evaluation.
+    row_hashes, core_hashes, id_hashes, group_hashes: to recognise training rows, their near copies, ids
+        that repeat, and groups, among rows to evaluate.
     """
 
     command: str
@@ -70,6 +72,7 @@ class ModelCard(TypedDict):
     precision_curve: Any
     row_hashes: Any
     core_hashes: Any
+    id_hashes: Any
     group_hashes: Any
 
 
@@ -83,7 +86,7 @@ def checked_card(stored: Any, label_names: tuple[str, ...]) -> ModelCard:
         raise ValueError("its figures do not match its labels")
     if curve is not None and (curve.shape[1:] != (4,) or np.isnan(curve).any()):
         raise ValueError("its held-out scores have the wrong shape")
-    hashes = card["row_hashes"], card["core_hashes"], card["group_hashes"]
+    hashes = card["row_hashes"], card["core_hashes"], card["id_hashes"], card["group_hashes"]
     if any(each.ndim != 1 or each.dtype != np.uint64 for each in hashes):
         raise ValueError("its list of training rows has the wrong shape")
     return card

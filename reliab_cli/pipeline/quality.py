@@ -31,6 +31,12 @@ class ScoredRows:
     Y: Bools
     observed: Bools | None = None
     groups: Ints | None = None
+    foreign_tags: tuple[str, ...] = ()  # of each row whose true labels the model all lacks; otherwise ""
+
+    @property
+    def is_foreign(self) -> Bools:
+        """Mark the rows that no answer of this model can get right, although their Y is empty."""
+        return np.array(self.foreign_tags or [""] * len(self.Y), dtype=object) != ""
 
     @property
     def known(self) -> Bools:
@@ -62,7 +68,7 @@ def measure_quality(
     Y, bootstrap = scored.Y, Bootstrap(len(scored.Y), scored.groups)
 
     def resampled(scores: Floats, predictions: Bools) -> dict[str, Floats]:
-        values = metrics_from_sums(Y, scores, predictions, scored.observed, bootstrap.sums)
+        values = metrics_from_sums(Y, scores, predictions, scored.observed, bootstrap.sums, scored.is_foreign)
         return ({"accuracy": values["subset_accuracy"]} if single_label else {}) | values
 
     ours = resampled(scored.scores, scored.predictions)
@@ -88,6 +94,7 @@ def measure_quality(
         baseline=rival(";".join(label_names[j] for j in commonest), np.broadcast_to(shares, Y.shape), always),
         labels=dict(zip(label_names, _label_figures(scored), strict=True)),
         confusions=_confusions(scored, label_names),
+        warnings=[],
     )
     if against:
         quality["against"] = rival(*against)

@@ -118,7 +118,7 @@ def test_labels_that_one_side_lacks(notes_model, make_notes):
     model, table = load_model(notes_model), make_notes(60, 1, 0.1)
     whole = model.evaluate(table)
     with pytest.warns(UserWarning, match=r"the model lacks 1 label \('newt'\), with 60 of"):
-        assert model.evaluate(table.assign(seen=table["seen"] + ";newt"))["metrics"] == whole["metrics"]
+        assert model.evaluate(table.assign(seen=table["seen"] + ";newt"))["labels"] == whole["labels"]
     flags = table.drop(columns="seen").join(truth(table))
     with pytest.warns(UserWarning, match="no column for 'frog'"):
         without = model.evaluate(flags.drop(columns="frog"))
@@ -128,6 +128,28 @@ def test_labels_that_one_side_lacks(notes_model, make_notes):
     assert untagged["metrics"]["micro_precision"] < without["metrics"]["micro_precision"] - 0.1
     with pytest.raises(InputError, match="but the model has 'bog'"):
         model.evaluate(table.assign(seen="newt;toad"))
+
+
+def test_a_class_that_the_model_lacks_is_never_right_and_a_blank_one_is_named():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.normal(size=80), "kind": random.choice(["newt", "frog"], 80)})
+    test = table[40:].assign(kind=["toad", "frog"] * 20)
+    model = fit_model(table[:40], "br-l2", labels="kind", test=test)
+    assert "the model lacks 1 label ('toad')" in model.quality["warnings"][0]
+    found = model.evaluate(test, precision=0.999)
+    assert found["metrics"]["accuracy"] == 0
+    assert found["errors"]["missed"].value_counts().to_dict() == {"toad": 20, "frog": 20}
+    with pytest.warns(UserWarning, match="20 of the 40 rows have no label"):
+        model.evaluate(test.replace("toad", ""))
+    assert model.evaluate(test.replace("toad", ""), blank_labels="unknown")["rows"] == 20
+
+
+def test_ids_that_repeat_in_training_are_known_again(make_notes):
+    train, new = (
+        make_notes(40, seed).assign(id=[f"p{n // 2 + 15 * seed}" for n in range(40)]) for seed in (0, 1)
+    )
+    with pytest.warns(UserWarning, match="10 of the 40 rows share their 'id'"):
+        fit_model(train, nearest(), **NOTES, folds=0).evaluate(new)
 
 
 def test_training_rows_and_groups_do_not_flatter_silently(make_notes):
@@ -261,7 +283,7 @@ def test_info_tells_how_a_model_was_made_and_names_no_folder(make_notes, reliab,
     assert str(tmp_path).encode() not in Path("m").read_bytes(), fitted.output
     facts, printed = json.loads(reliab("info", "m", "--json").stdout), reliab("info", "m").stdout
     assert {"name": "soil", "type": "category"} in facts["columns"] and facts["labels"] == LABELS
-    assert facts["command"] in printed and fitted.stdout.partition("\nOn 60")[2] in printed
+    assert facts["command"] in printed and fitted.stdout.partition("\nOn 60")[2][:900] in printed
     reliab(*facts["command"].split()[1:], "-o", "again")
     assert Path("again").read_bytes() == Path("m").read_bytes()
 

@@ -209,6 +209,11 @@ def test_a_faulty_line_is_answered_with_its_fault_and_spoils_no_other(notes_mode
         "",
     ]
     assert answers[0] == answers[2] == answers[-1] and answers[0]["tags"] == LABELS
+    assert [each.get("id") for each in answers[:4]] == [7, 7, 7, None]
+    assert (
+        "line 1: the text 'note' is empty"
+        in piped(json.dumps(good | {"note": None}), notes_model, "-").stderr
+    )
     assert done.exit_code == 2 and "5 lines" in done.stderr
 
 

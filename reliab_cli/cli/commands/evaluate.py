@@ -73,7 +73,7 @@ def command(
             found = evaluate_model(model, source, rule, reading, other)
     show_notes(found.data.name, found.notes)
     if as_json:
-        click.echo(json.dumps({**found.quality, "warnings": found.notes}, indent=2))
+        click.echo(json.dumps(found.quality, indent=2))
     else:
         say("\n".join(quality_lines(found.quality)), out, errors)
     wrong = wrong_rows(found.scored, found.data) if table or out else None

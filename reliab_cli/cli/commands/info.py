@@ -40,6 +40,8 @@ def command(path: Path, as_json: bool, trust: tuple[str, ...]) -> None:
     click.echo(
         "\n".join([*(f"{title:<9}{printable(text)}" for title, text in lines), *training_lines(model)])
     )
+    for note in model.quality["warnings"] if model.quality else ():
+        click.echo(f"Warning: the test rows: {printable(note)}", err=True)
 
 
 def _facts(model: Model) -> dict[str, Any]:

@@ -27,7 +27,7 @@ from reliab_cli.cli.standard_input import InputLine
 from reliab_cli.datasets.files import shown
 from reliab_cli.datasets.loading import read_options
 from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.readers.frames import records_table
+from reliab_cli.datasets.readers.frames import cell_text, records_table
 from reliab_cli.pipeline.decisions import DecisionRule
 from reliab_cli.pipeline.model import load_model
 from reliab_cli.pipeline.predicting import Predictor, read_rows, row_encoder
@@ -182,16 +182,37 @@ class _Job:
         with open_output(out) as stream:
             for batch in batches:
                 # Lines with the same keys are answered together, so that no answer depends on another line.
-                for _, lines in groupby(batch, lambda line: line.fault or list(line.record)):
-                    records = self._records(list(lines))
+                for _, group in groupby(batch, lambda line: line.fault or list(line.record)):
+                    records = self._records(lines := list(group))
+                    records = list(map(self._with_given_id, records, lines))
                     n_faults += sum("error" in record for record in records)
                     stream.write(b"".join(json_line(record) + b"\n" for record in records))
+                self._note_empty_texts(batch)
                 stream.flush()
-        self._warn(*self.predictor.warnings)
         if n_faults:
             raise InputError(
                 f'{counted(n_faults, "line")} of {standard_input.NAME} got an "error" in place of labels.'
             )
+
+    def _with_given_id(self, answer: Record, line: InputLine) -> Record:
+        """Return the id as it came, a number as a number, so that a caller can match answers and errors."""
+        names = [self.options.id or self.predictor.model.id_name or "id", "id"]
+        if (key := next((name for name in names if name in line.record), None)) is None:
+            return answer
+        try:
+            json_line({"id": line.record[key]})
+        except ValueError:  # NaN, or half of a character
+            return answer
+        return {"id": None} | answer | {"id": line.record[key]}
+
+    def _note_empty_texts(self, lines: list[InputLine]) -> None:
+        """Warn at the first empty text of each column, since a service's input has no end to wait for."""
+        for name in self.predictor.model.text_names:
+            for line in lines if f"empty {name}" not in self.warned else ():
+                if name in line.record and not cell_text(line.record[name]):
+                    self.warned.add(f"empty {name}")
+                    warn(f"{standard_input.NAME}, line {line.number}: the text {shown(name)} is empty.")
+                    break
 
     def _records(self, lines: list[InputLine]) -> list[Record]:
         options, (number, record, fault) = self.options, lines[0]

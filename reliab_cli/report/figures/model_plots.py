@@ -1,6 +1,8 @@
 """The precision-recall and calibration plots of a model's report."""
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,7 +11,8 @@ from matplotlib.figure import Figure
 from reliab_cli.pipeline.model_card import Quality
 from reliab_cli.pipeline.quality import ScoredRows
 from reliab_cli.report.figures.drawing import Picture
-from reliab_cli.report.figures.fonts import SMALL, shortened
+from reliab_cli.report.figures.fonts import SMALL
+from reliab_cli.report.tables.text_table import abridged, one_line
 from reliab_cli.utils.arrays import Bools, Floats
 
 _COLOURS = ("#0072b2", "#c1272d", "#009e73", "#e08a00", "#7b4fa3", "#8c564b", "#cc5fa0", "#707070")
@@ -80,10 +83,12 @@ def _draw_curve(axes: Axes, scores: Floats, truth: Bools, colour: str) -> None:
 
 
 def _legend(figure: Figure, axes: Axes, names: Sequence[str]) -> None:
-    titles = [shortened(name, 85) for name in names]
-    figure.legend(
-        list(axes.lines), titles, loc="outside lower center", ncols=2, fontsize=SMALL, frameon=False
-    )
+    titles = [abridged(one_line(name), 24) for name in names]
+    # The browser sets other scripts in a font of its own, whose widths are not known here.
+    n_columns = 2 if all(title.replace("…", "").isascii() for title in titles) else 1
+    figure.set_figheight(3.2 + 0.14 * math.ceil(len(titles) / n_columns))
+    place: Any = "outside lower center" if n_columns == 2 else "outside lower left"
+    figure.legend(list(axes.lines), titles, loc=place, ncols=n_columns, fontsize=SMALL, frameon=False)
 
 
 def _pooled_plot(scores: Floats, truth: Bools, quality: Quality) -> Figure:
