@@ -28,9 +28,10 @@ def peer(folds):
 @pytest.mark.parametrize(
     "language", [pytest.param("octave", marks=needs("octave-cli")), pytest.param("r", marks=needs("Rscript"))]
 )
-def test_an_example_is_ridge_regression(language, tmp_path):
-    config = ROOT / "examples" / language / "study.toml"
-    scores = run_experiment(config, out=tmp_path, only=["Ridge"], jobs=0, quiet=True)
+def test_an_example_is_ridge_regression(language, reliab, tmp_path):
+    assert reliab("data", "examples", tmp_path).exit_code == 0
+    config = tmp_path / "methods" / language / "study.toml"
+    scores = run_experiment(config, out=tmp_path / "out", only=["Ridge"], jobs=0, quiet=True)
     assert scores["value"].tolist() == peer(5)
 
 
@@ -40,7 +41,7 @@ def test_the_manuals_loop_over_exported_splits_fills_a_score_folder(reliab, tmp_
     page = (ROOT / "docs" / "other-languages.md").read_text(encoding="utf-8")
     Path("outside.toml").write_text(re.search(r"(?s)# outside.toml\n.*?(?=```)", page)[0])
     Path("loop.m").write_text(re.search(r"(?s)for file = .*?(?=```)", page)[0])
-    body = (ROOT / "examples/octave/ridge.m").read_text().split("\n\n")[1:-1]
+    body = (ROOT / "data/examples/methods/octave/ridge.m").read_text().split("\n\n")[1:-1]
     head = "function [Outputs, Pre_Labels] = my_method(train_data, train_target, test_data)\nlambda = 100;"
     Path("my_method.m").write_text("\n".join([head, *body, "end"]))
     assert reliab("splits", "--config", "outside.toml", "-o", "splits", "--format", "mat").exit_code == 0

@@ -99,8 +99,9 @@ def examples_command(folder: Path) -> None:
     """Copy the manual's example files into DIR, by default the current folder."""
     from reliab_cli.utils.writing import write_bytes
 
-    sources = sorted((DATA_DIR / "examples").iterdir())
-    contents = {user_path(folder) / source.name: source.read_bytes() for source in sources}
+    examples = DATA_DIR / "examples"
+    sources = sorted(path for path in examples.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    contents = {user_path(folder) / source.relative_to(examples): source.read_bytes() for source in sources}
     for path, content in contents.items():
         with reading(path):
             if path.exists() and path.read_bytes() != content:
