@@ -79,7 +79,9 @@ class StudyReport:
             Chapter("Scores", self._leaderboard + (self._pooled or self._scores)),
             Chapter("Significance", self._verdicts, pictures(diagrams)),
             Chapter("Curves", pictures=pictures(curve_pictures(analysis))),
-            Chapter("Noise", self._scores if self._pooled else [], pictures(noise_pictures(analysis))),
+            Chapter(
+                "Levels of noise", self._scores if self._pooled else [], pictures(noise_pictures(analysis))
+            ),
             Chapter("Sensitivity", pictures=pictures(sweep_pictures(analysis))),
             Chapter("Convergence", pictures=pictures(convergence_pictures(analysis) if self.is_main else ())),
         ]

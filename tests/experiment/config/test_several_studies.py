@@ -60,6 +60,7 @@ def test_each_study_gives_what_a_config_of_its_own_would(project, reliab):
         expected = pd.read_csv(folder / "tests.csv")
         found = tests[tests["study"] == name].reset_index()[expected.columns]
         pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+    assert "noise: levels of noise}" in (project.out / "experiments.tex").read_text().lower()
 
 
 def test_titles_and_citations_change_without_a_fit(project, reliab):
