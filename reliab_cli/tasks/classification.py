@@ -207,11 +207,13 @@ class ClassifierPlanner(Planner[MultiLabelData]):
         return Scored(scored.rows | {"convergence": convergence_rows(arrays[0])})
 
     def _score_folder(self, folder: Path) -> Scored:
-        data, answers = self.data, read_score_folder(folder, self.data, self.splits)
-        decisions = [
-            answer.decisions((labels or training_labels(data, split.train)).Y.mean())
-            for answer, split, labels in zip(answers, self.splits, self.corrupted_labels, strict=True)
+        data = self.data
+        labels = [
+            corrupted or training_labels(data, split.train)
+            for split, corrupted in zip(self.splits, self.corrupted_labels, strict=True)
         ]
+        answers = read_score_folder(folder, data, self.splits, labels)
+        decisions = [answer.decisions(each.Y.mean()) for answer, each in zip(answers, labels, strict=True)]
         try:
             return self._score(zip((answer.scores for answer in answers), decisions, strict=True))
         except NoPredictionsError as error:

@@ -118,6 +118,22 @@ def _check_exported_rows(folder: Path, dataset: str, split: Split) -> None:
             )
 
 
+def _check_exported_labels(folder: Path, dataset: str, split: Split, labels: TrainingLabels) -> None:
+    """Refuse scores that were learnt from other training labels, as under another kind of noise."""
+    if (path := folder / split_file(dataset, split, "train")).is_file():
+        sheet = read_delimited(path, header=None)
+        exported = np.array([sheet.numbers(column) for column in range(1, len(sheet.header))])
+    elif (path := folder / split_file(dataset, split, "input", "mat")).is_file():
+        exported = np.asarray(read_contents(path).get("train_target", ()))
+    else:
+        return
+    if exported.size and not np.array_equal(exported.T == 1, labels.Y):
+        raise InputError(
+            f"{path} lists other training labels than this split has now, so the scores beside it do not "
+            "fit. Export the splits again with 'reliab splits', and score those."
+        )
+
+
 def outdated_scores(folder: Path, index: pd.DataFrame, files: Mapping[str, bytes]) -> Iterator[str]:
     """Name the score files of those splits in `index` whose earlier export differs from `files`."""
     for split in index.to_dict("records"):
@@ -126,10 +142,13 @@ def outdated_scores(folder: Path, index: pd.DataFrame, files: Mapping[str, bytes
             yield from (f"{split['scores'].rpartition('.')[0]}.{suffix}" for suffix in EXCHANGE_FORMATS)
 
 
-def read_score_folder(folder: Path, data: MultiLabelData, splits: list[Split]) -> list[Answer]:
+def read_score_folder(
+    folder: Path, data: MultiLabelData, splits: list[Split], labels: list[TrainingLabels]
+) -> list[Answer]:
     """Read the answer for each split. A square one is read the same way round as the others."""
-    for split in splits:
+    for split, trained_on in zip(splits, labels, strict=True):
         _check_exported_rows(folder, data.name, split)
+        _check_exported_labels(folder, data.name, split, trained_on)
     answers = [
         read_answer(score_file(folder, data.name, each), data.label_names, each.test) for each in splits
     ]

@@ -126,6 +126,7 @@ def test_a_failure_says_why(run, script, message):
         (method(method="br"), "Keep one of them"),
         (method(exchange="xlsx"), "'mat' or 'csv'"),
         (method(params={"alpha": 1}), "never gets 'alpha'"),
+        (method("sh", "echo.sh", "{alpha}", sweep={"alpha": [1, 2]}), "no value for 'alpha'"),
         (method(params={"seed": 1}), "reliab fills in {seed}"),
         ({"name": "br", "exchange": "csv"}, "Give a command"),
     ],

@@ -166,6 +166,20 @@ def test_scores_of_an_earlier_export_are_refused_and_then_set_aside(project, rel
     assert [path.parts[1] for path in Path("splits").rglob("*-scores.mat")] == ["earlier", "earlier"]
 
 
+@pytest.mark.parametrize("kept", ["csv", "mat"])
+def test_scores_learnt_under_another_kind_of_noise_are_refused(project, reliab, kept):
+    keys = {"methods": [{"name": "matlab", "scores": "splits"}], "datasets": [project.dataset("a")]}
+    masked, flipped = ({"kind": kind, "levels": [0.3]} for kind in ("mask", "flip"))
+    reliab("splits", "--config", project.config(**keys, noise=masked), "-o", "splits", "--format", "mat")
+    for split in pd.read_csv("splits/splits.csv").itertuples():
+        savemat(Path("splits", split.scores), {"Outputs": np.full((3, 20), 0.5)})
+        if kept == "mat":
+            Path("splits", split.train).unlink()
+    assert len(project.run(**keys, noise=masked))
+    with pytest.raises(InputError, match=f"{kept} lists other training labels"):
+        project.run(**keys, noise=flipped)
+
+
 def test_the_exported_data_is_the_data(project, outside):
     exported = pd.read_csv("splits/a/features.csv").join(pd.read_csv("splits/a/labels.csv"))
     assert exported.equals(pd.read_csv("a.csv"))

@@ -138,6 +138,10 @@ class MethodEntry(Section):
         for name, values in (item for sweep in self.sweeps for item in sweep.items()):
             if any(value in values[:position] for position, value in enumerate(values)):
                 raise ValueError(f"the sweep lists a value of {name!r} twice. Remove one.")
+            if self.command and name not in self.params | self.grid:
+                raise ValueError(
+                    f"outside the sweep, the command has no value for {name!r}. Add it to params."
+                )
         parameters = [name for table in (self.params, self.grid, *self.sweeps) for name in table]
         require_known("parameter in param_titles", self.param_titles or (), parameters)
         return self
