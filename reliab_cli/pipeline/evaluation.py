@@ -88,7 +88,7 @@ def evaluate_model(
     notes += _provenance_notes(model, data, rows)
     observed = None if data.observed is None else data.observed[rows]
     answers = answer_rows(model, data, rows, rule)
-    is_empty = ~data.Y[rows].any(axis=1)
+    is_empty = data.Y[rows].sum(axis=1) == 0
     foreign = joined_tags(as_read.Y[rows] & is_empty[:, None], as_read.label_names)
     scored = ScoredRows(rows, *answers, data.Y[rows], observed, split_groups(data, rows), tuple(foreign))
     n_blank = (is_empty & ~scored.is_foreign & scored.known.all(axis=1)).sum()

@@ -14,6 +14,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from reliab_cli import InputError, compare, fit_model, load_dataset, load_model
+from reliab_cli.datasets.row_hashes import content_hashes
 from reliab_cli.metrics.from_sums import metrics_from_sums
 from reliab_cli.metrics.registry import METRICS, score_multilabel
 from reliab_cli.stats.bootstrap import Bootstrap, interval
@@ -378,3 +379,7 @@ def test_a_file_of_any_form_is_read_for_evaluation_as_it_was_for_training(shared
         } | beside
         found = fit_model(data, "prior", folds=0).evaluate(path, **again)
         assert [each["support"] for each in found["labels"].values()] == case["label_positives"], path
+
+
+def test_the_hashes_that_stored_models_hold_do_not_move():
+    assert content_hashes(np.array([[1.5, 0, np.nan]]), [["A  b"]]).tolist() == [14090045586681977526]
