@@ -142,7 +142,7 @@ class MethodEntry(Section):
                 raise ValueError(
                     f"outside the sweep, the command has no value for {name!r}. Add it to params."
                 )
-        parameters = [name for table in (self.params, self.grid, *self.sweeps) for name in table]
+        parameters = [*self.params, *self.grid, *(name for sweep in self.sweeps for name in sweep)]
         require_known("parameter in param_titles", self.param_titles or (), parameters)
         return self
 
