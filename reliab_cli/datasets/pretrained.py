@@ -84,7 +84,7 @@ def encoder_folder(encoder: Encoder) -> Path:
 
 
 def _check_extra() -> None:
-    if find_spec("sentence_transformers") is None:
+    if not all(map(find_spec, ("sentence_transformers", "torch"))):
         raise InputError(
             "An encoder needs the extra 'text', which is not installed. Install it with: "
             "pip install 'reliab-cli[text]' (in a clone: pip install '.[text]')."

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from array import array
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ _WORD = regex.compile(
 )
 # Soft hyphens, zero-width spaces, marks of direction and variation selectors, which no reader sees.
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\ud800-\udfff]")
+_LONGEST_CACHED = 30  # characters
+_cached_words = lru_cache(2**16)(_WORD.findall)  # most pieces recur, and looking one up is faster
 _OLD_WORD = re.compile(r"\b\w\w+\b")
 
 
@@ -44,7 +47,10 @@ def word_spans(text: str) -> list[tuple[int, int]]:
 
 def words(text: str) -> list[str]:
     """List the words, emoji and telling signs. In a script without spaces, each character is a word."""
-    return _WORD.findall(plain(text))
+    found: list[str] = []
+    for piece in pieces(text):
+        found += _cached_words(piece) if len(piece) <= _LONGEST_CACHED else _WORD.findall(piece)
+    return found
 
 
 def word_pairs(text: str) -> list[str]:

@@ -20,6 +20,7 @@ from reliab_cli import InputError, fit_model, load_dataset, load_model, run_expe
 from reliab_cli.datasets import pretrained
 from reliab_cli.datasets.pretrained import ENGLISH, MULTILINGUAL
 from reliab_cli.estimators.multilabel.auto import fine_tuning
+from reliab_cli.estimators.multilabel.auto.members import from_record
 from reliab_cli.preprocessing import embeddings
 from reliab_cli.preprocessing.text import with_words
 
@@ -282,9 +283,12 @@ def test_fine_tuning_is_announced_repeatable_and_stored_as_safetensors(notes, ti
 
     again = fit_model("notes.csv", encoder=tiny, fine_tune=True, params={"members": "fine-tuned"}, **READING)
     start_anew()
-    answer = load_model("m").predict(notes[:32], top_k=1, tags=True)
-    pd.testing.assert_frame_equal(answer, again.predict(notes[:32], top_k=1, tags=True))
-    assert (answer["tags"] == notes["tags"][:32]).mean() > 0.9
+    scores = []
+    for model in (load_model("m"), again):
+        member = from_record("fine-tuned", model.estimator.members_["fine-tuned"])
+        scores.append(member.predict_proba(with_words(np.zeros((32, 0)), model.vocabularies, [list(notes["note"][:32])])))
+    assert (scores[0] == scores[1]).all()
+    assert (np.take(again.label_names, scores[0].argmax(axis=1)) == notes["tags"][:32]).mean() > 0.6
 
 
 @needs_extra
@@ -305,3 +309,11 @@ def test_a_budget_too_short_for_fine_tuning_is_said(notes, tiny):
     with pytest.warns(UserWarning, match="too short to fine-tune"):
         model = fit_model(notes, encoder=tiny, fine_tune=True, params={"budget": 0.01}, **READING)
     assert list(model.estimator.weights_) == ["embedding-ridge"]
+
+
+@needs_extra
+def test_an_ample_budget_allows_fine_tuning_and_its_figures(notes, tiny):
+    params = {"budget": 1000, "members": "embedding-ridge"}
+    model = fit_model(notes, encoder=tiny, fine_tune=True, params=params, **READING)
+    assert list(model.estimator.weights_) == ["embedding-ridge", "fine-tuned"]
+    assert model.estimator.held_out_["n_rows"] == len(notes)

@@ -182,8 +182,8 @@ class AutoClassifier(MultiLabelClassifier):
     def _names(self, size: Workload, blocks: Blocks = ()) -> list[str]:
         """List the members to try, in order."""
         names = suited_members(size, blocks) if self.members is None else self._given()
-        names = [name for name in names if name != "fine-tuned" or self._fine_tunes]
-        return names + ["fine-tuned"] * (self.fine_tune and "fine-tuned" not in names)
+        # Fine-tuning takes far longer than all the others, so it gets what they leave of a budget.
+        return [name for name in names if name != "fine-tuned"] + ["fine-tuned"] * self._fine_tunes
 
     def _cost(self, size: Workload) -> Cost:
         names, seconds, memory = self._names(size), 0.0, 0.0
@@ -329,6 +329,10 @@ def _try_members(inner: InnerFolds, names: list[str], n_groups: int) -> dict[str
     """Try each member that the plan allows on the folds. The first is always tried."""
     validated: dict[str, ValidatedMember] = {}
     for name in names:
+        if name == "fine-tuned" and is_nested(inner, n_groups):
+            for other, tried in validated.items():
+                for _ in inner.folds:  # the reported figures need these fits
+                    inner.plan.reserve(other, tried.effort)
         try:
             effort = inner.plan.effort(name, is_needed=not validated)
             if effort and name == "fine-tuned":

@@ -89,7 +89,6 @@ MEMBERS = {
         EmbeddingRidge, margin_terms, _text_efforts, _TEXT_RIDGES, 2, needs="embedding"
     ),
     "text-ridge": Member(TextRidge, margin_terms, _text_efforts, _TEXT_RIDGES, 2, needs="words"),
-    "fine-tuned": Member(FineTunedEncoder, probability_terms, _fine_tuning_efforts, needs="tokens"),
     "weighted-kernel": Member(WeightedKernelRidge, margin_terms, _kernel_efforts, _KERNEL_RIDGES, 2),
     "linear": Member(
         TunedBinaryRelevance,
@@ -101,6 +100,7 @@ MEMBERS = {
     "forest": Member(SketchedForest, vote_terms, _forest_efforts, work=_forest_work),
     "boosted": Member(ScreenedBoosting, probability_terms, _boosting_efforts, work=_boosting_work),
     "plain-kernel": Member(PlainKernelRidge, margin_terms, _kernel_efforts),
+    "fine-tuned": Member(FineTunedEncoder, probability_terms, _fine_tuning_efforts, needs="tokens"),
 }
 
 

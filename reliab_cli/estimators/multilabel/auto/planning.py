@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import TypeVar
 
 import numpy as np
@@ -132,6 +132,7 @@ class TimedPlan(FixedPlan):
         self.size, self._budget, self._elapsed, self._probe = size, budget, elapsed, probe
         self._paces: dict[str, float] = {}
         self._reserved, self._blending = 0.0, True
+        self._start = elapsed(), process_time()
         # A member's code may take as long to load as what has been loaded so far.
         self._loading = max(_SHORTEST_LOADING, elapsed.loading)
 
@@ -173,6 +174,8 @@ class TimedPlan(FixedPlan):
 
     def effort(self, name: str, is_needed: bool) -> Params | None:
         efforts = MEMBERS[name].efforts(self.size)
+        if name == "fine-tuned" and not is_needed:
+            return self._fine_tuning_effort(name, efforts)
         if name not in self._paces:
             # Even the smallest sample takes a while with many labels, so first go by the others' pace.
             self._paces[name] = float(np.clip(min(self._paces.values()), 0.5, 1))
@@ -184,6 +187,16 @@ class TimedPlan(FixedPlan):
             if self._fits_in(name, effort, 0.7):
                 return effort
         return efforts[-1] if is_needed or self._fits_in(name, efforts[-1]) else None
+
+    def _fine_tuning_effort(self, name: str, efforts: list[Params]) -> Params | None:
+        """Choose the epochs. The others' pace says nothing of a GPU, and even measuring takes seconds."""
+        load = (self._elapsed() - self._start[0]) / max(process_time() - self._start[1], 1e-3)
+        self._paces[name] = max(1.0, load)
+        if self._seconds(name, efforts[-1], 2 * _FEWEST_ROWS) > self._left() / 2:
+            return None
+        self._measure(name)
+        # The rest is for the fits behind the reported figures.
+        return next((effort for effort in efforts if self._fits_in(name, effort, 0.7)), None)
 
     def timed(self, name: str, effort: Params, n_rows: int, work: Callable[[], Result]) -> Result:
         start = perf_counter() - COMPILER.wall
