@@ -286,7 +286,11 @@ def test_fine_tuning_is_announced_repeatable_and_stored_as_safetensors(notes, ti
     scores = []
     for model in (load_model("m"), again):
         member = from_record("fine-tuned", model.estimator.members_["fine-tuned"])
-        scores.append(member.predict_proba(with_words(np.zeros((32, 0)), model.vocabularies, [list(notes["note"][:32])])))
+        scores.append(
+            member.predict_proba(
+                with_words(np.zeros((32, 0)), model.vocabularies, [list(notes["note"][:32])])
+            )
+        )
     assert (scores[0] == scores[1]).all()
     assert (np.take(again.label_names, scores[0].argmax(axis=1)) == notes["tags"][:32]).mean() > 0.6
 
