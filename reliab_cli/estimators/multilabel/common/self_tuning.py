@@ -72,4 +72,5 @@ def choose_setting(
             truth, mask = Y[held_out], mask_of_rows(known, held_out)
             yield [tuning_score(truth, *output, mask) for output in candidates(train, held_out)]
 
-    return best_setting(fold_scores(), higher_is_better=True) if n_settings > 1 else 0
+    best = best_setting(fold_scores(), higher_is_better=True) if n_settings > 1 else None
+    return best or 0  # a single row gives no folds
