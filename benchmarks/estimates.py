@@ -10,7 +10,7 @@ import click
 import pandas as pd
 from measuring import show
 
-from reliab_cli.cli.options import data_dir_option
+from reliab_cli.cli.reading_options import data_dir_option
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.execution.progress import Forecast
 from reliab_cli.experiment.execution.schedule import make_bundles

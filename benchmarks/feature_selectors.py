@@ -28,7 +28,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
-from reliab_cli.cli.options import data_dir_option
+from reliab_cli.cli.reading_options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.estimators.feature_selection.common.feature_scaling import scale
 from reliab_cli.estimators.feature_selection.common.reweighting import run_to_convergence

@@ -6,10 +6,10 @@ import click
 from measuring import compile_solvers, halves, show, timed
 from threadpoolctl import threadpool_limits
 
-from reliab_cli.cli.options import data_dir_option
+from reliab_cli.cli.reading_options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.methods.registry import load_method
-from reliab_cli.metrics.registry import default_metrics, score_multilabel
+from reliab_cli.metrics.metric_registry import default_metrics, score_multilabel
 from reliab_cli.utils.resources import CONFIG_DIR
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from measuring import average_precision, show
 from threadpoolctl import threadpool_limits
 
-from reliab_cli.cli.options import data_dir_option
+from reliab_cli.cli.reading_options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.methods.registry import load_method

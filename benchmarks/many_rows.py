@@ -15,7 +15,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import minmax_scale
 from threadpoolctl import threadpool_limits
 
-from reliab_cli.cli.options import data_dir_option
+from reliab_cli.cli.reading_options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.estimators.multilabel.reliab.linear_reliab import Reliab
 from reliab_cli.estimators.multilabel.reliab.near_graph import near_rows

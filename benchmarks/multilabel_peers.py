@@ -23,7 +23,7 @@ from sklearn.preprocessing import StandardScaler
 from skmultilearn.problem_transform import BinaryRelevance as PeerBinaryRelevance
 from threadpoolctl import threadpool_limits
 
-from reliab_cli.cli.options import data_dir_option
+from reliab_cli.cli.reading_options import data_dir_option
 from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.estimators.multilabel.br import BinaryRelevance
 from reliab_cli.estimators.multilabel.common.base import linear_logits

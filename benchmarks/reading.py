@@ -35,7 +35,7 @@ from scipy import sparse
 from scipy.io import savemat
 from tabulate import tabulate
 
-from reliab_cli.cli.options import data_dir_option
+from reliab_cli.cli.reading_options import data_dir_option
 from reliab_cli.datasets.catalogue.benchmarks import fetch
 from reliab_cli.datasets.catalogue.entries import require_entry
 from reliab_cli.datasets.loading import load_dataset

@@ -15,8 +15,8 @@ from reliab_cli.experiment.plan import Plan, select
 from reliab_cli.experiment.store.baselines import read_stored
 from reliab_cli.experiment.store.results import read_results
 from reliab_cli.methods.registry import METHODS
+from reliab_cli.metrics.metric_registry import metric_names, score_multilabel
 from reliab_cli.metrics.outcome import CONVENTIONS
-from reliab_cli.metrics.registry import metric_names, score_multilabel
 from reliab_cli.tasks.task_registry import TASKS
 
 ROOT = Path(__file__).resolve().parents[1]

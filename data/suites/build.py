@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from reliab_cli.cli.options import data_dir_option
+from reliab_cli.cli.reading_options import data_dir_option
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.config.suites import find_suite
 from reliab_cli.experiment.execution.backends import Resources

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from reliab_cli.metrics.metric_registry import chosen_metrics, require_metric
 from reliab_cli.metrics.outcome import NoPredictionsError, Outcome
 from reliab_cli.metrics.own import measure_with, name_of
-from reliab_cli.metrics.registry import chosen_metrics, require_metric
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.errors import InputError
 

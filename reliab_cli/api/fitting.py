@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from reliab_cli.datasets.checks import checks_affecting_scores
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.objects import as_dataset
 from reliab_cli.methods import registry
 from reliab_cli.methods.spec import build_estimator

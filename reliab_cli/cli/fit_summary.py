@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.pretrained import ENGLISH, MULTILINGUAL
 from reliab_cli.datasets.statistics import column_type_lines
 from reliab_cli.pipeline.classifying import holds_out_rows

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from reliab_cli.cli.options import Command
+from reliab_cli.cli.reading_options import Command
 from reliab_cli.methods.registry import canonical_name
 from reliab_cli.methods.user_code import UserCode
 from reliab_cli.utils.errors import InputError

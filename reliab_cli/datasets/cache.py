@@ -16,8 +16,8 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.datasets import limits
+from reliab_cli.datasets.dataset import KINDS, Column, Dataset, MultiLabelData
 from reliab_cli.datasets.files import sha256, user_path
-from reliab_cli.datasets.model import KINDS, Column, Dataset, MultiLabelData
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import atomic_path
 

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.datasets.cells import as_labels, folded
+from reliab_cli.datasets.dataset import Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.distributions import MOST_SLACK, sum_to_one
 from reliab_cli.datasets.files import listed, shown, typed
-from reliab_cli.datasets.model import Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.schema import COUNTER_NAME, FEWEST_ROWS, ID_NAME
 from reliab_cli.datasets.statistics import label_set_codes, stored_values

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.row_hashes import Hashes, cell_hashes, mix, row_hashes
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 

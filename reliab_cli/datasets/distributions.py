@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from reliab_cli.datasets.dataset import Column, DistributionData
 from reliab_cli.datasets.files import shown
 from reliab_cli.datasets.labels import check_label_rows, label_columns
-from reliab_cli.datasets.model import Column, DistributionData
-from reliab_cli.datasets.multilabel import multilabel_data, pair_with_labels
+from reliab_cli.datasets.multilabel_tables import multilabel_data, pair_with_labels
 from reliab_cli.datasets.options import Labels, ReadOptions
 from reliab_cli.datasets.schema import check_options, read_numbers, without_roles
 from reliab_cli.datasets.table import Table, find_names

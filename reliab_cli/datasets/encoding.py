@@ -14,8 +14,8 @@ from scipy import sparse
 
 from reliab_cli.datasets import cells, limits
 from reliab_cli.datasets.cells import as_number, folded, is_missing
+from reliab_cli.datasets.dataset import Column, MultiLabelData
 from reliab_cli.datasets.files import listed, shown, typed
-from reliab_cli.datasets.model import Column, MultiLabelData
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.table import Gap, Table, VectorColumn, require_columns, stack
 from reliab_cli.utils.arrays import Floats, Matrix

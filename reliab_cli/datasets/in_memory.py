@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import sparse
 
 from reliab_cli.datasets import limits
+from reliab_cli.datasets.dataset import Column, Dataset, DistributionData, MultiViewData
 from reliab_cli.datasets.distributions import distribution_data
-from reliab_cli.datasets.model import Column, Dataset, DistributionData, MultiViewData
-from reliab_cli.datasets.multilabel import multilabel_data
+from reliab_cli.datasets.multilabel_tables import multilabel_data
 from reliab_cli.datasets.options import Labels, ReadOptions
 from reliab_cli.datasets.pairing import read_beside
 from reliab_cli.datasets.readers.formats import read_table

@@ -11,10 +11,10 @@ import numpy as np
 from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.datasets.cells import is_missing
 from reliab_cli.datasets.copies import find_copies
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.encoding import NewRows, RowEncoder
 from reliab_cli.datasets.files import format_of, listed, reading, shown, user_path
-from reliab_cli.datasets.model import MultiLabelData
-from reliab_cli.datasets.multilabel import multilabel_data
+from reliab_cli.datasets.multilabel_tables import multilabel_data
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.pairing import read_beside
 from reliab_cli.datasets.readers.formats import FASTTEXT, TableFormat, find_format

@@ -11,10 +11,10 @@ from reliab_cli.datasets.catalogue.benchmarks import load_benchmark
 from reliab_cli.datasets.catalogue.entries import Entry, catalogue, find_entry
 from reliab_cli.datasets.checks import refuse_label_copies, refuse_repeated_ids
 from reliab_cli.datasets.copies import find_copies
+from reliab_cli.datasets.dataset import Dataset, DistributionData, MultiLabelData
 from reliab_cli.datasets.encoding import NewRows, RowEncoder
 from reliab_cli.datasets.files import reading, set_name, user_path
-from reliab_cli.datasets.model import Dataset, DistributionData, MultiLabelData
-from reliab_cli.datasets.multilabel import without_rare_labels
+from reliab_cli.datasets.multilabel_tables import without_rare_labels
 from reliab_cli.datasets.options import OPTION_NAMES, ReadOptions, flag
 from reliab_cli.datasets.pretrained import find_encoder
 from reliab_cli.datasets.user_files import load_files, parse_labels, read_file_rows

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reliab_cli.datasets.dataset import KINDS, Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.datasets.model import KINDS, Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.options import OPTION_NAMES
 from reliab_cli.utils.errors import InputError, suggestion
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from reliab_cli.datasets.cells import folded
-from reliab_cli.datasets.model import KINDS, Column, Dataset, MultiViewData
+from reliab_cli.datasets.dataset import KINDS, Column, Dataset, MultiViewData
 from reliab_cli.utils.errors import InputError, suggestion
 
 # A file, a count as in MEKA's -C, or names of columns or variables.

@@ -11,9 +11,9 @@ import numpy as np
 
 from reliab_cli.datasets import cells
 from reliab_cli.datasets.cells import Notation, folded, parse_number, split_unit
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.encoding import encode, parse_vector
 from reliab_cli.datasets.files import listed, shown, typed
-from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import COLUMN_OPTIONS, ReadOptions, flag
 from reliab_cli.datasets.table import Table, TextColumn, find_names
 from reliab_cli.utils.arrays import Floats

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from reliab_cli.datasets.dataset import Dataset, MultiLabelData
 from reliab_cli.datasets.files import listed
-from reliab_cli.datasets.model import Dataset, MultiLabelData
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
 

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import folded, number_text
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.files import listed, shown
-from reliab_cli.datasets.model import Column
 from reliab_cli.utils.arrays import Floats, Ints, Matrix
 from reliab_cli.utils.errors import InputError
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from reliab_cli.datasets.cache import cached
+from reliab_cli.datasets.dataset import Column, Dataset, DistributionData, MultiViewData
 from reliab_cli.datasets.distributions import distribution_data
 from reliab_cli.datasets.encoding import NewRows, RowEncoder
 from reliab_cli.datasets.files import format_of, open_lines, set_name, unpacked_name, user_path
 from reliab_cli.datasets.labels import label_columns, xml_beside
-from reliab_cli.datasets.model import Column, Dataset, DistributionData, MultiViewData
-from reliab_cli.datasets.multilabel import multilabel_data
+from reliab_cli.datasets.multilabel_tables import multilabel_data
 from reliab_cli.datasets.options import COLUMN_OPTIONS, Labels, ReadOptions, parse_names
 from reliab_cli.datasets.pairing import read_beside
 from reliab_cli.datasets.readers.formats import (
@@ -27,7 +27,7 @@ from reliab_cli.datasets.readers.formats import (
 )
 from reliab_cli.datasets.table import Table
 from reliab_cli.datasets.variables import building
-from reliab_cli.datasets.variables.distributions import degree_tables
+from reliab_cli.datasets.variables.distribution_arrays import degree_tables
 from reliab_cli.datasets.views import views_data
 from reliab_cli.utils.errors import InputError
 

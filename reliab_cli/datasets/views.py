@@ -9,10 +9,10 @@ import numpy as np
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import missing_marks, parse_number
+from reliab_cli.datasets.dataset import Column, MultiViewData
 from reliab_cli.datasets.encoding import encode
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.labels import counted_columns
-from reliab_cli.datasets.model import Column, MultiViewData
 from reliab_cli.datasets.options import Labels, ReadOptions
 from reliab_cli.datasets.pairing import paired
 from reliab_cli.datasets.schema import check_options, infer_schema, without_roles

@@ -22,7 +22,7 @@ from reliab_cli.experiment.reuse import Reuse
 from reliab_cli.experiment.store.records import DatasetRecord, Origin
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.metric import Metric
-from reliab_cli.metrics.registry import require_metric
+from reliab_cli.metrics.metric_registry import require_metric
 from reliab_cli.tasks.command import CommandSpec
 from reliab_cli.tasks.enhancement import DrawnData
 from reliab_cli.tasks.fits import Job, sweep_job

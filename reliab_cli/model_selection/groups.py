@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.utils.arrays import Ints
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import RandomState
 from pydantic import Field, model_validator
 
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.model_selection.outer_splits import derive_seed
 from reliab_cli.utils.arrays import Bools, Ints
 from reliab_cli.utils.config_section import ANY_CASE, Section, require_known

@@ -10,7 +10,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.model_selection.groups import split_groups
 from reliab_cli.model_selection.protocols import Protocol, Repeats
 from reliab_cli.model_selection.stratification import grouped_parts, stratified_parts

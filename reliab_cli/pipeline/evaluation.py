@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.encoding import NewRows
 from reliab_cli.datasets.files import shown, user_path
 from reliab_cli.datasets.labelled_rows import (
@@ -19,7 +20,6 @@ from reliab_cli.datasets.labelled_rows import (
     with_features,
 )
 from reliab_cli.datasets.loading import read_dataset, read_options
-from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.objects import as_dataset
 from reliab_cli.datasets.readers.formats import RowFormat, find_format
 from reliab_cli.datasets.row_hashes import Hashes, content_hashes, text_hashes

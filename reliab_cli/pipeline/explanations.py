@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.encoding import NewRows
-from reliab_cli.datasets.model import Column
 from reliab_cli.preprocessing.text import with_words
 from reliab_cli.preprocessing.tokenising import word_spans
 from reliab_cli.utils.arrays import Bools, Floats

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.encoding import DATE_PARTS
 from reliab_cli.datasets.files import shown, typed
 from reliab_cli.datasets.labelled_rows import under_labels
 from reliab_cli.datasets.loading import read_dataset
-from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.options import flag, parse_names
 from reliab_cli.datasets.row_hashes import Hashes, content_hashes, text_hashes
 from reliab_cli.datasets.table import find_names

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, logsumexp
 
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.pipeline.decisions import joined_tags
 from reliab_cli.pipeline.quality import ScoredRows
 from reliab_cli.utils.arrays import Floats, Ints

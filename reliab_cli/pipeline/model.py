@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from reliab_cli.datasets import limits
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.files import user_path
-from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import OPTION_NAMES, ReadOptions
 from reliab_cli.datasets.table import stack
 from reliab_cli.pipeline.classifying import holds_out_rows, label_scores, predictions

@@ -20,12 +20,12 @@ import numpy as np
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from reliab_cli.datasets import limits
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.encoding import DATE_PARTS
 from reliab_cli.datasets.files import reading
-from reliab_cli.datasets.model import Column
 from reliab_cli.methods import registry
 from reliab_cli.pipeline.model_card import checked_card
-from reliab_cli.pipeline.values import Packer, Unpacker, Untrusted, is_plain, open_archive
+from reliab_cli.pipeline.stored_values import Packer, Unpacker, Untrusted, is_plain, open_archive
 from reliab_cli.preprocessing.text import restore_features
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.output_files import model_path
@@ -68,7 +68,7 @@ class NewerFormat(InputError):
 
 def is_stored_as_arrays(method: str) -> bool:
     """Tell whether a model of this method is stored as plain arrays."""
-    return method in registry.METHODS and getattr(registry.load_method(method), "_layout", None) is not None
+    return method in registry.METHODS and getattr(registry.load_method(method), "_arrays", None) is not None
 
 
 def check_stored_arrays(method: str, estimator: Any, n_features: int, n_labels: int) -> None:

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.encoding import NewRows, RowEncoder
 from reliab_cli.datasets.files import shown
 from reliab_cli.datasets.loading import read_new_rows
-from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.frames import frame_table, records_table
 from reliab_cli.pipeline.decisions import (

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.metrics.from_sums import metrics_from_sums
-from reliab_cli.metrics.registry import METRICS, score_labels
+from reliab_cli.metrics.metric_registry import METRICS, score_labels
 from reliab_cli.pipeline.model_card import Confusion, Figures, Intervals, LabelFigures, Quality, Rival
 from reliab_cli.stats.bootstrap import Bootstrap, interval
 from reliab_cli.utils.arrays import Bools, Floats, Ints

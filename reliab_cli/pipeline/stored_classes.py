@@ -19,10 +19,10 @@ CLASSES = {
         name: ("reliab_cli.preprocessing.encoder_features", name)
         for name in ("Embedding", "NameSimilarity", "Tokens")
     },
-    "Column": ("reliab_cli.datasets.model", "Column"),
-    "MultiLabelData": ("reliab_cli.datasets.model", "MultiLabelData"),
-    "DistributionData": ("reliab_cli.datasets.model", "DistributionData"),
-    "MultiViewData": ("reliab_cli.datasets.model", "MultiViewData"),
+    "Column": ("reliab_cli.datasets.dataset", "Column"),
+    "MultiLabelData": ("reliab_cli.datasets.dataset", "MultiLabelData"),
+    "DistributionData": ("reliab_cli.datasets.dataset", "DistributionData"),
+    "MultiViewData": ("reliab_cli.datasets.dataset", "MultiViewData"),
 }
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.utils.validation import has_fit_parameter
 
 from reliab_cli.datasets.catalogue.entries import catalogue
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.estimators.multilabel.common.costs import advice_before
 from reliab_cli.metrics.metric import Metric
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome

@@ -16,7 +16,7 @@ from reliab_cli.datasets import limits
 from reliab_cli.datasets.cache import cache_folder
 from reliab_cli.datasets.pretrained import Encoder, encoder_folder
 from reliab_cli.utils.errors import InputError
-from reliab_cli.utils.progress import progress_bar
+from reliab_cli.utils.progress_bar import progress_bar
 
 Vectors = NDArray[np.float32]
 

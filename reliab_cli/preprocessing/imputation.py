@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.datasets.model import Column
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.utils.arrays import Floats, Matrix
 
 

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.pretrained import Encoder, names_encoder
 from reliab_cli.preprocessing.embeddings import remember
 from reliab_cli.preprocessing.encoder_features import Embedding, NameSimilarity, Tokens

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from reliab_cli.metrics.registry import METRICS, default_metrics
+from reliab_cli.metrics.metric_registry import METRICS, default_metrics
 from reliab_cli.report.summary import spread_out
 from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, number
 from reliab_cli.reproduction.deviations import Deviation, cause_number

@@ -3,7 +3,7 @@
 import csv
 from dataclasses import dataclass
 
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.statistics import describe
 from reliab_cli.utils.resources import DATA_DIR
 

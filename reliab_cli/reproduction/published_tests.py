@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from reliab_cli.metrics.registry import METRICS
+from reliab_cli.metrics.metric_registry import METRICS
 from reliab_cli.report.summary import spread_out
 from reliab_cli.report.tables.text_table import Block, TextCell, TextTable, metric_title, number, p_text
 from reliab_cli.report.tables.verdicts import pair_cell

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.statistics import mean_imbalance, source_features
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.metric import Metric
+from reliab_cli.metrics.metric_registry import score_labels, score_multilabel
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, NoPredictionsError
 from reliab_cli.metrics.own import measure_with
-from reliab_cli.metrics.registry import score_labels, score_multilabel
 from reliab_cli.model_selection.grid_search import n_grid_repeats
 from reliab_cli.model_selection.groups import split_groups
 from reliab_cli.model_selection.label_noise import TrainingLabels, training_labels

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from reliab_cli.datasets.model import DistributionData, MultiLabelData
+from reliab_cli.datasets.dataset import DistributionData, MultiLabelData
 from reliab_cli.methods.registry import METHODS
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.recovery import Recovery

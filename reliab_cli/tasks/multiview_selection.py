@@ -9,9 +9,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from reliab_cli.datasets.model import MultiViewData
+from reliab_cli.datasets.dataset import MultiViewData
 from reliab_cli.methods.spec import MethodSpec
-from reliab_cli.metrics.registry import score_clusterings
+from reliab_cli.metrics.metric_registry import score_clusterings
 from reliab_cli.model_selection.outer_splits import derive_seed, digest
 from reliab_cli.model_selection.protocols import Clustering, FairClustering, PaperClustering
 from reliab_cli.tasks.answers import FEATURE, read_ranking

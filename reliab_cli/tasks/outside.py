@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.readers.delimited import read_delimited
 from reliab_cli.datasets.readers.matlab import read_contents
 from reliab_cli.model_selection.label_noise import TrainingLabels

@@ -12,8 +12,8 @@ from reliab_cli.datasets.catalogue import rcv1
 from reliab_cli.datasets.catalogue.benchmarks import fetch
 from reliab_cli.datasets.catalogue.entries import NotAvailable, catalogue
 from reliab_cli.datasets.catalogue.pickled import read_pickled_arrays
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.datasets.statistics import describe
 from reliab_cli.reproduction.dataset_table import beside_paper, paper_rows
 from reliab_cli.utils.errors import InputError

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from reliab_cli import load_dataset
 from reliab_cli.datasets.copies import find_copies
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 
 
 def table(numbers=None, categories=(), texts=None, form=np.asarray):

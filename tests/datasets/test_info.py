@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 from reliab_cli.datasets.checks import check_data
-from reliab_cli.datasets.model import MultiLabelData, MultiViewData
+from reliab_cli.datasets.dataset import MultiLabelData, MultiViewData
 
 N = 40
 

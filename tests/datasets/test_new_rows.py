@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.datasets.model import Column
 from reliab_cli.utils.errors import InputError
 
 COLUMNS = (Column("size"), Column("grade", ("3", "1", "2")), Column("wet", ("no", "yes")))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
-from reliab_cli.metrics.registry import score_multilabel
+from reliab_cli.metrics.metric_registry import score_multilabel
 
 
 def mean_ap(Y, scores, convention="skip-undefined", observed=None):

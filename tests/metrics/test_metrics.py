@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as peer
 
-from reliab_cli.metrics.outcome import CONVENTIONS
-from reliab_cli.metrics.ranks import true_ranks
-from reliab_cli.metrics.registry import (
+from reliab_cli.metrics.metric_registry import (
     default_metrics,
     metric_names,
     score_clusterings,
     score_labels,
     score_multilabel,
 )
+from reliab_cli.metrics.outcome import CONVENTIONS
+from reliab_cli.metrics.ranks import true_ranks
 from reliab_cli.utils.errors import InputError
 
 IN_MULAN = [*default_metrics("multilabel"), "hamming_loss", "subset_accuracy", "example_f1"]
@@ -233,6 +233,6 @@ def test_ari_against_scikit_learn_and_purity_against_a_count(pairs):
 
 
 def test_listing_the_metrics_imports_nothing_heavy():
-    code = "import sys, reliab_cli.metrics.registry; print(*sys.modules)"
+    code = "import sys, reliab_cli.metrics.metric_registry; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"numba", "sklearn", "scipy.stats", "scipy.optimize", "pandas"} & set(loaded.split())

@@ -16,7 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from reliab_cli import InputError, compare, fit_model, load_dataset, load_model
 from reliab_cli.datasets.row_hashes import content_hashes
 from reliab_cli.metrics.from_sums import metrics_from_sums
-from reliab_cli.metrics.registry import METRICS, score_multilabel
+from reliab_cli.metrics.metric_registry import METRICS, score_multilabel
 from reliab_cli.stats.bootstrap import Bootstrap, interval
 
 LABELS = ["bog", "deep", "frog"]

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from reliab_cli.metrics.metric_registry import METRICS
 from reliab_cli.metrics.multilabel import coverage
-from reliab_cli.metrics.registry import METRICS
 from reliab_cli.report.drift import find_drift
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import click
 from tabulate import tabulate
 
-from reliab_cli.cli.options import data_dir_option, data_options
+from reliab_cli.cli.reading_options import data_dir_option, data_options
 from reliab_cli.datasets.catalogue import benchmarks
 from reliab_cli.datasets.catalogue.entries import (
     DOMAINS,
@@ -23,9 +23,9 @@ from reliab_cli.datasets.catalogue.entries import (
     require_entry,
 )
 from reliab_cli.datasets.checks import check_data
+from reliab_cli.datasets.dataset import KINDS, MultiLabelData, MultiViewData
 from reliab_cli.datasets.files import reading, user_path
 from reliab_cli.datasets.loading import data_folder, load_dataset, read_dataset
-from reliab_cli.datasets.model import KINDS, MultiLabelData, MultiViewData
 from reliab_cli.datasets.statistics import column_type_lines, describe
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.resources import DATA_DIR

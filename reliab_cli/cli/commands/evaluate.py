@@ -8,8 +8,8 @@ import click
 
 from reliab_cli.cli.fit_summary import quality_lines
 from reliab_cli.cli.model_options import decision_options, explaining, model_argument, trust_option, trusting
-from reliab_cli.cli.options import data_options, show_notes
 from reliab_cli.cli.outputs import OUTPUT_FILE, TableOutput, check_distinct, check_output, force_option, say
+from reliab_cli.cli.reading_options import data_options, show_notes
 from reliab_cli.pipeline.decisions import DecisionRule
 from reliab_cli.pipeline.evaluation import evaluate_model
 from reliab_cli.pipeline.label_errors import ERROR_HEADINGS, wrong_rows

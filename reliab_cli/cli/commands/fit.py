@@ -8,20 +8,20 @@ import click
 from reliab_cli.cli.failures import reporting_failure
 from reliab_cli.cli.fit_summary import summary_lines
 from reliab_cli.cli.model_options import method_option, printing_warnings, seed_option, warn
-from reliab_cli.cli.options import data_options, show_notes
 from reliab_cli.cli.outputs import OUTPUT_FILE, TableOutput, check_distinct, check_output, force_option, say
 from reliab_cli.cli.params import param_option
 from reliab_cli.cli.prediction_files import prediction_kind
+from reliab_cli.cli.reading_options import data_options, show_notes
 from reliab_cli.datasets.checks import checks_affecting_scores
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.pipeline.classifying import with_fine_tuning
 from reliab_cli.pipeline.decisions import prediction_headings
 from reliab_cli.pipeline.final_model import QualityPlan, fit_final_model, held_out_table
 from reliab_cli.pipeline.model_file import check_storable
+from reliab_cli.pipeline.stored_values import trust_options
 from reliab_cli.pipeline.training import Trainer
-from reliab_cli.pipeline.values import trust_options
 from reliab_cli.utils.output_files import check_model_path
 
 

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from reliab_cli.cli.failures import reporting_failure
-from reliab_cli.cli.options import data_options, show_notes
 from reliab_cli.cli.outputs import (
     OUTPUT_FILE,
     TableOutput,
@@ -25,8 +24,9 @@ from reliab_cli.cli.outputs import (
     table_option,
 )
 from reliab_cli.cli.params import param_option
+from reliab_cli.cli.reading_options import data_options, show_notes
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.estimators.multilabel.reliab.importance_degrees import importance_degrees
 from reliab_cli.methods.registry import canonical_name, method_title
 from reliab_cli.methods.spec import MethodSpec, build_estimator

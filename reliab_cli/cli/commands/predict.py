@@ -20,9 +20,9 @@ from reliab_cli.cli.model_options import (
     trusting,
     warn,
 )
-from reliab_cli.cli.options import data_options
 from reliab_cli.cli.outputs import OUTPUT_FILE, TableOutput, force_option, say
 from reliab_cli.cli.prediction_files import prediction_kind
+from reliab_cli.cli.reading_options import data_options
 from reliab_cli.cli.standard_input import InputLine
 from reliab_cli.datasets.files import shown
 from reliab_cli.datasets.loading import read_options

@@ -7,12 +7,12 @@ import click
 
 from reliab_cli.cli.failures import reporting_failure
 from reliab_cli.cli.model_options import method_option, printing_warnings, seed_option, warn
-from reliab_cli.cli.options import data_options, show_notes
 from reliab_cli.cli.outputs import TableOutput, force_option, parse_score, say, table_option
 from reliab_cli.cli.params import param_option
+from reliab_cli.cli.reading_options import data_options, show_notes
 from reliab_cli.datasets.checks import checks_affecting_scores
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.datasets.model import MultiLabelData
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.pipeline.label_errors import REVIEW_HEADINGS, doubtful_labels
 from reliab_cli.pipeline.training import Trainer

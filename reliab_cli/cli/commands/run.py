@@ -7,7 +7,7 @@ from typing import Any
 import click
 import pandas as pd
 
-from reliab_cli.cli.options import data_options
+from reliab_cli.cli.reading_options import data_options
 from reliab_cli.cli.reporting import write_report
 from reliab_cli.datasets.options import OPTION_NAMES
 from reliab_cli.experiment.config.ad_hoc import ad_hoc_experiment

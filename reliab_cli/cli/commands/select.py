@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from reliab_cli.cli.failures import reporting_failure
-from reliab_cli.cli.options import data_options, show_notes
 from reliab_cli.cli.outputs import TableOutput, force_option, say, table_option
 from reliab_cli.cli.params import param_option
+from reliab_cli.cli.reading_options import data_options, show_notes
+from reliab_cli.datasets.dataset import MultiViewData
 from reliab_cli.datasets.loading import load_dataset
-from reliab_cli.datasets.model import MultiViewData
 from reliab_cli.estimators.feature_selection.common.column_choice import choose_with_scores
 from reliab_cli.estimators.feature_selection.common.feature_scaling import scale
 from reliab_cli.methods.registry import canonical_name

@@ -6,7 +6,7 @@ from typing import Any
 import click
 import pandas as pd
 
-from reliab_cli.cli.options import data_options
+from reliab_cli.cli.reading_options import data_options
 from reliab_cli.experiment.config.ad_hoc import ad_hoc_experiment
 from reliab_cli.experiment.config.file import load_experiment
 from reliab_cli.experiment.execution.progress import Messages

@@ -12,9 +12,9 @@ from reliab_cli.datasets.cache import cached
 from reliab_cli.datasets.catalogue import rcv1
 from reliab_cli.datasets.catalogue.download import download, download_folder
 from reliab_cli.datasets.catalogue.entries import Entry, NotAvailable
+from reliab_cli.datasets.dataset import Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.files import sha256, unpacked_name
-from reliab_cli.datasets.model import Dataset, MultiLabelData, MultiViewData
-from reliab_cli.datasets.multilabel import multilabel_data
+from reliab_cli.datasets.multilabel_tables import multilabel_data
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.formats import TableFormat, find_format, formats_by_suffix, read_table
 from reliab_cli.datasets.table import Table

@@ -5,7 +5,7 @@ import tomllib
 from dataclasses import dataclass
 from functools import cache
 
-from reliab_cli.datasets.model import KINDS, Dataset
+from reliab_cli.datasets.dataset import KINDS, Dataset
 from reliab_cli.utils.errors import InputError, suggestion
 from reliab_cli.utils.resources import DATA_DIR
 

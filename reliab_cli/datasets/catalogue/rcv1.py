@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.datasets.model import Column, MultiLabelData
+from reliab_cli.datasets.dataset import Column, MultiLabelData
 from reliab_cli.datasets.table import nominal_groups, stack
 
 

@@ -18,8 +18,8 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.datasets import limits
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.files import listed, open_lines, shown
-from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.arff_hierarchy import Hierarchy
 from reliab_cli.datasets.readers.arff_words import Fault, quote, split_words, unquote

@@ -20,8 +20,8 @@ import pandas as pd
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import MISSING, Notation, folded, number_text, parse_number
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.files import TextFile, open_text
-from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.layout import SAMPLE, Heading, Record, Sheet, find_heading
 from reliab_cli.datasets.table import Table, TextColumn, find_names

@@ -14,8 +14,8 @@ import pandas as pd
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import is_missing, number_text
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.files import listed
-from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.table import Table, TextColumn, VectorColumn, find_names
 from reliab_cli.utils.arrays import Floats, Ints

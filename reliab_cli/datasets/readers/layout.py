@@ -11,8 +11,8 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from reliab_cli.datasets.cells import Notation, as_number, folded, parse_number
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.encoding import encode_texts
-from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.table import Gap, Table, text_column
 from reliab_cli.utils.arrays import Floats

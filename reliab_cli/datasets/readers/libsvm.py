@@ -15,8 +15,8 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.datasets import limits
+from reliab_cli.datasets.dataset import Column, Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.files import open_lines, set_name, shown
-from reliab_cli.datasets.model import Column, Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.formats import find_format
 from reliab_cli.datasets.table import Table, stack

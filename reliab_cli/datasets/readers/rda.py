@@ -11,8 +11,8 @@ from rdata.parser._xdr import ParserXDR
 from scipy import sparse
 
 from reliab_cli.datasets import limits
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.files import OBJECT_BYTES, UNPACKERS, check_unpacked, listed, reading, shown
-from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.table import Table, text_column
 from reliab_cli.utils.arrays import Floats, Matrix

@@ -11,9 +11,9 @@ from scipy import sparse
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import parse_number
+from reliab_cli.datasets.dataset import Column, Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.files import set_name
 from reliab_cli.datasets.labels import label_flags
-from reliab_cli.datasets.model import Column, Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.options import Labels, ReadOptions
 from reliab_cli.datasets.readers.formats import VariableFormat, find_format, read_table
 from reliab_cli.datasets.schema import read_numbers, without_roles

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from reliab_cli.datasets import limits
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.labels import label_flags
-from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.table import Table, numbered_columns
 from reliab_cli.datasets.variables.axes import shapes
 from reliab_cli.datasets.variables.values import Texts, Value, dense, is_array

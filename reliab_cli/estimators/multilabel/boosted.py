@@ -11,8 +11,8 @@ from scipy.special import expit
 from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, SHARE, TWO_OR_MORE, Rules
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, draw_seed
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
-from reliab_cli.estimators.multilabel.common.tree_prediction import TREE_LAYOUT, Trees
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
+from reliab_cli.estimators.multilabel.common.tree_prediction import TREE_ARRAYS, Trees
 from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed, labels_by_known_rows
 from reliab_cli.numerics.matrices import as_csr, with_short_indices
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
@@ -88,7 +88,7 @@ class BoostedTrees(MultiLabelClassifier):
         "ridge": [NON_NEGATIVE],
         "random_state": ["random_state"],
     }
-    _layout: ClassVar[dict[str, Layout]] = {**TREE_LAYOUT, "leaf_logits_": Layout("nodes q")}
+    _arrays: ClassVar[dict[str, ArraySpec]] = {**TREE_ARRAYS, "leaf_logits_": ArraySpec("nodes q")}
 
     def __init__(
         self,

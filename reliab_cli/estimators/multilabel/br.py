@@ -15,7 +15,7 @@ from reliab_cli.estimators.multilabel.common.base_learner import (
 )
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed, labels_by_known_rows
 from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.weka.logistic import fit_binary
@@ -66,7 +66,7 @@ class BinaryRelevance(Transformation):
     """
 
     _family = "br"
-    _layout: ClassVar[dict[str, Layout]] = {"coefficients_": Layout("q d+1")}
+    _arrays: ClassVar[dict[str, ArraySpec]] = {"coefficients_": ArraySpec("q d+1")}
 
     def __init__(
         self,

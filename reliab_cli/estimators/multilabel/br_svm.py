@@ -13,14 +13,14 @@ from sklearn.svm import LinearSVC
 from reliab_cli.estimators.constraints import TWO_OR_MORE, Rules, one_of
 from reliab_cli.estimators.multilabel.common.base import draw_seed, linear_logits
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.margins import MARGIN_LAYOUT, MarginClassifier, constant_labels
+from reliab_cli.estimators.multilabel.common.margins import MARGIN_ARRAYS, MarginClassifier, constant_labels
 from reliab_cli.estimators.multilabel.common.self_tuning import (
     Grid,
     check_groups,
     choose_setting,
     grid_values,
 )
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.estimators.multilabel.common.unknown_labels import (
     check_observed,
     labels_by_known_rows,
@@ -89,7 +89,7 @@ class BinaryRelevanceSVM(MarginClassifier):
         "inner_folds": [TWO_OR_MORE],
         "random_state": ["random_state"],
     }
-    _layout: ClassVar[dict[str, Layout]] = MARGIN_LAYOUT
+    _arrays: ClassVar[dict[str, ArraySpec]] = MARGIN_ARRAYS
 
     def __init__(
         self,

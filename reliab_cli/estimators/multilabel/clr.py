@@ -13,7 +13,7 @@ from reliab_cli.estimators.multilabel.br import BinaryRelevance
 from reliab_cli.estimators.multilabel.common.base import linear_logits
 from reliab_cli.estimators.multilabel.common.base_learner import NominalGroups, fit_clone, probability_of_true
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.weka.logistic import count_disagreements, fit_pairs
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
@@ -78,10 +78,10 @@ class CalibratedLabelRanking(BinaryRelevance):
         **BinaryRelevance._parameter_constraints,
         "empty_pair_fault": ["boolean"],
     }
-    _layout: ClassVar[dict[str, Layout]] = {
-        **BinaryRelevance._layout,
-        "pairs_": Layout("pairs 2", "q"),
-        "pair_coefficients_": Layout("pairs d+1"),
+    _arrays: ClassVar[dict[str, ArraySpec]] = {
+        **BinaryRelevance._arrays,
+        "pairs_": ArraySpec("pairs 2", "q"),
+        "pair_coefficients_": ArraySpec("pairs d+1"),
     }
 
     def __init__(

@@ -15,8 +15,8 @@ from reliab_cli.estimators.constraints import (
 )
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
-from reliab_cli.estimators.multilabel.common.tree_prediction import TREE_LAYOUT, Trees
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
+from reliab_cli.estimators.multilabel.common.tree_prediction import TREE_ARRAYS, Trees
 from reliab_cli.numerics.matrices import as_csr, with_short_indices
 from reliab_cli.preprocessing.scaling import shift_and_scale
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
@@ -83,7 +83,7 @@ class Forest(MultiLabelClassifier):
         "min_samples_leaf": [COUNT],
         "random_state": ["random_state"],
     }
-    _layout: ClassVar[dict[str, Layout]] = {**TREE_LAYOUT, "leaf_means_": Layout("nodes q")}
+    _arrays: ClassVar[dict[str, ArraySpec]] = {**TREE_ARRAYS, "leaf_means_": ArraySpec("nodes q")}
 
     def __init__(
         self,
@@ -103,9 +103,9 @@ class Forest(MultiLabelClassifier):
         seconds = self.n_trees * (2e-3 + n * (size.n_labels + 12) * d**0.5 * 1.4e-8)
         return Cost(seconds, size.data_bytes + 4.0 * min(n * d, _DENSE_ENTRIES) + 100.0 * self.n_trees * n)
 
-    def _stored_arrays(self) -> dict[str, Layout]:
-        rescaling = {"shift_": Layout("d"), "factors_": Layout("d")} if hasattr(self, "shift_") else {}
-        return self._layout | rescaling
+    def _stored_arrays(self) -> dict[str, ArraySpec]:
+        rescaling = {"shift_": ArraySpec("d"), "factors_": ArraySpec("d")} if hasattr(self, "shift_") else {}
+        return self._arrays | rescaling
 
     def _fit(self, X: Matrix, Y: Bools) -> None:
         grower = ExtraTreeRegressor(

@@ -12,13 +12,13 @@ from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, Rul
 from reliab_cli.estimators.multilabel.common.base import draw_seed
 from reliab_cli.estimators.multilabel.common.costs import BLAS_SECONDS, ENTRY_SECONDS, Workload
 from reliab_cli.estimators.multilabel.common.margins import (
-    MARGIN_LAYOUT,
-    RANGE_LAYOUT,
+    MARGIN_ARRAYS,
+    RANGE_ARRAYS,
     MarginClassifier,
     constant_labels,
 )
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed
 from reliab_cli.estimators.multilabel.glocal_solver import LatentLabels, TermWeights
 from reliab_cli.numerics.matrices import DENSE_FROM, as_csr, with_short_indices
@@ -101,7 +101,7 @@ class GLOCAL(MarginClassifier):
         "max_steps": [COUNT],
         "random_state": ["random_state"],
     }
-    _layout: ClassVar[dict[str, Layout]] = MARGIN_LAYOUT | RANGE_LAYOUT
+    _arrays: ClassVar[dict[str, ArraySpec]] = MARGIN_ARRAYS | RANGE_ARRAYS
 
     def __init__(
         self,

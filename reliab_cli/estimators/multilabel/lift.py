@@ -17,10 +17,10 @@ from sklearn.svm import SVC
 from reliab_cli.estimators.constraints import POSITIVE, SHARE, Rules, one_of
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, draw_seed
 from reliab_cli.estimators.multilabel.common.costs import BLAS_SECONDS, ENTRY_SECONDS, Workload
-from reliab_cli.estimators.multilabel.common.margins import RANGE_LAYOUT
+from reliab_cli.estimators.multilabel.common.margins import RANGE_ARRAYS
 from reliab_cli.estimators.multilabel.common.self_tuning import check_groups
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.estimators.multilabel.lift_solver import fit_sigmoid, fit_svm
 from reliab_cli.model_selection.inner_splits import inner_splits
 from reliab_cli.numerics.matrices import DENSE_FROM, as_csr, with_short_indices
@@ -90,12 +90,12 @@ class LIFT(MultiLabelClassifier):
         "solver": [one_of("interior-point", "libsvm")],
         "random_state": ["random_state"],
     }
-    _layout: ClassVar[dict[str, Layout]] = {
-        **RANGE_LAYOUT,
-        "centres_": Layout("centres d"),
-        "centre_labels_": Layout("centres", "q"),
-        "weights_": Layout("centres"),
-        "intercepts_": Layout("q"),
+    _arrays: ClassVar[dict[str, ArraySpec]] = {
+        **RANGE_ARRAYS,
+        "centres_": ArraySpec("centres d"),
+        "centre_labels_": ArraySpec("centres", "q"),
+        "weights_": ArraySpec("centres"),
+        "intercepts_": ArraySpec("q"),
     }
 
     def __init__(

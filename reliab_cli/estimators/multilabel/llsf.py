@@ -12,14 +12,14 @@ from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, TWO_OR_MORE, 
 from reliab_cli.estimators.multilabel.common.base import label_sets
 from reliab_cli.estimators.multilabel.common.costs import BLAS_SECONDS, ENTRY_SECONDS, Workload
 from reliab_cli.estimators.multilabel.common.margins import (
-    MARGIN_LAYOUT,
-    RANGE_LAYOUT,
+    MARGIN_ARRAYS,
+    RANGE_ARRAYS,
     MarginClassifier,
     constant_labels,
 )
 from reliab_cli.estimators.multilabel.common.self_tuning import Grid, check_groups, grid_values
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.estimators.multilabel.llsf_solver import Couplings, descend
 from reliab_cli.model_selection.inner_splits import inner_splits
 from reliab_cli.numerics.least_squares import RidgeSystem, ridge_system
@@ -104,7 +104,7 @@ class LLSF(MarginClassifier):
         "inner_folds": [TWO_OR_MORE],
         "random_state": ["random_state"],
     }
-    _layout: ClassVar[dict[str, Layout]] = MARGIN_LAYOUT | RANGE_LAYOUT
+    _arrays: ClassVar[dict[str, ArraySpec]] = MARGIN_ARRAYS | RANGE_ARRAYS
 
     def __init__(
         self,

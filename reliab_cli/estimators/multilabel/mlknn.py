@@ -12,7 +12,7 @@ from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.estimators.multilabel.common.costs import ENTRY_SECONDS, Workload
 from reliab_cli.estimators.multilabel.common.self_tuning import check_groups
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.numerics.matrices import as_csr, for_distances
 from reliab_cli.preprocessing.scaling import unit_range
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
@@ -63,11 +63,11 @@ class MLkNN(MultiLabelClassifier):
         "n_neighbors": [COUNT],
         "smoothing": [POSITIVE],
     }
-    _layout: ClassVar[dict[str, Layout]] = {
-        "factors_": Layout("d"),
-        "points_": Layout("rows d"),
-        "labels_": Layout("rows q"),
-        "posteriors_": Layout("q counts"),
+    _arrays: ClassVar[dict[str, ArraySpec]] = {
+        "factors_": ArraySpec("d"),
+        "points_": ArraySpec("rows d"),
+        "labels_": ArraySpec("rows q"),
+        "posteriors_": ArraySpec("q counts"),
     }
 
     def __init__(self, *, n_neighbors: int = 10, smoothing: float = 1.0) -> None:

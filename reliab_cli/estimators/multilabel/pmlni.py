@@ -8,13 +8,13 @@ from scipy import sparse
 from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, Rules
 from reliab_cli.estimators.multilabel.common.costs import BLAS_SECONDS, ENTRY_SECONDS, Workload
 from reliab_cli.estimators.multilabel.common.margins import (
-    MARGIN_LAYOUT,
-    RANGE_LAYOUT,
+    MARGIN_ARRAYS,
+    RANGE_ARRAYS,
     MarginClassifier,
     constant_labels,
 )
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.numerics.least_squares import RidgeSystem, ridge_system
 from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.preprocessing.scaling import ScaledRows, feature_range, on_all_columns
@@ -86,7 +86,11 @@ class PMLNI(MarginClassifier):
         "gamma": [NON_NEGATIVE],
         "max_iter": [COUNT],
     }
-    _layout: ClassVar[dict[str, Layout]] = {**MARGIN_LAYOUT, **RANGE_LAYOUT, "cut_weights_": Layout("q+1")}
+    _arrays: ClassVar[dict[str, ArraySpec]] = {
+        **MARGIN_ARRAYS,
+        **RANGE_ARRAYS,
+        "cut_weights_": ArraySpec("q+1"),
+    }
 
     def __init__(
         self, *, ridge: float = 10.0, beta: float = 0.5, gamma: float = 0.5, max_iter: int = 500

@@ -18,7 +18,7 @@ from reliab_cli.estimators.multilabel.common.self_tuning import (
     choose_setting,
     grid_values,
 )
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.softmax import SoftmaxObjective, SoftmaxSetting, fit_softmax
@@ -89,7 +89,7 @@ class LabelPowerset(MultiLabelClassifier):
         "dtype": [DTYPES],
         "random_state": ["random_state"],
     }
-    _layout: ClassVar[dict[str, Layout]] = {"label_sets_": Layout("sets q")}
+    _arrays: ClassVar[dict[str, ArraySpec]] = {"label_sets_": ArraySpec("sets q")}
 
     def __init__(
         self,
@@ -122,8 +122,8 @@ class LabelPowerset(MultiLabelClassifier):
         memory = n_sets * (30.0 * np.dtype(self.dtype).itemsize * size.n_features + 40.0 * size.n_rows)
         return Cost(size.linear_seconds(n_fits * n_sets, self.max_iter, self.dtype), size.data_bytes + memory)
 
-    def _stored_arrays(self) -> dict[str, Layout]:
-        return self._layout | ({"coefficients_": Layout("sets d+1")} if self.estimator is None else {})
+    def _stored_arrays(self) -> dict[str, ArraySpec]:
+        return self._arrays | ({"coefficients_": ArraySpec("sets d+1")} if self.estimator is None else {})
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).

@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed, label_means
 from reliab_cli.utils.arrays import Floats, Matrix
 from reliab_cli.utils.cost import Cost
@@ -37,7 +37,7 @@ class LabelPrior(MultiLabelClassifier):
     [[0.75, 0.25]]
     """
 
-    _layout: ClassVar[dict[str, Layout]] = {"frequencies_": Layout("q")}
+    _arrays: ClassVar[dict[str, ArraySpec]] = {"frequencies_": ArraySpec("q")}
 
     def fit(self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None = None) -> Self:
         """Count the 0/1 labels y (n, q). `observed` (n, q) marks the known ones, if not all are."""

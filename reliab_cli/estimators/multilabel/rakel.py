@@ -18,7 +18,7 @@ from reliab_cli.estimators.multilabel.common.base_learner import (
     fit_clone,
 )
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.weka.logistic import fit_multinomial
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
@@ -88,9 +88,9 @@ class RAkEL(Transformation):
         "n_subsets": [COUNT, None],
         "subset_size": [COUNT],
     }
-    _layout: ClassVar[dict[str, Layout]] = {
-        "subsets_": Layout("subsets size", "q"),
-        "coefficients_": Layout("classes d+1"),
+    _arrays: ClassVar[dict[str, ArraySpec]] = {
+        "subsets_": ArraySpec("subsets size", "q"),
+        "coefficients_": ArraySpec("classes d+1"),
     }
 
     def __init__(

@@ -17,7 +17,7 @@ from reliab_cli.estimators.constraints import (
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, join_columns, linear_logits
 from reliab_cli.estimators.multilabel.common.chains import (
     BAG_FRACTION,
-    CHAIN_LAYOUT,
+    CHAIN_ARRAYS,
     draw_chains,
     mean_by_label,
     run_linear_chain,
@@ -29,7 +29,7 @@ from reliab_cli.estimators.multilabel.common.self_tuning import (
     choose_setting,
     grid_values,
 )
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.estimators.multilabel.common.unknown_labels import (
     check_observed,
     mask_of_rows,
@@ -100,7 +100,7 @@ class TunedBinaryRelevance(MultiLabelClassifier):
         "dtype": [DTYPES],
         "random_state": ["random_state"],
     }
-    _layout: ClassVar[dict[str, Layout]] = {"coefficients_": Layout("q d+1")}
+    _arrays: ClassVar[dict[str, ArraySpec]] = {"coefficients_": ArraySpec("q d+1")}
 
     def __init__(
         self,
@@ -244,7 +244,7 @@ class TunedClassifierChains(TunedBinaryRelevance):
         **TunedBinaryRelevance._parameter_constraints,
         "n_chains": [COUNT],
     }
-    _layout: ClassVar[dict[str, Layout]] = CHAIN_LAYOUT
+    _arrays: ClassVar[dict[str, ArraySpec]] = CHAIN_ARRAYS
 
     def __init__(
         self,

@@ -27,8 +27,8 @@ from reliab_cli.experiment.config.sections import (
     Tests,
 )
 from reliab_cli.methods.registry import METHODS, canonical_name
+from reliab_cli.metrics.metric_registry import METRICS_AT_K, default_metrics, find_metric, metric_names
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Convention
-from reliab_cli.metrics.registry import METRICS_AT_K, default_metrics, find_metric, metric_names
 from reliab_cli.model_selection.label_noise import Noise, at_level
 from reliab_cli.model_selection.protocols import Protocol
 from reliab_cli.tasks.task import Task

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reliab_cli.datasets.model import MultiLabelData
+from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.report.figures.drawing import Picture, shows_text
 from reliab_cli.report.figures.fonts import in_pdf
 from reliab_cli.report.tables.text_table import one_line

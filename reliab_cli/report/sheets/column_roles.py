@@ -10,8 +10,8 @@ from reliab_cli.datasets.cells import parse_number
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.readers.delimited import Sheet
 from reliab_cli.methods.registry import METHODS
-from reliab_cli.report.sheets import vocabulary
-from reliab_cli.report.sheets.vocabulary import Role
+from reliab_cli.report.sheets import headings as vocabulary
+from reliab_cli.report.sheets.headings import Role
 from reliab_cli.utils.errors import InputError
 
 AXES = {"rows": True, "columns": False}  # whether the methods are in the rows

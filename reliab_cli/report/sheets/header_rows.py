@@ -8,8 +8,8 @@ from itertools import takewhile, zip_longest
 from reliab_cli.datasets.cells import parse_number
 from reliab_cli.datasets.files import listed
 from reliab_cli.datasets.readers.delimited import Sheet
-from reliab_cli.report.sheets import vocabulary
-from reliab_cli.report.sheets.vocabulary import Role
+from reliab_cli.report.sheets import headings as vocabulary
+from reliab_cli.report.sheets.headings import Role
 from reliab_cli.utils.errors import InputError
 
 _CENTRES = ("mean", "avg", "average", "median")  # the first that a table has gives its scores

@@ -9,11 +9,11 @@ import pandas as pd
 
 from reliab_cli.datasets.files import format_of, listed, shown
 from reliab_cli.datasets.readers.spreadsheet import read_sheet
-from reliab_cli.report.sheets import vocabulary
+from reliab_cli.report.sheets import headings as vocabulary
 from reliab_cli.report.sheets.column_roles import ColumnRoles, find_roles
 from reliab_cli.report.sheets.header_rows import with_one_header_row
+from reliab_cli.report.sheets.headings import Role
 from reliab_cli.report.sheets.typeset import read_typeset
-from reliab_cli.report.sheets.vocabulary import Role
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import from_text
 

@@ -7,14 +7,14 @@ from functools import partial
 import pandas as pd
 
 from reliab_cli.datasets.files import shown
-from reliab_cli.metrics.registry import find_metric
-from reliab_cli.report.sheets.score_sheet import UNNAMED, ScoreSheet
-from reliab_cli.report.sheets.vocabulary import (
+from reliab_cli.metrics.metric_registry import find_metric
+from reliab_cli.report.sheets.headings import (
     caption_directions,
     directions_in,
     known_metric,
     states_direction,
 )
+from reliab_cli.report.sheets.score_sheet import UNNAMED, ScoreSheet
 from reliab_cli.report.tables.text_table import metric_heading, metric_title
 from reliab_cli.stats.comparison import Comparison, compare, ranks_of
 from reliab_cli.stats.differences import Zeros

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from reliab_cli.experiment.config.sections import MethodEntry, Params
 from reliab_cli.experiment.config.top_level import Config, Group
 from reliab_cli.methods.registry import method_title
-from reliab_cli.metrics.registry import METRICS
+from reliab_cli.metrics.metric_registry import METRICS
 from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.tables.text_table import abridged
 from reliab_cli.report.titles import parameter_titles

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from reliab_cli.metrics.registry import find_metric
+from reliab_cli.metrics.metric_registry import find_metric
 
 NOTHING = "–"
 

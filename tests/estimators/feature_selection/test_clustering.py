@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
 
-from reliab_cli.metrics.registry import score_clusterings
+from reliab_cli.metrics.metric_registry import score_clusterings
 from reliab_cli.numerics.kmeans import _lloyd, kmeans_runs
 
 

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 
 from reliab_cli.estimators import multilabel
 from reliab_cli.estimators.multilabel.common.costs import DeclaresCost, estimate_cost
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout, check_arrays
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec, check_arrays
 from reliab_cli.methods.registry import load_method, method_names
 from reliab_cli.pipeline.model_file import check_stored_arrays, is_stored_as_arrays
 
@@ -92,7 +92,7 @@ def test_every_declared_array_is_checked(fitted, noisy, name):
 
 
 def test_a_layout_adds_sizes_up():
-    layouts = {"a": Layout("rows 2"), "b": Layout("rows+d+1")}
+    layouts = {"a": ArraySpec("rows 2"), "b": ArraySpec("rows+d+1")}
     check_arrays(SimpleNamespace(a=np.zeros((4, 2)), b=np.zeros(8)), layouts, 3, 1)
     with pytest.raises(ValueError, match="b has the wrong shape"):
         check_arrays(SimpleNamespace(a=np.zeros((4, 2)), b=np.zeros(7)), layouts, 3, 1)

@@ -46,7 +46,7 @@ from reliab_cli.estimators.multilabel.boosted import LightGBMUnavailableError, i
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, draw_seed
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.self_tuning import check_groups
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed, mask_of_rows
 from reliab_cli.metrics.multilabel import average_precision
 from reliab_cli.metrics.outcome import Outcome
@@ -136,12 +136,12 @@ class AutoClassifier(MultiLabelClassifier):
         "fine_tune": ["boolean"],
         "random_state": ["random_state"],
     }
-    _layout: ClassVar[dict[str, Layout]] = {
-        "correction_": Layout("terms"),
-        "log_odds_": Layout("q"),
-        "thresholds_": Layout("q"),
-        "support_": Layout("q"),
-        "rare_labels_": Layout("rare", "q"),
+    _arrays: ClassVar[dict[str, ArraySpec]] = {
+        "correction_": ArraySpec("terms"),
+        "log_odds_": ArraySpec("q"),
+        "thresholds_": ArraySpec("q"),
+        "support_": ArraySpec("q"),
+        "rare_labels_": ArraySpec("rare", "q"),
     }
 
     def __init__(

@@ -18,14 +18,14 @@ from reliab_cli.estimators.multilabel.auto.blending import label_log_odds
 from reliab_cli.estimators.multilabel.auto.rows import Blocks, TextMember, check_blocks, of_kind, span
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, draw_seed
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed, training_entries
 from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.preprocessing.embeddings import shared_network
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
-from reliab_cli.utils.progress import progress_bar
+from reliab_cli.utils.progress_bar import progress_bar
 
 _BATCH_ROWS = 16
 _SORTED_BATCHES = 8  # so many batches are drawn together and split by length, which saves padding
@@ -49,7 +49,10 @@ class FineTunedEncoder(TextMember, MultiLabelClassifier):
         "learning_rate": [POSITIVE],
         "random_state": ["random_state"],
     }
-    _layout: ClassVar[dict[str, Layout]] = {"coefficients_": Layout("q width"), "intercepts_": Layout("q")}
+    _arrays: ClassVar[dict[str, ArraySpec]] = {
+        "coefficients_": ArraySpec("q width"),
+        "intercepts_": ArraySpec("q"),
+    }
 
     def __init__(
         self, *, n_epochs: int = 4, learning_rate: float = 1e-4, blocks: Blocks = (), random_state: Any = None

@@ -16,7 +16,7 @@ from reliab_cli.estimators.multilabel.auto.feature_relevance import feature_weig
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.kernel_space import Space, fit_space, place
 from reliab_cli.estimators.multilabel.common.margins import MarginClassifier, constant_labels
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.estimators.multilabel.common.unknown_labels import (
     check_observed,
     filled_with_means,
@@ -50,11 +50,11 @@ class KernelRidgeBase(MarginClassifier):
         "n_landmarks": [COUNT],
         "random_state": ["random_state"],
     }
-    _layout: ClassVar[dict[str, Layout]] = {
-        "constant_labels_": Layout("q"),
-        "means_": Layout("q"),
-        "landmarks_": Layout("landmarks d"),
-        "coefficients_": Layout("landmarks q"),
+    _arrays: ClassVar[dict[str, ArraySpec]] = {
+        "constant_labels_": ArraySpec("q"),
+        "means_": ArraySpec("q"),
+        "landmarks_": ArraySpec("landmarks d"),
+        "coefficients_": ArraySpec("landmarks q"),
     }
 
     def __init__(self, *, ridge: float = 0.2, n_landmarks: int = 3000, random_state: Any = None) -> None:
@@ -173,10 +173,10 @@ class KernelRidgeBase(MarginClassifier):
 class PlainKernelRidge(KernelRidgeBase):
     """exp(−distance / median distance) in RELIAB-kernel's space, where all features count alike."""
 
-    _layout: ClassVar[dict[str, Layout]] = {
-        **KernelRidgeBase._layout,
-        "factors_": Layout("d"),
-        "shift_": Layout("d"),
+    _arrays: ClassVar[dict[str, ArraySpec]] = {
+        **KernelRidgeBase._arrays,
+        "factors_": ArraySpec("d"),
+        "shift_": ArraySpec("d"),
     }
 
     def _learn_space(self, X: sparse.csr_array, Y: Floats | Bools) -> None:
@@ -199,12 +199,12 @@ class WeightedKernelRidge(KernelRidgeBase):
     frequencies and rows of unit length. Each kind's part of the distance is its part of the correlation.
     """
 
-    _layout: ClassVar[dict[str, Layout]] = {
-        **KernelRidgeBase._layout,
-        "ranked_": Layout("ranked", "d"),
-        "quantiles_": Layout("ranked quantiles"),
-        "rank_weights_": Layout("ranked"),
-        "word_weights_": Layout("d"),
+    _arrays: ClassVar[dict[str, ArraySpec]] = {
+        **KernelRidgeBase._arrays,
+        "ranked_": ArraySpec("ranked", "d"),
+        "quantiles_": ArraySpec("ranked quantiles"),
+        "rank_weights_": ArraySpec("ranked"),
+        "word_weights_": ArraySpec("d"),
     }
 
     def _learn_space(self, X: sparse.csr_array, Y: Floats | Bools) -> None:

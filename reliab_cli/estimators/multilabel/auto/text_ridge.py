@@ -19,7 +19,7 @@ from reliab_cli.estimators.multilabel.auto.rows import (
 )
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.margins import MarginClassifier, constant_labels
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.estimators.multilabel.common.unknown_labels import (
     check_observed,
     filled_with_means,
@@ -52,17 +52,17 @@ class TextRidge(TextMember, MarginClassifier):
     _targets = (0, 1)
     _embedding_share: ClassVar[float] = 0.0
     _parameter_constraints: ClassVar[Rules] = {"ridge": [POSITIVE], "max_iter": [COUNT]}
-    _layout: ClassVar[dict[str, Layout]] = {
-        "constant_labels_": Layout("q"),
-        "shift_": Layout("columns"),
-        "factors_": Layout("columns"),
-        "column_weights_": Layout("columns"),
-        "relevance_": Layout("terms"),
-        "centre_": Layout("dimensions"),
-        "term_coefficients_": Layout("columns+terms q"),
-        "embedding_coefficients_": Layout("dimensions q"),
-        "name_coefficients_": Layout("measures"),
-        "intercepts_": Layout("q"),
+    _arrays: ClassVar[dict[str, ArraySpec]] = {
+        "constant_labels_": ArraySpec("q"),
+        "shift_": ArraySpec("columns"),
+        "factors_": ArraySpec("columns"),
+        "column_weights_": ArraySpec("columns"),
+        "relevance_": ArraySpec("terms"),
+        "centre_": ArraySpec("dimensions"),
+        "term_coefficients_": ArraySpec("columns+terms q"),
+        "embedding_coefficients_": ArraySpec("dimensions q"),
+        "name_coefficients_": ArraySpec("measures"),
+        "intercepts_": ArraySpec("q"),
     }
 
     def __init__(

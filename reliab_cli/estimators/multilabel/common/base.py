@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from reliab_cli.estimators.constraints import Rules
 from reliab_cli.estimators.multilabel.common.costs import DeclaresCost
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout, check_arrays
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec, check_arrays
 from reliab_cli.numerics.matrices import as_dense
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
@@ -21,11 +21,11 @@ class MultiLabelClassifier(DeclaresCost, ClassifierMixin, BaseEstimator):
 
     A subclass supplies `_fit` and `_probabilities`, and `_decide` if its threshold is not 0.5. One that takes
     `groups` or `observed` overrides `fit` instead of `_fit`. A subclass also declares its parameters' rules,
-    its `_cost`, and the `_layout` of the arrays that it stores.
+    its `_cost`, and the `_arrays` that it stores.
     """
 
     _parameter_constraints: ClassVar[Rules] = {}
-    _layout: ClassVar[dict[str, Layout] | None] = None
+    _arrays: ClassVar[dict[str, ArraySpec] | None] = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q)."""
@@ -67,9 +67,9 @@ class MultiLabelClassifier(DeclaresCost, ClassifierMixin, BaseEstimator):
     def _decide(self, X: Matrix) -> Bools:
         return self._probabilities(X) >= 0.5
 
-    def _stored_arrays(self) -> dict[str, Layout]:
+    def _stored_arrays(self) -> dict[str, ArraySpec]:
         """Declare the shapes of the arrays that a stored model must have."""
-        return self._layout or {}
+        return self._arrays or {}
 
     def _check_stored(self) -> None:
         """Raise ValueError if the attributes, as read from a file, do not fit together."""

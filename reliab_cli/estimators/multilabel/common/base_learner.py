@@ -18,7 +18,7 @@ from reliab_cli.estimators.constraints import (
 )
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.estimators.multilabel.common.costs import Workload
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.numerics.matrices import as_dense, with_short_indices
 from reliab_cli.numerics.weka.bfgs import HISTORY_BYTES
 from reliab_cli.numerics.weka.logistic import SolverOptions
@@ -49,11 +49,11 @@ class Transformation(MultiLabelClassifier):
         super()._validate_params()
         refuse_regressor(self.estimator)
 
-    def _stored_arrays(self) -> dict[str, Layout]:
+    def _stored_arrays(self) -> dict[str, ArraySpec]:
         """Leave the coefficients out where a user's base learner is stored in their place."""
         return {
-            name: layout
-            for name, layout in super()._stored_arrays().items()
+            name: spec
+            for name, spec in super()._stored_arrays().items()
             if self.estimator is None or not name.endswith("coefficients_")
         }
 

@@ -13,12 +13,12 @@ from reliab_cli.estimators.multilabel.common.base_learner import (
     fit_clone,
     probability_of_true,
 )
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.weka.chain_links import fit_chains
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
-CHAIN_LAYOUT = {"orders_": Layout("chains q", "q"), "coefficients_": Layout("chains q d+q+1")}
+CHAIN_ARRAYS = {"orders_": ArraySpec("chains q", "q"), "coefficients_": ArraySpec("chains q d+q+1")}
 BAG_FRACTION = 0.63  # of the rows are in a bootstrap sample
 
 
@@ -57,7 +57,7 @@ class ChainTransformation(Transformation):
 
     random_state: Any
 
-    _layout: ClassVar[dict[str, Layout]] = CHAIN_LAYOUT
+    _arrays: ClassVar[dict[str, ArraySpec]] = CHAIN_ARRAYS
 
     def _draw(self, n_rows: int, n_labels: int) -> tuple[Ints, Ints]:
         """Draw each chain's label order (chains, q) and training rows (chains, n)."""

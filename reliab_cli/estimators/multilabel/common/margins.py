@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
-RANGE_LAYOUT = {"low_": Layout("d"), "high_": Layout("d")}
-MARGIN_LAYOUT = {"constant_labels_": Layout("q"), "coefficients_": Layout("q d+1")}
+RANGE_ARRAYS = {"low_": ArraySpec("d"), "high_": ArraySpec("d")}
+MARGIN_ARRAYS = {"constant_labels_": ArraySpec("q"), "coefficients_": ArraySpec("q d+1")}
 _SLOW_FROM = 10.0  # the logit beyond which a probability follows the logarithm of the score
 
 

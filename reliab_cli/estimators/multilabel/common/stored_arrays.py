@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 
-class Layout(NamedTuple):
+class ArraySpec(NamedTuple):
     """The sizes of an array's axes, by name: q labels, d features, and others that need only agree.
 
     An axis may be a sum, such as d+1. An array that `indexes` a size comes after one that has that size.
@@ -17,8 +17,8 @@ class Layout(NamedTuple):
     least: int = 0
 
 
-def check_arrays(estimator: Any, layouts: dict[str, Layout], n_features: int, n_labels: int) -> None:
-    """Raise ValueError for the first of the estimator's arrays that does not fit its layout."""
+def check_arrays(estimator: Any, specs: dict[str, ArraySpec], n_features: int, n_labels: int) -> None:
+    """Raise ValueError for the first of the estimator's arrays that does not fit its spec."""
     sizes = {"d": n_features, "q": n_labels}
 
     def expected(axis: str, found: int) -> int:
@@ -26,14 +26,14 @@ def check_arrays(estimator: Any, layouts: dict[str, Layout], n_features: int, n_
             return sizes.setdefault(axis, found)
         return sum(int(term) if term.isdigit() else sizes[term] for term in axis.split("+"))
 
-    for name, layout in layouts.items():
-        array, axes = getattr(estimator, name), layout.shape.split()
+    for name, spec in specs.items():
+        array, axes = getattr(estimator, name), spec.shape.split()
         if array.ndim != len(axes) or tuple(map(expected, axes, array.shape)) != array.shape:
             raise ValueError(f"{name} has the wrong shape {array.shape}")
         values = array.data if sparse.issparse(array) else array
         if not np.isfinite(values).all():
             raise ValueError(f"{name} is not finite")
-        if layout.indexes and (
-            values.dtype.kind != "i" or ((values < layout.least) | (values >= sizes[layout.indexes])).any()
+        if spec.indexes and (
+            values.dtype.kind != "i" or ((values < spec.least) | (values >= sizes[spec.indexes])).any()
         ):
             raise ValueError(f"{name} holds an index that is out of range")

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.numerics.jit import lean_kernel
 from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.utils.arrays import Floats, Ints, Matrix
 
-TREE_LAYOUT = {
-    "thresholds_": Layout("nodes"),
-    "roots_": Layout("trees", "nodes"),
-    "children_": Layout("nodes 2", "nodes", least=-1),
-    "features_": Layout("nodes", "d"),
+TREE_ARRAYS = {
+    "thresholds_": ArraySpec("nodes"),
+    "roots_": ArraySpec("trees", "nodes"),
+    "children_": ArraySpec("nodes 2", "nodes", least=-1),
+    "features_": ArraySpec("nodes", "d"),
 }
 
 

@@ -23,7 +23,7 @@ from reliab_cli.estimators.multilabel.common.kernel_space import (
 )
 from reliab_cli.estimators.multilabel.common.self_tuning import Grid, check_groups, tuning_score
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.estimators.multilabel.reliab.feature_maps import (
     ExactFeatures,
     Features,
@@ -125,11 +125,11 @@ class KernelReliab(SoftmaxClassifier):
         "gamma": [POSITIVE],
         "n_landmarks": [COUNT],
     }
-    _layout: ClassVar[dict[str, Layout]] = {
-        "coefficients_": Layout("q+1 columns"),
-        "factors_": Layout("d"),
-        "shift_": Layout("d"),
-        "landmarks_": Layout("landmarks d"),
+    _arrays: ClassVar[dict[str, ArraySpec]] = {
+        "coefficients_": ArraySpec("q+1 columns"),
+        "factors_": ArraySpec("d"),
+        "shift_": ArraySpec("d"),
+        "landmarks_": ArraySpec("landmarks d"),
     }
 
     def __init__(

@@ -14,7 +14,7 @@ from reliab_cli.estimators.constraints import (
 from reliab_cli.estimators.multilabel.common.base import linear_logits
 from reliab_cli.estimators.multilabel.common.self_tuning import Grid, check_groups, tuning_score
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.estimators.multilabel.common.stored_arrays import Layout
+from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.estimators.multilabel.reliab.importance_degrees import spread_labels
 from reliab_cli.estimators.multilabel.reliab.inner_fits import TUNING_DTYPE, linear_inner_fit
 from reliab_cli.estimators.multilabel.reliab.softmax_classifier import (
@@ -114,7 +114,7 @@ class Reliab(SoftmaxClassifier):
         "scale": ["boolean"],
         "fit_intercept": ["boolean"],
     }
-    _layout: ClassVar[dict[str, Layout]] = {"coefficients_": Layout("q+1 d+1")}
+    _arrays: ClassVar[dict[str, ArraySpec]] = {"coefficients_": ArraySpec("q+1 d+1")}
 
     def __init__(
         self,

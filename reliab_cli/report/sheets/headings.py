@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum
 
-from reliab_cli.metrics.registry import METRICS, METRICS_AT_K, find_metric
+from reliab_cli.metrics.metric_registry import METRICS, METRICS_AT_K, find_metric
 
 
 class Role(Enum):

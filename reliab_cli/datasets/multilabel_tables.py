@@ -10,10 +10,10 @@ from scipy import sparse
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import folded, missing_marks
+from reliab_cli.datasets.dataset import Column, MultiLabelData
 from reliab_cli.datasets.encoding import check_encoded, encode
 from reliab_cli.datasets.files import listed, set_name, shown
 from reliab_cli.datasets.labels import LabelMatrix, label_columns, read_labels, spells_out_zeros
-from reliab_cli.datasets.model import Column, MultiLabelData
 from reliab_cli.datasets.options import Labels, ReadOptions
 from reliab_cli.datasets.pairing import empty_lines, paired
 from reliab_cli.datasets.schema import (

@@ -1,5 +1,6 @@
-"""Files of format 1 must open in every release."""
+"""Stored files of every format must open in every later release."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,7 @@ def test_formats_2_and_3_open_and_know_no_commonest_category(name, monkeypatch, 
     monkeypatch.chdir(Path(__file__).parents[1] / "fixtures" / "format3")
     monkeypatch.syspath_prepend(".")
     if name == "holder":
-        held = ("pipeline.model.Model", "datasets.model.Column", "preprocessing.vocabulary.Vocabulary")
+        held = ("pipeline.model.Model", "datasets.dataset.Column", "preprocessing.vocabulary.Vocabulary")
         trust = [
             "holder.Holder",
             *(f"reliab_cli.{path}" for path in held),
@@ -57,3 +58,12 @@ def test_formats_2_and_3_open_and_know_no_commonest_category(name, monkeypatch, 
         with pytest.warns(UserWarning, match="'customer' is 'new'"):
             answer = each.predict(pd.read_csv("new.csv").assign(customer=["new", "big", None, "big"]))
         assert answer["billing"].tolist() == [0, 1, 0, 1]
+
+
+def test_models_of_format_4_and_results_of_format_2_open(tmp_path, monkeypatch, reliab):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format4", tmp_path / "work"))
+    for method in ("auto", "br-l2"):
+        answer = load_model(f"{method}.reliab").predict("new.csv")
+        pd.testing.assert_frame_equal(answer, pd.read_csv(f"{method}.csv"), rtol=1e-5)
+        assert "40 held-out rows" in reliab("info", f"{method}.reliab").stdout
+    assert len(read_results(Path("results")).scores) == 2 * 2 * 6

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.distributions import sum_to_one
 from reliab_cli.datasets.files import listed
-from reliab_cli.datasets.model import Column
 from reliab_cli.datasets.options import Labels, ReadOptions
 from reliab_cli.datasets.pairing import read_beside
 from reliab_cli.datasets.readers.formats import VariableFormat, find_format
