@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from hypothesis import settings
+from hypothesis import Phase, settings
 from threadpoolctl import threadpool_limits
 
 from reliab_cli.cli.main import main
@@ -14,7 +14,15 @@ from reliab_cli.experiment.store.results import Results, make_table, write_resul
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+# Shrinking a failing example that fits models can take minutes.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=30,
+    database=None,
+    phases=[Phase.explicit, Phase.generate],
+)
 settings.load_profile("seeded")
 
 

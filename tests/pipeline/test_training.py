@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import BaseEstimator
@@ -110,7 +110,7 @@ def test_run_fit_compare_and_fit_model_train_the_same_model(reliab, method, para
         np.testing.assert_allclose(answer, expected, rtol=1e-12)
 
 
-@settings(max_examples=12, phases=[Phase.generate])  # shrinking would rerun an experiment many times
+@settings(max_examples=12)
 @given(
     seed=st.integers(0, 1000),
     repeats=st.sampled_from(["copies", "group", "id"]),

@@ -44,7 +44,7 @@ def test_the_tables_name_the_cut_and_auto_sets_its_own(project, reliab):
     ]
     scores = project.run(datasets=[project.dataset("a")], methods=both).set_index("method")["value"]
     np.testing.assert_array_equal(scores["auto"], scores["same"])
-    assert "cut for Macro-F1 on held-out training rows" in " ".join(
+    assert "thresholds tuned for Macro-F1 on held-out training rows" in " ".join(
         reliab("tables", project.out).stdout.split()
     )
 
@@ -53,7 +53,7 @@ def test_the_tables_name_the_cut_and_auto_sets_its_own(project, reliab):
     ("keys", "message"),
     [
         ({"methods": [{"name": "br", "cut": "f1"}]}, "'micro_f1' or 'macro_f1'"),
-        ({"methods": [{"name": "x", "scores": "made", "cut": "micro_f1"}]}, "made elsewhere take none"),
+        ({"methods": [{"name": "x", "scores": "made", "cut": "micro_f1"}]}, "made elsewhere cannot have it"),
         (
             {"task": "multiview", "protocol": {}, "methods": [{"name": "spec", "cut": "micro_f1"}]},
             "multilabel task only",

@@ -47,7 +47,7 @@ def expected(prepared, tmp_path, monkeypatch):
     """The predictions for rows.csv, which come in several blocks."""
     shutil.copytree(prepared[0], tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("reliab_cli.pipeline.model._BLOCK_ROWS", 5)
+    monkeypatch.setattr("reliab_cli.pipeline.predicting._BLOCK_ROWS", 5)
     return prepared[1]
 
 
@@ -119,7 +119,7 @@ def test_standard_output_holds_the_table_alone(write):
     write("predict", "p.csv")
     for name in ["-", "/dev/stdout"]:
         result = write("predict", name)
-        assert result.stdout_bytes == Path("p.csv").read_bytes() and "Wrote" in result.stderr
+        assert result.stdout_bytes == Path("p.csv").read_bytes() and "apostrophe" in result.stderr
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

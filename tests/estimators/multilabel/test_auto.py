@@ -90,7 +90,8 @@ def test_every_member_takes_tiny_and_degenerate_data(n, density, share, has_own_
     few_trees = {name: MEMBERS[name]._replace(efforts=lambda size: [{"n_trees": 2}] * 2) for name in TREES}
     with patch.dict(MEMBERS, few_trees):
         probabilities = model.fit(X, Y).predict_proba(X + 1)
-    assert list(model.weights_) == list(MEMBERS) and ((probabilities >= 0) & (probabilities <= 1)).all()
+    assert list(model.weights_) == ["weighted-kernel", "linear", "forest", "boosted", "plain-kernel"]
+    assert ((probabilities >= 0) & (probabilities <= 1)).all()
 
 
 def test_a_folds_reported_predictions_owe_nothing_to_its_own_labels():
