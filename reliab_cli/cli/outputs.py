@@ -112,7 +112,7 @@ class TableOutput:
         table_files.write_table(counting(), self.path, kind, self.suffix)
         if n_changed:
             click.echo(
-                f"Warning: {counted(n_changed, key_noun)} in {self.path}, such as {example!r:.40}, got an "
+                f"Warning: {counted(n_changed, key_noun)}, such as {example!r:.40}, got an "
                 "apostrophe in front, so that no spreadsheet runs a formula. "
                 f"An .xlsx, .parquet or .jsonl file keeps {key_noun}s exact.",
                 err=True,

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
+from typing import Literal
 
 import numpy as np
 
@@ -16,7 +17,10 @@ TAGS, REVIEW, EXPLANATION = "tags", "review", "explanation"
 EXTRAS = {TAGS: "--tags", REVIEW: "--precision", EXPLANATION: "--explain"}  # in the order of their columns
 
 # How many labels every training row had, and so every prediction gets.
-ANY, AT_LEAST_ONE, ONE = "any", "at least one", "one"
+LabelsPerRow = Literal["any", "at least one", "one"]
+ANY: LabelsPerRow = "any"
+AT_LEAST_ONE: LabelsPerRow = "at least one"
+ONE: LabelsPerRow = "one"
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class DecisionRule:
         return (own & (ranks < (self.top_k or scores.shape[1]))) | (ranks < (self.at_least or 0))
 
 
-def labels_per_row(Y: Bools, observed: Bools | None) -> str:
+def labels_per_row(Y: Bools, observed: Bools | None) -> LabelsPerRow:
     """Say how many labels all these rows have. A row of which nothing is known does not count."""
     counted = slice(None) if observed is None else observed.any(axis=1)
     counts = Y[counted].sum(axis=1)
@@ -70,7 +74,7 @@ def labels_per_row(Y: Bools, observed: Bools | None) -> str:
     return ONE if counts.max() == 1 and (observed is None or observed[counted].all()) else AT_LEAST_ONE
 
 
-def bounded(scores: Floats, decided: Bools, per_row: str) -> Bools:
+def bounded(scores: Floats, decided: Bools, per_row: LabelsPerRow) -> Bools:
     """Give a row without labels its best one and, if rows have exactly one, keep the best that is set."""
     n_set = decided.sum(axis=1)
     rows = np.flatnonzero(n_set != 1 if per_row == ONE else n_set == 0)

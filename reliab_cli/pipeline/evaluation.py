@@ -26,6 +26,7 @@ from reliab_cli.datasets.row_hashes import Hashes, content_hashes, text_hashes
 from reliab_cli.datasets.table import find_names, require_columns
 from reliab_cli.model_selection.groups import split_groups
 from reliab_cli.pipeline.decisions import ANY, ONE, DecisionRule, joined_tags
+from reliab_cli.pipeline.fitted_pipeline import FittedPipeline
 from reliab_cli.pipeline.model_card import Quality
 from reliab_cli.pipeline.predicting import Predictor, as_records, read_rows, row_encoder
 from reliab_cli.pipeline.quality import ScoredRows, measure_quality
@@ -48,11 +49,11 @@ class Evaluation:
 
 
 def evaluate_model(
-    model: Any,
+    model: FittedPipeline,
     source: Any,
     rule: DecisionRule,
     options: Mapping[str, Any],
-    against: tuple[str, Any] | None = None,
+    against: tuple[str, FittedPipeline] | None = None,
 ) -> Evaluation:
     """Read and score the rows. options: arguments of `load_dataset`. against: a name and another model."""
     source = as_records(source)
@@ -116,7 +117,7 @@ def evaluate_model(
     return Evaluation(data, scored, quality)
 
 
-def read_labelled(model: Any, source: Any, options: Mapping[str, Any]) -> MultiLabelData:
+def read_labelled(model: FittedPipeline, source: Any, options: Mapping[str, Any]) -> MultiLabelData:
     """Read rows by the model's schema, with the labels that they have."""
     given, card = _given(options), model.card
     data_dir = given.pop("data_dir", None)
@@ -160,7 +161,9 @@ def read_labelled(model: Any, source: Any, options: Mapping[str, Any]) -> MultiL
     )
 
 
-def answer_rows(model: Any, data: MultiLabelData, rows: Ints, rule: DecisionRule) -> tuple[Floats, Bools]:
+def answer_rows(
+    model: FittedPipeline, data: MultiLabelData, rows: Ints, rule: DecisionRule
+) -> tuple[Floats, Bools]:
     """Answer these rows as `predict` would, a block at a time."""
     size, predictor, answers = row_encoder(model, read_options()).size, Predictor(model, rule), []
     for block in np.split(rows, range(size, len(rows), size)):
@@ -183,11 +186,11 @@ def core_hashes(data: MultiLabelData) -> Hashes:
     return content_hashes(data.X[:, np.flatnonzero(np.logical_not(is_date))], ())
 
 
-def _repeats_training(model: Any, data: MultiLabelData) -> Bools:
+def _repeats_training(model: FittedPipeline, data: MultiLabelData) -> Bools:
     return np.isin(content_hashes(data.X, data.texts), model.card["row_hashes"] if model.card else [])
 
 
-def _provenance_notes(model: Any, data: MultiLabelData, rows: Ints) -> list[str]:
+def _provenance_notes(model: FittedPipeline, data: MultiLabelData, rows: Ints) -> list[str]:
     if not model.card:
         return [
             "the model is from an earlier release, and has no record of its training rows. Any that recur "

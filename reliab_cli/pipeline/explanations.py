@@ -15,6 +15,7 @@ from scipy.special import logit
 
 from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.encoding import NewRows
+from reliab_cli.pipeline.fitted_pipeline import FittedPipeline
 from reliab_cli.preprocessing.text import with_words
 from reliab_cli.preprocessing.tokenising import word_spans
 from reliab_cli.utils.arrays import Bools, Floats
@@ -61,7 +62,7 @@ class _Row:
         return values, list(map("".join, texts))
 
 
-def explain(model: Any, rows: NewRows, scores: Floats, decided: Bools) -> list[Causes]:
+def explain(model: FittedPipeline, rows: NewRows, scores: Floats, decided: Bools) -> list[Causes]:
     """Find the causes of each label that is set. The model comes as Any, as its module imports this one."""
     if model.text_names and not rows.texts:
         raise InputError(
@@ -122,7 +123,7 @@ def _words(texts: Sequence[str], columns: Sequence[str]) -> Iterator[_RowPart]:
         yield from words.values()
 
 
-def _strongest_parts(model: Any, rows: list[_Row]) -> list[dict[int, list[int]]]:
+def _strongest_parts(model: FittedPipeline, rows: list[_Row]) -> list[dict[int, list[int]]]:
     """Rank each row's parts for each of its labels.
 
     Where no single part is missed, as when several say the same, each is tried as the row's only part.
@@ -136,7 +137,7 @@ def _strongest_parts(model: Any, rows: list[_Row]) -> list[dict[int, list[int]]]
     return found
 
 
-def _search(model: Any, rows: list[_Row], *, alone: bool) -> list[dict[int, list[int]]]:
+def _search(model: FittedPipeline, rows: list[_Row], *, alone: bool) -> list[dict[int, list[int]]]:
     """Measure the effect of bundles of parts, and divide the strongest until they are single parts."""
     everything = [tuple(range(len(row.parts))) for row in rows]
     usual = (
@@ -189,7 +190,7 @@ def _drop(before: Floats, after: Floats) -> Floats:
     return both[0] - both[1]
 
 
-def _scores(model: Any, variants: list[tuple[_Row, Parts]]) -> Iterator[Floats]:
+def _scores(model: FittedPipeline, variants: list[tuple[_Row, Parts]]) -> Iterator[Floats]:
     """Score each row without those of its parts."""
     width = len(model.label_names) + (len(variants[0][0].values) if variants else 0)
     width += 0 if model.is_sparse else len(model.feature_names)

@@ -14,7 +14,7 @@ import zipfile
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
@@ -24,6 +24,8 @@ from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.encoding import DATE_PARTS
 from reliab_cli.datasets.files import reading
 from reliab_cli.methods import registry
+from reliab_cli.pipeline.decisions import LabelsPerRow
+from reliab_cli.pipeline.fitted_pipeline import FittedPipeline
 from reliab_cli.pipeline.model_card import checked_card
 from reliab_cli.pipeline.stored_values import Packer, Unpacker, Untrusted, is_plain, open_archive
 from reliab_cli.preprocessing.text import restore_features
@@ -58,7 +60,7 @@ class ModelRecord(BaseModel):
     texts: list[dict[str, Any]] = []
     id_name: str | None = None
     thresholds: Any = None
-    labels_per_row: Literal["any", "at least one", "one"] = "any"
+    labels_per_row: LabelsPerRow = "any"
     card: Any = None
 
 
@@ -127,7 +129,7 @@ def read_model(path: Path, trust: Sequence[str], model_class: type[AnyModel]) ->
         ) from error
 
 
-def _record(model: Any, packer: Packer) -> ModelRecord:
+def _record(model: FittedPipeline, packer: Packer) -> ModelRecord:
     record = ModelRecord(
         versions={name: metadata.version(name) for name in ("reliab-cli", "scikit-learn")},
         method=model.method,

@@ -24,6 +24,7 @@ from reliab_cli.pipeline.decisions import (
     joined_tags,
     prediction_headings,
 )
+from reliab_cli.pipeline.fitted_pipeline import FittedPipeline
 from reliab_cli.preprocessing.text import check_encoder, has_known_words, with_words
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.errors import InputError
@@ -33,7 +34,7 @@ _BLOCK_ROWS = 10_000
 _BLOCK_CELLS = 2_000_000
 
 
-def row_encoder(model: Any, options: ReadOptions) -> RowEncoder:
+def row_encoder(model: FittedPipeline, options: ReadOptions) -> RowEncoder:
     """Make an encoder whose blocks are small as dense arrays, however many features there are."""
     check_encoder(model.vocabularies, options.encoder)
     n_encoded = sum(len(column.encoded_names) for column in model.columns)
@@ -44,7 +45,9 @@ def row_encoder(model: Any, options: ReadOptions) -> RowEncoder:
     )
 
 
-def read_rows(model: Any, rows: Any, encoder: RowEncoder, data_dir: Path | None = None) -> Iterator[NewRows]:
+def read_rows(
+    model: FittedPipeline, rows: Any, encoder: RowEncoder, data_dir: Path | None = None
+) -> Iterator[NewRows]:
     """Read anything that `Model.predict` takes."""
     if isinstance(rows, str | os.PathLike):
         return read_new_rows(rows if isinstance(rows, str) else Path(rows), encoder, data_dir)
@@ -78,7 +81,7 @@ def as_records(rows: Any) -> Any:
     return rows
 
 
-def _checked_matrix(model: Any, rows: Any) -> Matrix:
+def _checked_matrix(model: FittedPipeline, rows: Any) -> Matrix:
     X = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows, dtype=np.float64)
     if X.shape[1:] != (len(model.feature_names),):
         text = f", or a DataFrame with {shown(model.text_names[0])}" if model.text_names else ""
@@ -96,7 +99,9 @@ class Predictor:
     notes: the warnings that are known before any row.
     """
 
-    def __init__(self, model: Any, rule: DecisionRule, *, tags: bool = False, explain: bool = False) -> None:
+    def __init__(
+        self, model: FittedPipeline, rule: DecisionRule, *, tags: bool = False, explain: bool = False
+    ) -> None:
         self.model, self.rule, self.nested = model, rule, False
         extras = {TAGS: tags, REVIEW: rule.precision is not None, EXPLANATION: explain}
         self.extras = [name for name, is_wanted in extras.items() if is_wanted]

@@ -24,7 +24,7 @@ from reliab_cli.model_selection.label_noise import TrainingLabels, training_labe
 from reliab_cli.model_selection.own_folds import keep_groups_in_own_folds
 from reliab_cli.model_selection.thresholds import keeping_constants, learn_thresholds
 from reliab_cli.pipeline.classifying import accepted_input, check_classifier, holds_out_rows
-from reliab_cli.pipeline.decisions import ANY, bounded, labels_per_row
+from reliab_cli.pipeline.decisions import ANY, LabelsPerRow, bounded, labels_per_row
 from reliab_cli.pipeline.model import Model
 from reliab_cli.pipeline.quality import ScoredRows
 from reliab_cli.pipeline.seeding import seeded
@@ -282,7 +282,7 @@ def _scored(data: MultiLabelData, folds: list[_Fold]) -> ScoredRows | None:
     return ScoredRows(rows, scores[order], decided[order], data.Y[rows], observed, split_groups(data, rows))
 
 
-def _labels_per_row(data: MultiLabelData, labels: TrainingLabels) -> str:
+def _labels_per_row(data: MultiLabelData, labels: TrainingLabels) -> LabelsPerRow:
     """Say how many labels a prediction must have. On a benchmark, a method decides as it was published."""
     if data.is_benchmark or (per_row := labels_per_row(*labels)) == ANY:
         return ANY
@@ -308,7 +308,7 @@ class _Part:
     rows: Ints
     labels: TrainingLabels
     wanted: frozenset[str]  # the kinds of text features that the method asks for
-    per_row: str  # how many labels each prediction gets
+    per_row: LabelsPerRow  # how many labels each prediction gets
 
     @cached_property
     def groups(self) -> Ints | None:

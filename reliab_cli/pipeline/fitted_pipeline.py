@@ -1,0 +1,123 @@
+"""The state of a trained model, and its answers for rows that are already encoded."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.datasets import limits
+from reliab_cli.datasets.dataset import Column
+from reliab_cli.datasets.table import stack
+from reliab_cli.pipeline.classifying import holds_out_rows, label_scores, predictions
+from reliab_cli.pipeline.decisions import ANY, ONE, DecisionRule, LabelsPerRow, bounded
+from reliab_cli.pipeline.model_card import ModelCard, Quality
+from reliab_cli.pipeline.precision import OperatingPoint, best_labels, operating_point
+from reliab_cli.preprocessing.imputation import fill_absent_categories, has_missing, impute
+from reliab_cli.preprocessing.text import TextFeatures, text_columns
+from reliab_cli.utils.arrays import Bools, Floats, Matrix
+from reliab_cli.utils.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class FittedPipeline:
+    """A fitted estimator with its features and thresholds.
+
+    Predicting, explaining, evaluating and storing all work on this class. Its subclass `Model` offers them to
+    users, and documents the fields.
+    """
+
+    method: str
+    estimator: Any = field(repr=False)
+    label_names: tuple[str, ...]
+    columns: tuple[Column, ...] = field(repr=False)
+    fill: Floats | None = field(repr=False)
+    is_sparse: bool = field(repr=False)
+    # A model of format 1 inside a user's own class is restored without the fields that have a default.
+    vocabularies: tuple[TextFeatures, ...] = field(default=(), repr=False)
+    id_name: str | None = None
+    _sample: Matrix | None = field(default=None, repr=False)  # training rows, to try a stored copy on
+    thresholds: Floats | None = field(default=None, repr=False)
+    labels_per_row: LabelsPerRow = field(default=ANY, repr=False)
+    card: ModelCard | None = field(default=None, repr=False)  # formats 1 to 3 have none
+    version: str | None = field(default=None, repr=False)  # of the release that wrote its file
+
+    @property
+    def quality(self) -> Quality | None:
+        return self.card["quality"] if self.card else None
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        words = (name for block in self.vocabularies for name in block.feature_names)
+        return (*(name for column in self.columns for name in column.encoded_names), *words)
+
+    @property
+    def text_names(self) -> tuple[str, ...]:
+        return text_columns(self.vocabularies)
+
+    def answer(self, X: Matrix, rule: DecisionRule | None = None) -> tuple[Floats, Bools]:
+        """Return the scores and the predictions, for a matrix with the columns of `feature_names`."""
+        rule, scores = rule or DecisionRule(), self.scores(X)
+        if rule.precision is not None:
+            point = self.operating_point(rule.precision)
+            decided = np.zeros(scores.shape, bool) if point is None else scores >= point.threshold
+            return scores, decided & best_labels(scores) if self.labels_per_row == ONE else decided
+        own = self.own_decisions(X, scores, may_be_none=rule.at_least == 0) if rule.asks_method else None
+        return scores, rule.apply(scores, own)
+
+    def own_decisions(self, X: Matrix, scores: Floats, *, may_be_none: bool = False) -> Bools:
+        """Return the labels that the method or its thresholds set, as many in a row as `labels_per_row`."""
+        if self.thresholds is not None:
+            decided = scores > self.thresholds
+        elif holds_out_rows(self.estimator):  # its own `predict` would compute the scores again
+            decided = scores > self.estimator.thresholds_
+        else:
+            decided = predictions(self.estimator, self.prepare(X), len(self.label_names))
+        kept = bounded(scores, decided, self.labels_per_row)
+        return kept & decided if may_be_none else kept
+
+    def operating_point(self, precision: float) -> OperatingPoint | None:
+        """Find the threshold that reached this precision on held-out rows. Return None if none did."""
+        if not self.card or self.card["precision_curve"] is None:
+            cause = "none of its rows were held out" if self.card else "it is from an earlier release"
+            raise InputError(
+                f"--precision needs held-out scores, but the model has none: {cause}. "
+                "Fit it anew, or use --threshold."
+            )
+        return operating_point(self.card["precision_curve"], precision)
+
+    def precision_notes(self, rule: DecisionRule) -> list[str]:
+        """Say so if the rule asks for a precision that cannot be reached."""
+        if rule.precision is None or self.operating_point(rule.precision):
+            return []
+        assert self.card
+        best = np.floor(1000 * self.card["precision_curve"][:, 0].max(initial=0)) / 1000
+        return [
+            f"a precision of {rule.precision:g} cannot be reached on the held-out rows, so no label is set. "
+            f"The most that they support is {best:g}."
+        ]
+
+    def scores(self, X: Matrix) -> Floats:
+        """Return each label's score, for a matrix with the columns of `feature_names`."""
+        return label_scores(self.estimator, self.prepare(X), len(self.label_names))
+
+    def _rows_to_check(self) -> Matrix:
+        if self._sample is not None:
+            return self._sample
+        return np.zeros((1, len(self.feature_names))) if self.fill is None else self.fill[None]
+
+    def prepare(self, X: Matrix) -> Matrix:
+        """Return a copy of X in the form that the estimator takes. The estimator is free to change it."""
+        filled = fill_absent_categories(X, self.columns)
+        if self.fill is not None and has_missing(filled):
+            filled = impute(filled, self.fill)
+        dense = not self.is_sparse or has_missing(filled)
+        if dense and sparse.issparse(X):
+            limits.CELLS.check(X.shape[0] * X.shape[1], f"The rows, which {self.method} needs dense")
+        prepared = stack([filled], axis=0, dense=dense)
+        return prepared.copy() if np.may_share_memory(_values(prepared), _values(X)) else prepared
+
+
+def _values(X: Matrix) -> Floats:
+    return X if isinstance(X, np.ndarray) else X.data
