@@ -157,7 +157,7 @@ def test_predictions_with_other_options_are_replaced(write):
         b"a,b\n",
         b"\n\nnotes",
         b"PK\x03\x04 cut off",
-        gzip.compress(b"mine"),
+        gzip.compress(b"mine", mtime=0),
         bytes(range(256)),
     ],
 )
