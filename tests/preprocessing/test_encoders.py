@@ -167,6 +167,8 @@ def test_any_method_gets_the_embeddings_and_auto_finds_unseen_words(notes, relia
     assert model.feature_names[-384] == "note:embedding[1]" and not X[4].any()
     assert_allclose(X[:4, -384:], SentenceTransformer(ENGLISH, local_files_only=True).encode(new), atol=1e-5)
 
+    # The last row, with no text, would teach that a text without a known word is food.
+    notes[:-1].to_csv("notes.csv", index=False)
     said = reliab(*FIT[:-4], "--encoder", "all-MiniLM-L6-v2").stdout
     assert re.search(f"Encoder: {ENGLISH}, revision [0-9a-f]{{40}}", said) and "--encoder" not in said
     assert load_model("m").predict(new, top_k=1, tags=True)["tags"].tolist() == list(THINGS)
