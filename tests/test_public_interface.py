@@ -20,8 +20,9 @@ def test_names_and_signatures():
     for line in pinned:
         name, _, parameters = line.removesuffix(")").partition("(")
         then = inspect.signature(eval(f"lambda {parameters}: None")).parameters.values()
+        required = {p.name for p in then if p.default is p.empty}  # giving one a default breaks no call
         now = [
-            p.replace(annotation=p.empty)
+            p.replace(annotation=p.empty, default=p.empty if p.name in required else p.default)
             for p in inspect.signature(getattr(reliab_cli, name)).parameters.values()
         ]
         added = [each for each in now if each not in then]
