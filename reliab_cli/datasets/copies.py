@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.datasets.dataset import MultiLabelData
-from reliab_cli.datasets.row_hashes import Hashes, cell_hashes, mix, row_hashes
+from reliab_cli.datasets.row_hashes import Hashes, cell_hashes, mix, normalised_text, row_hashes
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 # Equal rows are copies if shuffled columns give less than this share of their repeats. Rows that are equal in
@@ -176,7 +176,7 @@ def _is_equal_at(column: Hashes, rows: Ints) -> bool:
 def _text_codes(texts: Sequence[str]) -> Floats:
     """Number the texts, which count as equal in any letter case and spacing. An empty one is 0."""
     seen = {"": 0}
-    return np.array([seen.setdefault(" ".join(text.casefold().split()), len(seen)) for text in texts], float)
+    return np.array([seen.setdefault(normalised_text(text), len(seen)) for text in texts], float)
 
 
 def _may_have_equal_rows(data: MultiLabelData, features: Ints) -> bool:

@@ -22,9 +22,14 @@ def content_hashes(X: Matrix, texts: Sequence[Sequence[str]]) -> Hashes:
     return hashes
 
 
+def normalised_text(text: str) -> str:
+    """Fold the letter case and the spacing, in which the copies of a text may differ."""
+    return " ".join(text.casefold().split())
+
+
 def text_hashes(texts: Sequence[str]) -> Hashes:
     """Hash each text, in any letter case and spacing."""
-    plain = (" ".join(text.casefold().split()).encode(errors="replace") for text in texts)
+    plain = (normalised_text(text).encode(errors="replace") for text in texts)
     return np.frombuffer(b"".join(blake2b(text, digest_size=8).digest() for text in plain), "<u8")
 
 

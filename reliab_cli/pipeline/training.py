@@ -143,9 +143,8 @@ class Trainer:
                 folds = self._answer_folds(
                     part, setting, HELD_OUT_FOLDS if n_folds is None else n_folds, every_row
                 )
-            except (
-                Exception
-            ) as error:  # a method may need more rows than a fold has, or both values of a label
+            except Exception as error:
+                # A method may need more rows than a fold has, or both values of a label.
                 if every_row:
                     raise
                 warn(f"{self.method} failed on a fold, so it has no held-out scores: {error!r}")
@@ -177,6 +176,7 @@ class Trainer:
         labels: TrainingLabels | None,
         warn: Callable[[str], object] | None,
     ) -> tuple["_Part", Setting]:
+        """Gather the training rows with their labels, and choose the grid's setting on them."""
         self.check(data)
         rows = np.arange(len(data.Y)) if rows is None else rows
         estimators = [self.estimator(data, each) for each in self.settings if data.texts]
