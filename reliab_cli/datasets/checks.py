@@ -101,7 +101,7 @@ def _some(names: Sequence[str], chosen: Bools, noun: str) -> str:
 
 
 def _labels(data: MultiLabelData) -> Iterator[str]:
-    n, counts, per_row = len(data.Y), data.Y.sum(axis=0), data.Y.sum(axis=1)
+    n, counts, per_row = data.n_rows, data.Y.sum(axis=0), data.Y.sum(axis=1)
     constant = (counts == 0) | (counts == n)
     if constant.any():
         yield f"{_some(data.label_names, constant, 'constant label')}: set in no row or in all."
@@ -206,7 +206,7 @@ def _sorted(groupings: Iterable[Ints]) -> Iterator[str]:
 
 
 def _category_identifiers(data: MultiLabelData) -> Iterator[str]:
-    n, categories = len(data.Y), [column for column in data.columns if column.values is not None]
+    n, categories = data.n_rows, [column for column in data.columns if column.values is not None]
     for column, group in zip(categories, data.nominal_groups, strict=False):
         if len(group) < max(FEWEST_ROWS, 0.1 * n):
             continue
@@ -239,7 +239,7 @@ def _find_label_copies(
     data: MultiLabelData, among: Ints, *, zero_one: bool
 ) -> Iterator[tuple[str, str, bool]]:
     """Yield each feature that splits the rows as a label does, the label, and whether by chance."""
-    X, Y, n = data.X, data.Y, len(data.Y)
+    X, Y, n = data.X, data.Y, data.n_rows
     n_pairs, known = len(among) * Y.shape[1], np.ones_like(Y) if data.observed is None else data.observed
     if isinstance(X, np.ndarray):  # a few rows rule out most columns
         top, has, lacks = X[:64, among], (Y & known)[:64] * 1.0, (~Y & known)[:64] * 1.0

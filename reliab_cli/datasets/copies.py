@@ -60,7 +60,7 @@ def find_copies(data: MultiLabelData) -> Ints | None:
     Equal rows are copies, whatever their labels, unless chance explains them: that is, unless about as many
     rows are equal after each column has been shuffled by itself.
     """
-    kinds, n_rows = _feature_kinds(data), len(data.Y)
+    kinds, n_rows = _feature_kinds(data), data.n_rows
     present = [*np.unique(kinds).tolist(), *[_Content.TEXT] * bool(data.texts)]
     # One number alone says too little, unless the table has nothing else.
     searches = [kind for kind in present[1:] if data.texts or np.count_nonzero(kinds >= kind) > 1]
@@ -181,7 +181,7 @@ def _text_codes(texts: Sequence[str]) -> Floats:
 
 def _may_have_equal_rows(data: MultiLabelData, features: Ints) -> bool:
     """Tell whether two rows may be equal in their texts and these features. A few columns mostly say no."""
-    X, rows = data.X, np.arange(len(data.Y))
+    X, rows = data.X, np.arange(data.n_rows)
     if isinstance(X, np.ndarray):
         hashes = np.zeros(len(rows), np.uint64)
         for start in range(0, len(features), _CHUNK):

@@ -109,6 +109,7 @@ class MultiLabelData:
     label_columns, has_tags, tag_separator, blank_labels: where and how a table held its labels.
     group_cells: each row's cell in the column of `--group`; empty where it is missing.
     is_benchmark: it was named from the catalogue.
+    view_sizes, view_names: the views that stand side by side in X. Empty if the features form one view.
     """
 
     task: ClassVar[str] = "multilabel"
@@ -141,6 +142,12 @@ class MultiLabelData:
     group_cells: tuple[str, ...] = ()
     is_benchmark: bool = False
     encoder: tuple[str, str] | None = None
+    view_sizes: tuple[int, ...] = ()
+    view_names: tuple[str, ...] = ()
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.Y.shape[0])
 
     def fingerprint(self) -> str:
         """Hash all that a method or a metric can see. Of names, only a text's labels play a part."""
@@ -149,6 +156,8 @@ class MultiLabelData:
         if self.texts:
             layout.append(("texts", hashlib.sha256(json.dumps(self.texts).encode()).hexdigest()))
             layout.append(("names", self.label_names, self.encoder and self.encoder[1]))
+        if self.view_sizes:
+            layout.append(("views", [int(size) for size in self.view_sizes]))
         if self.train_Y is not None:
             layout.append(("train_Y", hashlib.sha256(self.train_Y.astype("u1").tobytes()).hexdigest()))
         for name in ("groups", "copies", "observed", "train_observed"):

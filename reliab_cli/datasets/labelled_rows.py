@@ -89,9 +89,9 @@ def with_features(data: MultiLabelData, blocks: Iterable[NewRows], encoder: RowE
     """Give a data set the features that `encoder` has read from the same rows."""
     read = list(blocks)
     X = stack([rows.X for rows in read], axis=0, dense=isinstance(read[0].X, np.ndarray))
-    if X.shape[0] != len(data.Y):
+    if X.shape[0] != data.n_rows:
         raise InputError(
-            f"There are {X.shape[0]} rows, but labels for {len(data.Y)}. Give a row for each row."
+            f"There are {X.shape[0]} rows, but labels for {data.n_rows}. Give a row for each row."
         )
     texts = tuple(tuple(chain(*column)) for column in zip(*(rows.texts for rows in read), strict=True))
     names = encoder.options.text if texts else ()

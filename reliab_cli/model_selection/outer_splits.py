@@ -43,7 +43,7 @@ class Splitting(Protocol):
 
     def splits(self, data: MultiLabelData, seed: int) -> list[Split]:
         """Return the splits. Each depends only on the seed, the labels, the groups and its own number."""
-        labels, rows = digest(data.Y), np.arange(len(data.Y))
+        labels, rows = digest(data.Y), np.arange(data.n_rows)
         splits = []
         for repeat in range(self._n_repeats()):
             # RandomState, since NumPy promises that its stream never changes.
@@ -87,7 +87,7 @@ class CrossValidation(Splitting):
         return f"{'stratified ' * self.stratify}{self.folds}-fold cross-validation{self._times()}"
 
     def _test_masks(self, data: MultiLabelData, random: np.random.RandomState) -> list[Bools]:
-        n = len(data.Y)
+        n = data.n_rows
         sizes = [n // self.folds + (fold < n % self.folds) for fold in range(self.folds)]
         parts = _parts(data, sizes, self.stratify, random, f"{self.folds} folds")
         return [parts == part for part in range(self.folds)]
@@ -108,8 +108,8 @@ class Holdout(Splitting):
         return counted(self.repeats, f"{'stratified ' * self.stratify}random {percents} train/test split")
 
     def _test_masks(self, data: MultiLabelData, random: np.random.RandomState) -> list[Bools]:
-        n_test = math.ceil(round(len(data.Y) * self.test_size, 9))
-        sizes = [n_test, len(data.Y) - n_test]
+        n_test = math.ceil(round(data.n_rows * self.test_size, 9))
+        sizes = [n_test, data.n_rows - n_test]
         return [_parts(data, sizes, self.stratify, random, f"test_size = {self.test_size}") == 0]
 
 
@@ -134,7 +134,7 @@ class GivenSplit(Splitting):
                     'training rows too. Use kind = "cv" or "holdout", which keep groups whole. If the files '
                     "only happen to use the same ids, give that column to `ignore`."
                 )
-        return [np.arange(len(data.Y)) >= data.n_train]
+        return [np.arange(data.n_rows) >= data.n_train]
 
 
 def _without_copies(data: MultiLabelData, train: Ints, test: Ints) -> Ints:
@@ -153,7 +153,7 @@ def _parts(
     data: MultiLabelData, sizes: list[int], stratify: bool, random: np.random.RandomState, wanted: str
 ) -> Ints:
     """Assign each row to one of the parts."""
-    n = len(data.Y)
+    n = data.n_rows
     if min(sizes) < 1 or n - sizes[0] < 2:
         raise InputError(f"{data.name} has {n} rows, too few for {wanted}. Change the protocol.")
     if (groups := split_groups(data)) is not None:

@@ -28,6 +28,11 @@ def holds_out_rows(classifier: Any) -> bool:
     return getattr(classifier, "_holds_out_rows", False) is True
 
 
+def gives_shortlists(classifier: Any) -> bool:
+    """Tell whether a fitted classifier scores only each row's best labels, by its method `shortlist`."""
+    return getattr(classifier, "_gives_shortlists", False) is True
+
+
 def with_fine_tuning(method: Any, params: Mapping[str, Any]) -> dict[str, Any]:
     """Add the parameter that `--fine-tune` stands for, which only `auto` has."""
     if not (str(method).lower() == "auto" or holds_out_rows(method)):

@@ -63,12 +63,12 @@ def evaluate_model(
     if against:
         same_labels = {"labels": data.label_columns or None} | _given(options)
         readings.append((against[1], read_labelled(against[1], source, same_labels)))
-        if len(readings[1][1].Y) != len(data.Y):
+        if readings[1][1].n_rows != data.n_rows:
             raise InputError(
                 f"The two models read {data.name} as different numbers of rows. Give both one --id."
             )
     notes = [*(note for each, _ in readings for note in each.precision_notes(rule)), *data.notes]
-    is_labelled = np.ones(len(data.Y), bool) if data.observed is None else data.observed.any(axis=1)
+    is_labelled = np.ones(data.n_rows, bool) if data.observed is None else data.observed.any(axis=1)
     if not is_labelled.any():
         raise InputError(
             f"{data.name} has no known label to score against. Check --labels and --blank-labels."
@@ -179,7 +179,7 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
 def core_hashes(data: MultiLabelData) -> Hashes:
     """Hash what a copy with a new date or category keeps: its texts or, without any, all but its dates."""
     if data.texts:
-        return content_hashes(np.zeros((len(data.Y), 1)), data.texts)
+        return content_hashes(np.zeros((data.n_rows, 1)), data.texts)
     is_date = [bool(column.date_parts) for column in data.columns for _ in column.encoded_names]
     if not any(is_date) or all(is_date):
         return np.zeros(0, np.uint64)

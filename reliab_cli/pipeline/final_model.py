@@ -132,11 +132,11 @@ def _check_test(data: MultiLabelData, card: ModelCard, test: Any, options: Mappi
 
 
 def _card(data: MultiLabelData, command: str) -> ModelCard:
-    known = np.full(data.Y.shape[1], len(data.Y)) if data.observed is None else data.observed.sum(axis=0)
+    known = np.full(data.Y.shape[1], data.n_rows) if data.observed is None else data.observed.sum(axis=0)
     ids = [cell for cell in data.ids or () if cell]  # if they repeat, they name groups
     return ModelCard(
         command=command,
-        rows=len(data.Y),
+        rows=data.n_rows,
         column_types=list(data.column_types),
         label_counts=data.Y.sum(axis=0).tolist(),
         known_counts=known.tolist(),
@@ -158,9 +158,9 @@ def _row_hashes(data: MultiLabelData) -> Hashes:
     hashes, first, counts = np.unique(
         content_hashes(data.X, data.texts), return_index=True, return_counts=True
     )
-    n_copies = np.ones(len(data.Y)) if data.copies is None else np.bincount(data.copies)[data.copies]
+    n_copies = np.ones(data.n_rows) if data.copies is None else np.bincount(data.copies)[data.copies]
     by_chance = counts > n_copies[first]
-    is_small_table = not data.texts and counts[by_chance].sum() > _CHANCE_REPEATS * len(data.Y)
+    is_small_table = not data.texts and counts[by_chance].sum() > _CHANCE_REPEATS * data.n_rows
     return hashes[:0] if is_small_table else hashes[~by_chance]
 
 
@@ -196,7 +196,7 @@ def _times(data: MultiLabelData, name: str, source: Any, options: Mapping[str, A
         column is None
         or column.type not in ("date", "number")
         or len(column.units) > 1
-        or len(read.Y) != len(data.Y)
+        or read.n_rows != data.n_rows
     ):
         raise InputError(
             f"--time names {shown(name)}, which is not read as dates or numbers. "

@@ -1,6 +1,6 @@
 """The state of a trained model, and its answers for rows that are already encoded."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from scipy import sparse
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.table import stack
-from reliab_cli.pipeline.classifying import holds_out_rows, label_scores, predictions
+from reliab_cli.pipeline.classifying import gives_shortlists, holds_out_rows, label_scores, predictions
 from reliab_cli.pipeline.decisions import ANY, ONE, DecisionRule, LabelsPerRow, bounded
 from reliab_cli.pipeline.model_card import ModelCard, Quality
 from reliab_cli.pipeline.precision import OperatingPoint, best_labels, operating_point
@@ -18,6 +18,9 @@ from reliab_cli.preprocessing.imputation import fill_absent_categories, has_miss
 from reliab_cli.preprocessing.text import TextFeatures, text_columns
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.shortlist import Shortlist
+
+_BLOCK_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,7 @@ class FittedPipeline:
     labels_per_row: LabelsPerRow = field(default=ANY, repr=False)
     card: ModelCard | None = field(default=None, repr=False)  # formats 1 to 3 have none
     version: str | None = field(default=None, repr=False)  # of the release that wrote its file
+    has_many_labels: bool = field(default=False, repr=False)  # so its answers are shortlists
 
     @property
     def quality(self) -> Quality | None:
@@ -60,11 +64,28 @@ class FittedPipeline:
         """Return the scores and the predictions, for a matrix with the columns of `feature_names`."""
         rule, scores = rule or DecisionRule(), self.scores(X)
         if rule.precision is not None:
-            point = self.operating_point(rule.precision)
-            decided = np.zeros(scores.shape, bool) if point is None else scores >= point.threshold
-            return scores, decided & best_labels(scores) if self.labels_per_row == ONE else decided
+            return scores, self._reaching(scores, rule.precision)
         own = self.own_decisions(X, scores, may_be_none=rule.at_least == 0) if rule.asks_method else None
         return scores, rule.apply(scores, own)
+
+    def shortlist(self, X: Matrix, rule: DecisionRule | None = None) -> Shortlist:
+        """Answer as `answer` does, with only each row's best labels. No table of all scores is kept."""
+        rule = rule or DecisionRule()
+        if not gives_shortlists(self.estimator):
+            step = max(1, _BLOCK_CELLS // len(self.label_names))
+            blocks = (self.answer(X[start : start + step], rule) for start in range(0, X.shape[0], step))
+            return Shortlist.joined([Shortlist.of(*answer) for answer in blocks])
+        best = self.estimator.shortlist(self.prepare(X))
+        if rule.precision is not None:
+            return replace(best, decided=self._reaching(best.scores, rule.precision))
+        own = bounded(best.scores, best.decided, self.labels_per_row)
+        own = own & best.decided if rule.at_least == 0 else own
+        return replace(best, decided=rule.apply(best.scores, own if rule.asks_method else None))
+
+    def _reaching(self, scores: Floats, precision: float) -> Bools:
+        point = self.operating_point(precision)
+        decided = np.zeros(scores.shape, bool) if point is None else scores >= point.threshold
+        return decided & best_labels(scores) if self.labels_per_row == ONE else decided
 
     def own_decisions(self, X: Matrix, scores: Floats, *, may_be_none: bool = False) -> Bools:
         """Return the labels that the method or its thresholds set, as many in a row as `labels_per_row`."""

@@ -86,7 +86,12 @@ class Trainer:
 
     def estimator(self, data: MultiLabelData, setting: Setting | None = None) -> Any:
         """Build an unfitted estimator, by default at the first setting."""
-        offered = {"random_state": self.seed, "nominal_groups": data.nominal_groups}
+        offered = {
+            "random_state": self.seed,
+            "nominal_groups": data.nominal_groups,
+            # How many features a text has depends on the training rows.
+            "view_sizes": None if data.texts else data.view_sizes or (data.X.shape[1],),
+        }
         estimator = self.build(offered, self.settings[0] if setting is None else setting)
         check_classifier(estimator)
         if self.cut and holds_out_rows(estimator):
@@ -178,7 +183,7 @@ class Trainer:
     ) -> tuple["_Part", Setting]:
         """Gather the training rows with their labels, and choose the grid's setting on them."""
         self.check(data)
-        rows = np.arange(len(data.Y)) if rows is None else rows
+        rows = np.arange(data.n_rows) if rows is None else rows
         estimators = [self.estimator(data, each) for each in self.settings if data.texts]
         wanted = wanted_kinds(data, estimators, all(accepted_input(each).sparse for each in estimators))
         labels = labels or training_labels(data, rows)
@@ -289,7 +294,7 @@ def _labels_per_row(data: MultiLabelData, labels: TrainingLabels) -> LabelsPerRo
     known = {
         each
         for entry in catalogue().values()
-        if entry.shape and entry.shape[0] == len(data.Y)
+        if entry.shape and entry.shape[0] == data.n_rows
         for each in entry.fingerprints
     }
     return ANY if known and replace(data, copies=None).fingerprint() in known else per_row

@@ -161,7 +161,7 @@ def all_features(data: MultiLabelData, wanted: frozenset[str] = frozenset()) -> 
     """Return the matrix of all rows, for work that holds none out. With text, it has no missing value."""
     if not data.texts:
         return fill_absent_categories(data.X, data.columns)
-    rows = np.arange(len(data.Y))
+    rows = np.arange(data.n_rows)
     X = fill_absent_categories(row_features(data, rows, learn_vocabularies(data, rows, wanted)), data.columns)
     return impute(X, fill_values(X, data.nominal_groups)) if has_missing(X) else X
 

@@ -138,7 +138,7 @@ class ClassifierPlanner(Planner[MultiLabelData]):
     def describe(self) -> dict[str, Any]:
         data = self.data
         counts: dict[str, Any] = {
-            "instances": len(data.Y),
+            "instances": data.n_rows,
             "features": data.X.shape[1],
             "labels": data.Y.shape[1],
         }

@@ -62,7 +62,7 @@ def data_files(data: MultiLabelData) -> dict[str, bytes]:
     files = {"labels.csv": csv_text(labels).encode()}
     if header := [str(as_text(name)) for name in data.feature_names]:
         step, blocks = max(1, 1_000_000 // len(header)), []  # sparse data is made dense a block at a time
-        for start in range(0, len(data.Y), step):
+        for start in range(0, data.n_rows, step):
             block = data.X[start : start + step]
             frame = pd.DataFrame(block if isinstance(block, np.ndarray) else block.toarray())
             blocks.append(

@@ -92,7 +92,7 @@ def command(
     prediction_headings(data.label_names, data.id_name)  # a clash is better known before the fit
     if table:
         table.check_replaceable(prediction_kind(data.id_name))
-        table.check_size(len(data.Y), 2 * len(data.label_names) + 1)
+        table.check_size(data.n_rows, 2 * len(data.label_names) + 1)
     trainer = Trainer(method, spec.build, seed, cut)
     with spec.code.importable():
         check_storable(method, trainer.estimator(data))

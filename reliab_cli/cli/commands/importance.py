@@ -201,7 +201,7 @@ def _load(
     headings = distinct_headings([*extra, *data.label_names], "RELIAB's virtual label")
     if data.id_name in headings:
         raise InputError(f"The --id column {data.id_name!r} has the name of a column of degrees. Rename it.")
-    output.check_size(len(data.Y), len(headings) + (data.ids is not None))
+    output.check_size(data.n_rows, len(headings) + (data.ids is not None))
     output.check_replaceable(_degrees_kind(data.id_name))
     return data if data.train_Y is None else replace(data, Y=data.train_Y, train_Y=None), headings
 

@@ -59,7 +59,7 @@ def command(
         scored = Trainer(method, spec.build, seed).held_out_scores(data, folds, warn)
     table, n_rows = doubtful_labels(scored, data)
     output.write([table], kind, table.columns[0])
-    found = f"{counted(len(table), 'doubtful label')} in {n_rows} of the {len(data.Y)} rows"
+    found = f"{counted(len(table), 'doubtful label')} in {n_rows} of the {data.n_rows} rows"
     say(f"Wrote {found} to {out}, the worst first.", out)
 
 
