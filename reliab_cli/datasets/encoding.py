@@ -206,11 +206,13 @@ class RowEncoder:
     """Turns the blocks of one file into `NewRows` of at most `size` rows, and gathers its warnings.
 
     options: `text` and `id` name the training data's columns of those kinds.
+    sparse_size: stands in for `size` where the rows are sparse, if it is larger.
     """
 
     columns: Sequence[Column]
     options: ReadOptions
     size: int
+    sparse_size: int = 0
     _notes: dict[str, str] = field(default_factory=dict)
     _empty_lines: list[str] = field(default_factory=list)
     _n_empty: int = 0
@@ -246,8 +248,7 @@ class RowEncoder:
             texts = require_columns(self.options.text, table.names, table.path)
             ids = table.find(self.options.id)
             words = [table.cells(at) for at in (*texts, *([] if ids is None else [ids]))]
-            for start in range(0, len(table), self.size):
-                rows = slice(start, start + self.size)
+            for rows in self._slices(table.values):
                 X, parts = encode(table.take_rows(rows), self.columns, self._notes), [w[rows] for w in words]
                 yield NewRows(X, tuple(parts[: len(texts)]), None if ids is None else parts[-1])
 
@@ -257,8 +258,16 @@ class RowEncoder:
             raise InputError(
                 f"{source} has no column of text, but the model needs {shown(self.options.text[0])}."
             )
-        for start in range(0, X.shape[0], self.size):
-            yield NewRows(X[start : start + self.size])
+        yield from self.blocks_of(X)
+
+    def blocks_of(self, X: Matrix) -> Iterator[NewRows]:
+        """Divide a matrix of all the model's features."""
+        slices = self._slices(X)
+        return (NewRows(X[rows]) for rows in slices) if len(slices) > 1 else iter([NewRows(X)])
+
+    def _slices(self, X: Matrix) -> list[slice]:
+        size = self.size if isinstance(X, np.ndarray) else max(self.size, self.sparse_size)
+        return [slice(start, start + size) for start in range(0, X.shape[0], size)]
 
     def from_benchmark(self, data: MultiLabelData) -> Iterator[NewRows]:
         """Take a benchmark, which is encoded already, so that its categories must be the model's."""

@@ -4,16 +4,20 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from reliab_cli.datasets.files import listed
 from reliab_cli.utils.arrays import Bools, Floats
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.shortlist import SHORTLIST_LENGTH, Shortlist
 
-TAGS, REVIEW, EXPLANATION = "tags", "review", "explanation"
+TAGS, SCORES, REVIEW, EXPLANATION = "tags", "scores", "review", "explanation"
 EXTRAS = {TAGS: "--tags", REVIEW: "--precision", EXPLANATION: "--explain"}  # in the order of their columns
 
 # How many labels every training row had, and so every prediction gets.
@@ -53,6 +57,15 @@ class DecisionRule:
     @property
     def asks_method(self) -> bool:
         return self.top_k is None and self.threshold is None
+
+    def check_within_shortlist(self) -> None:
+        """Refuse a rule that asks for more labels than a shortlist has."""
+        for option, count in (("--top-k", self.top_k), ("--at-least", self.at_least)):
+            if (count or 0) > SHORTLIST_LENGTH:
+                raise InputError(
+                    f"{option} is {count}, but a model of so many labels scores only the best "
+                    f"{SHORTLIST_LENGTH} of each row. Lower it."
+                )
 
     def apply(self, scores: Floats, own: Bools | None) -> Bools:
         """Choose the labels; ties go to the first. `own`: the method's decisions, if `asks_method`."""
@@ -109,6 +122,47 @@ def distinct_headings(headings: list[str], other: str) -> list[str]:
     return headings
 
 
-def joined_tags(decided: Bools, labels: Sequence[str]) -> list[str]:
-    names = np.array(labels, dtype=object)
-    return [";".join(names[row]) for row in decided]
+def shortlist_headings(id_name: str | None = None, extras: Sequence[str] = ()) -> list[str]:
+    """List the columns of the output for thousands of labels. extras: some of `EXTRAS`."""
+    headings = [TAGS, SCORES, *(extra for extra in extras if extra != TAGS)]
+    if id_name in headings:
+        raise InputError(f"The id has the name of the output's column {id_name!r}. Rename the id's column.")
+    return headings if id_name is None else [id_name, *headings]
+
+
+def shortlist_table(
+    best: Shortlist, labels: Sequence[str], ids: Sequence[str] | None = None, id_name: str | None = None
+) -> pd.DataFrame:
+    """Set out each row's id, the list of its predicted labels, best first, and the list of their scores.
+
+    JSON keeps the lists. For any other format, `with_text_cells` joins them.
+    """
+    names = [labels[label] for label in best.labels[best.decided].tolist()]
+    scores = best.scores[best.decided].tolist()
+    spans = list(pairwise([0, *best.decided.sum(axis=1).cumsum().tolist()]))
+    columns = [pd.Series([each[start:end] for start, end in spans], dtype=object) for each in (names, scores)]
+    if ids is not None:
+        columns.insert(0, pd.Series(ids))
+    return pd.DataFrame(dict(zip(shortlist_headings(None if ids is None else id_name), columns, strict=True)))
+
+
+def with_text_cells(table: pd.DataFrame) -> pd.DataFrame:
+    """Join the lists and the explanations in a table of predictions into texts."""
+    nested = [name for name in (TAGS, SCORES, EXPLANATION) if name in table and table[name].dtype == object]
+    return table.assign(**{name: list(map(_as_text, table[name])) for name in nested}) if nested else table
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, dict):
+        return "; ".join(
+            f"{label}: {', '.join(names) or '(nothing in particular)'}" for label, names in cell.items()
+        )
+    return ";".join(map(str, cell)) if isinstance(cell, list) else cell
+
+
+def joined_tags(decided: Bools | sparse.csr_array, labels: Sequence[str]) -> list[str]:
+    rows = sparse.csr_array(decided, copy=True)
+    rows.eliminate_zeros()
+    rows.sort_indices()
+    names = [labels[label] for label in rows.indices.tolist()]
+    return [";".join(names[start:end]) for start, end in pairwise(rows.indptr.tolist())]

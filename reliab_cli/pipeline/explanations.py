@@ -18,11 +18,12 @@ from reliab_cli.datasets.encoding import NewRows
 from reliab_cli.pipeline.fitted_pipeline import FittedPipeline
 from reliab_cli.preprocessing.text import with_words
 from reliab_cli.preprocessing.tokenising import word_spans
-from reliab_cli.utils.arrays import Bools, Floats
+from reliab_cli.utils.arrays import Floats
 from reliab_cli.utils.errors import InputError
 
 Causes = dict[str, list[str]]  # by label, the strongest first
 Parts = tuple[int, ...]  # positions in a row's list of parts
+Effect = dict[int, float]  # on each of a row's labels
 
 MOST_CAUSES = 5
 _LEAST_SHARE = 0.2  # of the strongest cause's effect
@@ -49,7 +50,6 @@ class _Row:
     values: Floats
     texts: list[str]
     parts: list[_RowPart]
-    scores: Floats
     labels: list[int]
 
     def without(self, removed: Parts) -> tuple[Floats, list[str]]:
@@ -62,14 +62,14 @@ class _Row:
         return values, list(map("".join, texts))
 
 
-def explain(model: FittedPipeline, rows: NewRows, scores: Floats, decided: Bools) -> list[Causes]:
-    """Find the causes of each label that is set. The model comes as Any, as its module imports this one."""
+def explain(model: FittedPipeline, rows: NewRows, labels: Sequence[list[int]]) -> list[Causes]:
+    """Find the causes of each row's labels, which are given by their positions."""
     if model.text_names and not rows.texts:
         raise InputError(
             "An explanation needs the texts themselves. Give a DataFrame or a file, not a matrix."
         )
-    causes: list[Causes] = [{} for _ in scores]
-    tagged = np.flatnonzero(decided.any(axis=1)).tolist()
+    causes: list[Causes] = [{} for _ in labels]
+    tagged = [at for at, of_row in enumerate(labels) if of_row]
     cells = _Cells(model.columns, is_sparse=sparse.issparse(rows.X))
     for start in range(0, len(tagged), _ROWS_AT_ONCE):
         chosen, batch = tagged[start : start + _ROWS_AT_ONCE], []
@@ -77,16 +77,10 @@ def explain(model: FittedPipeline, rows: NewRows, scores: Floats, decided: Bools
             values = rows.X[at] if isinstance(rows.X, np.ndarray) else rows.X[[at]].toarray()[0]
             texts = [column[at] for column in rows.texts]
             parts = [*cells.parts(values), *_words(texts, model.text_names)]
-            batch.append(_Row(values, texts, parts, scores[at], np.flatnonzero(decided[at]).tolist()))
+            batch.append(_Row(values, texts, parts, labels[at]))
         for at, row, found in zip(chosen, batch, _strongest_parts(model, batch), strict=True):
             causes[at] = {model.label_names[label]: _names(row, found[label]) for label in row.labels}
     return causes
-
-
-def as_text(causes: Causes) -> str:
-    return "; ".join(
-        f"{label}: {', '.join(names) or '(nothing in particular)'}" for label, names in causes.items()
-    )
 
 
 class _Cells:
@@ -140,18 +134,17 @@ def _strongest_parts(model: FittedPipeline, rows: list[_Row]) -> list[dict[int, 
 def _search(model: FittedPipeline, rows: list[_Row], *, alone: bool) -> list[dict[int, list[int]]]:
     """Measure the effect of bundles of parts, and divide the strongest until they are single parts."""
     everything = [tuple(range(len(row.parts))) for row in rows]
-    usual = (
-        list(_scores(model, list(zip(rows, everything, strict=True)))) if alone else [r.scores for r in rows]
-    )
-    effects: list[dict[int, Floats]] = [{} for _ in rows]
+    usual = list(_scores(model, [(row, everything[at] if alone else ()) for at, row in enumerate(rows)]))
+    effects: list[dict[int, Effect]] = [{} for _ in rows]
     trials = [(at, bundle) for at, parts in enumerate(everything) for bundle in _divided(parts)]
     while trials:
         variants = [
             (rows[at], tuple({*everything[at]} - {*parts}) if alone else parts) for at, parts in trials
         ]
-        bundles: dict[int, dict[Parts, Floats]] = {}
+        bundles: dict[int, dict[Parts, Effect]] = {}
         for (at, parts), changed in zip(trials, _scores(model, variants), strict=True):
-            effect = _drop(changed, usual[at]) if alone else _drop(usual[at], changed)
+            drop = _drop(changed, usual[at]) if alone else _drop(usual[at], changed)
+            effect = {label: drop[label] for label in rows[at].labels}
             if len(parts) == 1:
                 effects[at][parts[0]] = effect
             else:
@@ -173,7 +166,7 @@ def _divided(parts: Parts) -> list[Parts]:
     return [parts[start : start + size] for start in range(0, len(parts), size)]
 
 
-def _best(effects: dict[Any, Floats], label: int, most: int) -> list[Any]:
+def _best(effects: dict[Any, Effect], label: int, most: int) -> list[Any]:
     ranked = sorted(effects, key=lambda key: -effects[key][label])[:most]
     return [
         key

@@ -1,6 +1,6 @@
 """The state of a trained model, and its answers for rows that are already encoded."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -51,10 +51,22 @@ class FittedPipeline:
     def quality(self) -> Quality | None:
         return self.card["quality"] if self.card else None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}  # without what is cached
+
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
         words = (name for block in self.vocabularies for name in block.feature_names)
         return (*(name for column in self.columns for name in column.encoded_names), *words)
+
+    @cached_property
+    def n_encoded(self) -> int:
+        """Count the features of the `columns`, which come before those of text."""
+        return sum(len(column.encoded_names) for column in self.columns)
+
+    @cached_property
+    def n_features(self) -> int:
+        return self.n_encoded + sum(len(block.feature_names) for block in self.vocabularies)
 
     @property
     def text_names(self) -> tuple[str, ...]:
@@ -64,25 +76,28 @@ class FittedPipeline:
         """Return the scores and the predictions, for a matrix with the columns of `feature_names`."""
         rule, scores = rule or DecisionRule(), self.scores(X)
         if rule.precision is not None:
-            return scores, self._reaching(scores, rule.precision)
+            return scores, self.reaching(scores, rule.precision)
         own = self.own_decisions(X, scores, may_be_none=rule.at_least == 0) if rule.asks_method else None
         return scores, rule.apply(scores, own)
 
     def shortlist(self, X: Matrix, rule: DecisionRule | None = None) -> Shortlist:
         """Answer as `answer` does, with only each row's best labels. No table of all scores is kept."""
         rule = rule or DecisionRule()
+        rule.check_within_shortlist()
         if not gives_shortlists(self.estimator):
             step = max(1, _BLOCK_CELLS // len(self.label_names))
             blocks = (self.answer(X[start : start + step], rule) for start in range(0, X.shape[0], step))
             return Shortlist.joined([Shortlist.of(*answer) for answer in blocks])
         best = self.estimator.shortlist(self.prepare(X))
         if rule.precision is not None:
-            return replace(best, decided=self._reaching(best.scores, rule.precision))
-        own = bounded(best.scores, best.decided, self.labels_per_row)
-        own = own & best.decided if rule.at_least == 0 else own
+            return replace(best, decided=self.reaching(best.scores, rule.precision))
+        decided = best.decided if self.thresholds is None else best.scores > self.thresholds[best.labels]
+        own = bounded(best.scores, decided, self.labels_per_row)
+        own = own & decided if rule.at_least == 0 else own
         return replace(best, decided=rule.apply(best.scores, own if rule.asks_method else None))
 
-    def _reaching(self, scores: Floats, precision: float) -> Bools:
+    def reaching(self, scores: Floats, precision: float) -> Bools:
+        """Mark the scores that reach the threshold for this precision."""
         point = self.operating_point(precision)
         decided = np.zeros(scores.shape, bool) if point is None else scores >= point.threshold
         return decided & best_labels(scores) if self.labels_per_row == ONE else decided
@@ -126,7 +141,7 @@ class FittedPipeline:
     def _rows_to_check(self) -> Matrix:
         if self._sample is not None:
             return self._sample
-        return np.zeros((1, len(self.feature_names))) if self.fill is None else self.fill[None]
+        return np.zeros((1, self.n_features)) if self.fill is None else self.fill[None]
 
     def prepare(self, X: Matrix) -> Matrix:
         """Return a copy of X in the form that the estimator takes. The estimator is free to change it."""

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from reliab_cli.datasets.files import user_path
 from reliab_cli.datasets.options import OPTION_NAMES, ReadOptions
-from reliab_cli.pipeline.decisions import DecisionRule
+from reliab_cli.pipeline.decisions import DecisionRule, with_text_cells
 from reliab_cli.pipeline.fitted_pipeline import FittedPipeline
 from reliab_cli.pipeline.model_file import read_model, write_model
 from reliab_cli.pipeline.predicting import Predictor, read_rows, row_encoder
@@ -53,6 +53,9 @@ class Model(FittedPipeline):
         With a `cut`, the score that each label must exceed. None if the estimator decides.
     labels_per_row : {"any", "at least one", "one"}
         How many labels every training row had, and so how many `predict` sets by default.
+    has_many_labels : bool
+        Whether `predict` lists each row's tags and their scores, in place of two columns for each label.
+        That is so with more than 1,000 labels.
     quality : dict or None
         The figures that `fit` printed, in the form that `evaluate` returns. None if it measured none.
 
@@ -108,11 +111,13 @@ class Model(FittedPipeline):
         -------
         DataFrame
             The id, if the model and the rows have one; a 0/1 column for each label; and a ``<label>_score``
-            column for each. It has the index of `rows`, if that has one.
+            column for each. It has the index of `rows`, if that has one. If the model `has_many_labels`, the
+            id is followed by ``tags``, best first, and by their ``scores``, each joined with ``;``.
         """
         rule, encoder = DecisionRule(top_k, at_least, threshold, precision), row_encoder(self, ReadOptions())
         predictor = Predictor(self, rule, tags=tags, explain=explain)
-        answer = pd.concat(predictor.tables(read_rows(self, rows, encoder), self.id_name), ignore_index=True)
+        tables = list(map(with_text_cells, predictor.tables(read_rows(self, rows, encoder), self.id_name)))
+        answer = tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
         for warning in (*predictor.notes, *encoder.warnings, *predictor.warnings):
             warnings.warn(warning, stacklevel=2)
         return answer.set_axis(rows.index) if isinstance(rows, pd.DataFrame | pd.Series) else answer

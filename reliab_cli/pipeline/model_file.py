@@ -5,7 +5,7 @@ Renaming or reshaping one of those changes the format: raise FORMAT and convert 
 
 Format 2 added `texts` and `id_name`, and format 3 `thresholds`. In format 4 each of the `columns` is a record
 of its whole schema, in place of a name and a list of values, and each of the `texts` is a block of features
-that states its kind. It also added `labels_per_row` and the `card`.
+that states its kind. It also added `labels_per_row`, `has_many_labels` and the `card`.
 """
 
 import json
@@ -31,6 +31,7 @@ from reliab_cli.pipeline.stored_values import Packer, Unpacker, Untrusted, is_pl
 from reliab_cli.preprocessing.text import restore_features
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.output_files import model_path
+from reliab_cli.utils.shortlist import SHORTLIST_LENGTH
 
 AnyModel = TypeVar("AnyModel")
 
@@ -61,6 +62,7 @@ class ModelRecord(BaseModel):
     id_name: str | None = None
     thresholds: Any = None
     labels_per_row: LabelsPerRow = "any"
+    has_many_labels: bool = False
     card: Any = None
 
 
@@ -96,13 +98,15 @@ def write_model(model: Any, path: Path, sample: Any, force: bool) -> list[str]:
 
     Returns the types that loading it needs to be told to trust.
     """
-    expected, packer = model.predict(sample), Packer()
+    # With thousands of labels, the output shows only the scores of those that are set.
+    top_ks = [None, SHORTLIST_LENGTH] if model.has_many_labels else [None]
+    expected, packer = {top_k: model.predict(sample, top_k=top_k) for top_k in top_ks}, Packer()
     try:
         record = _record(model, packer)
         stored = record.model_dump(exclude={"columns"}) | {"columns": [c.as_record() for c in record.columns]}
         members = {RECORD: json.dumps(stored).encode(), **packer.members}
         copy = _read(dict(members), sorted(packer.untrusted), path, type(model))
-        if not copy.predict(sample).equals(expected):
+        if not all(copy.predict(sample, top_k=top_k).equals(expected[top_k]) for top_k in top_ks):
             raise ValueError("a stored copy predicts differently")
     except Exception as error:
         raise _not_storable(model.method, error) from error
@@ -144,6 +148,7 @@ def _record(model: FittedPipeline, packer: Packer) -> ModelRecord:
         id_name=model.id_name,
         thresholds=packer.pack(model.thresholds),
         labels_per_row=model.labels_per_row,
+        has_many_labels=model.has_many_labels,
         card=packer.pack(model.card),
     )
     if is_stored_as_arrays(model.method):
@@ -178,6 +183,7 @@ def _read(members: dict[str, bytes], trust: Sequence[str], path: Path, model_cla
         record.id_name,
         thresholds=unpacker.unpack(record.thresholds),
         labels_per_row=record.labels_per_row,
+        has_many_labels=record.has_many_labels,
         card=None if record.card is None else checked_card(unpacker.unpack(record.card), record.labels),
         version=record.versions.get("reliab-cli"),
     )
@@ -185,7 +191,7 @@ def _read(members: dict[str, bytes], trust: Sequence[str], path: Path, model_cla
         limits.COLUMNS.check(column.size, path)
         if column.size < 0 or not set(column.date_parts) <= DATE_PARTS.keys():
             raise ValueError(f"its column {column.name[:60]!r} is of an unknown type")
-    if not (n_features := len(model.feature_names)):
+    if not (n_features := model.n_features):
         raise ValueError("it has no columns")
     if model.fill is not None and (model.fill.shape != (n_features,) or not np.isfinite(model.fill).all()):
         raise ValueError("its values for missing cells do not match its columns")

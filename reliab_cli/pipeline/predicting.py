@@ -23,11 +23,14 @@ from reliab_cli.pipeline.decisions import (
     DecisionRule,
     joined_tags,
     prediction_headings,
+    shortlist_headings,
+    shortlist_table,
 )
 from reliab_cli.pipeline.fitted_pipeline import FittedPipeline
 from reliab_cli.preprocessing.text import check_encoder, has_known_words, with_words
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.shortlist import SHORTLIST_LENGTH, Shortlist
 
 _FEWEST_BLOCK_ROWS = 100
 _BLOCK_ROWS = 10_000
@@ -35,14 +38,17 @@ _BLOCK_CELLS = 2_000_000
 
 
 def row_encoder(model: FittedPipeline, options: ReadOptions) -> RowEncoder:
-    """Make an encoder whose blocks are small as dense arrays, however many features there are."""
+    """Make an encoder whose blocks of rows and of answers are small, however wide the model is."""
     check_encoder(model.vocabularies, options.encoder)
-    n_encoded = sum(len(column.encoded_names) for column in model.columns)
-    width = (n_encoded if model.is_sparse else len(model.feature_names)) + 2 * len(model.label_names)
-    options = replace(options, text=model.text_names, id=options.id or model.id_name)
-    return RowEncoder(
-        model.columns, options, min(_BLOCK_ROWS, max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // width))
+    n_answers = 2 * (SHORTLIST_LENGTH if model.has_many_labels else len(model.label_names))
+    n_dense = model.n_encoded if model.is_sparse else model.n_features
+    stays_sparse = model.is_sparse and model.fill is not None  # NaN that nothing fills makes the rows dense
+    size, sparse_size = (
+        min(_BLOCK_ROWS, max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // (n_features + n_answers)))
+        for n_features in (n_dense, 0 if stays_sparse else n_dense)
     )
+    options = replace(options, text=model.text_names, id=options.id or model.id_name)
+    return RowEncoder(model.columns, options, size, sparse_size)
 
 
 def read_rows(
@@ -59,7 +65,7 @@ def read_rows(
         rows = pd.DataFrame({model.text_names[0]: list(rows)})
     if isinstance(rows, pd.DataFrame):
         return encoder.from_tables([frame_table(rows, Path("DataFrame"), encoder.options)])
-    return iter([NewRows(_checked_matrix(model, rows))])
+    return encoder.blocks_of(_checked_matrix(model, rows))
 
 
 def as_records(rows: Any) -> Any:
@@ -83,27 +89,32 @@ def as_records(rows: Any) -> Any:
 
 def _checked_matrix(model: FittedPipeline, rows: Any) -> Matrix:
     X = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows, dtype=np.float64)
-    if X.shape[1:] != (len(model.feature_names),):
+    if X.shape[1:] != (model.n_features,):
         text = f", or a DataFrame with {shown(model.text_names[0])}" if model.text_names else ""
         raise InputError(
             f"The rows have shape {X.shape}, but the model needs a matrix with its "
-            f"{len(model.feature_names)} `feature_names` as columns{text}."
+            f"{model.n_features} `feature_names` as columns{text}."
         )
     return X
 
 
 class Predictor:
-    """One request for predictions. The model comes as Any, because its module imports this one.
+    """One request for predictions. Its tables hold lists and dicts, which `with_text_cells` joins.
 
-    nested: keep each explanation as a dict by label, for JSON, rather than join it into a text.
     notes: the warnings that are known before any row.
     """
 
     def __init__(
         self, model: FittedPipeline, rule: DecisionRule, *, tags: bool = False, explain: bool = False
     ) -> None:
-        self.model, self.rule, self.nested = model, rule, False
-        extras = {TAGS: tags, REVIEW: rule.precision is not None, EXPLANATION: explain}
+        self.model, self.rule = model, rule
+        if model.has_many_labels:
+            rule.check_within_shortlist()
+        extras = {
+            TAGS: tags and not model.has_many_labels,
+            REVIEW: rule.precision is not None,
+            EXPLANATION: explain,
+        }
         self.extras = [name for name, is_wanted in extras.items() if is_wanted]
         self._empty_texts: set[str] | None = None
         self.notes = model.precision_notes(rule)
@@ -121,20 +132,30 @@ class Predictor:
         for rows in blocks:
             yield self._table(rows, None if rows.ids is None else id_name)
 
-    def answer(self, rows: NewRows) -> tuple[Floats, Bools, Bools | None]:
-        """Return the scores, the labels that are set and, for a wanted precision, the rows to review."""
-        model = self.model
+    def headings(self, id_name: str | None) -> list[str]:
+        if self.model.has_many_labels:
+            return shortlist_headings(id_name, self.extras)
+        return prediction_headings(self.model.label_names, id_name, self.extras)
+
+    def answer(self, rows: NewRows) -> tuple[Floats | Shortlist, Bools, Bools | None]:
+        """Return the scores, the labels that are set and, for a wanted precision, the rows to review.
+
+        With thousands of labels, a shortlist and its `decided` stand for the first two.
+        """
+        model, precision = self.model, self.rule.precision
         X = with_words(rows.X, model.vocabularies, rows.texts) if rows.texts else rows.X
-        scores, decided = model.answer(X, self.rule)
-        if self.rule.precision is None:
-            return scores, decided, None
-        is_known = self._has_known_input(rows)
-        decided &= is_known[:, None]  # the scores of the other rows say only how common each label is
-        return scores, decided, (model.own_decisions(X, scores) & ~decided).any(axis=1) | ~is_known
+        rule, to_review = self.rule if precision is None else DecisionRule(), None
+        best = model.shortlist(X, rule) if model.has_many_labels else None
+        scores, decided = model.answer(X, rule) if best is None else (best.scores, best.decided)
+        if precision is not None:
+            usual, is_known = decided, self._has_known_input(rows)
+            # The scores of a row without known input say only how common each label is.
+            decided = model.reaching(scores, precision) & is_known[:, None]
+            to_review = (usual & ~decided).any(axis=1) | ~is_known
+        return scores if best is None else replace(best, decided=decided), decided, to_review
 
     def _table(self, rows: NewRows, id_name: str | None) -> pd.DataFrame:
-        model, labels = self.model, self.model.label_names
-        headings = prediction_headings(labels, id_name, self.extras)
+        model, labels, headings = self.model, self.model.label_names, self.headings(id_name)
         empty = {name for name, cells in zip(model.text_names, rows.texts, strict=False) if not any(cells)}
         self._empty_texts = empty if self._empty_texts is None else self._empty_texts & empty
         scores, decided, to_review = self.answer(rows)
@@ -142,10 +163,13 @@ class Predictor:
         if TAGS in self.extras:
             extras[TAGS] = joined_tags(decided, labels)
         if EXPLANATION in self.extras:
-            from reliab_cli.pipeline.explanations import as_text, explain
+            from reliab_cli.pipeline.explanations import explain
 
-            causes = explain(model, rows, scores, decided)
-            extras[EXPLANATION] = causes if self.nested else list(map(as_text, causes))
+            listed = scores.labels if isinstance(scores, Shortlist) else np.indices(decided.shape)[1]
+            chosen = [each[is_set].tolist() for each, is_set in zip(listed, decided, strict=True)]
+            extras[EXPLANATION] = explain(model, rows, chosen)
+        if isinstance(scores, Shortlist):
+            return shortlist_table(scores, labels, rows.ids, id_name).assign(**extras)
         parts: list[Any] = [] if rows.ids is None else [pd.Series(rows.ids)]
         parts += [pd.DataFrame(decided.astype(np.int64)), pd.DataFrame(scores)]
         parts += [pd.Series(extras[name]) for name in self.extras]

@@ -68,13 +68,15 @@ class TableKind:
     name: the table's content, for messages, the sheet's title and the mark in a workbook or Parquet file.
     matches: tells whether headings and rows, as CSV holds them, are such a table.
     to_records: turns a block of rows into the objects of JSON lines.
-    from_record: turns one such object back into cells by heading.
+    from_records: for each layout of such objects, what turns one back into cells by heading.
+    to_cells: turns a block's lists and dicts into texts, for the formats that cannot hold them.
     """
 
     name: str
     matches: Callable[[list[str], Rows], bool]
     to_records: Callable[[pd.DataFrame], Iterable[Record]] = flat_records
-    from_record: Callable[[Record], Record] = dict
+    from_records: tuple[Callable[[Record], Record], ...] = (dict,)
+    to_cells: Callable[[pd.DataFrame], pd.DataFrame] | None = None
 
     def recognises(self, path: Path) -> bool:
         """Tell whether the file is such a table, with nothing added. It may raise for a foreign file.
@@ -93,7 +95,7 @@ class TableKind:
             return bool(schema.metadata[_PARQUET_KEY] == _mark(self, schema.names))
         opener = next((opener for magic, opener in _UNPACKERS.items() if start.startswith(magic)), open)
         readers = (partial(_delimited_rows, separator=","), partial(_delimited_rows, separator="\t"))
-        for read in (*readers, partial(_json_rows, kind=self)):
+        for read in (*readers, *(partial(_json_rows, from_record=each) for each in self.from_records)):
             with opener(path, "rt", encoding="utf-8", newline="") as text, suppress(*_PARSING_ERRORS):
                 rows = read(text)
                 if self.matches(next(rows), rows):
@@ -145,6 +147,8 @@ def write_table(blocks: Iterable[pd.DataFrame], path: Path, kind: TableKind, suf
     suffix: stands in for the path's own, as for standard output. An unknown one gets CSV.
     """
     check_format(path)
+    if kind.to_cells and not is_json(path, suffix):
+        blocks = map(kind.to_cells, blocks)
     try:
         _writer(path, suffix)(blocks, path, kind)
     except UnicodeEncodeError as error:
@@ -293,13 +297,13 @@ def _delimited_rows(text: io.TextIOWrapper, separator: str) -> Rows:
         yield row
 
 
-def _json_rows(text: io.TextIOWrapper, kind: TableKind) -> Rows:
+def _json_rows(text: io.TextIOWrapper, from_record: Callable[[Record], Record]) -> Rows:
     """Yield the headings, then the rows as CSV would hold them. Raise ValueError if the keys differ."""
     headings = None
     for line in iter(partial(text.readline, 1 << 24), ""):
         if line in ("[\n", "]\n"):
             continue
-        cells = kind.from_record(json.loads(line.rstrip(",\n")))
+        cells = from_record(json.loads(line.rstrip(",\n")))
         if headings is None:
             yield (headings := list(cells))
         if list(cells) != headings:

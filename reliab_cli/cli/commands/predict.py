@@ -33,7 +33,7 @@ from reliab_cli.pipeline.model import load_model
 from reliab_cli.pipeline.predicting import Predictor, read_rows, row_encoder
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.output_files import STANDARD_OUTPUT, format_suffixes, is_stream, open_output
-from reliab_cli.utils.table_files import Record, is_json, json_line
+from reliab_cli.utils.table_files import Record, json_line
 from reliab_cli.utils.wording import counted
 
 
@@ -82,6 +82,8 @@ def command(
 ) -> None:
     """Write each row's id, a 0/1 column for each label, then a <label>_score column for each.
 
+    With more than 1,000 labels, the id is followed by the row's tags, best first, and by their scores.
+
     In JSON lines a row is {"id": ..., "tags": [...], "scores": {...}}. With - as DATA, the rows come from
     standard input, and each JSON line is answered as it arrives. --precision adds a column 'review', which
     is 1 where a row has a likely label that is not set, or no known input.
@@ -99,9 +101,9 @@ def command(
     with trusting(trust):
         model = load_model(path, trust=trust)
         id_name = options.id or model.id_name
-        output.check_replaceable(kind := prediction_kind(id_name))
+        output.check_replaceable(kind := prediction_kind(id_name, model.label_names))
         predictor = Predictor(model, rule, tags=tags, explain=explain)
-        output.check_size(0, 2 * len(model.label_names) + len(predictor.extras))
+        output.check_size(0, len(predictor.headings(None)))
         for note in predictor.notes:
             warn(note)
         job = _Job(
@@ -112,7 +114,6 @@ def command(
             stream_format = stream_format or ("jsonl" if first == b"{" else "csv")
         if stream_format and not has_suffix:
             output = replace(output, suffix=f".{stream_format}")
-        predictor.nested = is_json(out, output.suffix)
         if source != "-":
             tables = job.file_tables(source, data_dir)
         elif stream_format == "csv":
@@ -123,7 +124,8 @@ def command(
             tables = job.json_tables(standard_input.json_batches(pieces, options.encoding))
         n_rows = output.write(tables, kind, id_name)
     if out != STANDARD_OUTPUT:
-        say(f"Wrote {len(model.label_names)} labels and their scores for {n_rows} rows to {out}.", out)
+        what = "the tags" if model.has_many_labels else f"{len(model.label_names)} labels"
+        say(f"Wrote {what} and their scores for {n_rows} rows to {out}.", out)
 
 
 @dataclass
