@@ -7,6 +7,7 @@ from numpydoc.docscrape import NumpyDocString
 
 import reliab_cli
 from reliab_cli.methods.registry import METHOD_FAMILIES, METHODS, load_method
+from reliab_cli.utils.wording import listed
 
 OPENING = """# Reference
 
@@ -41,6 +42,8 @@ def page():
             attribute = METHODS[name].attribute
             in_python = f" (`{attribute}`)" if attribute in reliab_cli.__all__ else ""
             parts.append(entry(f"`{name}`{in_python}", load_method(name)))
+        if family.borrowed:
+            parts.append(f"{listed(f'`{name}`' for name in family.borrowed)}, above, serve here too.\n")
     others = sorted({*reliab_cli.__all__} - {method.attribute for method in METHODS.values()}, key=str.lower)
     parts += [
         "## Functions and errors\n",

@@ -34,7 +34,8 @@ def test_names_and_signatures():
 
 
 def test_every_method_is_public():
-    for factory in map(load_method, method_names("multilabel") + method_names("feature_selection")):
+    families = ("multilabel", "feature_selection", "label_selection")
+    for factory in (load_method(name) for family in families for name in method_names(family)):
         assert getattr(reliab_cli, factory.__name__) is factory
 
 

@@ -41,7 +41,7 @@ def test_a_public_name_explains_all_its_parameters_and_its_example_runs(name, tm
         assert explained == set(inspect.signature(public).parameters)
     if name in {method.attribute for method in METHODS.values()}:
         assert page["Attributes"] and (
-            page["References"] or name in ("AllFeatures", "RandomSelector", "LabelPrior")
+            page["References"] or name in ("AllFeatures", "NoFeatures", "RandomSelector", "LabelPrior")
         )
     example = doctest.DocTestParser().get_doctest("\n".join(page["Examples"]), {}, name, None, None)
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from reliab_cli.methods.classifiers import CLASSIFIERS
 from reliab_cli.methods.enhancers import ENHANCERS
+from reliab_cli.methods.label_selectors import LABEL_SELECTORS
 from reliab_cli.methods.selectors import SELECTORS
 
 
@@ -15,6 +16,7 @@ class MethodFamily(NamedTuple):
     noun: str  # for one member, in messages
     lines: dict[str, tuple[str, str, int]]
     is_public: bool = True  # whether its classes are in `reliab_cli.__all__`
+    borrowed: tuple[str, ...] = ()  # methods of another family's list that serve in this one too
 
 
 # Each is named after its package in `estimators`.
@@ -23,6 +25,12 @@ METHOD_FAMILIES = {
     "feature_selection": MethodFamily(
         "Multi-view feature selectors", "a multi-view feature selector", SELECTORS
     ),
+    "label_selection": MethodFamily(
+        "Multi-label feature selectors",
+        "a multi-label feature selector",
+        LABEL_SELECTORS,
+        borrowed=("all-features", "random"),
+    ),
     "label_enhancement": MethodFamily(
         "Label enhancers, which recover degrees of importance", "a label enhancer", ENHANCERS, is_public=False
     ),
@@ -30,7 +38,7 @@ METHOD_FAMILIES = {
 
 
 class Method(NamedTuple):
-    family: str
+    family: str  # the one whose list has its line
     title: str  # as printed in tables
     module: str
     attribute: str
@@ -50,7 +58,12 @@ METHODS = {
 
 
 def method_names(family: str) -> list[str]:
-    return list(METHOD_FAMILIES[family].lines)
+    return [*METHOD_FAMILIES[family].lines, *METHOD_FAMILIES[family].borrowed]
+
+
+def families_of(name: str) -> list[str]:
+    """List the families in which a built-in method serves."""
+    return [family for family in METHOD_FAMILIES if name in method_names(family)]
 
 
 def canonical_name(method: str) -> str:

@@ -50,3 +50,18 @@ def with_unit_rows(rows: sparse.csr_array) -> sparse.csr_array:
     lengths = np.sqrt(np.bincount(owners, rows.data**2, minlength=rows.shape[0]))
     rows.data /= np.where(lengths > 0, lengths, 1)[owners]
     return rows
+
+
+def dense_if_filled(X: Matrix) -> Matrix:
+    """Convert X to the form that multiplies faster. Its values decide, so both forms give one result."""
+    X = as_csr(X) if sparse.issparse(X) else X
+    n_entries = X.nnz if sparse.issparse(X) else np.count_nonzero(X != 0)
+    if n_entries >= DENSE_FROM * X.shape[0] * X.shape[1]:
+        return np.ascontiguousarray(as_dense(X))
+    return sparse.csr_array(X)
+
+
+def column_bounds(X: Matrix) -> tuple[Floats, Floats]:
+    """Find each column's least and greatest value."""
+    columns = X.tocsc() if sparse.issparse(X) else X
+    return as_dense(columns.min(axis=0)).ravel(), as_dense(columns.max(axis=0)).ravel()

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from reliab_cli.cli.main import COMMANDS, main
-from reliab_cli.methods.registry import METHODS
+from reliab_cli.methods.registry import METHOD_FAMILIES, METHODS, method_names
 from reliab_cli.utils.resources import private_temp_folder
 
 OLD_RESULTS = Path(__file__).parents[1] / "fixtures" / "format1" / "results"
@@ -71,7 +71,7 @@ def test_a_method_is_explained(reliab, name):
 
 def test_the_methods_are_listed_one_to_a_line(reliab):
     rows = [line.split()[0] for line in reliab("methods").stdout.splitlines() if line.startswith("  ")]
-    assert rows == list(METHODS)
+    assert rows == [name for family in METHOD_FAMILIES for name in method_names(family)]
 
 
 def test_a_method_is_shown_with_its_reference(reliab):

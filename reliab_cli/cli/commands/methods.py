@@ -5,7 +5,14 @@ import re
 
 import click
 
-from reliab_cli.methods.registry import METHOD_FAMILIES, METHODS, canonical_name, load_method
+from reliab_cli.methods.registry import (
+    METHOD_FAMILIES,
+    METHODS,
+    canonical_name,
+    families_of,
+    load_method,
+    method_names,
+)
 from reliab_cli.utils.errors import InputError, suggestion
 from reliab_cli.utils.wording import listed
 
@@ -27,9 +34,9 @@ def command(name: str | None) -> None:
 
 def _listing() -> str:
     page = click.HelpFormatter(width=_WIDEST)
-    for family in METHOD_FAMILIES.values():
+    for key, family in METHOD_FAMILIES.items():
         with page.section(family.title):
-            page.write_dl([(name, _summary(name)) for name in family.lines])
+            page.write_dl([(name, _summary(name)) for name in method_names(key)])
     page.write_paragraph()
     page.write_text(
         "'reliab methods NAME' shows its parameters. Any other estimator is named as module:Class."
@@ -50,4 +57,5 @@ def _page(name: str) -> str:
     parameters = inspect.signature(load_method(name)).parameters
     if filled := [each for each in _FILLED_IN if each in parameters]:
         text += f"\n\nA run fills in {listed(filled)}, unless the config does."
-    return f"{name}: {entry.title}, {METHOD_FAMILIES[entry.family].noun} (class {entry.attribute})\n\n{text}"
+    nouns = listed(METHOD_FAMILIES[family].noun for family in families_of(name))
+    return f"{name}: {entry.title}, {nouns} (class {entry.attribute})\n\n{text}"

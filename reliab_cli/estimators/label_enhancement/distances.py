@@ -28,15 +28,16 @@ def distance_blocks(X: sparse.csr_array) -> Iterator[tuple[slice, Floats]]:
         yield rows, np.maximum(block, 0, out=block)
 
 
-def nearest_rows(X: sparse.csr_array, count: int) -> tuple[Floats, Ints]:
+def nearest_rows(X: sparse.csr_array, count: int, *, with_self: bool = False) -> tuple[Floats, Ints]:
     """Find each row's nearest other rows. Return squared distances and indices, (n, min(count, n - 1)).
 
     Ties go to the lower index, which scikit-learn's searches do not promise. A row's indices ascend.
+    `with_self` lets a row be one of its own nearest, so that there may be n of them.
     """
-    count, distances, numbers = min(count, X.shape[0] - 1), [], []
+    count, distances, numbers = min(count, X.shape[0] - 1 + with_self), [], []
     for rows, block in distance_blocks(X):
         typical = np.median(block[:, :: 1 + X.shape[0] // 64], axis=1, keepdims=True)
-        np.fill_diagonal(block[:, rows], np.inf)
+        np.fill_diagonal(block[:, rows], 0 if with_self else np.inf)
         last = np.partition(block, count - 1, axis=1)[:, [count - 1]]
         slack = _ROUNDING * (last + typical)
         nearer = block < last - slack

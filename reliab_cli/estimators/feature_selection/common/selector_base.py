@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
@@ -17,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from reliab_cli.estimators.constraints import COUNT, Rules, one_of
 from reliab_cli.estimators.feature_selection.common.feature_scaling import in_workable_units
 from reliab_cli.numerics.graphs.eigen import DENSE_LIMIT
-from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.numerics.matrices import as_dense
+from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
 
@@ -42,7 +42,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         """Rank the columns of X (n, d), which holds the views side by side. y is ignored."""
         self._validate_params()
         data = validate_data(self, X, accept_sparse="csr", dtype=np.float64, ensure_min_samples=2)
-        data = data.toarray() if sparse.issparse(data) else data
+        data = self._dense_rows(data)
         sizes = self._view_sizes_for(data)
         self._varies = np.ptp(data, axis=0) > 0
         if not self._varies.any():
@@ -64,6 +64,10 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     def _learn(self, X: Floats, views: list[slice]) -> None:
         """Run the method. X has no constant column, and no view is empty."""
 
+    def _dense_rows(self, X: Matrix) -> Floats:
+        """Return the rows that the method learns from."""
+        return as_dense(X)
+
     def _rank(self, count: int) -> tuple[Floats, Ints]:
         """Return the scores of the columns that `_learn` saw, and their order when `count` are wanted."""
         return self._scores, best_first(self._scores)
@@ -77,14 +81,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         n_clusters, sizes = getattr(self, "n_clusters", None), getattr(self, "view_sizes", None)
         if n_clusters is not None and n_clusters > len(X):
             raise InputError(f"{len(X)} samples cannot form {n_clusters} clusters. Ask for fewer.")
-        if sizes is not None and not all(isinstance(size, Integral) and int(size) > 0 for size in sizes):
-            raise InputError(f"view_sizes is {sizes!r}, but must be a list of the views' widths.")
-        if sizes is not None and sum(sizes) != X.shape[1]:
-            raise InputError(
-                f"view_sizes adds up to {sum(sizes)}, but the data has {X.shape[1]} features. "
-                "Give the width of each view as it reaches the selector."
-            )
-        return [X.shape[1]] if sizes is None else sizes
+        return checked_view_sizes(sizes, X.shape[1])
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
@@ -137,6 +134,20 @@ class SingleViewSelector(RankingSelector):
             for part, values in zip(self._parts, scores, strict=True)
         ]
         return np.concatenate(scores), np.concatenate(orders)[turns]
+
+
+def checked_view_sizes(sizes: Sequence[int] | None, n_features: int) -> Sequence[int]:
+    """Return the views' widths, which must add up to the number of features. None means one view."""
+    if sizes is None:
+        return [n_features]
+    if not all(isinstance(size, Integral) and int(size) > 0 for size in sizes):
+        raise InputError(f"view_sizes is {sizes!r}, but must be a list of the views' widths.")
+    if sum(sizes) != n_features:
+        raise InputError(
+            f"view_sizes adds up to {sum(sizes)}, but the data has {n_features} features. "
+            "Give the width of each view as it reaches the selector."
+        )
+    return sizes
 
 
 def best_first(scores: Floats) -> Ints:

@@ -1,0 +1,1 @@
+"""Feature selectors that learn from several labels."""
