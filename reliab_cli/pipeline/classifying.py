@@ -28,6 +28,11 @@ def holds_out_rows(classifier: Any) -> bool:
     return getattr(classifier, "_holds_out_rows", False) is True
 
 
+def decides_at_one_half(classifier: Any) -> bool:
+    """Tell whether the classifier predicts the labels whose `predict_proba` is at least 0.5."""
+    return getattr(classifier, "_decides_at_one_half", False) is True
+
+
 def gives_shortlists(classifier: Any) -> bool:
     """Tell whether a fitted classifier scores only each row's best labels, by its method `shortlist`."""
     return getattr(classifier, "_gives_shortlists", False) is True

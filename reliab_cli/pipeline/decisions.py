@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from numbers import Real
 from typing import Any, Literal
@@ -13,7 +14,9 @@ import pandas as pd
 from scipy import sparse
 
 from reliab_cli.datasets.files import listed
+from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.utils.arrays import Bools, Floats
+from reliab_cli.utils.data_frames import frame_of
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.shortlist import SHORTLIST_LENGTH, Shortlist
 
@@ -114,6 +117,26 @@ def prediction_headings(
     return headings
 
 
+def prediction_table(
+    decided: Bools,
+    scores: Floats,
+    labels: Sequence[str],
+    ids: Sequence[str] | None = None,
+    id_name: str | None = None,
+    extras: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """Set out each row's id, a 0/1 column for each label, a column of scores for each, and the `extras`."""
+    extras = extras or {}
+    headings = _heading_index(tuple(labels), None if ids is None else id_name, tuple(extras)).view()
+    parts = [] if ids is None else [ids]
+    return frame_of([*parts, decided.astype(np.int64), scores, *extras.values()], headings)
+
+
+@lru_cache(16)
+def _heading_index(labels: tuple[str, ...], id_name: str | None, extras: tuple[str, ...]) -> pd.Index:
+    return pd.Index(prediction_headings(labels, id_name, extras))
+
+
 def distinct_headings(headings: list[str], other: str) -> list[str]:
     if repeated := [name for name, count in Counter(headings).items() if count > 1]:
         raise InputError(
@@ -161,8 +184,8 @@ def _as_text(cell: Any) -> str:
 
 
 def joined_tags(decided: Bools | sparse.csr_array, labels: Sequence[str]) -> list[str]:
-    rows = sparse.csr_array(decided, copy=True)
-    rows.eliminate_zeros()
-    rows.sort_indices()
+    if isinstance(decided, np.ndarray):
+        return [";".join([labels[label] for label in row.nonzero()[0].tolist()]) for row in decided]
+    rows = as_csr(decided)
     names = [labels[label] for label in rows.indices.tolist()]
     return [";".join(names[start:end]) for start, end in pairwise(rows.indptr.tolist())]

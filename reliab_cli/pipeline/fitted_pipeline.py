@@ -10,7 +10,14 @@ from scipy import sparse
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.table import stack
-from reliab_cli.pipeline.classifying import gives_shortlists, holds_out_rows, label_scores, predictions
+from reliab_cli.numerics.matrices import as_csr, with_short_indices
+from reliab_cli.pipeline.classifying import (
+    decides_at_one_half,
+    gives_shortlists,
+    holds_out_rows,
+    label_scores,
+    predictions,
+)
 from reliab_cli.pipeline.decisions import ANY, ONE, DecisionRule, LabelsPerRow, bounded
 from reliab_cli.pipeline.model_card import ModelCard, Quality
 from reliab_cli.pipeline.precision import OperatingPoint, best_labels, operating_point
@@ -68,7 +75,7 @@ class FittedPipeline:
     def n_features(self) -> int:
         return self.n_encoded + sum(len(block.feature_names) for block in self.vocabularies)
 
-    @property
+    @cached_property
     def text_names(self) -> tuple[str, ...]:
         return text_columns(self.vocabularies)
 
@@ -108,6 +115,8 @@ class FittedPipeline:
             decided = scores > self.thresholds
         elif holds_out_rows(self.estimator):  # its own `predict` would compute the scores again
             decided = scores > self.estimator.thresholds_
+        elif decides_at_one_half(self.estimator):
+            decided = scores >= 0.5
         else:
             decided = predictions(self.estimator, self.prepare(X), len(self.label_names))
         kept = bounded(scores, decided, self.labels_per_row)
@@ -148,12 +157,9 @@ class FittedPipeline:
         filled = fill_absent_categories(X, self.columns)
         if self.fill is not None and has_missing(filled):
             filled = impute(filled, self.fill)
-        dense = not self.is_sparse or has_missing(filled)
-        if dense and sparse.issparse(X):
+        if self.is_sparse and not has_missing(filled):
+            return with_short_indices(as_csr(filled))
+        if sparse.issparse(X):
             limits.CELLS.check(X.shape[0] * X.shape[1], f"The rows, which {self.method} needs dense")
-        prepared = stack([filled], axis=0, dense=dense)
-        return prepared.copy() if np.may_share_memory(_values(prepared), _values(X)) else prepared
-
-
-def _values(X: Matrix) -> Floats:
-    return X if isinstance(X, np.ndarray) else X.data
+        prepared = stack([filled], axis=0, dense=True)
+        return prepared.copy() if isinstance(X, np.ndarray) and np.may_share_memory(prepared, X) else prepared

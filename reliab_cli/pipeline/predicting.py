@@ -15,7 +15,7 @@ from reliab_cli.datasets.encoding import NewRows, RowEncoder
 from reliab_cli.datasets.files import shown
 from reliab_cli.datasets.loading import read_new_rows
 from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.readers.frames import frame_table, records_table
+from reliab_cli.datasets.readers.frames import frame_table, lists_table, records_table
 from reliab_cli.pipeline.decisions import (
     EXPLANATION,
     REVIEW,
@@ -23,6 +23,7 @@ from reliab_cli.pipeline.decisions import (
     DecisionRule,
     joined_tags,
     prediction_headings,
+    prediction_table,
     shortlist_headings,
     shortlist_table,
 )
@@ -35,6 +36,7 @@ from reliab_cli.utils.shortlist import SHORTLIST_LENGTH, Shortlist
 _FEWEST_BLOCK_ROWS = 100
 _BLOCK_ROWS = 10_000
 _BLOCK_CELLS = 2_000_000
+_RECORDS, _TEXTS = Path("The list of rows"), Path("The list of texts")
 
 
 def row_encoder(model: FittedPipeline, options: ReadOptions) -> RowEncoder:
@@ -58,10 +60,12 @@ def read_rows(
     if isinstance(rows, str | os.PathLike):
         return read_new_rows(rows if isinstance(rows, str) else Path(rows), encoder, data_dir)
     if isinstance(rows := as_records(rows), list) and rows and isinstance(rows[0], Mapping):
-        table = records_table(rows, Path("The list of rows"), encoder.options)
+        table = records_table(rows, _RECORDS, encoder.options)
         return encoder.from_tables([table])
     is_flat = isinstance(rows, list | tuple) and all(isinstance(row, str) for row in rows)
-    if len(model.text_names) == 1 and (is_flat or getattr(rows, "ndim", None) == 1):
+    if len(model.text_names) == 1 and is_flat:
+        return encoder.from_tables([lists_table({model.text_names[0]: list(rows)}, _TEXTS, encoder.options)])
+    if len(model.text_names) == 1 and getattr(rows, "ndim", None) == 1:
         rows = pd.DataFrame({model.text_names[0]: list(rows)})
     if isinstance(rows, pd.DataFrame):
         return encoder.from_tables([frame_table(rows, Path("DataFrame"), encoder.options)])
@@ -155,7 +159,7 @@ class Predictor:
         return scores if best is None else replace(best, decided=decided), decided, to_review
 
     def _table(self, rows: NewRows, id_name: str | None) -> pd.DataFrame:
-        model, labels, headings = self.model, self.model.label_names, self.headings(id_name)
+        model, labels = self.model, self.model.label_names
         empty = {name for name, cells in zip(model.text_names, rows.texts, strict=False) if not any(cells)}
         self._empty_texts = empty if self._empty_texts is None else self._empty_texts & empty
         scores, decided, to_review = self.answer(rows)
@@ -168,12 +172,11 @@ class Predictor:
             listed = scores.labels if isinstance(scores, Shortlist) else np.indices(decided.shape)[1]
             chosen = [each[is_set].tolist() for each, is_set in zip(listed, decided, strict=True)]
             extras[EXPLANATION] = explain(model, rows, chosen)
+        extras = {name: extras[name] for name in self.extras}
         if isinstance(scores, Shortlist):
+            self.headings(id_name)  # refuses an id with the name of one of the extras
             return shortlist_table(scores, labels, rows.ids, id_name).assign(**extras)
-        parts: list[Any] = [] if rows.ids is None else [pd.Series(rows.ids)]
-        parts += [pd.DataFrame(decided.astype(np.int64)), pd.DataFrame(scores)]
-        parts += [pd.Series(extras[name]) for name in self.extras]
-        return pd.concat(parts, axis=1).set_axis(headings, axis=1)
+        return prediction_table(decided, scores, labels, rows.ids, id_name, extras)
 
     def _has_known_input(self, rows: NewRows) -> Bools:
         """Mark the rows with a number, a date, a category that training saw, or a word that it saw."""

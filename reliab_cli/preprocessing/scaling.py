@@ -1,13 +1,15 @@
 """Scaling of features that keeps sparse data sparse."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.numerics.least_squares import LinearMap
-from reliab_cli.numerics.matrices import DENSE_FROM, as_csr
+from reliab_cli.numerics.matrices import DENSE_FROM, as_csr, as_dense
 from reliab_cli.utils.arrays import Floats, Ints, Matrix
+
+if TYPE_CHECKING:
+    from reliab_cli.numerics.least_squares import LinearMap
 
 
 class ColumnScaling(NamedTuple):
@@ -70,6 +72,8 @@ def shift_and_scale(X: Matrix, shift: Floats, factors: Floats) -> Matrix:
     """Compute (X − shift) · factors. Of a sparse X, only the columns with a shift are filled."""
     if not sparse.issparse(X):
         return (X - shift) * factors
+    if X.shape[0] == 1:
+        return as_csr((as_dense(X) - shift) * factors)
     moved = as_csr(X - sparse.csr_array(shift[None])[np.zeros(X.shape[0], np.intp)])
     moved.data *= factors[moved.indices]
     moved.eliminate_zeros()
@@ -110,8 +114,10 @@ class ScaledRows(NamedTuple):
         is_used = (np.bincount(self.matrix.indices, minlength=n_columns) > 0) | (self.offset != 0)
         return np.append(np.flatnonzero(is_used), n_columns)
 
-    def linear_map(self, columns: Ints, intercept: bool) -> LinearMap:
+    def linear_map(self, columns: Ints, intercept: bool) -> "LinearMap":
         """Make the linear map of these rows on some rows' `used_columns`."""
+        from reliab_cli.numerics.least_squares import LinearMap  # brings numba, which only a fit needs
+
         return LinearMap(self.matrix[:, columns[:-1]], self.offset[columns[:-1]], self.row_factors, intercept)
 
     def scores(self, coefficients: Floats) -> Floats:

@@ -14,6 +14,7 @@ from scipy import sparse
 
 from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.pretrained import Encoder, names_encoder
+from reliab_cli.numerics.sparse_rows import as_sparse, side_by_side
 from reliab_cli.preprocessing.embeddings import remember
 from reliab_cli.preprocessing.encoder_features import Embedding, NameSimilarity, Tokens
 from reliab_cli.preprocessing.imputation import fill_absent_categories, fill_values, has_missing, impute
@@ -146,9 +147,8 @@ def with_words(X: Matrix, vocabularies: Sequence[TextFeatures], texts: Sequence[
         return X
     columns = dict(zip(text_columns(vocabularies), texts, strict=True))
     words = (block.transform(columns[block.name]) for block in vocabularies)
-    joined = sparse.hstack([sparse.csr_array(X), *words], format="csr", dtype=np.float64)
+    joined = side_by_side([as_sparse(X), *words])
     joined.sort_indices()
-    joined.indices, joined.indptr = sparse.safely_cast_index_arrays(joined)
     return joined
 
 

@@ -6,14 +6,17 @@ Stored models rest on these rules. Other rules need new kinds, beside the presen
 import re
 import unicodedata
 from array import array
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 import regex
 from scipy import sparse
+
+from reliab_cli.numerics.sparse_rows import one_row
 
 # Scripts without spaces between their words. SA is the class of Thai, Lao, Khmer, Burmese and their kin.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Yi}\p{Line_Break=SA}ー]"
@@ -94,9 +97,19 @@ RULES = {
 }
 
 
-def count_terms(kind: str, texts: Iterable[str], positions: Mapping[str, int]) -> sparse.csr_array:
+def count_terms(kind: str, texts: Sequence[str], positions: Mapping[str, int]) -> sparse.csr_array:
     """Count the terms of each text, in the columns that `positions` gives them. Other terms are left out."""
-    return _count_by_rule(RULES[kind], texts, positions)
+    rule = RULES[kind]
+    if len(texts) != 1:
+        return _count_by_rule(rule, texts, positions)
+    # One text has too few repeats to pay for the sparse arrays that `_count_by_rule` makes.
+    parts = rule.split(texts[0])
+    terms = chain.from_iterable(map(rule.expand, parts)) if rule.expand else parts
+    counts = Counter(map(positions.get, terms))
+    del counts[None]
+    columns, values = np.fromiter(counts, np.int32), np.fromiter(counts.values(), np.float64)
+    order = columns.argsort()
+    return one_row(values[order], columns[order], len(positions))
 
 
 def find_terms(kind: str, texts: Iterable[str]) -> tuple[list[str], sparse.csr_array]:

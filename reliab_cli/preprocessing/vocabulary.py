@@ -11,6 +11,7 @@ from scipy import sparse
 
 from reliab_cli.datasets import limits
 from reliab_cli.numerics.matrices import with_unit_rows
+from reliab_cli.numerics.sparse_rows import sparse_product
 from reliab_cli.preprocessing.tokenising import count_terms, find_terms
 from reliab_cli.utils.arrays import Bools, Floats
 
@@ -77,8 +78,11 @@ class Vocabulary(_Terms):
 
     def knows(self, texts: Sequence[str]) -> Bools:
         """Tell which of the texts have a known term that is more than punctuation."""
-        is_word = np.array([word not in "?!؟%" for word in self.words], np.float64)
-        return count_terms(self.kind, texts, self._positions) @ is_word > 0
+        return count_terms(self.kind, texts, self._positions) @ self._is_word > 0
+
+    @cached_property
+    def _is_word(self) -> Floats:
+        return np.array([word not in "?!؟%" for word in self.words], np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +116,7 @@ class NameOverlap(_Terms):
     def transform(self, texts: Sequence[str]) -> sparse.csr_array:
         present = count_terms(self.kind, texts, self._positions)
         present.data[:] = 1
-        overlap = present @ self.shares
+        overlap = sparse_product(present, self.shares)
         if self.kind == "name-characters":  # half of a name's n-grams say much less than all of them
             overlap.data = np.where(overlap.data < _LEAST_OVERLAP, 0, overlap.data**2)
             overlap.eliminate_zeros()

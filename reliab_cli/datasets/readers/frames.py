@@ -2,7 +2,7 @@
 
 import datetime
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -17,7 +17,7 @@ from reliab_cli.datasets.cells import is_missing, number_text
 from reliab_cli.datasets.dataset import Column
 from reliab_cli.datasets.files import listed
 from reliab_cli.datasets.options import ReadOptions
-from reliab_cli.datasets.table import Table, TextColumn, VectorColumn, find_names
+from reliab_cli.datasets.table import Table, TextColumn, VectorColumn, find_names, text_column
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.errors import InputError
 
@@ -55,9 +55,7 @@ def frame_table(
 
     typed: whether text that looks like whole numbers was stored as text on purpose.
     """
-    if frame.empty:
-        raise InputError(f"{source} is empty: it has {len(frame)} rows and {frame.shape[1]} columns.")
-    limits.check_shape(len(frame), frame.shape[1], source, dense=True)
+    _check_shape(*frame.shape, source)
     named = [(cell_text(name), cells) for name, cells in frame.items()]
     for level, name in enumerate(frame.index.names):
         if name is not None and name not in frame.columns and options.as_written(str(name)):
@@ -69,16 +67,46 @@ def frame_table(
         categories = {
             name for name, cells in named if cells.dtype.name.startswith(("category", "dictionary"))
         }
-    columns, values = [], np.empty((len(frame), len(named)), order="F")
+    return _table(named, source, options, lines, categories, typed)
+
+
+def lists_table(
+    lists: Mapping[Any, list[Any]], source: Path, options: ReadOptions, lines: Ints | None = None
+) -> Table:
+    """Convert equally long lists of cells, as a frame of objects would be. One row is too few for pandas."""
+    _check_shape(len(next(iter(lists.values()), ())), len(lists), source)
+    return _table([(cell_text(name), cells) for name, cells in lists.items()], source, options, lines)
+
+
+def _check_shape(n_rows: int, n_columns: int, source: Path) -> None:
+    if not (n_rows and n_columns):
+        raise InputError(f"{source} is empty: it has {n_rows} rows and {n_columns} columns.")
+    limits.check_shape(n_rows, n_columns, source, dense=True)
+
+
+def _table(
+    named: Sequence[tuple[str, pd.Series | list[Any]]],
+    source: Path,
+    options: ReadOptions,
+    lines: Ints | None,
+    categories: Container[str] = (),
+    typed: bool = False,
+) -> Table:
+    n_rows = len(named[0][1])
+    columns, values = [], np.empty((n_rows, len(named)), order="F")
     for position, (name, cells) in enumerate(named):
         stored_as = "category" if name in categories else "string" * typed
         as_written = options.as_written(name)
         # pandas calls the row names of a file that it has read "Unnamed: 0".
         name = "" if name == "Unnamed: 0" and not position and not as_written else name
-        column, values[:, position] = _column(name, cells, stored_as, as_written or name in categories)
-        limits.check_shape(len(frame), column.size, source, dense=True)
+        column, values[:, position] = (
+            _listed_column(name, cells, as_written)
+            if isinstance(cells, list)
+            else _column(name, cells, stored_as, as_written or name in categories)
+        )
+        limits.check_shape(n_rows, column.size, source, dense=True)
         columns.append(column)
-    lines = 1 + np.arange(len(frame)) if lines is None else lines
+    lines = 1 + np.arange(n_rows) if lines is None else lines
     return Table(source, tuple(columns), values, lines, gaps=(), unit="row")
 
 
@@ -95,10 +123,20 @@ def records_table(
     positions = find_names(wanted, list(map(str, names)))
     absent = [name for name, at in zip(wanted, positions, strict=True) if at is None]
     absent = absent if options.schema is not None and len(absent) < len(wanted) else []
-    cells = {name: pd.Series([row.get(name) for row in records], dtype=object) for name in names + absent}
-    table = frame_table(pd.DataFrame(cells), source, options, lines, typed=False)
+    lists = {name: [row.get(name) for row in records] for name in names + absent}
+    table = lists_table(lists, source, options, lines)
     notes = (f"{source} has rows without {listed(absent)}, which counts as missing.",) if absent else ()
-    return replace(table, notes=notes)
+    return replace(table, notes=notes) if notes else table
+
+
+def _listed_column(name: str, cells: list[Any], as_written: bool) -> tuple[Column, Floats]:
+    """Convert plain texts and plain numbers at once, and leave all other cells to `_column`."""
+    types = set(map(type, cells))
+    if types == {str} or (as_written and types == {int}):
+        return text_column(name, [cell_text(cell) or None for cell in cells])
+    if not as_written and (types == {float} or (types == {int} and max(map(abs, cells)) <= 2**53)):
+        return Column(name), np.array(cells, np.float64)
+    return _column(name, pd.Series(cells, dtype=object), "", as_written)
 
 
 def _column(name: str, cells: pd.Series, stored_as: str, as_written: bool) -> tuple[Column, Floats]:

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, cg
-from sklearn.metrics import euclidean_distances
-from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
 from reliab_cli.estimators.constraints import COUNT, POSITIVE, Rules
 from reliab_cli.estimators.multilabel.auto.feature_relevance import feature_weights
+from reliab_cli.estimators.multilabel.auto.landmark_distances import squared_distances_of_few
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.kernel_space import Space, fit_space, place
 from reliab_cli.estimators.multilabel.common.margins import MarginClassifier, constant_labels
@@ -23,7 +22,8 @@ from reliab_cli.estimators.multilabel.common.unknown_labels import (
     label_means,
     training_entries,
 )
-from reliab_cli.numerics.matrices import DENSE_FROM, as_csr, for_distances
+from reliab_cli.numerics.matrices import DENSE_FROM, as_csr, for_distances, with_unit_rows
+from reliab_cli.numerics.sparse_rows import FEW_ROWS, as_sparse, with_values
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
@@ -160,13 +160,19 @@ class KernelRidgeBase(MarginClassifier):
 
     def _kernel_rows(self, points: sparse.csr_array) -> Iterator[tuple[slice, Floats]]:
         """Yield (rows, their kernel with the landmarks), a chunk of rows at a time."""
+        from sklearn.metrics import euclidean_distances  # slow to import, and a few rows do without
+
         step = max(1, _CHUNK_ENTRIES // max(self.landmarks_.shape[0], min(points.shape[1], 10_000)))
         for part in (slice(low, low + step) for low in range(0, points.shape[0], step)):
             landmarks, chunk = for_distances(self.landmarks_, points[part])
             yield part, self._kernel(euclidean_distances(chunk, landmarks, squared=True))
 
     def _scores(self, X: Matrix) -> Floats:
-        chunks = self._kernel_rows(self._place(as_csr(X)))
+        points = self._place(as_csr(X))
+        if X.shape[0] <= FEW_ROWS:
+            kernel = self._kernel(squared_distances_of_few(points, self.landmarks_))
+            return kernel @ self.coefficients_ + self.means_
+        chunks = self._kernel_rows(points)
         return np.vstack([kernel @ self.coefficients_ for _, kernel in chunks]) + self.means_
 
 
@@ -226,7 +232,7 @@ class WeightedKernelRidge(KernelRidgeBase):
 
     def _ranks(self, X: sparse.csr_array) -> Floats:
         """Replace each measurement by twice its mid-rank among the training quantiles."""
-        ranks = X[:, self.ranked_].toarray(order="F")
+        ranks = X.toarray()[:, self.ranked_] if X.shape[0] == 1 else X[:, self.ranked_].toarray(order="F")
         for column, quantiles in zip(ranks.T, self.quantiles_, strict=True):
             column[:] = quantiles.searchsorted(column, "left") + quantiles.searchsorted(column, "right")
         return ranks
@@ -234,10 +240,14 @@ class WeightedKernelRidge(KernelRidgeBase):
     def _words(self, X: sparse.csr_array) -> sparse.csr_array:
         """Weight the square roots of the word counts, and scale each row to unit length."""
         values = np.sign(X.data) * np.sqrt(np.abs(X.data)) * self.word_weights_[X.indices]
-        return as_csr(normalize(sparse.csr_array((values, X.indices, X.indptr), X.shape), copy=False))
+        return as_csr(with_unit_rows(with_values(X, values)))
 
     def _place(self, X: sparse.csr_array) -> sparse.csr_array:
         ranks = self._ranks(X) * self.rank_weights_
+        if X.shape[0] == 1:  # no feature is both ranked and a word
+            point = self._words(X).toarray() * self.word_length_
+            point[:, self.ranked_] = ranks
+            return as_sparse(point)
         starts = np.arange(X.shape[0] + 1) * len(self.ranked_)
         points = sparse.csr_array((ranks.ravel(), np.tile(self.ranked_, X.shape[0]), starts), X.shape)
         return points + self._words(X) * self.word_length_ if self.word_length_ else points

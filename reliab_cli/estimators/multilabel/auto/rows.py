@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
+from reliab_cli.numerics.sparse_rows import column_range, side_by_side
 from reliab_cli.utils.arrays import Floats, Ints
 
 # Each block of text features has a `kind`, and the `start` and the `stop` of its columns.
@@ -32,18 +32,20 @@ class Rows:
         """Select the words, and the columns that are not text. N-grams would make the trees slow."""
         if not self.blocks:
             return self.whole
-        kept = np.ones(self.whole.shape[1], np.bool_)
-        for block in self.blocks:
-            kept[span(block)] = block["kind"] == "words"
+        others = [span(block) for block in self.blocks if block["kind"] != "words"]
+        starts, stops = [0, *(each.stop for each in others)], [each.start for each in others]
+        spans = zip(starts, [*stops, self.whole.shape[1]], strict=True)
+        kept = [column_range(self.whole, slice(start, stop)) for start, stop in spans if start < stop]
         # Members need a column, even if the texts are punctuation alone.
-        return self.whole[:, np.flatnonzero(kept)] if kept.any() else self.whole
+        return self.whole if not kept else kept[0] if len(kept) == 1 else side_by_side(kept)
 
     def seen_by(self, member: Any) -> sparse.csr_array:
         return self.whole if isinstance(member, TextMember) else self.table
 
-    def name_matches(self, rows: Ints | slice = slice(None)) -> list[Floats]:
+    def name_matches(self, rows: Ints | None = None) -> list[Floats]:
         """Return how well these rows' texts match each label's name: an (n, q) array for each measure."""
-        return [self.whole[:, span(block)][rows].toarray() for block in of_kind(self.blocks, *NAME_KINDS)]
+        parts = (column_range(self.whole, span(block)) for block in of_kind(self.blocks, *NAME_KINDS))
+        return [(part if rows is None else part[rows]).toarray() for part in parts]
 
 
 def span(block: dict[str, Any]) -> slice:

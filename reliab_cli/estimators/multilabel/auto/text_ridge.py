@@ -26,7 +26,8 @@ from reliab_cli.estimators.multilabel.common.unknown_labels import (
     label_means,
     training_entries,
 )
-from reliab_cli.numerics.matrices import as_csr, with_short_indices, with_unit_rows
+from reliab_cli.numerics.matrices import as_csr, with_unit_rows
+from reliab_cli.numerics.sparse_rows import column_range, side_by_side, with_values
 from reliab_cli.preprocessing.scaling import extremes, shift_and_scale
 from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.cost import Cost
@@ -119,7 +120,8 @@ class TextRidge(TextMember, MarginClassifier):
             self.column_weights_ = relevance * np.sqrt(_COLUMNS_SHARE / length)
 
     def _columns(self, rows: sparse.csr_array) -> sparse.csr_array:
-        scaled = as_csr(shift_and_scale(rows[:, : len(self.shift_)], self.shift_, self.factors_))
+        columns = column_range(rows, slice(0, len(self.shift_)))
+        scaled = as_csr(shift_and_scale(columns, self.shift_, self.factors_))
         scaled.data = scaled.data.clip(-_FARTHEST, _FARTHEST)
         return scaled
 
@@ -144,18 +146,21 @@ class TextRidge(TextMember, MarginClassifier):
     def _terms(self, rows: sparse.csr_array) -> sparse.csr_array:
         """Weight the terms by relevance. Each block then gets its share of a row's squared length."""
         blocks, first = of_kind(self.blocks, *_TERM_SHARES), 0
-        parts = [self._columns(rows) * self.column_weights_] if len(self.shift_) else []
+        parts = [self._columns(rows)] if len(self.shift_) else []
+        for part in parts:
+            part.data *= self.column_weights_[part.indices]
         total = sum(_TERM_SHARES[block["kind"]] for block in blocks) / (1 - self._embedding_share)
         for block in blocks:
-            part = rows[:, span(block)]
+            part = column_range(rows, span(block))
             part.data = part.data * self.relevance_[first + part.indices]
-            parts.append(with_unit_rows(part) * np.sqrt(_TERM_SHARES[block["kind"]] / total))
+            with_unit_rows(part).data *= np.sqrt(_TERM_SHARES[block["kind"]] / total)
+            parts.append(part)
             first += part.shape[1]
-        return with_short_indices(sparse.hstack(parts, format="csr"))
+        return side_by_side(parts)
 
     def _vectors(self, rows: sparse.csr_array) -> list[Floats]:
         blocks = of_kind(self.blocks, "embedding") if self._embedding_share else []
-        return [rows[:, span(block)].toarray() for block in blocks]
+        return [column_range(rows, span(block)).toarray() for block in blocks]
 
     def _embeddings(self, rows: sparse.csr_array) -> Floats:
         """Centre the embeddings, which all point in much the same direction, and give them their share."""
@@ -167,13 +172,13 @@ class TextRidge(TextMember, MarginClassifier):
         """Stack the measures S, (k, n, q). A cosine also counts squared, as high ones say the most."""
         measures = []
         for block in of_kind(self.blocks, *NAME_KINDS):
-            measures.append(matches := rows[:, span(block)].toarray())
+            measures.append(matches := column_range(rows, span(block)).toarray())
             if block["kind"] == "name-embedding":
                 measures.append(np.maximum(matches, 0) ** 2)
         return np.reshape(measures, (len(measures), rows.shape[0], len(self.classes_)))
 
     def _sums(self, terms: sparse.csr_array, vectors: Floats, names: Floats) -> Floats:
-        of_terms = terms.astype(np.float32) @ self.term_coefficients_
+        of_terms = with_values(terms, terms.data.astype(np.float32)) @ self.term_coefficients_
         return (
             of_terms
             + vectors @ self.embedding_coefficients_

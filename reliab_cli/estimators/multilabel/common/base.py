@@ -13,6 +13,7 @@ from reliab_cli.estimators.constraints import Rules
 from reliab_cli.estimators.multilabel.common.costs import DeclaresCost
 from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec, check_arrays
 from reliab_cli.numerics.matrices import as_dense
+from reliab_cli.numerics.sparse_rows import as_sparse, csr_of
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
 
@@ -55,8 +56,21 @@ class MultiLabelClassifier(DeclaresCost, ClassifierMixin, BaseEstimator):
         return self._decide(self._check_features(X)).astype(np.int64)
 
     def _check_features(self, X: ArrayLike) -> Matrix:
+        if self._is_valid(X):  # scikit-learn's checks take longer than scoring a row does
+            return _as_array(X)
         check_is_fitted(self)
         return _as_array(validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False))
+
+    def _is_valid(self, X: Any) -> bool:
+        """Tell whether X is a matrix that `validate_data` would pass as it is."""
+        return (
+            type(X) in (np.ndarray, sparse.csr_array)
+            and X.dtype == np.float64
+            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
+            and X.shape[0] > 0
+            and not hasattr(self, "feature_names_in_")
+            and bool(np.isfinite(X if type(X) is np.ndarray else X.data).all())
+        )
 
     def _fit(self, X: Matrix, Y: Bools) -> None:
         raise NotImplementedError
@@ -66,6 +80,12 @@ class MultiLabelClassifier(DeclaresCost, ClassifierMixin, BaseEstimator):
 
     def _decide(self, X: Matrix) -> Bools:
         return self._probabilities(X) >= 0.5
+
+    @property
+    def _decides_at_one_half(self) -> bool:
+        """Tell whether `predict` is `predict_proba` >= 0.5, so that a caller who has those can skip it."""
+        names = ("predict", "predict_proba", "_decide")
+        return all(getattr(type(self), name) is getattr(MultiLabelClassifier, name) for name in names)
 
     def _stored_arrays(self) -> dict[str, ArraySpec]:
         """Declare the shapes of the arrays that a stored model must have."""
@@ -84,7 +104,7 @@ class MultiLabelClassifier(DeclaresCost, ClassifierMixin, BaseEstimator):
 
 
 def _as_array(X: Any) -> Matrix:
-    return sparse.csr_array(X) if sparse.issparse(X) else X
+    return as_sparse(X) if sparse.issparse(X) else X
 
 
 def draw_seed(random_state: Any) -> int:
@@ -95,7 +115,12 @@ def draw_seed(random_state: Any) -> int:
 def linear_logits(X: Matrix, coefficients: Matrix) -> Floats:
     """Compute the logits (n, models) for coefficients (models, d + 1) with the intercept last."""
     coefficients = as_dense(coefficients)
-    return X @ coefficients[:, :-1].T + coefficients[:, -1]
+    weights = coefficients[:, :-1]
+    if type(X) is sparse.csr_array and X.nnz < X.shape[1]:
+        # SciPy would copy all weights. With a column for each entry of X, the sums are the same.
+        weights = weights[:, X.indices]
+        X = csr_of(X.data, np.arange(X.nnz, dtype=X.indptr.dtype), X.indptr, X.nnz)
+    return X @ weights.T + coefficients[:, -1]
 
 
 def join_columns(X: Matrix, extra: Bools) -> Matrix:

@@ -31,11 +31,10 @@ class Trees(NamedTuple):
         self._check_indices(X.shape[1], values)
         rows, sums = as_csr(X), np.zeros((X.shape[0], values.shape[1]))
         # Fixed types give one signature, so that the loop is compiled once.
-        indices = (*self[:3], rows.indptr, rows.indices, values.indptr, values.indices)
-        numbers = (self.thresholds, rows.data, values.data)
         _add_leaf_values(
-            *(np.require(each, np.int64, ("C", "W")) for each in indices),
-            *(np.require(each, np.float64, ("C", "W")) for each in numbers),
+            *(_plain(each, np.int32) for each in (*self[:3], values.indptr, values.indices)),
+            *(_plain(each, np.int64) for each in (rows.indptr, rows.indices)),
+            *(_plain(each, np.float64) for each in (self.thresholds, rows.data, values.data)),
             np.zeros(X.shape[1]),
             sums,
         )
@@ -44,11 +43,16 @@ class Trees(NamedTuple):
     def _check_indices(self, n_features: int, values: sparse.csr_array) -> None:
         """Raise ValueError if the compiled loop, which checks no index, would read outside an array."""
         n_nodes = len(self.children)
-        limits = ((self.roots, n_nodes), (self.children.clip(0), n_nodes), (self.features, n_features))
+        limits = ((self.roots, 0, n_nodes), (self.children, -1, n_nodes), (self.features, 0, n_features))
         if not len(self.features) == len(self.thresholds) == values.shape[0] == n_nodes or not all(
-            0 <= indices.min() <= indices.max() < limit for indices, limit in limits
+            least <= indices.min() and indices.max() < limit for indices, least, limit in limits
         ):
             raise ValueError("The trees are damaged: a node or a feature is out of range.")
+
+
+def _plain(array: np.ndarray, dtype: type) -> np.ndarray:
+    """Give an array the one type that the loop takes: this dtype, contiguous and writeable."""
+    return array.astype(dtype, order="C", copy=not array.flags.writeable)
 
 
 @lean_kernel
@@ -56,10 +60,10 @@ def _add_leaf_values(
     roots: Ints,
     children: Ints,
     features: Ints,
-    row_starts: Ints,
-    columns: Ints,
     leaf_starts: Ints,
     labels: Ints,
+    row_starts: Ints,
+    columns: Ints,
     thresholds: Floats,
     entries: Floats,
     values: Floats,
