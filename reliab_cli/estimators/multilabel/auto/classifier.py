@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.utils.validation import validate_data
 
 from reliab_cli.estimators.constraints import POSITIVE, Rules, one_of
 from reliab_cli.estimators.multilabel.auto.blending import (
@@ -17,6 +18,14 @@ from reliab_cli.estimators.multilabel.auto.blending import (
     label_log_odds,
 )
 from reliab_cli.estimators.multilabel.auto.cross_validation import InnerFolds, ValidatedMember
+from reliab_cli.estimators.multilabel.auto.many_labels.effort import many_labels_cost
+from reliab_cli.estimators.multilabel.auto.many_labels.shortlister import N_TERMS, Shortlister
+from reliab_cli.estimators.multilabel.auto.many_labels.sparse_labels import (
+    as_sparse_labels,
+    has_many_labels,
+    label_counts,
+    shortlist_figures,
+)
 from reliab_cli.estimators.multilabel.auto.members import (
     MEMBERS,
     Params,
@@ -56,6 +65,7 @@ from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.shortlist import MANY_LABELS, Shortlist
 from reliab_cli.utils.wording import counted
 
 _MOST_HELD_OUT = 20_000
@@ -67,6 +77,10 @@ class AutoClassifier(MultiLabelClassifier):
 
     Each member is tried on three folds of the training rows. Their held-out scores set the members' ridges
     and weights, the calibration and the threshold. Members with a weight are then fitted to all rows.
+
+    With more than 1,000 labels, the members are "label-tree" and "neighbours", and y may stay sparse. They
+    score only each row's 100 best labels, which `shortlist` returns. Giving `members`, `fine_tune` or
+    `observed` brings back the usual members, which need dense tables of all rows and labels.
 
     Parameters
     ----------
@@ -89,9 +103,11 @@ class AutoClassifier(MultiLabelClassifier):
         The weight of each member that was tried. They sum to 1.
     members_ : dict
         For each member with a weight above 0, its `params`, its fitted `state` and its `calibration`.
+    shortlister_ : dict or None
+        With more than 1,000 labels, the arrays of the two members. `members_` is then empty.
     correction_ : ndarray of shape (n_terms,)
         The logistic model that turns the members' weighted mean into the probability. It has four terms, and
-        one more for each way in which a text is matched with the labels' names.
+        one more for each way in which a text is matched with the labels' names. With a `shortlister_`, it has 11.
     text_blocks_ : list of dict
         The `text_blocks` that `fit` was given.
     log_odds_ : ndarray of shape (n_labels,)
@@ -127,9 +143,10 @@ class AutoClassifier(MultiLabelClassifier):
     """
 
     _holds_out_rows = True
-    # Models of formats 1 to 3 were stored without these two.
+    # Models of formats 1 to 3 were stored without these three.
     fine_tune = False
     text_blocks_: Blocks = ()
+    shortlister_: dict[str, Any] | None = None
     _parameter_constraints: ClassVar[Rules] = {
         "budget": [POSITIVE, None],
         "cut": [one_of("micro_f1", "macro_f1")],
@@ -179,6 +196,14 @@ class AutoClassifier(MultiLabelClassifier):
     def _wanted_text_kinds(self) -> tuple[str, ...]:
         return ("ngrams", "names", *["tokens"] * self._fine_tunes)
 
+    @property
+    def _takes_sparse_labels(self) -> bool:
+        return self.members is None and not self.fine_tune
+
+    @property
+    def _gives_shortlists(self) -> bool:
+        return self.shortlister_ is not None
+
     def _names(self, size: Workload, blocks: Blocks = ()) -> list[str]:
         """List the members to try, in order."""
         names = suited_members(size, blocks) if self.members is None else self._given()
@@ -186,6 +211,11 @@ class AutoClassifier(MultiLabelClassifier):
         return [name for name in names if name != "fine-tuned"] + ["fine-tuned"] * self._fine_tunes
 
     def _cost(self, size: Workload) -> Cost:
+        if size.n_labels > MANY_LABELS and self._takes_sparse_labels:
+            return many_labels_cost(size, self.budget)
+        return self._members_cost(size)
+
+    def _members_cost(self, size: Workload) -> Cost:
         names, seconds, memory = self._names(size), 0.0, 0.0
         plan = FixedPlan(size, names)
         for name in names:
@@ -208,6 +238,9 @@ class AutoClassifier(MultiLabelClassifier):
         is false are unknown, and play no part. `text_blocks` says which columns of X come from text: each has
         a `kind`, a `start` and a `stop`. `fit_model` and the commands supply it.
         """
+        if observed is None and self._takes_sparse_labels and has_many_labels(y):
+            return self._fit_many_labels(X, y, groups, list(text_blocks or ()))
+        self.shortlister_ = None
         elapsed = Stopwatch()
         features, Y = self._check_training_rows(X, y)
         Y, known = check_observed(observed, Y)
@@ -245,6 +278,40 @@ class AutoClassifier(MultiLabelClassifier):
         self._score_held_out(Y, known)
         return self
 
+    def _fit_many_labels(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, blocks: Blocks) -> Self:
+        elapsed = Stopwatch()
+        from reliab_cli.estimators.multilabel.auto.many_labels.training import train
+
+        self._validate_params()
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, multi_output=True)
+        features, Y = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X), as_sparse_labels(y)
+        check_blocks(blocks, features.shape[1], Y.shape[1])
+        budget, seed = self.budget, draw_seed(self.random_state)
+        time_left = None if budget is None else lambda: budget - elapsed()
+        model, calibration, self.weights_, self._held_out, self.n_rows_ = train(
+            features, Y, groups, blocks, self.cut, seed, time_left
+        )
+        self.shortlister_, self.members_, self.text_blocks_ = model.as_record(), {}, blocks
+        self.correction_, self.thresholds_ = calibration
+        self.classes_ = np.tile([0, 1], (Y.shape[1], 1))
+        self.log_odds_ = np.log((label_counts(Y) + 0.5) / (Y.shape[0] - label_counts(Y) + 0.5))
+        self._score_held_out(Y)
+        return self
+
+    def shortlist(self, X: ArrayLike) -> Shortlist:
+        """Find each row's 100 best labels, without a table of all scores where there are over 1,000 labels.
+
+        The result has three arrays (n, 100), best first: `labels`, their `scores`, and which are `decided`.
+        """
+        features = self._check_features(X)
+        if self.shortlister_ is None:
+            return Shortlist.of(scores := self._probabilities(features), scores > self.thresholds_)
+        return self._shortlist(features)
+
+    def _shortlist(self, X: Matrix) -> Shortlist:
+        assert self.shortlister_
+        return Shortlister.from_record(self.shortlister_).shortlist(X, self.correction_, self.thresholds_)
+
     def _blend(
         self, inner: InnerFolds, validated: dict[str, ValidatedMember], Y: Bools, known: Bools | None
     ) -> Floats:
@@ -262,10 +329,16 @@ class AutoClassifier(MultiLabelClassifier):
 
         A caller that trained on noisy labels calls this again with the true ones.
         """
-        truth, known = check_observed(observed, np.asarray(Y, np.bool_))
-        self.held_out_ = held_out_figures(HeldOut(*self._held_out), truth, known)
-        self.support_ = truth.sum(axis=0)
-        is_found = (self.held_out_["recall"] > 0) | (self.held_out_["n_rows"] == 0)
+        if self._gives_shortlists:
+            rows, labels, scores, decided = self._held_out
+            marked, best = as_sparse_labels(Y), Shortlist(labels, scores, decided, len(self.classes_))
+            self.held_out_, self.support_ = shortlist_figures(best, marked[rows]), label_counts(marked)
+            is_found = self.held_out_["recall"] != 0  # most labels have no held-out row, and so NaN
+        else:
+            truth, known = check_observed(observed, np.asarray(Y, np.bool_))
+            self.held_out_ = held_out_figures(HeldOut(*self._held_out), truth, known)
+            self.support_ = truth.sum(axis=0)
+            is_found = (self.held_out_["recall"] > 0) | (self.held_out_["n_rows"] == 0)
         self.rare_labels_ = np.flatnonzero(self.support_ < np.where(is_found, _TOO_FEW_ROWS, _FEW_ROWS))
 
     def _refit(self, inner: InnerFolds, validated: dict[str, ValidatedMember]) -> None:
@@ -282,6 +355,8 @@ class AutoClassifier(MultiLabelClassifier):
             self.members_[name] = as_record(member.model) | {"calibration": member.calibration}
 
     def _probabilities(self, X: Matrix) -> Floats:
+        if self._gives_shortlists:
+            return self._shortlist(X).all_scores()
         rows, mean = Rows(as_csr(X), self.text_blocks_), np.zeros((X.shape[0], len(self.classes_)))
         for name, record in self.members_.items():
             model = from_record(name, record)
@@ -294,6 +369,11 @@ class AutoClassifier(MultiLabelClassifier):
 
     def _check_stored(self) -> None:
         super()._check_stored()
+        if self.shortlister_ is not None:
+            if len(self.correction_) != N_TERMS:
+                raise ValueError(f"correction_ has the wrong shape {self.correction_.shape}")
+            Shortlister.from_record(self.shortlister_).check(self.n_features_in_, len(self.classes_))
+            return
         weights = np.array([self.weights_[name] for name in self.members_], np.float64)
         if not ((weights > 0).all() and np.isclose(weights.sum(), 1)):
             raise ValueError("weights_ does not match the members")

@@ -1,0 +1,1 @@
+"""What `auto` does with thousands of labels: a label tree, blended with nearest neighbours."""

@@ -1,0 +1,86 @@
+"""Fit a label tree: order the labels, then fit each family to the rows that have a label below its parent."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.estimators.multilabel.auto.many_labels.family_solver import fit_family
+from reliab_cli.estimators.multilabel.auto.many_labels.label_order import (
+    ordered_labels,
+    without_empty_columns,
+)
+from reliab_cli.estimators.multilabel.auto.many_labels.label_tree import (
+    WIDTH,
+    LabelTree,
+    level_sizes,
+    n_families,
+)
+from reliab_cli.numerics.matrices import with_short_indices
+from reliab_cli.utils.arrays import Floats, Ints
+from reliab_cli.utils.threads import map_in_threads
+
+_C, _TOLERANCE, _MAX_PASSES = 0.5, 0.1, 6
+_LEAST_WEIGHT = 0.1
+_LEAF_WEIGHTS, _INNER_WEIGHTS = 500, 8000  # the most that a family keeps, for each of its nodes
+
+
+class _Family(NamedTuple):
+    rows: Ints  # those that it learns from
+    targets: sparse.csr_array  # (nodes, all rows), whether a row has a label below the node
+    most_weights: int
+
+
+def grow_tree(rows: sparse.csr_array, Y: sparse.csr_array, seed: int) -> LabelTree:
+    """Fit a tree to scaled rows, whose last column is the intercept's, and their labels Y (n, q)."""
+    leaves = ordered_labels(rows, Y, seed)
+    families = _families(Y.T.tocsr()[leaves])
+
+    def fit(family: _Family) -> tuple[Ints, sparse.csr_array]:
+        own, columns = without_empty_columns(rows if len(family.rows) == rows.shape[0] else rows[family.rows])
+        targets = family.targets[:, family.rows].T.toarray(order="C")
+        kept, weights = _pruned(
+            fit_family(own, targets, _C, _TOLERANCE, _MAX_PASSES, seed), family.most_weights
+        )
+        return columns[kept], weights
+
+    fitted = map_in_threads(fit, families, costs=[len(family.rows) for family in families])
+    keys = np.concatenate(
+        [number * rows.shape[1] + columns.astype(np.int64) for number, (columns, _) in enumerate(fitted)]
+    )
+    weights = sparse.vstack([weights for _, weights in fitted], format="csr")
+    return LabelTree(leaves, keys, with_short_indices(weights))
+
+
+def _families(rows_of_leaves: sparse.csr_array) -> list[_Family]:
+    """List the families in the order of their numbers. The top level learns from all rows."""
+    families: list[_Family] = []
+    nodes, n_rows = rows_of_leaves, rows_of_leaves.shape[1]
+    for height, size in enumerate(sizes := level_sizes(nodes.shape[0])[::-1]):
+        starts = np.arange(0, size + WIDTH, WIDTH).clip(max=size)
+        parents = sparse.csr_array((np.ones(size, np.bool_), np.arange(size), starts)) @ nodes
+        parents.sort_indices()
+        own_rows = np.split(parents.indices, parents.indptr[1:-1])
+        families[:0] = [
+            _Family(
+                np.arange(n_rows) if height == len(sizes) - 1 else own_rows[number],
+                nodes[starts[number] : starts[number + 1]],
+                WIDTH * (_INNER_WEIGHTS if height else _LEAF_WEIGHTS),
+            )
+            for number in range(n_families(size))
+        ]
+        nodes = parents
+    return families
+
+
+def _pruned(weights: Floats, most: int) -> tuple[Ints, sparse.csr_array]:
+    """Drop the small weights, apart from the intercepts. Return the columns that have any left, and those."""
+    sizes = np.abs(weights)
+    sizes[-1] = np.inf
+    kept = np.flatnonzero(sizes >= _LEAST_WEIGHT)
+    if len(kept) > most:
+        kept = np.sort(kept[np.argpartition(sizes.ravel()[kept], -most)[-most:]])
+    columns, nodes = np.divmod(kept, weights.shape[1])
+    starts = np.flatnonzero(np.diff(columns, prepend=-1))
+    matrix = weights[columns, nodes], nodes, np.append(starts, len(kept))
+    return columns[starts], with_short_indices(sparse.csr_array(matrix, (len(starts), WIDTH)))
