@@ -23,6 +23,7 @@ from reliab_cli.utils.writing import atomic_path
 
 SMALLEST_CACHED = 100_000  # bytes of input; less is parsed as fast as it is looked up
 _SLOW_SECONDS_PER_BYTE = 6e-8  # several times what pandas takes for regular CSV
+_SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 
 
 def cache_folder() -> Path:
@@ -81,9 +82,9 @@ def _code_version() -> str:
 def _write(entry: Path, stamp: object, data: Dataset) -> None:
     plain: dict[str, Any] = {field.name: getattr(data, field.name) for field in fields(data)}
     arrays = {name: plain.pop(name) for name in list(plain) if isinstance(plain[name], np.ndarray)}
-    if not isinstance(data.X, np.ndarray):
-        X = plain.pop("X")
-        arrays |= {"data": X.data, "indices": X.indices, "indptr": X.indptr, "shape": np.array(X.shape)}
+    for name in [name for name, value in plain.items() if sparse.issparse(value)]:
+        matrix = plain.pop(name)
+        arrays |= {f"{name}.{part}": np.asarray(getattr(matrix, part)) for part in _SPARSE_PARTS}
     if isinstance(data, MultiLabelData):
         plain["columns"] = [column.as_record() for column in data.columns]
     record = json.dumps({"stamp": stamp, "task": data.task, "fields": plain})
@@ -108,9 +109,9 @@ def _read(entry: Path, stamp: object) -> Dataset | None:
         if record["stamp"] != stamp:
             return None
         found = {name: stored[name] for name in stored.files if name != "record"}
-    if "X" not in found:
-        parts = found.pop("data"), found.pop("indices"), found.pop("indptr")
-        found["X"] = sparse.csr_array(parts, shape=tuple(found.pop("shape").tolist()))
+    for name in [name.removesuffix(".shape") for name in found if name.endswith(".shape")]:
+        *parts, shape = (found.pop(f"{name}.{part}") for part in _SPARSE_PARTS)
+        found[name] = sparse.csr_array(tuple(parts), shape=tuple(shape.tolist()))
     found |= {name: _tuples(value) for name, value in record["fields"].items()}
     if "columns" in found:
         found["columns"] = tuple(map(Column.from_record, found["columns"]))

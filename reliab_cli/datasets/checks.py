@@ -12,6 +12,7 @@ from reliab_cli.datasets.cells import as_labels, folded
 from reliab_cli.datasets.dataset import Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.distributions import MOST_SLACK, sum_to_one
 from reliab_cli.datasets.files import listed, shown, typed
+from reliab_cli.datasets.label_tables import count_true, true_positions
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.schema import COUNTER_NAME, FEWEST_ROWS, ID_NAME
 from reliab_cli.datasets.statistics import label_set_codes, stored_values
@@ -22,6 +23,7 @@ from reliab_cli.utils.wording import counted
 
 _MOST_KINDS = 24  # values of a column such as type_id that are taken for kinds, not for people or things
 _BY_CHANCE = 1e-3  # the probability below which a feature is not thought to equal a label by accident
+_MOST_COPIED_LABELS = 200  # that are looked at, among thousands
 
 
 def check_data(data: Dataset) -> list[str]:
@@ -30,7 +32,8 @@ def check_data(data: Dataset) -> list[str]:
     if isinstance(data, MultiLabelData):
         found += [*data.remarks, *_labels(data), *_empty_texts(data)]
         found += [] if data.column_types else [*_label_copies(data), *_category_identifiers(data)]
-        found += _sorted([label_set_codes(data.Y), *data.Y.T.astype(int)])
+        by_label = data.Y.T.astype(int) if isinstance(data.Y, np.ndarray) else ()
+        found += _sorted([label_set_codes(data.Y), *by_label])
     elif data.classes is not None:
         found += [*_classes(data, data.classes), *_sorted([data.classes])]
     return list(dict.fromkeys([*found, *_features(data), *_repeats(data)]))
@@ -114,14 +117,14 @@ def _labels(data: MultiLabelData) -> Iterator[str]:
     yield from _unlabelled(data)
     if data.Y.shape[1] > 1 and (full := (per_row == data.Y.shape[1]).sum()):
         yield f"{counted(full, 'row')} with every label, where any ranking is right."
-    firsts = _first_equal(column.tobytes() for column in data.Y.T)
+    firsts = _first_equal(rows.tobytes() for rows in true_positions(data.Y.T))
     if (twins := (firsts != np.arange(len(firsts))) & (counts > 1) & ~constant).any():
         yield f"{_some(data.label_names, twins, 'label')} equal to an earlier label in every row."
 
 
 def _unlabelled(data: MultiLabelData) -> Iterator[str]:
     is_known = True if data.observed is None else data.observed.all(axis=1)
-    if n_rows := int((~data.Y.any(axis=1) & is_known).sum()):
+    if n_rows := int(((count_true(data.Y, axis=1) == 0) & is_known).sum()):
         yield f"{counted(n_rows, 'row')} with no label, where a ranking of labels cannot be judged."
 
 
@@ -156,7 +159,7 @@ def _distributions_among_features(data: MultiLabelData) -> Iterator[str]:
     """Find adjacent features that are a distribution from which the labels were derived."""
     X, Y, q = data.X[:100], data.Y[:100], data.Y.shape[1]
     if (
-        not isinstance(X, np.ndarray)
+        not (isinstance(X, np.ndarray) and isinstance(Y, np.ndarray))
         or not 1 < q <= X.shape[1]
         or (Y.any(axis=1) & ~Y.all(axis=1)).sum() < 10
     ):
@@ -239,8 +242,12 @@ def _find_label_copies(
     data: MultiLabelData, among: Ints, *, zero_one: bool
 ) -> Iterator[tuple[str, str, bool]]:
     """Yield each feature that splits the rows as a label does, the label, and whether by chance."""
-    X, Y, n = data.X, data.Y, data.n_rows
-    n_pairs, known = len(among) * Y.shape[1], np.ones_like(Y) if data.observed is None else data.observed
+    X, Y, n, names = data.X, data.Y, data.n_rows, data.label_names
+    n_pairs = len(among) * Y.shape[1]
+    if not isinstance(Y, np.ndarray):
+        among, labels = _alike_by_checksum(X, among, Y)
+        Y, names = Y[:, labels].toarray(), tuple(names[label] for label in labels)
+    known = np.ones_like(Y) if data.observed is None else data.observed
     if isinstance(X, np.ndarray):  # a few rows rule out most columns
         top, has, lacks = X[:64, among], (Y & known)[:64] * 1.0, (~Y & known)[:64] * 1.0
         lows, others = (top == np.fmin.reduce(top)).T, (top > np.fmin.reduce(top)).T
@@ -264,7 +271,25 @@ def _find_label_copies(
             if 1 < k < size - 1:  # with one row apart, it is always chance
                 arrangements = math.lgamma(size + 1) - math.lgamma(k + 1) - math.lgamma(size - k + 1)
                 is_chance = math.log(2 * n_pairs) - arrangements > math.log(_BY_CHANCE)
-                yield data.feature_names[column], data.label_names[label], is_chance
+                yield data.feature_names[column], names[label], is_chance
+
+
+def _alike_by_checksum(X: Matrix, among: Ints, Y: sparse.csr_array) -> tuple[Ints, Ints]:
+    """Narrow down the features and the labels that may split the rows alike. The commonest labels lead."""
+    n, counts = Y.shape[0], Y.sum(axis=0)
+    weights = np.random.RandomState(0).randint(2**29, size=n).astype(np.float64)  # whose sums are exact
+
+    def checksums(sums: Floats) -> Floats:
+        return np.minimum(sums, weights.sum() - sums)  # the same for a split and its opposite
+
+    if isinstance(X, np.ndarray):
+        sums = np.array([weights[values == np.fmax.reduce(values)].sum() for values in _columns(X, among)])
+    else:
+        sums = (weights @ (X != 0))[among]
+    of_features, of_labels = checksums(sums), checksums(weights @ Y)
+    labels = np.flatnonzero(np.isin(of_labels, of_features) & (counts > 1) & (counts < n - 1))
+    labels = labels[np.argsort(-counts[labels], kind="stable")[:_MOST_COPIED_LABELS]]
+    return among[np.isin(of_features, of_labels[labels])], labels
 
 
 def _features(data: Dataset) -> Iterator[str]:
@@ -303,7 +328,9 @@ def _repeats(data: Dataset) -> Iterator[str]:
         f"(row {repeated[0] + 1} repeats row {firsts[repeated[0]] + 1})"
     )
     Y = data.Y if isinstance(data, MultiLabelData) else None
-    if Y is not None and (conflicts := (Y[repeated] != Y[firsts[repeated]]).any(axis=1).sum()):
+    if Y is not None and (
+        conflicts := np.count_nonzero(count_true(Y[repeated] != Y[firsts[repeated]], axis=1))
+    ):
         message += f", {conflicts} of them with other labels"
     yield message + "."
 

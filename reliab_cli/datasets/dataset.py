@@ -9,7 +9,9 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.datasets.label_tables import dense_labels, label_bytes, sparse_labels
+from reliab_cli.utils.arrays import Bools, Floats, Ints, LabelTable, Matrix
+from reliab_cli.utils.shortlist import MANY_LABELS
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ _DEFAULTS = {(each.name, each.default) for each in fields(Column)}
 class MultiLabelData:
     """Instances with encoded features and a set of labels each.
 
-    X: (n, d) float64, dense or CSR as the file was; NaN marks a missing value. Y: (n, q) bool.
+    X: (n, d) float64, dense or CSR as the file was; NaN marks a missing value.
+    Y: (n, q) bool. It is CSR if there are more than `MANY_LABELS`, all known and with no `train_Y`.
     nominal_groups: for each nominal feature, its columns of X.
     n_train: the number of leading rows that are the train part of a train/test pair.
     notes: warnings to show when the set is loaded. remarks: those that only `data info` shows.
@@ -117,7 +120,7 @@ class MultiLabelData:
 
     name: str
     X: Matrix
-    Y: Bools
+    Y: LabelTable
     feature_names: tuple[str, ...]
     label_names: tuple[str, ...]
     nominal_groups: tuple[tuple[int, ...], ...] = ()
@@ -145,14 +148,29 @@ class MultiLabelData:
     view_sizes: tuple[int, ...] = ()
     view_names: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        is_sparse = self.has_many_labels and self.observed is None and self.train_Y is None
+        if is_sparse and self.task == MultiLabelData.task:
+            object.__setattr__(self, "Y", sparse_labels(self.Y))
+        else:
+            object.__setattr__(self, "Y", dense_labels(self.Y, self.name))
+
     @property
     def n_rows(self) -> int:
         return int(self.Y.shape[0])
 
+    @property
+    def has_many_labels(self) -> bool:
+        return bool(self.Y.shape[1] > MANY_LABELS)
+
+    def dense_labels(self, purpose: str) -> Bools:
+        """Return Y as a dense table, or refuse if that is past the limit. purpose: what needs it so."""
+        return dense_labels(self.Y, f"The labels of {self.name}, which {purpose} needs dense")
+
     def fingerprint(self) -> str:
         """Hash all that a method or a metric can see. Of names, only a text's labels play a part."""
         groups = [[int(column) for column in group] for group in self.nominal_groups]
-        layout: list[object] = [self.task, self.Y.shape, groups]
+        layout: list[object] = [self.task, tuple(map(int, self.Y.shape)), groups]
         if self.texts:
             layout.append(("texts", hashlib.sha256(json.dumps(self.texts).encode()).hexdigest()))
             layout.append(("names", self.label_names, self.encoder and self.encoder[1]))
@@ -163,7 +181,7 @@ class MultiLabelData:
         for name in ("groups", "copies", "observed", "train_observed"):
             if (array := getattr(self, name)) is not None:
                 layout.append((name, hashlib.sha256(array.astype("<i8").tobytes()).hexdigest()))
-        return _digest(self.X, self.Y.astype("u1"), layout)
+        return _digest(self.X, label_bytes(self.Y), layout)
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +209,7 @@ class MultiViewData:
     def fingerprint(self) -> str:
         """Hash all that a method or a metric can see. Names and the file format play no part."""
         classes = np.asarray([] if self.classes is None else self.classes, dtype="<i8")
-        return _digest(self.X, classes, (self.task, [int(size) for size in self.view_sizes]))
+        return _digest(self.X, [classes.tobytes()], (self.task, [int(size) for size in self.view_sizes]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,6 +219,7 @@ class DistributionData(MultiLabelData):
     task: ClassVar[str] = "importance"
     title: ClassVar[str] = "label distribution"
 
+    Y: Bools
     T: Floats = field(kw_only=True)
 
     def without_degrees(self) -> MultiLabelData:
@@ -220,7 +239,7 @@ KINDS: dict[str, type[Dataset]] = {
 }
 
 
-def _digest(X: Matrix, targets: Ints, layout: Iterable[object]) -> str:
+def _digest(X: Matrix, targets: Iterable[bytes], layout: Iterable[object]) -> str:
     digest = hashlib.sha256(repr((*layout, [int(size) for size in X.shape], sparse.issparse(X))).encode())
     if isinstance(X, np.ndarray):
         values = X
@@ -235,5 +254,6 @@ def _digest(X: Matrix, targets: Ints, layout: Iterable[object]) -> str:
     values = np.add(values, 0.0, dtype=np.float64, order="C")
     values[np.isnan(values)] = np.nan
     digest.update(values.reshape(-1).data)
-    digest.update(targets.tobytes())
+    for block in targets:
+        digest.update(block)
     return digest.hexdigest()

@@ -54,8 +54,8 @@ def distribution_data(
     if data.train_observed is not None:
         raise InputError(f"{table.path}: a 0/1 label of --train-labels is missing. Fill it in.")
     Y = data.Y if data.train_Y is None else data.train_Y
-    if len(Y) != len(T):
-        raise InputError(f"{table.path}: {len(T)} rows have degrees, but {len(Y)} have 0/1 labels.")
+    if Y.shape[0] != len(T):
+        raise InputError(f"{table.path}: {len(T)} rows have degrees, but {Y.shape[0]} have 0/1 labels.")
     data = replace(data, Y=Y, train_Y=None, notes=tuple(dict.fromkeys([*data.notes, *columns.notes, *notes])))
     return DistributionData(**vars(data), T=T)
 

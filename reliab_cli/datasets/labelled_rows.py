@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from reliab_cli.datasets import limits
 from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.datasets.cells import is_missing
 from reliab_cli.datasets.copies import find_copies
 from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.encoding import NewRows, RowEncoder
 from reliab_cli.datasets.files import format_of, listed, reading, shown, user_path
+from reliab_cli.datasets.label_tables import sparse_labels
 from reliab_cli.datasets.multilabel_tables import multilabel_data
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.pairing import read_beside
@@ -118,15 +120,17 @@ def under_labels(data: MultiLabelData, names: tuple[str, ...]) -> MultiLabelData
         )
     is_present = np.array([at is not None for at in positions])
     taken, notes = [at or 0 for at in positions], list(data.notes)
-    known = np.ones(data.Y.shape, bool) if data.observed is None else data.observed
-    observed = known[:, taken]
-    if not is_present.all():
+    observed = None
+    if data.observed is not None or not (data.has_tags or is_present.all()):
+        limits.CELLS.check(data.n_rows * len(names), f"{data.name}, whose labels are only partly known")
+        known = np.ones(data.Y.shape, bool) if data.observed is None else data.observed
+        observed = known[:, taken]
         observed[:, ~is_present] = known.all(axis=1, keepdims=True) & data.has_tags
-        if not data.has_tags:
-            absent = [name for name, at in zip(names, positions, strict=True) if at is None]
-            notes.append(f"it has no column for {listed(absent, 5)}, which therefore cannot be scored.")
+    if not (data.has_tags or is_present.all()):
+        absent = [name for name, at in zip(names, positions, strict=True) if at is None]
+        notes.append(f"it has no column for {listed(absent, 5)}, which therefore cannot be scored.")
     counts = data.Y.sum(axis=0)
-    if others := [at for at in np.flatnonzero(counts).tolist() if at not in positions]:
+    if others := sorted(set(np.flatnonzero(counts).tolist()).difference(positions)):
         lacking = listed([data.label_names[at] for at in others], 5)
         notes.append(
             f"the model lacks {counted(len(others), 'label')} ({lacking}), with {counts[others].sum()} of "
@@ -134,8 +138,8 @@ def under_labels(data: MultiLabelData, names: tuple[str, ...]) -> MultiLabelData
         )
     return replace(
         data,
-        Y=data.Y[:, taken] & is_present,
-        observed=None if observed.all() else observed,
+        Y=sparse_labels(data.Y)[:, taken] * is_present,
+        observed=None if observed is None or observed.all() else observed,
         label_names=names,
         train_Y=None,
         train_observed=None,

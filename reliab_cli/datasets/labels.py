@@ -29,8 +29,9 @@ from reliab_cli.datasets.options import Labels, ReadOptions
 from reliab_cli.datasets.schema import looks_like_tags, spelling_notes, without_roles
 from reliab_cli.datasets.table import Table, TextColumn, find_names, require_columns
 from reliab_cli.datasets.tags import UNKNOWN, Marks, TagError, read_tags
-from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.utils.arrays import Bools, Floats, Ints, LabelTable
 from reliab_cli.utils.errors import InputError, suggestion
+from reliab_cli.utils.shortlist import MANY_LABELS
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,20 @@ class LabelMatrix:
         marks = sparse.csr_array((own.data, moved, own.indptr), (len(self.is_open), len(names)))
         return replace(self, names=tuple(names), marks=marks)
 
-    def dense(self, kept: Ints) -> tuple[Bools, Bools | None]:
-        """Return Y for these labels, and which of its entries are known; None if all are."""
+    def table(self, kept: Ints, source: Path, *, dense: bool) -> tuple[LabelTable, Bools | None]:
+        """Return Y for these labels, and which of its entries are known; None if all are.
+
+        Thousands of labels stay sparse unless some are unknown, or Y is wanted `dense`.
+        """
         marks = self.marks if len(kept) == len(self.names) else self.marks[:, kept]
+        cause = " (--min-label-count leaves out the rare ones)" * self.are_tags
+        if sparse.issparse(marks) and len(kept) > MANY_LABELS:
+            if not (dense or self.is_open.any() or (marks.data == 2).any()):
+                return marks == 1, None
+            cause = f", held dense as {'--train-labels is given' if dense else 'some are unknown'}{cause}"
+        limits.check_shape(
+            marks.shape[0], len(kept), f"{source} with {len(kept):,} labels{cause}", dense=True
+        )
         marks = marks.toarray(order="C") if sparse.issparse(marks) else np.ascontiguousarray(marks)
         unknown = marks == 2
         unknown[self.is_open] |= marks[self.is_open] == 0
@@ -79,10 +91,24 @@ def read_labels(
         tables = [part.take(require_columns(names, part.names, part.path)) for part in parts]
     if _hold_tags(tables, options, named=isinstance(source, tuple | Table)):
         return replace(_read_tag_columns(tables, options), positions=tuple(positions))
-    flags, blanks = _read_flags(tables, options.blank_labels)
-    marks = np.fmin(flags, 2, out=flags).astype(np.int8)  # NaN becomes 2
-    none_open = np.zeros(len(flags), dtype=bool)
+    blanks: list[str] = []
+    if all(map(_holds_sparse_flags, tables)):
+        marks = sparse.vstack([table.values == 1 for table in tables], format="csr", dtype=np.int8)
+    else:
+        flags, blanks = _read_flags(tables, options.blank_labels)
+        marks = np.fmin(flags, 2, out=flags).astype(np.int8)  # NaN becomes 2
+    none_open = np.zeros(marks.shape[0], dtype=bool)
     return LabelMatrix(tuple(tables[0].names), marks, none_open, False, tuple(positions), (*notes, *blanks))
+
+
+def _holds_sparse_flags(table: Table) -> bool:
+    """Tell whether a sparse table has thousands of columns of nothing but 0 and 1."""
+    return (
+        not isinstance(table.values, np.ndarray)
+        and len(table.columns) > MANY_LABELS
+        and all(column.type == "number" or column.values == ("0", "1") for column in table.columns)
+        and bool(np.isin(table.values.data, (0, 1)).all())
+    )
 
 
 def check_label_rows(labels: Table, parts: Sequence[Table]) -> None:
@@ -115,7 +141,7 @@ def label_flags(table: Table, *others: Table) -> Floats:
 
 def spells_out_zeros(table: Table) -> bool:
     """Tell whether a table of labels marks those that are not set. If not, an empty row has no labels."""
-    return bool(np.isin(_meanings(table), (0, -1)).any())
+    return _holds_sparse_flags(table) or bool(np.isin(_meanings(table), (0, -1)).any())
 
 
 def _meanings(table: Table) -> Floats:

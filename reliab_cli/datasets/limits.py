@@ -45,6 +45,9 @@ COLUMNS = Limit("RELIAB_MAX_COLUMNS", 1_000_000, "columns")
 CELLS = Limit("RELIAB_MAX_CELLS", 250_000_000, "dense cells")
 ALL = (BYTES, ROWS, COLUMNS, CELLS)
 CACHE_BYTES = Limit("RELIAB_MAX_CACHE_BYTES", 2_000_000_000, "bytes of parsed data in the cache")
+# What one fit may be estimated to take, where there are thousands of labels. 0: all the memory there is.
+FIT_BYTES = Limit("RELIAB_MAX_FIT_BYTES", 0, "bytes")
+FIT_SECONDS = Limit("RELIAB_MAX_FIT_SECONDS", 3600, "CPU seconds")
 
 
 def check_shape(n_rows: int, n_columns: int, source: Path | str, *, dense: bool) -> None:

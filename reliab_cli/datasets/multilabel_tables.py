@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import folded, missing_marks
 from reliab_cli.datasets.dataset import Column, MultiLabelData
 from reliab_cli.datasets.encoding import check_encoded, encode
@@ -75,10 +74,10 @@ def multilabel_data(
     if candidates is not None:
         truth, candidates = _match(truth, candidates)
     kept, rare = _common_labels(truth.marks, n_train, truth.names, options.min_label_count)
-    remedy = f" with {len(kept):,} labels (--min-label-count leaves out the rare ones)" * truth.are_tags
-    limits.check_shape(n_rows, len(kept), f"{train.path}{remedy}", dense=True)
-    Y, observed = truth.dense(kept)
-    train_Y, train_observed = (None, None) if candidates is None else candidates.dense(kept)
+    Y, observed = truth.table(kept, train.path, dense=candidates is not None)
+    train_Y, train_observed = (
+        (None, None) if candidates is None else candidates.table(kept, train.path, dense=True)
+    )
 
     unseen: dict[str, str] = {}
     blocks = [encode(features, columns, None if options.schema is None else unseen)]
@@ -120,7 +119,11 @@ def without_rare_labels(data: MultiLabelData, least: int | None) -> MultiLabelDa
     if not notes:
         return data
     arrays = {name: getattr(data, name) for name in ("Y", "train_Y", "observed", "train_observed")}
-    arrays = {name: array.take(kept, axis=1) for name, array in arrays.items() if array is not None}
+    arrays = {
+        name: array[:, kept] if sparse.issparse(array) else array.take(kept, axis=1)
+        for name, array in arrays.items()
+        if array is not None
+    }
     arrays |= {name: None for name, array in arrays.items() if name.endswith("observed") and array.all()}
     names = tuple(data.label_names[position] for position in kept)
     return replace(data, label_names=names, notes=(*data.notes, *notes), **arrays)

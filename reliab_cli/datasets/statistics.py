@@ -6,7 +6,8 @@ import numpy as np
 
 from reliab_cli.datasets.dataset import Dataset, MultiLabelData
 from reliab_cli.datasets.files import listed
-from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.datasets.label_tables import true_positions
+from reliab_cli.utils.arrays import Floats, Ints, LabelTable, Matrix
 
 
 def stored_values(X: Matrix) -> Floats:
@@ -14,13 +15,16 @@ def stored_values(X: Matrix) -> Floats:
     return X if isinstance(X, np.ndarray) else X.data
 
 
-def label_set_codes(Y: Bools) -> Ints:
+def label_set_codes(Y: LabelTable) -> Ints:
     """Number the distinct sets of labels from 0, and return each row's number."""
+    if not isinstance(Y, np.ndarray):
+        seen: dict[bytes, int] = {}
+        return np.array([seen.setdefault(labels.tobytes(), len(seen)) for labels in true_positions(Y)])
     packed = np.ascontiguousarray(np.packbits(Y, axis=1))
     return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
 
 
-def mean_imbalance(Y: Bools) -> float | None:
+def mean_imbalance(Y: LabelTable) -> float | None:
     """Compute MeanIR: the commonest label's count over each label's, averaged over the labels that occur."""
     counts = Y.sum(axis=0)
     return float((counts.max() / counts[counts > 0]).mean()) if counts.any() else None
@@ -61,7 +65,7 @@ def describe(data: Dataset) -> dict[str, Any]:
             "label_counts": data.Y.sum(axis=0).tolist(),
             "unknown_labels": 0 if data.observed is None else int((~data.observed).sum()),
             "cardinality": float(data.Y.sum() / n),
-            "density": float(data.Y.mean()),
+            "density": float(data.Y.sum() / (n * data.Y.shape[1])),
             "distinct_sets": distinct_sets,
             "distinct_share": distinct_sets / n,
             "train_cardinality": None if data.train_Y is None else float(data.train_Y.sum() / n),

@@ -68,6 +68,9 @@ class Plan:
             self.warn(
                 "tune_by has no effect, as no method has a grid. Methods that tune themselves ignore it."
             )
+        self._check_catalogue_names()
+        if config._has_default_metrics and not config.suite:
+            config.metrics = [*self._default_metrics()]
         _ = self.settings
         for group, planner in self.planners(self._without_stored_sets()):
             taken = self._match(group, planner)
@@ -82,6 +85,25 @@ class Plan:
             self.reuse.finish()
         elif not self.jobs:
             raise InputError(f"There is nothing to run: no copy of {', '.join(self.datasets)} is available.")
+
+    def _default_metrics(self) -> Iterable[str]:
+        """Gather the metrics that suit each data set. Those that --only leaves out count too."""
+        usual, names = self.experiment.config.metric_names, list[str]()
+        selected = {group.without_level(each.name) for group in self.groups for each in group.datasets}
+        for name, entry in self._entries.items():
+            data = None
+            if _may_change(entry):  # no public benchmark of the catalogue needs others
+                data = self._load(name) if name in selected else self._read_unselected(entry)
+            names += (data and self.task.planner.metrics_for(data)) or usual
+        return dict.fromkeys(names)
+
+    def _read_unselected(self, entry: DatasetEntry) -> Any:
+        """Read a data set that --only leaves out, if it can be read, and keep its fingerprint."""
+        self._fingerprints[entry.name] = None
+        with suppress(InputError, OSError):
+            self._fingerprints[entry.name] = (data := self._read(entry)).fingerprint()
+            return data
+        return None
 
     def _without_stored_sets(self) -> Iterator[Group]:
         """Yield the groups without the data sets on which the suite has all that is asked for."""
@@ -180,9 +202,7 @@ class Plan:
             data = self.datasets[dataset].hash
         elif _may_change(entry := self._entries[group.without_level(dataset)]):
             if entry.name not in self._fingerprints:
-                self._fingerprints[entry.name] = None
-                with suppress(InputError, OSError):
-                    self._fingerprints[entry.name] = self._read(entry).fingerprint()
+                self._read_unselected(entry)
             data = self._fingerprints[entry.name]
         return Origin(code=code, data=data and data[:_SHORT])
 

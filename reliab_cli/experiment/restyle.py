@@ -79,8 +79,8 @@ def _loaded(stored: Config, path: Path) -> Config:
 def _first_difference(stored: Config, path: Path) -> str | None:
     """Return the first key that bears on scores and differs between a stored config and a file."""
     ours, theirs = _scoring_keys(stored), _scoring_keys(portable(_loaded(stored, path)))
-    if "convention" not in read_toml(path):  # stored results keep theirs, whatever the default is now
-        del theirs["convention"]
+    for key in {"convention", "metrics"} - read_toml(path).keys():
+        del theirs[key]  # stored results keep theirs, whatever the default is now or for their data
     return next((key for key in theirs if theirs[key] != ours[key]), None)
 
 

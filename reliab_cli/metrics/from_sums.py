@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from reliab_cli.datasets.label_tables import count_true
 from reliab_cli.metrics import multilabel
+from reliab_cli.metrics.metric_registry import TOP_OF_RANKING, require_metric
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome, ratio
-from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.utils.arrays import Bools, Floats, Ints, LabelTable
+from reliab_cli.utils.shortlist import Shortlist
 
 _RANKING = ("average_precision", "one_error", "coverage", "ranking_loss")
+_LABELS_AT_ONCE = 1000
 
 
 class _RowWiseOutcome(Outcome):
@@ -20,25 +24,37 @@ class _RowWiseOutcome(Outcome):
 
 
 def metrics_from_sums(
-    Y: Bools,
-    scores: Floats,
-    predictions: Bools,
+    Y: LabelTable,
+    scores: Floats | Shortlist,
+    predictions: LabelTable,
     observed: Bools | None,
     sums: Callable[[Any], Floats],
     never_right: Bools | bool = False,
 ) -> dict[str, Floats]:
     """Compute each metric, under the default convention, for each of k weightings of the rows.
 
+    Of a shortlist only the top is judged, by precision and nDCG at k.
+
     sums: turns a table (n, m) into its k weighted sums over the rows, (k, m).
     never_right: the rows that subset accuracy counts as wrong, whatever is predicted.
     """
     outcome = _RowWiseOutcome(Y, scores, predictions, DEFAULT_CONVENTION, observed)
     Y, predictions, n_known = outcome.Y, outcome.predictions, outcome.n_known(axis=1)
-    found, true, predicted = sums(Y & predictions), sums(Y), sums(predictions)
-    n_found, n_true, n_predicted = found.sum(axis=1), true.sum(axis=1), predicted.sum(axis=1)
-    label_f1 = np.where(true > 0, ratio(2 * found, true + predicted, 0.0), 0.0)
-    is_right = (predictions == Y).all(axis=1) & np.logical_not(never_right)
-    by_row = {name: getattr(multilabel, name)(outcome) for name in _RANKING} | {
+    totals: Any = 0
+    for start in range(0, outcome.n_labels, _LABELS_AT_ONCE):
+        some = slice(start, start + _LABELS_AT_ONCE)
+        found, true, predicted = map(
+            sums, (Y[:, some] * predictions[:, some], Y[:, some], predictions[:, some])
+        )
+        label_f1 = np.where(true > 0, ratio(2 * found, true + predicted, 0.0), 0.0)
+        totals = totals + np.array(
+            [each.sum(axis=1) for each in (found, true, predicted, label_f1, true > 0)]
+        )
+    n_found, n_true, n_predicted, total_f1, n_occurring = totals
+    is_right = (count_true(predictions != Y, axis=1) == 0) & np.logical_not(never_right)
+    ranking = ("one_error", *TOP_OF_RANKING) if isinstance(scores, Shortlist) else _RANKING
+    by_row: dict[str, Any] = {name: require_metric("multilabel", name).measure(outcome) for name in ranking}
+    by_row |= {
         "subset_accuracy": np.where(n_known > 0, is_right, np.nan),
         "example_f1": multilabel.f1_along(outcome, axis=1),
     }
@@ -46,7 +62,7 @@ def metrics_from_sums(
     means = ratio(sums(np.nan_to_num(values)), sums(~np.isnan(values)), np.nan)
     return {
         "micro_f1": np.where(n_true > 0, ratio(2 * n_found, n_true + n_predicted, 0.0), np.nan),
-        "macro_f1": ratio(label_f1.sum(axis=1), (true > 0).sum(axis=1), np.nan),
+        "macro_f1": ratio(total_f1, n_occurring, np.nan),
         "micro_precision": ratio(n_found, n_predicted, np.nan),
         "micro_recall": ratio(n_found, n_true, np.nan),
         **dict(zip(by_row, means.T, strict=True)),

@@ -17,6 +17,7 @@ from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome
 from reliab_cli.metrics.recovery import DISTRIBUTION_METRICS
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.errors import InputError, suggestion
+from reliab_cli.utils.shortlist import Shortlist
 
 # In the order in which tables show them.
 METRICS: dict[str, Metric] = {
@@ -49,6 +50,9 @@ METRICS_AT_K = (
     Metric("precision_at_K", "Precision@K", True, "multilabel", multilabel.precision_at),
     Metric("ndcg_at_K", "nDCG@K", True, "multilabel", multilabel.ndcg_at),
 )
+
+# With thousands of labels only the top of a ranking is of use, and a shortlist holds no more than that.
+TOP_OF_RANKING = ("precision_at_1", "precision_at_3", "precision_at_5", "ndcg_at_3", "ndcg_at_5")
 
 
 def find_metric(name: str) -> Metric | None:
@@ -88,7 +92,7 @@ def chosen_metrics(family: str, metrics: Iterable[str | Metric] | None) -> list[
 
 def score_multilabel(
     Y: ArrayLike,
-    scores: ArrayLike,
+    scores: ArrayLike | Shortlist,
     predictions: ArrayLike,
     metrics: Iterable[str | Metric] | None = None,
     convention: str = DEFAULT_CONVENTION,
@@ -104,7 +108,7 @@ def score_multilabel(
 
 def score_labels(
     Y: ArrayLike,
-    scores: ArrayLike,
+    scores: ArrayLike | Shortlist,
     predictions: ArrayLike,
     convention: str = DEFAULT_CONVENTION,
     observed: ArrayLike | None = None,

@@ -5,8 +5,10 @@ Only known entries count. A metric with nothing to average is NaN.
 
 import numpy as np
 
+from reliab_cli.datasets.label_tables import count_true
 from reliab_cli.metrics.outcome import Outcome, mean_of_defined, ratio
 from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.utils.shortlist import Shortlist
 
 # The F1 of a row or a label that has no true and no predicted entry.
 _EMPTY_F1 = {"skip-undefined": np.nan, "mulan": 1.0, "scikit-learn": 0.0}
@@ -67,19 +69,19 @@ def example_f1(outcome: Outcome) -> float:
 def f1_along(outcome: Outcome, axis: int | None) -> Floats:
     """Compute the F1 of each label (axis 0), of each row (axis 1) or of the pooled counts (None)."""
     Y, predictions = outcome.Y, outcome.predictions
-    correct, n_true = np.count_nonzero(Y & predictions, axis=axis), np.count_nonzero(Y, axis=axis)
-    f1 = ratio(2 * correct, n_true + np.count_nonzero(predictions, axis=axis), _EMPTY_F1[outcome.convention])
+    correct, n_true = count_true(Y * predictions, axis), count_true(Y, axis)
+    f1 = ratio(2 * correct, n_true + count_true(predictions, axis), _EMPTY_F1[outcome.convention])
     # What is skipped depends on the truth alone, so that all methods are averaged over the same things.
     counted = n_true if outcome.convention == "skip-undefined" else outcome.n_known(axis)
     return np.where(np.equal(counted, 0), np.nan, f1)
 
 
 def hamming_loss(outcome: Outcome) -> float:
-    return float(ratio(np.count_nonzero(outcome.predictions != outcome.Y), outcome.n_known(None), np.nan))
+    return float(ratio(count_true(outcome.predictions != outcome.Y, None), outcome.n_known(None), np.nan))
 
 
 def subset_accuracy(outcome: Outcome) -> float:
-    is_right = (outcome.predictions == outcome.Y).all(axis=1)
+    is_right = count_true(outcome.predictions != outcome.Y, axis=1) == 0
     return mean_of_defined(is_right[outcome.n_known(axis=1) > 0])
 
 
@@ -88,16 +90,21 @@ def macro_auc(outcome: Outcome) -> float:
 
 
 def micro_auc(outcome: Outcome) -> float:
-    return _auc(outcome.scores, outcome.Y, _known_false(outcome))
+    Y, scores, known = outcome.Y, outcome.scores, outcome.observed
+    if not isinstance(scores, Shortlist):
+        return _auc(scores, Y, ~Y if known is None else known & ~Y)
+    is_true, is_listed, n_true = scores.lookup(Y), scores.labels >= 0, int(outcome.n_true.sum())
+    unlisted_true = n_true - int(is_true.sum())
+    unlisted_false = int(outcome.n_known(None)) - int(is_listed.sum()) - unlisted_true
+    return _auc(scores.scores, is_true, is_listed & ~is_true, unlisted_true, unlisted_false)
 
 
 def mean_ap(outcome: Outcome) -> float:
     """Average over the labels the precision of the rows down to each true one. Equal scores enter at once."""
     without_true_rows = 0.0 if outcome.convention == "scikit-learn" else np.nan
     precisions = np.full(outcome.n_labels, np.nan)
-    for label, is_false in enumerate(_known_false(outcome).T):
-        scores = outcome.scores[:, label]
-        true, false = np.sort(scores[outcome.Y[:, label]]), np.sort(scores[is_false])
+    for label, (scores, is_true, is_false) in enumerate(outcome.by_label()):
+        true, false = np.sort(scores[is_true]), np.sort(scores[is_false])
         if true.size:
             hits, misses = (each.size - np.searchsorted(each, true) for each in (true, false))
             precisions[label] = np.mean(hits / (hits + misses))
@@ -108,15 +115,19 @@ def mean_ap(outcome: Outcome) -> float:
 
 def per_label(outcome: Outcome) -> dict[str, Floats]:
     """Compute each label's support (its number of true rows), precision, recall, F1 and AUC."""
+    return per_label_decisions(outcome) | {"auc": _label_aucs(outcome)}
+
+
+def per_label_decisions(outcome: Outcome) -> dict[str, Floats]:
+    """Compute those figures of `per_label` that need no scores."""
     support, predicted = outcome.Y.sum(axis=0), outcome.predictions.sum(axis=0)
-    correct, f1 = (outcome.Y & outcome.predictions).sum(axis=0), f1_along(outcome, axis=0)
+    correct, f1 = (outcome.Y * outcome.predictions).sum(axis=0), f1_along(outcome, axis=0)
     # Where precision or recall is 0 / 0, it follows F1: so never predicting a label that occurs scores 0.
     return {
         "support": support.astype(np.float64),
         "precision": ratio(correct, predicted, f1),
         "recall": ratio(correct, support, f1),
         "f1": f1,
-        "auc": _label_aucs(outcome),
     }
 
 
@@ -130,19 +141,17 @@ def _total_down_to(ranks: Floats | Ints, discounts: Floats) -> Floats:
     return np.append(0.0, discounts.cumsum())[np.minimum(ranks, len(discounts)).astype(np.intp)]
 
 
-def _known_false(outcome: Outcome) -> Bools:
-    return ~outcome.Y if outcome.observed is None else outcome.observed & ~outcome.Y
-
-
 def _label_aucs(outcome: Outcome) -> Floats:
-    columns = zip(outcome.scores.T, outcome.Y.T, _known_false(outcome).T, strict=True)
-    return np.array([_auc(*label) for label in columns])
+    return np.array([_auc(*label) for label in outcome.by_label()])
 
 
-def _auc(scores: Floats, is_true: Bools, is_false: Bools) -> float:
-    """Compute the fraction of (true, false) pairs that are in the right order. Equal scores count half."""
+def _auc(scores: Floats, is_true: Bools, is_false: Bools, last_true: int = 0, last_false: int = 0) -> float:
+    """Compute the fraction of (true, false) pairs that are in the right order. Equal scores count half.
+
+    last_true, last_false: the numbers of further entries, which tie below all these.
+    """
     true, false = scores[is_true], np.sort(scores[is_false])
-    if not true.size or not false.size:
+    if not (n_pairs := (true.size + last_true) * (false.size + last_false)):
         return np.nan
     twice_below = np.searchsorted(false, true, "left") + np.searchsorted(false, true, "right")
-    return float(twice_below.sum() / (2 * true.size * false.size))
+    return (int(twice_below.sum()) + (2 * true.size + last_true) * last_false) / (2 * n_pairs)

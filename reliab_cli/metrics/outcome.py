@@ -1,13 +1,18 @@
 """A classifier's scores and predictions on one split, beside the true labels."""
 
+from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
-from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.datasets import limits
+from reliab_cli.datasets.label_tables import count_true, sparse_labels, true_positions
+from reliab_cli.utils.arrays import Bools, Floats, Ints, LabelTable
 from reliab_cli.utils.errors import InputError, suggestion
+from reliab_cli.utils.shortlist import Shortlist
 
 if TYPE_CHECKING:
     from reliab_cli.metrics.ranks import TrueRanks
@@ -28,13 +33,16 @@ class Outcome:
     observed: (n, q), False where the true label is unknown. `Y` and `predictions` are False there, and the
     attribute is None if all labels are known.
 
+    With a `Shortlist` for the scores, `Y` and `predictions` are sparse, and the labels that a row does not
+    list share the lowest score.
+
     The scores are ranked once, and only if a metric needs it.
     """
 
     def __init__(
         self,
         Y: ArrayLike,
-        scores: ArrayLike,
+        scores: ArrayLike | Shortlist,
         predictions: ArrayLike | None,
         convention: str = "mulan",
         observed: ArrayLike | None = None,
@@ -42,11 +50,14 @@ class Outcome:
         if convention not in CONVENTIONS:
             raise InputError(f"Unknown convention {convention!r}. {suggestion(convention, CONVENTIONS)}")
         self.convention = convention
-        self.Y = np.asarray(Y, dtype=np.bool_)
-        self.scores = np.asarray(scores)
-        self._predictions = None if predictions is None else np.asarray(predictions, dtype=np.bool_)
         known = None if observed is None else np.asarray(observed, dtype=np.bool_)
-        if self.Y.ndim != 2 or not self.Y.size:
+        if isinstance(scores, Shortlist) and known is not None:  # which is a dense table already
+            scores = scores.all_scores(-np.inf)
+        as_table = sparse_labels if isinstance(scores, Shortlist) else _dense_table
+        self.Y: LabelTable = as_table(Y)
+        self.scores: Floats | Shortlist = scores if isinstance(scores, Shortlist) else np.asarray(scores)
+        self._predictions: LabelTable | None = None if predictions is None else as_table(predictions)
+        if self.Y.ndim != 2 or 0 in self.Y.shape:
             raise InputError(
                 f"The true labels must be a table with some rows, but have shape {self.Y.shape}."
             )
@@ -65,7 +76,7 @@ class Outcome:
         return self._predictions is not None
 
     @property
-    def predictions(self) -> Bools:
+    def predictions(self) -> LabelTable:
         if self._predictions is None:
             raise NoPredictionsError(
                 "The metric needs predictions. Pass the model's own, or apply a threshold to the scores."
@@ -74,22 +85,42 @@ class Outcome:
 
     @cached_property
     def ranks(self) -> "TrueRanks":
-        from reliab_cli.metrics.ranks import true_ranks  # numba is slow to import
+        from reliab_cli.metrics.ranks import shortlist_ranks, true_ranks  # numba is slow to import
 
+        if isinstance(self.scores, Shortlist):
+            return shortlist_ranks(self.Y, self.scores, mulan=self.convention != "scikit-learn")
         return true_ranks(self.Y, self.scores, self.observed, mulan=self.convention != "scikit-learn")
 
     @cached_property
     def n_true(self) -> Floats:
         """Count the true labels of each row."""
-        return np.count_nonzero(self.Y, axis=1).astype(np.float64)
+        return count_true(self.Y, axis=1).astype(np.float64)
 
     def n_known(self, axis: int | None) -> Ints:
         """Count the known entries of each label (axis 0), of each row (axis 1) or in all (None)."""
         if self.observed is not None:
             return np.asarray(np.count_nonzero(self.observed, axis=axis))
         if axis is None:
-            return np.asarray(self.Y.size)
+            return np.asarray(self.n_rows * self.n_labels)
         return np.full(self.Y.shape[1 - axis], self.Y.shape[axis])
+
+    def dense(self, purpose: str) -> "Outcome":
+        """Return the outcome in dense tables, where an unlisted label scores 0. purpose: what needs them."""
+        if not isinstance(self.scores, Shortlist):
+            return self
+        limits.CELLS.check(self.n_rows * self.n_labels, f"The scores, which {purpose} needs dense")
+        return Outcome(self.Y, self.scores.all_scores(), self._predictions, self.convention)
+
+    def by_label(self) -> Iterator[tuple[Floats, Bools, Bools]]:
+        """Yield each label's scores, its true rows, and the rows in which it is known to be false."""
+        if not isinstance(self.scores, Shortlist):
+            is_false = ~self.Y if self.observed is None else self.observed & ~self.Y
+            yield from zip(self.scores.T, self.Y.T, is_false.T, strict=True)
+            return
+        for scores, rows in zip(self.scores.columns(), true_positions(self.Y.T), strict=True):
+            is_true = np.zeros(self.n_rows, np.bool_)
+            is_true[rows] = True
+            yield scores, is_true, ~is_true
 
     def row_sums(self, values: ArrayLike) -> Floats:
         """Sum an array with one value for each true label, as those of `ranks` are, within each row."""
@@ -103,6 +134,10 @@ class Outcome:
         elif self.observed is not None:
             values = values[self.n_known(axis=1) > 0]
         return mean_of_defined(values)
+
+
+def _dense_table(table: Any) -> Bools:
+    return np.asarray(table.toarray() if sparse.issparse(table) else table, dtype=np.bool_)
 
 
 def ratio(above: ArrayLike, below: ArrayLike, when_undefined: ArrayLike) -> Floats:

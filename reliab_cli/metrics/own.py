@@ -12,7 +12,7 @@ from reliab_cli.utils.errors import InputError
 
 def measure_with(function: Callable[..., Any], outcome: Outcome) -> float:
     """Call a user's metric with copies, which it may change. Labels and predictions are integers, 0 or 1."""
-    mask = {}
+    outcome, mask = outcome.dense(f"the metric {name_of(function)!r}"), {}
     if "observed" in inspect.signature(function).parameters:
         mask["observed"] = np.ones_like(outcome.Y) if outcome.observed is None else outcome.observed.copy()
     elif outcome.observed is not None:
@@ -35,8 +35,8 @@ def _answers_for(function: Callable[..., Any], outcome: Outcome) -> list[Any]:
     # An optional third argument, such as sample_weight, is not meant for the predictions.
     takes_two = len(names) == 2 or (len(names) > 2 and is_optional[2] and "pred" not in names[2])
     if takes_two and not any(each.kind is each.VAR_POSITIONAL for each in parameters):
-        return [outcome.predictions.astype(int) if "pred" in names[1] else outcome.scores.copy()]
-    return [outcome.scores.copy(), outcome.predictions.astype(int) if outcome.has_predictions else None]
+        return [outcome.predictions.astype(int) if "pred" in names[1] else np.array(outcome.scores)]
+    return [np.array(outcome.scores), outcome.predictions.astype(int) if outcome.has_predictions else None]
 
 
 def name_of(function: Callable[..., Any]) -> str:

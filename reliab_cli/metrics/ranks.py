@@ -4,10 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from reliab_cli.numerics.jit import kernel, lean_kernel
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.shortlist import Shortlist
 
 # MULAN sorts with Weka 3.7.10, which takes values closer than this for equal.
 NEAR_TIE = 1e-6
@@ -16,7 +18,7 @@ SMALL_SCALE = 1e-3
 
 
 class TrueRanks(NamedTuple):
-    """One entry a true label, in the order of `np.nonzero(Y)`."""
+    """One entry a true label. For a table of scores they are in the order of `np.nonzero(Y)`."""
 
     row: Ints
     rank: Ints  # 1 is best
@@ -41,6 +43,27 @@ def true_ranks(Y: Bools, scores: Floats, observed: Bools | None = None, *, mulan
         raise InputError("Some label scores are NaN, so the labels cannot be ranked.")
     Y, width = np.ascontiguousarray(Y, dtype=np.bool_), _tie_width(ascending, ascending[rows, 0], highest)
     return TrueRanks(*_rank_rows(Y, scores, ascending, n_known, int(np.count_nonzero(Y)), mulan, width))
+
+
+def shortlist_ranks(Y: sparse.csr_array, best: Shortlist, *, mulan: bool = True) -> TrueRanks:
+    """Rank as `true_ranks` would, if every label that a row does not list had a score of −∞."""
+    in_order = np.arange(len(best))[:, None], best.labels.argsort(axis=1)  # MULAN breaks ties by this order
+    labels, scores, is_true = best.labels[in_order], best.scores[in_order], best.lookup(Y)[in_order]
+    listed = true_ranks(is_true, scores, None if (labels >= 0).all() else labels >= 0, mulan=mulan)
+    unlisted = best.table_of(best.labels >= 0) < Y
+    unlisted.sort_indices()
+    rows, others = unlisted.nonzero()
+    n_labels, n_true = Y.shape[1], np.diff(Y.indptr)[rows]
+    if mulan:
+        # A row's label as one number, so that one search counts the listed labels that come before it.
+        keys = (np.arange(len(labels))[:, None] * (n_labels + 1) + labels).ravel()
+        first = rows.astype(np.int64) * (n_labels + 1)
+        n_listed_before = np.searchsorted(keys, first + others) - np.searchsorted(keys, first)
+        ranks, tied = n_labels - (others - n_listed_before), np.ones(len(rows), np.int64)
+        hits = n_true - (np.arange(len(rows)) - unlisted.indptr[rows])
+    else:
+        ranks, hits, tied = np.full(len(rows), n_labels), n_true, n_labels - (labels >= 0).sum(axis=1)[rows]
+    return TrueRanks(*map(np.append, listed, (rows, ranks, hits, tied)))
 
 
 def _tie_width(ascending: Floats, lowest: Floats, highest: Floats) -> float:

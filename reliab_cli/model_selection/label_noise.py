@@ -8,8 +8,9 @@ from numpy.random import RandomState
 from pydantic import Field, model_validator
 
 from reliab_cli.datasets.dataset import MultiLabelData
+from reliab_cli.datasets.label_tables import dense_labels
 from reliab_cli.model_selection.outer_splits import derive_seed
-from reliab_cli.utils.arrays import Bools, Ints
+from reliab_cli.utils.arrays import Bools, Ints, LabelTable
 from reliab_cli.utils.config_section import ANY_CASE, Section, require_known
 
 _ROUNDS, _LAST_ROUNDS = 50, 11
@@ -18,8 +19,12 @@ _ROUNDS, _LAST_ROUNDS = 50, 11
 class TrainingLabels(NamedTuple):
     """Labels to train on, and which of them are known. An unknown entry is False in Y."""
 
-    Y: Bools
+    Y: LabelTable
     observed: Bools | None = None
+
+    def dense(self, purpose: str) -> Bools:
+        """Return Y as a dense table, or refuse if that is past the limit. purpose: what needs it so."""
+        return dense_labels(self.Y, f"The training labels, which {purpose} needs dense")
 
     def take(self, rows: Ints | slice) -> "TrainingLabels":
         return TrainingLabels(self.Y[rows], None if self.observed is None else self.observed[rows])
@@ -119,7 +124,9 @@ class Noise(Section):
         """Corrupt the known labels, in the same way for every method with this split's seed."""
         if level == 0:
             return labels
-        Y, observed = CORRUPTIONS[self.kind].apply(labels.Y, level, RandomState(derive_seed("noise", seed)))
+        Y, observed = CORRUPTIONS[self.kind].apply(
+            labels.dense("[noise]"), level, RandomState(derive_seed("noise", seed))
+        )
         if labels.observed is None:
             return TrainingLabels(Y, observed)
         observed = labels.observed if observed is None else labels.observed & observed

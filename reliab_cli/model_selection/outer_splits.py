@@ -11,10 +11,11 @@ import numpy as np
 from pydantic import Field
 
 from reliab_cli.datasets.dataset import MultiLabelData
+from reliab_cli.datasets.label_tables import label_bytes
 from reliab_cli.model_selection.groups import split_groups
 from reliab_cli.model_selection.protocols import Protocol, Repeats
 from reliab_cli.model_selection.stratification import grouped_parts, stratified_parts
-from reliab_cli.utils.arrays import Bools, Ints
+from reliab_cli.utils.arrays import Bools, Ints, LabelTable
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.wording import counted
 
@@ -33,9 +34,14 @@ def derive_seed(*parts: str | int) -> int:
     return int.from_bytes(hashlib.sha256(json.dumps(parts).encode()).digest()[:4]) >> 1
 
 
-def digest(array: Ints | Bools) -> str:
-    whole = np.ascontiguousarray(array, dtype="u1" if array.dtype == bool else "<i8")
-    return hashlib.sha256(str(whole.shape).encode() + whole.tobytes()).hexdigest()
+def digest(array: Ints | LabelTable) -> str:
+    found = hashlib.sha256(str(tuple(map(int, array.shape))).encode())
+    if array.dtype == bool and array.ndim == 2:
+        for block in label_bytes(array):
+            found.update(block)
+    else:
+        found.update(np.ascontiguousarray(array, dtype="u1" if array.dtype == bool else "<i8").tobytes())
+    return found.hexdigest()
 
 
 class Splitting(Protocol):
@@ -156,6 +162,7 @@ def _parts(
     n = data.n_rows
     if min(sizes) < 1 or n - sizes[0] < 2:
         raise InputError(f"{data.name} has {n} rows, too few for {wanted}. Change the protocol.")
+    Y = data.dense_labels("`stratify`") if stratify else np.zeros((n, 0), bool)
     if (groups := split_groups(data)) is not None:
         if (n_groups := groups.max() + 1) < len(sizes):
             copies = "" if data.copies is None else " The copies of a row are one group."
@@ -163,7 +170,7 @@ def _parts(
                 f"{data.name} has {counted(int(n_groups), 'group')}, too few for {wanted}.{copies} "
                 "Change the protocol."
             )
-        return grouped_parts(groups, data.Y if stratify else data.Y[:, :0], sizes, random)
+        return grouped_parts(groups, Y, sizes, random)
     if stratify:
-        return stratified_parts(data.Y, sizes, random)
+        return stratified_parts(Y, sizes, random)
     return random.permutation(np.repeat(np.arange(len(sizes)), sizes))

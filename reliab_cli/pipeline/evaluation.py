@@ -12,6 +12,7 @@ import pandas as pd
 from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.encoding import NewRows
 from reliab_cli.datasets.files import shown, user_path
+from reliab_cli.datasets.label_tables import sparse_labels
 from reliab_cli.datasets.labelled_rows import (
     ExpectedLabels,
     is_table_file,
@@ -29,9 +30,10 @@ from reliab_cli.pipeline.decisions import ANY, ONE, DecisionRule, joined_tags
 from reliab_cli.pipeline.fitted_pipeline import FittedPipeline
 from reliab_cli.pipeline.model_card import Quality
 from reliab_cli.pipeline.predicting import Predictor, as_records, read_rows, row_encoder
-from reliab_cli.pipeline.quality import ScoredRows, measure_quality
-from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.pipeline.quality import Answers, ScoredRows, joined_answers, measure_quality
+from reliab_cli.utils.arrays import Bools, Ints
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.shortlist import Shortlist
 from reliab_cli.utils.wording import counted
 
 
@@ -90,9 +92,11 @@ def evaluate_model(
     observed = None if data.observed is None else data.observed[rows]
     answers = answer_rows(model, data, rows, rule)
     is_empty = data.Y[rows].sum(axis=1) == 0
-    foreign = joined_tags(as_read.Y[rows] & is_empty[:, None], as_read.label_names)
+    foreign = joined_tags(
+        sparse_labels(sparse_labels(as_read.Y[rows]) * is_empty[:, None]), as_read.label_names
+    )
     scored = ScoredRows(rows, *answers, data.Y[rows], observed, split_groups(data, rows), tuple(foreign))
-    n_blank = (is_empty & ~scored.is_foreign & scored.known.all(axis=1)).sum()
+    n_blank = (is_empty & ~scored.is_foreign & (observed is None or observed.all(axis=1))).sum()
     if n_blank and model.labels_per_row != ANY:
         notes.append(
             f"{n_blank} of the {len(rows)} rows have no label, unlike every training row, so any label set "
@@ -100,11 +104,11 @@ def evaluate_model(
         )
     rival = None
     if against:
-        rival = (against[0], *_under_labels(*readings[1], rows, rule, model.label_names, notes))
+        rival = (against[0], *_under_labels(*readings[1], rows, rule, model, notes))
     if model.card:
         shares = np.divide(model.card["label_counts"], np.maximum(model.card["known_counts"], 1))
     else:
-        shares = scored.Y.sum(axis=0) / np.maximum(scored.known.sum(axis=0), 1)
+        shares = scored.Y.sum(axis=0) / (len(rows) if observed is None else observed.sum(axis=0).clip(1))
     quality = measure_quality(
         scored,
         model.label_names,
@@ -161,15 +165,14 @@ def read_labelled(model: FittedPipeline, source: Any, options: Mapping[str, Any]
     )
 
 
-def answer_rows(
-    model: FittedPipeline, data: MultiLabelData, rows: Ints, rule: DecisionRule
-) -> tuple[Floats, Bools]:
+def answer_rows(model: FittedPipeline, data: MultiLabelData, rows: Ints, rule: DecisionRule) -> Answers:
     """Answer these rows as `predict` would, a block at a time."""
-    size, predictor, answers = row_encoder(model, read_options()).size, Predictor(model, rule), []
+    encoder, predictor, answers = row_encoder(model, read_options()), Predictor(model, rule), []
+    size = encoder.size if isinstance(data.X, np.ndarray) else max(encoder.size, encoder.sparse_size)
     for block in np.split(rows, range(size, len(rows), size)):
         texts = tuple(tuple(column[at] for at in block) for column in data.texts)
-        answers.append(predictor.answer(NewRows(data.X[block], texts)))
-    return np.vstack([each[0] for each in answers]), np.vstack([each[1] for each in answers])
+        answers.append(predictor.answer(NewRows(data.X[block], texts))[:2])
+    return joined_answers(answers, slice(None), model.has_many_labels)
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -219,14 +222,27 @@ def _provenance_notes(model: FittedPipeline, data: MultiLabelData, rows: Ints) -
 
 
 def _under_labels(
-    other: Any, data: MultiLabelData, rows: Ints, rule: DecisionRule, names: tuple[str, ...], notes: list[str]
-) -> tuple[Floats, Bools]:
-    """Give another model's answers for these labels. It ranks last, and never sets, a label that it lacks."""
+    other: FittedPipeline,
+    data: MultiLabelData,
+    rows: Ints,
+    rule: DecisionRule,
+    own: FittedPipeline,
+    notes: list[str],
+) -> Answers:
+    """Give another model's answers for our labels. It ranks last, and never sets, a label that it lacks."""
+    names = own.label_names
     positions = find_names(names, other.label_names)
     if (n_lacking := positions.count(None)) == len(names):
         raise InputError("The two models have no label in common, so they cannot be compared.")
     if n_lacking:
         notes.append(f"the other model lacks {n_lacking} of the {len(names)} labels, and so misses them.")
     scores, decided = answer_rows(other, data, rows, rule)
+    if own.has_many_labels or isinstance(scores, Shortlist):
+        ours = np.array([-1 if at is None else at for at in find_names(other.label_names, names)])
+        best = scores if isinstance(scores, Shortlist) else Shortlist.of(scores, decided)
+        best = best.renumbered(ours, len(names))
+        if own.has_many_labels:
+            return best, best.predictions()
+        return best.all_scores(-np.inf), best.predictions().toarray()
     taken, is_present = [at or 0 for at in positions], np.array([at is not None for at in positions])
     return np.where(is_present, scores[:, taken], scores.min() - 1), decided[:, taken] & is_present

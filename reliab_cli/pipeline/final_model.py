@@ -20,7 +20,7 @@ from reliab_cli.datasets.row_hashes import Hashes, content_hashes, text_hashes
 from reliab_cli.datasets.table import find_names
 from reliab_cli.datasets.user_files import parse_labels
 from reliab_cli.model_selection.groups import split_groups
-from reliab_cli.pipeline.decisions import ONE, DecisionRule, prediction_headings
+from reliab_cli.pipeline.decisions import ONE, DecisionRule, prediction_headings, shortlist_table
 from reliab_cli.pipeline.evaluation import answer_rows, core_hashes, evaluate_model, read_labelled
 from reliab_cli.pipeline.model import Model
 from reliab_cli.pipeline.model_card import ModelCard, Quality
@@ -31,6 +31,7 @@ from reliab_cli.pipeline.training import Trainer
 from reliab_cli.preprocessing.vocabulary import Vocabulary
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.errors import InputError, suggestion
+from reliab_cli.utils.shortlist import Shortlist
 from reliab_cli.utils.wording import counted
 
 LATEST_SHARE = 0.2
@@ -92,8 +93,9 @@ def fit_final_model(
         )
     model, single_label = replace(model, card=card), model.labels_per_row == ONE
     if held_out is not None:
+        _, scores, is_true, is_known = held_out.entries
         card["precision_curve"] = precision_curve(
-            held_out.scores, held_out.Y, held_out.observed, single_label=single_label
+            scores, is_true, is_known, single_label=single_label, n_true=int(held_out.Y.sum())
         )
     if plan.test is not None:
         evaluation = evaluate_model(model, plan.test, DecisionRule(), test_options)
@@ -113,6 +115,8 @@ def fit_final_model(
 
 def held_out_table(scored: ScoredRows, data: MultiLabelData) -> pd.DataFrame:
     """Set the held-out answers of all rows in the columns of `predict`."""
+    if isinstance(scored.scores, Shortlist):
+        return shortlist_table(scored.scores, data.label_names, data.ids, data.id_name)
     parts: list[Any] = [] if data.ids is None else [pd.Series(data.ids)]
     parts += [pd.DataFrame(scored.predictions.astype(np.int64)), pd.DataFrame(scored.scores)]
     headings = prediction_headings(data.label_names, None if data.ids is None else data.id_name)
@@ -173,7 +177,7 @@ def _identifying(hashes: Hashes) -> Hashes:
 def _shares(data: MultiLabelData, rows: Ints | slice) -> Floats:
     Y = data.Y[rows]
     return Y.sum(axis=0) / (
-        len(Y) if data.observed is None else np.maximum(data.observed[rows].sum(axis=0), 1)
+        Y.shape[0] if data.observed is None else np.maximum(data.observed[rows].sum(axis=0), 1)
     )
 
 

@@ -1,21 +1,26 @@
 """Find the labels that disagree most with a model's scores: a model's worst errors, or the data's."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import expit, logit, logsumexp
 
 from reliab_cli.datasets.dataset import MultiLabelData
+from reliab_cli.datasets.label_tables import sparse_labels, true_positions
 from reliab_cli.pipeline.decisions import joined_tags
-from reliab_cli.pipeline.quality import ScoredRows
+from reliab_cli.pipeline.quality import Entries, ScoredRows
 from reliab_cli.utils.arrays import Floats, Ints
+from reliab_cli.utils.shortlist import Shortlist
 
 REVIEW_HEADINGS = ["label", "given", "score"]
 ERROR_HEADINGS = ["true", "predicted", "missed", "extra"]
 _MOST_CALIBRATED = 200_000  # entries; at most four numbers are learnt from them
 _PRIORS = np.log([0.2, 0.15, 0.65])  # that a row's fault is an extra label, a missing one, or a swap
 _NEVER = -1e3  # log odds
+_MOST_LISTED, _MOST_UNLISTED = 30, 20  # of a shortlist, and of the given labels outside it
 
 
 def doubtful_labels(scored: ScoredRows, data: MultiLabelData) -> tuple[pd.DataFrame, int]:
@@ -24,12 +29,13 @@ def doubtful_labels(scored: ScoredRows, data: MultiLabelData) -> tuple[pd.DataFr
     A row is ranked by the odds that its labels came from others by one fault: an extra label, a missing one,
     or a swap. Summing its log loss instead would put first the rows that merely have many labels.
     """
-    Y, known, log_odds = scored.Y, scored.known, _calibrated(scored, [_scaled_scores(scored)])
-    alone = _odds_of_error(scored, log_odds)
+    entries = _in_question(scored)
+    Y, known, log_odds = entries.is_true, entries.is_known, _calibrated(entries, [_scaled_scores(entries)])
+    alone = _odds_of_error(entries, log_odds)
     # Whether a label is extra or missing also shows in the row's other labels.
     is_only = Y.sum(axis=1, keepdims=True) == Y
     in_context = _odds_of_error(
-        scored, _calibrated(scored, [log_odds, _cooccurrence(scored, log_odds), is_only])
+        entries, _calibrated(entries, [log_odds, _cooccurrence(entries, log_odds), is_only])
     )
     extra, missing, swapped_in, swapped_out = (
         np.where(side, odds, _NEVER) for odds in (in_context, alone) for side in (Y, ~Y)
@@ -49,16 +55,17 @@ def doubtful_labels(scored: ScoredRows, data: MultiLabelData) -> tuple[pd.DataFr
     rows, labels = np.nonzero(is_doubtful & (evidence > 0)[:, None])
     order = np.lexsort((-alone[rows, labels], rows, -logsumexp(faults, axis=0)[rows]))
     rows, labels = rows[order], labels[order]
-    names = np.array(data.label_names, dtype=object)[labels]
-    cells = names, Y[rows, labels].astype(np.int64), scored.scores[rows, labels]
+    names = np.array(data.label_names, dtype=object)[entries.labels[rows, labels]]
+    cells = names, Y[rows, labels].astype(np.int64), entries.scores[rows, labels]
     return _table(data, scored.rows[rows], REVIEW_HEADINGS, cells), len(np.unique(rows))
 
 
 def wrong_rows(scored: ScoredRows, data: MultiLabelData) -> pd.DataFrame:
     """List the rows with a missed or an extra label, the worst first, with their texts."""
     missed, extra = scored.missed, scored.wrongly_set
-    rows = np.flatnonzero((missed | extra).any(axis=1) | scored.is_foreign)
-    odds = _odds_of_error(scored, _calibrated(scored, [_scaled_scores(scored)]))
+    rows = np.flatnonzero(((missed + extra).sum(axis=1) > 0) | scored.is_foreign)
+    entries = _in_question(scored)
+    odds = _odds_of_error(entries, _calibrated(entries, [_scaled_scores(entries)]))
     rows = rows[np.argsort(-np.logaddexp(0, odds[rows]).sum(axis=1), kind="stable")]  # by log loss
     tags = [
         joined_tags(each[rows], data.label_names) for each in (scored.Y, scored.predictions, missed, extra)
@@ -80,14 +87,35 @@ def _table(data: MultiLabelData, rows: Ints, headings: list[str], columns: Seque
     return pd.DataFrame(dict(zip([names[-1], *names[:-1]], [first, *columns], strict=True)))
 
 
-def _odds_of_error(scored: ScoredRows, log_odds: Floats) -> Floats:
+def _in_question(scored: ScoredRows) -> Entries:
+    """Gather the labels that may be wrong: all or, with shortlists, each row's best and its given ones.
+
+    A given label that is not listed gets the row's lowest score, which is the most that it can have.
+    """
+    if not isinstance(best := scored.scores, Shortlist):
+        return scored.entries
+    labels, scores, is_true, is_known = scored.entries
+    is_kept = is_true | (np.arange(labels.shape[1]) < _MOST_LISTED)
+    kept = np.argsort(~is_kept, axis=1, kind="stable")[:, : _MOST_LISTED + _MOST_UNLISTED]
+    listed = [np.take_along_axis(each, kept, 1) for each in (labels, scores, is_true, is_known & is_kept)]
+    unlisted = sparse_labels(scored.Y) > best.table_of(is_true)
+    n_unlisted = np.diff(unlisted.indptr)[:, None]
+    places = np.arange(min(n_unlisted.max(), _MOST_UNLISTED))
+    is_given = places < n_unlisted
+    given = unlisted.indices[np.where(is_given, unlisted.indptr[:-1, None] + places, 0)]
+    others = given, np.broadcast_to(scores[:, -1:], given.shape), is_given, is_given
+    joined: list[Any] = [np.hstack(pair) for pair in zip(listed, others, strict=True)]
+    return Entries(*joined)
+
+
+def _odds_of_error(entries: Entries, log_odds: Floats) -> Floats:
     """Turn the log odds of each label into those of the opposite of its given value."""
-    return np.where(scored.known, np.where(scored.Y, -log_odds, log_odds), _NEVER)
+    return np.where(entries.is_known, np.where(entries.is_true, -log_odds, log_odds), _NEVER)
 
 
-def _scaled_scores(scored: ScoredRows) -> Floats:
+def _scaled_scores(entries: Entries) -> Floats:
     """Map probabilities, votes or margins to real numbers with a standard deviation of 1."""
-    scores = scored.scores
+    scores = entries.scores
     if scores.min() >= 0 and scores.max() <= 1:
         scores = logit(scores.clip(1e-4, 1 - 1e-4))
     finite = scores[np.isfinite(scores)]
@@ -95,29 +123,32 @@ def _scaled_scores(scored: ScoredRows) -> Floats:
     return (scores - scores.mean()) / (scores.std() or 1)
 
 
-def _calibrated(scored: ScoredRows, terms: Sequence[np.ndarray]) -> Floats:
-    """Compute each label's log odds by one logistic model of these terms, each (n, q), for all labels."""
+def _calibrated(entries: Entries, terms: Sequence[np.ndarray]) -> Floats:
+    """Compute each entry's log odds by one logistic model of these terms, for all labels."""
     from sklearn.linear_model import LogisticRegression
 
-    some = np.random.RandomState(0).permutation(np.flatnonzero(scored.known))[:_MOST_CALIBRATED]
-    truth = scored.Y.ravel()[some]
+    some = np.random.RandomState(0).permutation(np.flatnonzero(entries.is_known))[:_MOST_CALIBRATED]
+    truth = entries.is_true.ravel()[some]
     if truth.all() or not truth.any():
-        return np.where(scored.Y, -_NEVER, _NEVER)
+        return np.where(entries.is_true, -_NEVER, _NEVER)
     model = LogisticRegression(C=10, max_iter=1000).fit(
         np.column_stack([term.ravel()[some] for term in terms]), truth
     )
     return sum(weight * term for weight, term in zip(model.coef_[0], terms, strict=True)) + model.intercept_
 
 
-def _cooccurrence(scored: ScoredRows, log_odds: Floats) -> Floats:
+def _cooccurrence(entries: Entries, log_odds: Floats) -> Floats:
     """Measure how much more often than its scores expect each label goes with the row's other labels.
 
     It is the sum of log(observed / expected) over those labels, each counted without the row itself.
     """
-    Y, expected, total = scored.Y, expit(log_odds) * scored.known, np.zeros(scored.Y.shape)
-    for label in range(Y.shape[1]):
-        rows = np.flatnonzero(Y[:, label])
-        ratios = (Y[rows].sum(axis=0) - Y[rows] + 1) / (expected[rows].sum(axis=0) - expected[rows] + 1)
-        ratios[:, label] = 1
-        total[rows] += np.log(ratios)
+    labels, _, Y, is_known = entries
+    expected, total, n_labels = expit(log_odds) * is_known, np.zeros(Y.shape), labels.max() + 1
+    rows_by_label = sparse.csr_array((Y[Y], (labels[Y], np.nonzero(Y)[0])), (n_labels, len(Y)))
+    for label, rows in enumerate(true_positions(rows_by_label)):
+        beside = labels[rows]
+        seen, due = (
+            np.bincount(beside.ravel(), each[rows].ravel())[beside] - each[rows] for each in (Y, expected)
+        )
+        total[rows] += np.where(beside == label, 0, np.log((seen + 1) / (due + 1)))
     return total

@@ -23,11 +23,15 @@ def best_labels(scores: Floats) -> Bools:
     return np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
 
 
-def precision_curve(scores: Floats, Y: Bools, observed: Bools | None, *, single_label: bool) -> Floats:
+def precision_curve(
+    scores: Floats, Y: Bools, observed: Bools | None, *, single_label: bool, n_true: int | None = None
+) -> Floats:
     """List the `OperatingPoint`s (k, 4) of one threshold for all labels, from the highest precision down.
 
     A threshold for each label would rest on too few rows. The precision counts one more error than was
     seen: otherwise a lucky run at the top of the ranking would promise what new rows do not keep.
+
+    n_true: the number of true labels, where the tables (n, k) hold only each row's best.
     """
     known = np.ones(Y.shape, bool) if observed is None else observed
     counted = known & best_labels(scores) if single_label else known
@@ -39,7 +43,7 @@ def precision_curve(scores: Floats, Y: Bools, observed: Bools | None, *, single_
 
     n_right = n_reaching(values[is_true])
     precision = (n_right - 1) / n_reaching(values)
-    recall, tagged = n_right / max((Y & known).sum(), 1), n_reaching(scores.max(axis=1)) / len(Y)
+    recall, tagged = n_right / max(n_true or (Y & known).sum(), 1), n_reaching(scores.max(axis=1)) / len(Y)
     # A point is of use only if every lower threshold is less precise.
     steps = np.floor(precision * _STEPS + 1e-9)
     best_below = np.append(np.maximum.accumulate(steps[::-1])[::-1], 0)[1:]

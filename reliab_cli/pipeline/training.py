@@ -23,10 +23,11 @@ from reliab_cli.model_selection.inner_splits import inner_splits
 from reliab_cli.model_selection.label_noise import TrainingLabels, training_labels
 from reliab_cli.model_selection.own_folds import keep_groups_in_own_folds
 from reliab_cli.model_selection.thresholds import keeping_constants, learn_thresholds
-from reliab_cli.pipeline.classifying import accepted_input, check_classifier, holds_out_rows
+from reliab_cli.pipeline.classifying import accepted_input, check_classifier, gives_shortlists, holds_out_rows
 from reliab_cli.pipeline.decisions import ANY, LabelsPerRow, bounded, labels_per_row
+from reliab_cli.pipeline.feasibility import check_feasible, takes_sparse_labels
 from reliab_cli.pipeline.model import Model
-from reliab_cli.pipeline.quality import ScoredRows
+from reliab_cli.pipeline.quality import Answers, ScoredRows, joined_answers
 from reliab_cli.pipeline.seeding import seeded
 from reliab_cli.pipeline.validation import takes_validation, validation_arguments, validation_split
 from reliab_cli.preprocessing.imputation import fill_absent_categories, fill_values, has_missing
@@ -37,8 +38,9 @@ from reliab_cli.preprocessing.text import (
     text_layout,
     wanted_kinds,
 )
-from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.utils.arrays import Floats, Ints, LabelTable, Matrix
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.shortlist import Shortlist
 from reliab_cli.utils.wording import counted
 
 GRID_FOLDS = 3
@@ -54,8 +56,8 @@ class _Fold(NamedTuple):
     """The answers for one fold. rows: its positions among the training rows."""
 
     rows: Ints
-    scores: Floats
-    decided: Bools | None
+    scores: Any  # a table of all labels, or a Shortlist
+    decided: LabelTable | None
 
 
 @dataclass(frozen=True)
@@ -140,9 +142,9 @@ class Trainer:
         part, setting = self._prepared(data, None, None, warn)
         model, folds = self._final(part, setting)
         if n_folds is None and holds_out_rows(model.estimator):
-            rows, scores, decided = model.estimator._held_out
-            if not every_row or len(rows) == len(part.rows):
-                return model, _scored(data, [_Fold(rows, scores, bounded(scores, decided, part.per_row))])
+            own = _own_held_out(model)
+            if not every_row or len(own.rows) == len(part.rows):
+                return model, _scored(data, [own])
         if n_folds is not None or not folds:
             try:
                 folds = self._answer_folds(
@@ -183,11 +185,15 @@ class Trainer:
     ) -> tuple["_Part", Setting]:
         """Gather the training rows with their labels, and choose the grid's setting on them."""
         self.check(data)
-        rows = np.arange(data.n_rows) if rows is None else rows
+        is_final, rows = rows is None, np.arange(data.n_rows) if rows is None else rows
         estimators = [self.estimator(data, each) for each in self.settings if data.texts]
         wanted = wanted_kinds(data, estimators, all(accepted_input(each).sparse for each in estimators))
         labels = labels or training_labels(data, rows)
+        if data.has_many_labels:
+            wanted -= {"names"}  # a feature for each row and label
         part = _Part(data, rows, labels, wanted, _labels_per_row(data, labels))
+        if is_final and data.has_many_labels:  # an experiment has checked all its fits, before the first
+            check_feasible(self.method, self.estimator(data), data, part.X, labels)
         if warn and (advice := advice_before(self.estimator(data), part.X, part.labels.Y)):
             warn(f"{self.method} on {data.name}: {advice}")
         return part, self.settings[self._best_setting(part) if len(self.settings) > 1 else 0]
@@ -231,7 +237,10 @@ class Trainer:
             if part.groups is not None and "groups" not in extras:
                 passes_all_rows = getattr(estimator, "_passes_all_rows", False) and "observed" not in extras
                 keep_groups_in_own_folds(estimator, part.groups, self.seed, passes_all_rows)
-            estimator.fit(model.prepare(part.X), part.labels.Y.astype(np.int64), **extras)
+            Y = part.labels.Y
+            if not (sparse.issparse(Y) and takes_sparse_labels(estimator, part.labels)):
+                Y = part.labels.dense(self.method)
+            estimator.fit(model.prepare(part.X), Y.astype(np.int64), **extras)
         return model
 
     def _best_setting(self, part: "_Part") -> int:
@@ -242,7 +251,7 @@ class Trainer:
             seeds = range(self.seed, self.seed + n_grid_repeats(part.groups))
             for train, held_out in (fold for seed in seeds for fold in part.folds(GRID_FOLDS, seed % 2**32)):
                 X, (Y, observed) = train.features_of(part.rows[held_out]), part.labels.take(held_out)
-                answers = (self._fit(train, setting).answer(X) for setting in self.settings)
+                answers = (_answer(self._fit(train, setting), X) for setting in self.settings)
                 yield [metric.measure(Outcome(Y, *answer, self.convention, observed)) for answer in answers]
 
         if (best := best_setting(fold_scores(), metric.higher_is_better)) is None:
@@ -260,14 +269,15 @@ class Trainer:
             if self.cut and not holds_out_rows(model.estimator):  # the thresholds are yet to be learnt
                 folds.append(_Fold(held_out, model.scores(X), None))
             else:
-                folds.append(_Fold(held_out, *model.answer(X)))
+                folds.append(_Fold(held_out, *_answer(model, X)))
             if not (every_row or self.cut) and sum(len(fold.rows) for fold in folds) >= _ENOUGH_HELD_OUT:
                 break
         return folds
 
     def _thresholds(self, part: "_Part", folds: list[_Fold]) -> Floats:
         assert self.cut
-        Y, observed = part.labels.take(np.concatenate([fold.rows for fold in folds]))
+        labels = part.labels.take(np.concatenate([fold.rows for fold in folds]))
+        Y, observed = labels.dense("`cut`"), labels.observed
         scores = np.vstack([fold.scores for fold in folds])
         return keeping_constants(learn_thresholds(scores, Y, self.cut, observed), Y, observed)
 
@@ -277,14 +287,32 @@ class Trainer:
         return fold._replace(decided=bounded(fold.scores, decided, part.per_row))
 
 
+def _answer(model: Model, X: Matrix) -> Answers:
+    """Answer as fully as the method can: with the scores of all labels, or else with its shortlists."""
+    if gives_shortlists(model.estimator):
+        return (best := model.shortlist(X)), best.predictions()
+    return model.answer(X)
+
+
+def _own_held_out(model: Model) -> _Fold:
+    """Take the answers for the rows that the method held out by itself."""
+    rows, *labels, scores, decided = model.estimator._held_out
+    decided = bounded(scores, decided, model.labels_per_row) if len(rows) else decided
+    if not gives_shortlists(model.estimator):
+        return _Fold(rows, scores, decided)
+    best = Shortlist(labels[0], scores, decided, len(model.label_names))
+    return _Fold(rows, best, best.predictions())
+
+
 def _scored(data: MultiLabelData, folds: list[_Fold]) -> ScoredRows | None:
     """Join the folds of a fit on all rows, in the order of the rows."""
     if not any(len(fold.rows) for fold in folds):
         return None
-    rows, scores, decided = (np.concatenate(each) for each in zip(*folds, strict=True))
+    rows = np.concatenate([fold.rows for fold in folds])
     order = np.argsort(rows)
     rows, observed = rows[order], None if data.observed is None else data.observed[rows[order]]
-    return ScoredRows(rows, scores[order], decided[order], data.Y[rows], observed, split_groups(data, rows))
+    answers = joined_answers([(fold.scores, fold.decided) for fold in folds], order, data.has_many_labels)
+    return ScoredRows(rows, *answers, data.Y[rows], observed, split_groups(data, rows))
 
 
 def _labels_per_row(data: MultiLabelData, labels: TrainingLabels) -> LabelsPerRow:
@@ -300,9 +328,9 @@ def _labels_per_row(data: MultiLabelData, labels: TrainingLabels) -> LabelsPerRo
     return ANY if known and replace(data, copies=None).fingerprint() in known else per_row
 
 
-def predict_rows(model: Model, data: MultiLabelData, rows: Ints) -> tuple[Floats, Bools]:
+def predict_rows(model: Model, data: MultiLabelData, rows: Ints) -> Answers:
     """Return the model's scores and predictions for other rows of the data set that it was trained on."""
-    return model.answer(row_features(data, rows, model.vocabularies))
+    return _answer(model, row_features(data, rows, model.vocabularies))
 
 
 @dataclass(frozen=True, eq=False)
@@ -361,4 +389,5 @@ class _Part:
             data.id_name,
             X[:_SAMPLE_ROWS].copy(),
             labels_per_row=self.per_row,
+            has_many_labels=data.has_many_labels,
         )

@@ -35,5 +35,5 @@ def validation_split(dataset: str, n_rows: int, seed: int, groups: Ints | None) 
 
 def validation_arguments(X: Matrix, labels: TrainingLabels) -> dict[str, Any]:
     """Name the validation part in every way that a `fit` may declare."""
-    Y = labels.Y.astype(np.int64)
+    Y = labels.dense("the validation part").astype(np.int64)
     return {"X_val": X, **dict.fromkeys(_LABEL_PARAMETERS, Y), "observed_val": labels.observed}

@@ -3,15 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from reliab_cli.metrics.metric_registry import TOP_OF_RANKING
 from reliab_cli.pipeline.model_card import Quality, Rival
 from reliab_cli.pipeline.quality import TITLES
+from reliab_cli.utils.shortlist import MANY_LABELS
 from reliab_cli.utils.wording import counted, listed
 
 _SHOWN = ("micro_f1", "macro_f1", "micro_precision", "micro_recall", "average_precision", "subset_accuracy")
 _SHOWN_SINGLE_LABEL = ("accuracy", "macro_f1", "average_precision")
+_SHOWN_MANY_LABELS = (*TOP_OF_RANKING, "micro_f1", "macro_f1", "micro_precision", "micro_recall")
 _HARDLY_FOUND = 0.1  # a recall below this
 _TOO_FEW_ROWS, _FEW_ROWS = 5, 20
 _MOST_NAMED = 10
+_MOST_LABELS = 20  # that a table or a verdict lists, out of thousands
 
 
 class PlainTable(NamedTuple):
@@ -56,9 +60,12 @@ def comparison_table(quality: Quality) -> PlainTable:
 
 
 def label_table(quality: Quality) -> PlainTable:
+    labels = list(quality["labels"].items())
+    if len(labels) > MANY_LABELS:
+        labels = sorted(labels, key=lambda label: -label[1]["support"])[:_MOST_LABELS]
     rows = [
         [name, str(each["support"]), figure(each["precision"]), figure(each["recall"]), figure(each["f1"])]
-        for name, each in quality["labels"].items()
+        for name, each in labels
     ]
     return PlainTable(["Label", "Rows", "Precision", "Recall", "F1"], rows)
 
@@ -100,6 +107,10 @@ def label_verdicts(quality: Quality, training_counts: Sequence[int] | None = Non
             rare.append(f"{name} ({counted(training_counts[at], 'row')})")
         elif recall is not None and recall < _HARDLY_FOUND and each["support"] >= _TOO_FEW_ROWS:
             missed.append(f"{name} ({counted(each['support'], 'row')}, recall {recall:.2f})")
+    if (n_labels := len(quality["labels"])) > MANY_LABELS:
+        yield f"These are the commonest of {n_labels} labels. With --json, 'info' and 'evaluate' list all."
+        for names in (rare, missed):
+            names[_MOST_LABELS:] = [f"and {len(names) - _MOST_LABELS} more"] * (len(names) > _MOST_LABELS)
     if missed:
         yield f"Never or hardly ever found: {', '.join(missed)}."
     if rare:
@@ -108,6 +119,8 @@ def label_verdicts(quality: Quality, training_counts: Sequence[int] | None = Non
 
 def _shown(quality: Quality) -> tuple[str, ...]:
     """List the metrics of the tables. The first decides the verdicts."""
+    if _SHOWN_MANY_LABELS[0] in quality["metrics"]:
+        return _SHOWN_MANY_LABELS
     return _SHOWN_SINGLE_LABEL if "accuracy" in quality["metrics"] else _SHOWN
 
 

@@ -29,7 +29,7 @@ class Bootstrap:
         for counts in self._counts[1:]:
             counts[:] = np.bincount(random.randint(n_units, size=n_units), minlength=n_units)
 
-    def sums(self, terms: np.ndarray) -> Floats:
+    def sums(self, terms: np.ndarray | sparse.csr_array) -> Floats:
         """Sum terms (n, m) over the rows as they are, and then over each resample: (1 + resamples, m)."""
         return self._counts @ (self._members @ terms.astype(np.float64, copy=False))
 

@@ -13,7 +13,7 @@ from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.statistics import mean_imbalance, source_features
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.metric import Metric
-from reliab_cli.metrics.metric_registry import score_labels, score_multilabel
+from reliab_cli.metrics.metric_registry import TOP_OF_RANKING, score_labels, score_multilabel
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, NoPredictionsError
 from reliab_cli.metrics.own import measure_with
 from reliab_cli.model_selection.grid_search import n_grid_repeats
@@ -37,6 +37,7 @@ from reliab_cli.tasks.task import PlannedMethod, Planner, Task
 from reliab_cli.utils.arrays import Floats, Matrix
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.shortlist import Shortlist
 from reliab_cli.utils.writing import safe_filename
 
 if TYPE_CHECKING:
@@ -105,6 +106,13 @@ class ClassifierFit(Fit):
         shared_work = family(classifier)
         return cost, shared_work and (shared_work, self.repeat, self.fold)
 
+    def check_feasible(self, name: str) -> None:
+        from reliab_cli.pipeline.feasibility import check_feasible
+
+        data, X = self.source.data, self.source.features_for_estimates[self.split.train]
+        for setting in self.spec.settings:
+            check_feasible(name, self.trainer().estimator(data, setting), data, X, self.labels)
+
     @property
     def shares_work(self) -> bool:
         return self.spec.is_built_in or "reliab_cli" in self.spec.code.imported
@@ -127,7 +135,11 @@ class ClassifierFit(Fit):
         data, test = self.source.data, self.split.test
         model, setting = self.trainer().train(data, self.split.train, self.labels)
         scores, predicted = predict_rows(model, data, test)
-        arrays: Arrays = {"test": test.astype(np.int32), "scores": scores, "predictions": predicted}
+        arrays: Arrays = {"test": test.astype(np.int32)}
+        if isinstance(scores, Shortlist):
+            arrays |= {"labels": scores.labels, "scores": scores.scores, "predictions": scores.decided}
+        else:
+            arrays |= {"scores": scores, "predictions": predicted}
         arrays |= objective_arrays(getattr(model.estimator, "objective_history_", None))
         return arrays, {**setting, **getattr(model.estimator, "best_params_", {})}
 
@@ -152,6 +164,10 @@ class ClassifierPlanner(Planner[MultiLabelData]):
         from reliab_cli.pipeline.classifying import check_classifier
 
         check_classifier(spec.build({"random_state": 0, "nominal_groups": ()}, setting))
+
+    @staticmethod
+    def metrics_for(data: MultiLabelData) -> tuple[str, ...]:
+        return (*TOP_OF_RANKING, "micro_f1") if data.has_many_labels else ()
 
     @staticmethod
     def call_metric(function: Callable[..., Any], *measured: Any) -> Any:
@@ -200,11 +216,20 @@ class ClassifierPlanner(Planner[MultiLabelData]):
                 spec.check_unknown_labels(method.name, data.name)
             with spec.code.importable():
                 fits[0].trainer().check(data)
+        if data.has_many_labels:
+            with spec.code.importable():
+                fits[0].check_feasible(method.name)
         return Job(data.name, method.name, [*fits], self.score_fits)
 
     def score_fits(self, arrays: list[Arrays]) -> Scored:
-        scored = self._score((each["scores"], each["predictions"]) for each in arrays)
+        scored = self._score(map(self._answers, arrays))
         return Scored(scored.rows | {"convergence": convergence_rows(arrays[0])})
+
+    def _answers(self, arrays: Arrays) -> tuple[Floats | Shortlist, Any]:
+        if "labels" not in arrays:
+            return arrays["scores"], arrays["predictions"]
+        best = Shortlist(arrays["labels"], arrays["scores"], arrays["predictions"], self.data.Y.shape[1])
+        return best, best.predictions()
 
     def _score_folder(self, folder: Path) -> Scored:
         data = self.data
@@ -221,7 +246,7 @@ class ClassifierPlanner(Planner[MultiLabelData]):
                 f"{folder / safe_filename(data.name)} {NO_THRESHOLD}, or list only metrics that rank."
             ) from error
 
-    def _score(self, answers: Iterable[tuple[Floats, Any]]) -> Scored:
+    def _score(self, answers: Iterable[tuple[Floats | Shortlist, Any]]) -> Scored:
         data = self.data
         rows, by_label, convention = [], [], self.settings.convention
         for split, (scores, predicted) in zip(self.splits, answers, strict=True):

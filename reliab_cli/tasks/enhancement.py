@@ -91,7 +91,9 @@ class WholeFit(EnhancerFit):
     def run(self) -> tuple[Arrays, dict[str, Any]]:
         from reliab_cli.preprocessing.text import all_features
 
-        return self.recover(all_features(self.data), self.data.Y, self.data.nominal_groups), {}
+        return self.recover(
+            all_features(self.data), self.data.dense_labels("label enhancement"), self.data.nominal_groups
+        ), {}
 
 
 @dataclass(eq=False)

@@ -52,7 +52,9 @@ def split_files(
 
 def _label_table(data: MultiLabelData, labels: TrainingLabels) -> pd.DataFrame:
     """Return the labels as 0 and 1, with an empty cell where one is unknown."""
-    table = pd.DataFrame(labels.Y.astype(np.int8), columns=list(data.label_names)).astype("Int8")
+    table = pd.DataFrame(
+        labels.dense("a file of labels").astype(np.int8), columns=list(data.label_names)
+    ).astype("Int8")
     return table if labels.observed is None else table.where(labels.observed)
 
 
@@ -127,7 +129,7 @@ def _check_exported_labels(folder: Path, dataset: str, split: Split, labels: Tra
         exported = np.asarray(read_contents(path).get("train_target", ()))
     else:
         return
-    if exported.size and not np.array_equal(exported.T == 1, labels.Y):
+    if exported.size and not np.array_equal(exported.T == 1, labels.dense("a file of labels")):
         raise InputError(
             f"{path} lists other training labels than this split has now, so the scores beside it do not "
             "fit. Export the splits again with 'reliab splits', and score those."

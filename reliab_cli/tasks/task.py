@@ -73,6 +73,11 @@ class Planner(ABC, Generic[Data]):
         raise NotImplementedError
 
     @staticmethod
+    def metrics_for(data: Any) -> tuple[str, ...]:
+        """Name the default metrics for a data set that the usual ones do not suit; otherwise none."""
+        return ()
+
+    @staticmethod
     def outside_files(folder: Path, dataset: str) -> Iterator[Path]:
         """Yield the files in which a method that ran elsewhere has left its answers for a data set."""
         return iter(())

@@ -10,3 +10,4 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Floats | sparse.csr_array
+LabelTable: TypeAlias = Bools | sparse.csr_array  # sparse only where there are thousands of labels

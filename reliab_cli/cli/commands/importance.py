@@ -208,22 +208,22 @@ def _load(
 
 def _by_reliab(reliab: Any, data: MultiLabelData, tau: float | None) -> Importance:
     X = all_features(data)
-    X = impute(X, fill_values(X, data.nominal_groups))
+    X, Y = impute(X, fill_values(X, data.nominal_groups)), data.dense_labels("a table of degrees")
     how = ", chosen by cross-validation" if tau is None else ""
     if tau is None:
-        tau = reliab.fit(X, data.Y).best_params_["tau"]
+        tau = reliab.fit(X, Y).best_params_["tau"]
     elif not isinstance(tau, int | float):
         raise InputError(f"tau is {tau!r}, but must be one number.")
     values = importance_degrees(
-        X, data.Y, tau=tau, alpha=reliab.alpha, sigma=reliab.sigma, n_neighbors=reliab.n_neighbors
+        X, Y, tau=tau, alpha=reliab.alpha, sigma=reliab.sigma, n_neighbors=reliab.n_neighbors
     )
     return Importance(values, f"with tau={tau:g}{how}", f"at τ = {tau:g}")
 
 
 def _by_enhancer(method: str, enhancer: Any, data: MultiLabelData, seed: int) -> Importance:
-    X = all_features(data)
+    X, Y = all_features(data), data.dense_labels("a table of degrees")
     with reporting_failure(method, data.name), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default", UserWarning)
-        values = recover_distributions(enhancer, X, data.Y, data.nominal_groups, seed)
+        values = recover_distributions(enhancer, X, Y, data.nominal_groups, seed)
     show_notes(data.name, dict.fromkeys(str(warning.message) for warning in caught))
     return Importance(values, f"by {method}", f"by {method_title(method)}")

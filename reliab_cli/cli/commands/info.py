@@ -35,7 +35,7 @@ def command(path: Path, as_json: bool, trust: tuple[str, ...]) -> None:
             ("" if at else "columns", f"{kind}: {_some(names)}")
             for at, (kind, names) in enumerate(by_type.items())
         ),
-        ("labels", ", ".join(model.label_names)),
+        ("labels", _some(list(model.label_names)) if model.has_many_labels else ", ".join(model.label_names)),
     ]
     click.echo(
         "\n".join([*(f"{title:<9}{printable(text)}" for title, text in lines), *training_lines(model)])

@@ -21,7 +21,7 @@ from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.formats import find_format
 from reliab_cli.datasets.table import Table, stack
 from reliab_cli.datasets.views import classes_of, multiview_data
-from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
+from reliab_cli.utils.arrays import Floats, Ints, Matrix
 from reliab_cli.utils.errors import InputError
 
 _HEADER = re.compile(r"(\d{1,18})\s+(\d{1,18})(?:\s+(\d{1,18}))?", re.ASCII)
@@ -71,7 +71,7 @@ class _Feed(io.RawIOBase):
             elif not (self.numbers or self.declared) and (header := _HEADER.fullmatch(self.line)):
                 self.declared = int(header[1]), int(header[2]), int(header[3]) if header[3] else None
                 limits.check_shape(*self.declared[:2], self._path, dense=False)
-                limits.check_shape(self.declared[0], self.declared[2] or 0, self._path, dense=True)
+                limits.check_shape(self.declared[0], self.declared[2] or 0, self._path, dense=False)
             else:
                 self.numbers.append(number)
                 yield self._plain(self.line or _EMPTY_ROW).encode()
@@ -211,7 +211,7 @@ def _label_file(path: Path, encoding: str | None, parts: list[_ParsedFile]) -> _
     return replace(rows, labels=labels, n_labels=rows.width)
 
 
-def _label_matrix(parts: list[_ParsedFile]) -> tuple[Bools, tuple[str, ...]]:
+def _label_matrix(parts: list[_ParsedFile]) -> tuple[sparse.csr_array, tuple[str, ...]]:
     """Build Y for the labels that the first line counts or, without one, for those that occur."""
     path, sets = parts[0].path, [labels for part in parts for labels in part.labels]
     ids: Floats = np.array([label for labels in sets for label in labels], dtype=float)
@@ -228,9 +228,9 @@ def _label_matrix(parts: list[_ParsedFile]) -> tuple[Bools, tuple[str, ...]]:
         place = parts[0].place(row) if row < n_first else parts[1].place(row - n_first)
         expected = "a whole number" if count is None else f"one of the {count} that the first line declares"
         raise InputError(f"{place}: the label {ids[wrong.argmax()]:.15g} is not {expected}.")
-    limits.check_shape(len(sets), len(known), path, dense=True)
-    Y = np.zeros((len(sets), len(known)), dtype=bool)
-    Y[rows, np.searchsorted(known, ids)] = True
+    limits.check_shape(len(sets), len(known), path, dense=False)
+    marks = np.ones(len(ids), dtype=bool)
+    Y = sparse.csr_array((marks, (rows, np.searchsorted(known, ids))), (len(sets), len(known)))
     return Y, tuple(f"{label:.15g}" for label in known)
 
 

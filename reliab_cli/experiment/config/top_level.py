@@ -101,6 +101,7 @@ class Config(Section):
     noise: Noise | None = None
     tables: TableStyle | None = None
     studies: dict[Name, StudyEntry] | None = None
+    _has_default_metrics: bool = False  # so that the data may yet change them
 
     @property
     def task_spec(self) -> Task:
@@ -262,6 +263,7 @@ class Config(Section):
         groups = self._own_groups()
         if not groups:
             raise ValueError('no data set is given. Add a line such as datasets = ["emotions"].')
+        self._has_default_metrics = not self.metrics
         self.metrics = self.metrics or [
             *(groups[0].protocol.default_metrics or default_metrics(self.task_spec.metric_family))
         ]

@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reliab_cli.experiment.execution.machine import available_memory
 from reliab_cli.experiment.execution.progress import Messages
 from reliab_cli.experiment.execution.worker_start import say_if_first
 from reliab_cli.numerics.compiling import COMPILER
 from reliab_cli.tasks.fits import Bundle
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.memory import available_memory
 from reliab_cli.utils.writing import PARTIAL_SUFFIX
 
 if TYPE_CHECKING:

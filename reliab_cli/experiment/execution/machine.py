@@ -3,7 +3,6 @@
 import ctypes
 import platform
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -30,27 +29,6 @@ def _machine() -> Environment:
         cores=joblib.cpu_count(),
         memory_gb=round(psutil.virtual_memory().total / 2**30, 1),
     )
-
-
-def available_memory() -> int:
-    """Return the bytes free now, or the limit of the container or batch job if that is less."""
-    return min([int(psutil.virtual_memory().available), *cgroup_limits(Path("/"))])
-
-
-def cgroup_limits(root: Path) -> Iterator[int]:
-    """Yield the memory limits of this process's control group and those above it, under cgroup v1 or v2."""
-    try:
-        memberships = [line.split(":", 2) for line in (root / "proc/self/cgroup").read_text().splitlines()]
-    except OSError:
-        return
-    for _, controllers, group in memberships:
-        if controllers and "memory" not in controllers.split(","):
-            continue
-        name = "memory.limit_in_bytes" if controllers else "memory.max"
-        # A container sees its own group as the root, whatever its path is said to be.
-        for level in (own := Path(group.lstrip("/")), *own.parents):
-            with suppress(OSError, ValueError):  # v2 writes "max" for no limit
-                yield int((root / "sys/fs/cgroup" / controllers / level / name).read_text())
 
 
 def release_freed_memory() -> None:

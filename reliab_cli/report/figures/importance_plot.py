@@ -35,7 +35,7 @@ def _draw(title: str, data: MultiLabelData, degrees: Floats) -> Figure:
     labels = np.sort(np.argsort(-data.Y.sum(axis=0), kind="stable")[:_MOST_LABELS])
     first = degrees.shape[1] - data.Y.shape[1]  # the column of the first real label
     names = ["virtual"] * first + [_short(data.label_names[label]) for label in labels]
-    degrees, Y = degrees[:, [*range(first), *labels + first]], data.Y[:, labels]
+    degrees, Y = degrees[:, [*range(first), *labels + first]], data.dense_labels("the plot")[:, labels]
     size = (8.5 + 0.08 * max(len(in_pdf(name)) for name in names), 1.9 + 0.25 * len(names))
     figure = Figure(figsize=size, layout="constrained")
     some, overall = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])

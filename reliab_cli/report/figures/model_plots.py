@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from reliab_cli.pipeline.model_card import Quality
-from reliab_cli.pipeline.quality import ScoredRows
+from reliab_cli.pipeline.quality import Entries, ScoredRows
 from reliab_cli.report.figures.drawing import Picture
 from reliab_cli.report.figures.fonts import SMALL
 from reliab_cli.report.tables.text_table import abridged, one_line
-from reliab_cli.utils.arrays import Bools, Floats
+from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 _COLOURS = ("#0072b2", "#c1272d", "#009e73", "#e08a00", "#7b4fa3", "#8c564b", "#cc5fa0", "#707070")
 _MOST_POINTS = 300
@@ -21,11 +21,12 @@ _N_BINS = 10
 
 
 def model_pictures(scored: ScoredRows, quality: Quality) -> list[Picture]:
-    scores, truth = scored.scores[scored.known], scored.Y[scored.known]
+    entries, counts = scored.entries, scored.Y.sum(axis=0)
+    scores, truth = entries.scores[entries.is_known], entries.is_true[entries.is_known]
     if not truth.any():
         return []
     names = list(quality["labels"])
-    commonest = [j for j in np.argsort(-scored.Y.sum(axis=0), kind="stable") if scored.Y[:, j].any()]
+    commonest = [j for j in np.argsort(-counts, kind="stable") if counts[j]]
     shown = commonest[: len(_COLOURS)]
     which = f"each of the {len(shown)} commonest labels" if len(shown) < len(commonest) else "each label"
     are_probabilities = bool(scores.min() >= 0 and scores.max() <= 1)
@@ -34,12 +35,12 @@ def model_pictures(scored: ScoredRows, quality: Quality) -> list[Picture]:
         Picture(
             "precision-recall",
             "Precision and recall of all labels together, as one threshold moves.",
-            lambda: _pooled_plot(scores, truth, quality),
+            lambda: _pooled_plot(scores, truth, counts.sum(), quality),
         ),
         Picture(
             "precision-recall-by-label",
             f"Precision and recall of {which}.",
-            lambda: _label_plot(scored, names, shown),
+            lambda: _label_plot(entries, counts, names, shown),
         ),
         Picture(
             "calibration",
@@ -77,8 +78,10 @@ def _axes(x_title: str, y_title: str) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _draw_curve(axes: Axes, scores: Floats, truth: Bools, colour: str) -> None:
-    recall, precision = recall_and_precision(scores, truth)
+def _draw_curve(axes: Axes, scores: Floats, truth: Bools, n_true: int, colour: str) -> None:
+    """Draw the curve as far as the scores go: a shortlist may lack some of the `n_true` true entries."""
+    recall, precision = recall_and_precision(scores, truth) if truth.any() else np.zeros((2, 1))
+    recall = recall * (truth.sum() / n_true)
     axes.step([0, *recall], [precision[0], *precision], where="pre", color=colour, linewidth=1.1)
 
 
@@ -91,9 +94,9 @@ def _legend(figure: Figure, axes: Axes, names: Sequence[str]) -> None:
     figure.legend(list(axes.lines), titles, loc=place, ncols=n_columns, fontsize=SMALL, frameon=False)
 
 
-def _pooled_plot(scores: Floats, truth: Bools, quality: Quality) -> Figure:
+def _pooled_plot(scores: Floats, truth: Bools, n_true: int, quality: Quality) -> Figure:
     figure, axes = _axes("Recall", "Precision")
-    _draw_curve(axes, scores, truth, _COLOURS[0])
+    _draw_curve(axes, scores, truth, n_true, _COLOURS[0])
     points = [("The labels that are set", quality["metrics"], "o", _COLOURS[0])]
     points.append(("The baseline", quality["baseline"]["metrics"], "s", _COLOURS[-1]))
     if "against" in quality:
@@ -105,11 +108,11 @@ def _pooled_plot(scores: Floats, truth: Bools, quality: Quality) -> Figure:
     return figure
 
 
-def _label_plot(scored: ScoredRows, names: Sequence[str], shown: Sequence[int]) -> Figure:
+def _label_plot(entries: Entries, counts: Ints, names: Sequence[str], shown: Sequence[int]) -> Figure:
     figure, axes = _axes("Recall", "Precision")
     for label, colour in zip(shown, _COLOURS, strict=False):
-        known = scored.known[:, label]
-        _draw_curve(axes, scored.scores[known, label], scored.Y[known, label], colour)
+        known = entries.is_known & (entries.labels == label)
+        _draw_curve(axes, entries.scores[known], entries.is_true[known], counts[label], colour)
     _legend(figure, axes, [names[label] for label in shown])
     return figure
 

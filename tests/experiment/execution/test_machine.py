@@ -5,7 +5,8 @@ import platform
 import psutil
 import pytest
 
-from reliab_cli.experiment.execution.machine import cgroup_limits, release_freed_memory
+from reliab_cli.experiment.execution.machine import release_freed_memory
+from reliab_cli.utils.memory import cgroup_limits
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other allocators are left alone")

@@ -1,11 +1,12 @@
 """Estimate the time and memory of a fit, to order fits and to keep them within a memory budget."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from reliab_cli.numerics.matrices import DENSE_FROM
-from reliab_cli.utils.arrays import Bools, Matrix
+from reliab_cli.utils.arrays import LabelTable, Matrix
 from reliab_cli.utils.cost import Cost
 
 # Seconds in float64 on one core: per non-zero of X in a product, and per multiplication within BLAS.
@@ -68,17 +69,18 @@ class Workload(NamedTuple):
         return n_models * min(max_iter, _USUAL_ITERATIONS) * step * np.dtype(dtype).itemsize / 8
 
 
-def estimate_cost(estimator: Any, X: Matrix, Y: Bools) -> Cost:
+def estimate_cost(
+    estimator: Any, X: Matrix, Y: LabelTable, formula: Callable[[Workload], Cost] | None = None
+) -> Cost:
     """Get the estimator's own estimate. One that has none counts as a linear model for each label."""
     n_entries = np.count_nonzero(X) if isinstance(X, np.ndarray) else X.nnz
-    n_label_sets = len(set(map(bytes, np.packbits(Y, axis=1))))
-    size = Workload(len(Y), X.shape[1], int(n_entries), tuple(Y.sum(axis=0).tolist()), n_label_sets)
-    if isinstance(estimator, DeclaresCost):
-        return estimator._cost(size)
-    return _usual_cost(size)
+    label_sets = np.packbits(Y, axis=1) if isinstance(Y, np.ndarray) else np.split(Y.indices, Y.indptr[1:-1])
+    positives, n_label_sets = tuple(Y.sum(axis=0).tolist()), len(set(map(bytes, label_sets)))
+    size = Workload(X.shape[0], X.shape[1], int(n_entries), positives, n_label_sets)
+    return (formula or (estimator._cost if isinstance(estimator, DeclaresCost) else _usual_cost))(size)
 
 
-def advice_before(estimator: Any, X: Matrix, Y: Bools) -> str:
+def advice_before(estimator: Any, X: Matrix, Y: LabelTable) -> str:
     """Say what would make a long fit much shorter, or return "" if the estimator knows of nothing."""
     if not isinstance(estimator, DeclaresCost):
         return ""

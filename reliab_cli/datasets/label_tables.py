@@ -1,0 +1,50 @@
+"""Work on a table of 0/1 labels, which is dense or, with thousands of labels, sparse."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from reliab_cli.datasets import limits
+from reliab_cli.utils.arrays import Bools, Ints, LabelTable
+
+_BLOCK_CELLS = 2**24
+
+
+def sparse_labels(table: LabelTable) -> sparse.csr_array:
+    """Convert to CSR in which every stored entry is true, and those of a row are in order."""
+    labels = sparse.csr_array(table, dtype=np.bool_, copy=True)
+    labels.sum_duplicates()
+    labels.eliminate_zeros()
+    return labels
+
+
+def dense_labels(table: LabelTable, source: Path | str) -> Bools:
+    """Convert to a dense table, or refuse if that is past the limit. source: begins the message."""
+    if isinstance(table, np.ndarray):
+        return table
+    limits.CELLS.check(table.shape[0] * table.shape[1], source)
+    return table.toarray()
+
+
+def label_bytes(table: LabelTable) -> Iterator[bytes]:
+    """Yield a byte for each entry, some rows at a time, so that a hash is the same for either form."""
+    step = max(1, _BLOCK_CELLS // max(table.shape[1], 1))
+    for start in range(0, table.shape[0], step):
+        block = table[start : start + step]
+        yield (block if isinstance(block, np.ndarray) else block.toarray()).astype("u1").tobytes()
+
+
+def true_positions(table: LabelTable) -> Iterator[Ints]:
+    """Yield the positions of each row's true entries. For each label's rows, give the transpose."""
+    rows = sparse.csr_array(table).sorted_indices()
+    return (rows.indices[start:end] for start, end in pairwise(rows.indptr))
+
+
+def count_true(table: LabelTable, axis: int | None) -> Ints:
+    """Count the true entries of each label (axis 0), of each row (axis 1) or in all (None)."""
+    return np.asarray(
+        np.count_nonzero(table, axis=axis) if isinstance(table, np.ndarray) else table.sum(axis)
+    )
