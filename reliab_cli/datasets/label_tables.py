@@ -11,6 +11,7 @@ from reliab_cli.datasets import limits
 from reliab_cli.utils.arrays import Bools, Ints, LabelTable
 
 _BLOCK_CELLS = 2**24
+_MOST_HASHED_CELLS = 250_000_000  # splits are drawn from the hash, so this must not change
 
 
 def sparse_labels(table: LabelTable) -> sparse.csr_array:
@@ -30,7 +31,10 @@ def dense_labels(table: LabelTable, source: Path | str) -> Bools:
 
 
 def label_bytes(table: LabelTable) -> Iterator[bytes]:
-    """Yield a byte for each entry, some rows at a time, so that a hash is the same for either form."""
+    """Yield the bytes to hash: one for each entry, in either form, unless that would take long."""
+    if not isinstance(table, np.ndarray) and table.shape[0] * table.shape[1] > _MOST_HASHED_CELLS:
+        yield from (part.astype("<i8").tobytes() for part in (table.indptr, table.indices))
+        return
     step = max(1, _BLOCK_CELLS // max(table.shape[1], 1))
     for start in range(0, table.shape[0], step):
         block = table[start : start + step]

@@ -47,7 +47,7 @@ ALL = (BYTES, ROWS, COLUMNS, CELLS)
 CACHE_BYTES = Limit("RELIAB_MAX_CACHE_BYTES", 2_000_000_000, "bytes of parsed data in the cache")
 # What one fit may be estimated to take, where there are thousands of labels. 0: all the memory there is.
 FIT_BYTES = Limit("RELIAB_MAX_FIT_BYTES", 0, "bytes")
-FIT_SECONDS = Limit("RELIAB_MAX_FIT_SECONDS", 3600, "CPU seconds")
+FIT_SECONDS = Limit("RELIAB_MAX_FIT_SECONDS", 1800, "CPU seconds")
 
 
 def check_shape(n_rows: int, n_columns: int, source: Path | str, *, dense: bool) -> None:

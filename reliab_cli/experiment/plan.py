@@ -69,7 +69,7 @@ class Plan:
                 "tune_by has no effect, as no method has a grid. Methods that tune themselves ignore it."
             )
         self._check_catalogue_names()
-        if config._has_default_metrics and not config.suite:
+        if "metrics" not in config.model_fields_set and not config.suite:
             config.metrics = [*self._default_metrics()]
         _ = self.settings
         for group, planner in self.planners(self._without_stored_sets()):

@@ -11,6 +11,7 @@ from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.memory import memory_limit
 
 _BYTES_AN_ENTRY = 24  # the labels that we hand to any method, and the scores that it hands back
+_LONG_SECONDS = 120
 
 
 def takes_sparse_labels(estimator: Any, labels: TrainingLabels) -> bool:
@@ -19,13 +20,14 @@ def takes_sparse_labels(estimator: Any, labels: TrainingLabels) -> bool:
 
 def check_feasible(
     method: str, estimator: Any, data: MultiLabelData, X: Matrix, labels: TrainingLabels
-) -> None:
+) -> str:
     """Raise InputError if one fit to these rows would exceed the memory, or the limit on its time.
 
-    The time of a user's own method is unknown, so only the memory of its dense labels counts.
+    Return advice if the fit is allowed but long, and otherwise "". The time of a user's own method is
+    unknown, so only the memory of its dense labels counts.
     """
     if not data.has_many_labels or takes_sparse_labels(estimator, labels):
-        return
+        return ""
     n_rows, n_labels = labels.Y.shape
     seconds, memory = 0.0, float(_BYTES_AN_ENTRY * n_rows * n_labels)
     if isinstance(estimator, DeclaresCost):
@@ -38,7 +40,8 @@ def check_feasible(
     elif seconds > most_seconds:
         cause, limit = f"the limit is {_duration(most_seconds)}", limits.FIT_SECONDS
     else:
-        return
+        advice = f"with so many labels, each fit takes about {_duration(seconds)}. auto is much quicker."
+        return advice if seconds > _LONG_SECONDS and labels.observed is None else ""
     estimate = _gibibytes(memory) + (f" and {_duration(seconds)}" if seconds else "")
     remedy = "Use auto" if labels.observed is None else "Use auto on the rows whose labels are all known"
     raise InputError(

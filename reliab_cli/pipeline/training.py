@@ -185,17 +185,18 @@ class Trainer:
     ) -> tuple["_Part", Setting]:
         """Gather the training rows with their labels, and choose the grid's setting on them."""
         self.check(data)
-        is_final, rows = rows is None, np.arange(data.n_rows) if rows is None else rows
+        rows = np.arange(data.n_rows) if rows is None else rows
         estimators = [self.estimator(data, each) for each in self.settings if data.texts]
         wanted = wanted_kinds(data, estimators, all(accepted_input(each).sparse for each in estimators))
         labels = labels or training_labels(data, rows)
         if data.has_many_labels:
             wanted -= {"names"}  # a feature for each row and label
         part = _Part(data, rows, labels, wanted, _labels_per_row(data, labels))
-        if is_final and data.has_many_labels:  # an experiment has checked all its fits, before the first
-            check_feasible(self.method, self.estimator(data), data, part.X, labels)
-        if warn and (advice := advice_before(self.estimator(data), part.X, part.labels.Y)):
-            warn(f"{self.method} on {data.name}: {advice}")
+        if warn:  # of one model; an experiment checks all its fits before the first
+            estimator = self.estimator(data)
+            advice = check_feasible(self.method, estimator, data, part.X, labels)
+            if advice := advice or advice_before(estimator, part.X, labels.Y):
+                warn(f"{self.method} on {data.name}: {advice}")
         return part, self.settings[self._best_setting(part) if len(self.settings) > 1 else 0]
 
     def _final(self, part: "_Part", setting: Setting) -> tuple[Model, list[_Fold]]:

@@ -94,7 +94,7 @@ def test_new_rows_count_from_where_the_training_rows_did(write, load_features):
         ("1 999999999:1\n", "RELIAB_MAX_COLUMNS"),
         ("1 99999999999999:1\n", "RELIAB_MAX_COLUMNS"),
         ("1 3 999999999\n0 0:1\n", "RELIAB_MAX_COLUMNS"),
-        ("500000 3 500000\n0 0:1\n", "RELIAB_MAX_CELLS"),
+        ("500000 3 5000000\n0 0:1\n", "RELIAB_MAX_COLUMNS"),
     ],
 )
 def test_faults_are_named(write, refusal, content, cause):

@@ -92,7 +92,9 @@ def test_review_finds_the_rows_whose_main_tag_was_swapped(reliab, files, tmp_pat
 
 def test_a_run_gives_precision_and_ndcg_unless_others_are_named(files, models):
     data = {"many": (files[0], {"test": files[1]})}
-    scores = compare(data, ["auto", "prior"], jobs=0, quiet=True).scores.set_index(["method", "metric"])["value"]
+    scores = compare(data, ["auto", "prior"], jobs=0, quiet=True).scores.set_index(["method", "metric"])[
+        "value"
+    ]
     assert set(scores["auto"].index) == {*AT_K, "micro_f1"}
     assert scores["auto", "precision_at_1"] > 0.9 > 0.1 > scores["prior", "precision_at_1"]
     named = compare(data, ["auto"], metrics=["average_precision", "macro_auc"], jobs=0, quiet=True).scores
@@ -103,9 +105,11 @@ def test_a_run_gives_precision_and_ndcg_unless_others_are_named(files, models):
 @pytest.mark.parametrize("variable", ["RELIAB_MAX_FIT_BYTES", "RELIAB_MAX_FIT_SECONDS"])
 def test_a_method_that_cannot_cope_is_refused_before_any_fit(variable, reliab, files, tmp_path, monkeypatch):
     monkeypatch.setenv(variable, "1")
-    with pytest.raises(InputError, match=rf"clr cannot cope with the 1,200 labels.*GiB.*Use auto.*RELIAB_MAX_FIT"):
+    with pytest.raises(
+        InputError, match=r"clr cannot cope with the 1,200 labels.*GiB.*Use auto.*RELIAB_MAX_FIT"
+    ):
         fit_model(files[0], "clr")
-    refused = reliab("run", files[0], "-m", "auto", "-m", "clr", "-o", tmp_path / "results")
+    refused = reliab("run", files[0], "-m", "auto", "-m", "clr", "--out", tmp_path / "results")
     assert (refused.exit_code, len(refused.stderr.splitlines())) == (2, 1)
     assert "clr cannot cope" in refused.stderr
     assert not (tmp_path / "results").exists()

@@ -101,7 +101,6 @@ class Config(Section):
     noise: Noise | None = None
     tables: TableStyle | None = None
     studies: dict[Name, StudyEntry] | None = None
-    _has_default_metrics: bool = False  # so that the data may yet change them
 
     @property
     def task_spec(self) -> Task:
@@ -263,10 +262,10 @@ class Config(Section):
         groups = self._own_groups()
         if not groups:
             raise ValueError('no data set is given. Add a line such as datasets = ["emotions"].')
-        self._has_default_metrics = not self.metrics
-        self.metrics = self.metrics or [
-            *(groups[0].protocol.default_metrics or default_metrics(self.task_spec.metric_family))
-        ]
+        if not self.metrics:
+            usual = groups[0].protocol.default_metrics or default_metrics(self.task_spec.metric_family)
+            self.metrics = [*usual]
+            self.model_fields_set.discard("metrics")  # so that the data may yet ask for others
         if not self.task_spec.has_conventions:
             self.convention = "mulan"  # it has no effect, and stored results of such tasks hold this value
         self.control = self.control or next(iter(self.ranked or self.method_names))
