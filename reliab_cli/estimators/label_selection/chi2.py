@@ -6,7 +6,7 @@ import numpy as np
 
 from reliab_cli.estimators.constraints import TWO_OR_MORE, Rules
 from reliab_cli.estimators.label_selection.common.base import LabelSelector, by_score
-from reliab_cli.estimators.label_selection.common.information import (
+from reliab_cli.estimators.label_selection.common.binning import (
     BinnedFeatures,
     column_blocks,
     counting_cost,

@@ -12,11 +12,11 @@ import numpy as np
 
 from reliab_cli.estimators.constraints import TWO_OR_MORE, Rules
 from reliab_cli.estimators.label_selection.common.base import LabelSelector, by_score
-from reliab_cli.estimators.label_selection.common.information import (
+from reliab_cli.estimators.label_selection.common.binning import (
     BinnedFeatures,
-    LabelInformation,
     counting_cost,
 )
+from reliab_cli.estimators.label_selection.common.information import LabelInformation
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost

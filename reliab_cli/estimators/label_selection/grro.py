@@ -8,7 +8,7 @@ from sklearn.utils import gen_batches
 
 from reliab_cli.estimators.constraints import NON_NEGATIVE, Rules
 from reliab_cli.estimators.label_selection.common.base import LabelSelector, by_score
-from reliab_cli.estimators.label_selection.common.information import column_blocks, entropy_terms
+from reliab_cli.estimators.label_selection.common.binning import column_blocks, entropy_terms
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.numerics.matrices import as_dense, dense_if_filled
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from reliab_cli.estimators.constraints import COUNT, TWO_OR_MORE, Rules
 from reliab_cli.estimators.label_selection.common.base import LabelSelector, by_score
-from reliab_cli.estimators.label_selection.common.information import (
+from reliab_cli.estimators.label_selection.common.binning import (
     BinnedFeatures,
     column_blocks,
     counting_cost,
