@@ -70,6 +70,7 @@ reproduce: .venv/has-dev
 suites: .venv/has-base
 	$(BIN)/python data/suites/build.py multiview
 	$(BIN)/python data/suites/build.py standard
+	$(BIN)/python data/suites/build.py multilabel-selection
 
 pages: .venv/has-dev
 	$(BIN)/python docs/generate.py

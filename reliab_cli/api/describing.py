@@ -13,7 +13,7 @@ from reliab_cli.datasets.catalogue.entries import catalogue, find_entry
 from reliab_cli.datasets.loading import dataset_name
 from reliab_cli.datasets.objects import as_dataset
 from reliab_cli.experiment.config.file import Experiment, read_config
-from reliab_cli.methods.registry import METHODS, canonical_name
+from reliab_cli.methods.registry import METHODS, canonical_name, families_of
 from reliab_cli.tasks.task_registry import infer_task
 from reliab_cli.utils.errors import InputError
 
@@ -166,12 +166,12 @@ def _method_name(method: Any) -> str:
 
 def _task(sources: Iterable[Any], methods: Iterable[Any]) -> str:
     """Infer the task from the built-in methods and from the data sets whose kind is known."""
-    by_class = {(entry.module, entry.attribute): entry.family for entry in METHODS.values()}
+    by_class = {(entry.module, entry.attribute): families_of(name) for name, entry in METHODS.items()}
     families, kinds = [], []
     for given in methods:
         method = given.get("method", given.get("name")) if isinstance(given, Mapping) else given
         if isinstance(method, str):
-            families += [METHODS[name].family for name in [canonical_name(method)] if name in METHODS]
+            families += [families_of(name) for name in [canonical_name(method)] if name in METHODS]
         else:
             classes = (method if inspect.isclass(method) else type(method)).__mro__
             families += filter(None, (by_class.get((each.__module__, each.__name__)) for each in classes))

@@ -23,6 +23,7 @@ from reliab_cli.experiment.store.records import DatasetRecord, Origin
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.metric import Metric
 from reliab_cli.metrics.metric_registry import require_metric
+from reliab_cli.tasks.classification import ClassifierPlanner
 from reliab_cli.tasks.command import CommandSpec
 from reliab_cli.tasks.enhancement import DrawnData
 from reliab_cli.tasks.fits import Job, sweep_job
@@ -71,7 +72,7 @@ class Plan:
         self._check_catalogue_names()
         if "metrics" not in config.model_fields_set and not config.suite:
             config.metrics = [*self._default_metrics()]
-        _ = self.settings
+        _ = self.settings, [self._judge(group) for group in self.groups]
         for group, planner in self.planners(self._without_stored_sets()):
             taken = self._match(group, planner)
             for method in group.methods:
@@ -81,6 +82,9 @@ class Plan:
                     (each, planner.job(self._planned(method, each))) for each in method.sweep_points()
                 ]:
                     self.jobs.append(sweep_job(points))
+            for warning in planner.warnings:
+                self.warn(f"{planner.data.name}: {warning}")
+                self.datasets[planner.data.name].notes.append(warning)
         if self.reuse:
             self.reuse.finish()
         elif not self.jobs:
@@ -133,7 +137,7 @@ class Plan:
                     continue
                 settings = replace(self.settings, noise=group.noise)
                 planner = self.task.planner(
-                    replace(data, name=entry.name), group.protocol, settings, group.level
+                    replace(data, name=entry.name), group.protocol, settings, group.level, self._judge(group)
                 )
                 known = {"hash": data.fingerprint(), "notes": list(data.notes)}
                 self.datasets[entry.name] = DatasetRecord(**known, **planner.describe())
@@ -170,13 +174,16 @@ class Plan:
         wanted = {(job.dataset, job.method) for job in jobs}
         checked = set()
         for group in self.groups:
+            if wanted and (judge := self._judge(group)):
+                with self._blaming("protocol.classifier"), judge.code.importable():
+                    ClassifierPlanner.check(judge, {})
             for method in group.methods:
                 needed = any((dataset.name, method.name) in wanted for dataset in group.datasets)
                 if needed and (entry := method.model_dump_json()) not in checked:
                     checked.add(entry)
                     specs = [self._planned(method, point).spec for point in ({}, *method.sweep_points())]
                     for spec in filter(None, specs):
-                        with self._blaming(method), spec.code.importable():
+                        with self._blaming(f"method {method.name!r}"), spec.code.importable():
                             for setting in spec.settings:
                                 self.task.planner.check(spec, setting)
 
@@ -191,13 +198,14 @@ class Plan:
         """Return the versions that a method's code and a data set have now, as far as they can be read."""
         code = data = None
         with suppress(InputError, OSError):
+            judged_by = judge.version() if (judge := self._judge(group)) else ""
             if spec := (planned := self._planned(method)).spec:
                 tuning = repr(metric_version(self.settings.tuning_metric)) if method.grid else ""
-                code = _hash((spec.version() + tuning).encode())
+                code = _hash((spec.version() + tuning + judged_by).encode())
             elif planned.outside and (
                 files := sorted(self.task.planner.outside_files(planned.outside, dataset))
             ):
-                code = _hash(b"".join(map(Path.read_bytes, files)))
+                code = _hash(b"".join(map(Path.read_bytes, files)) + judged_by.encode())
         if dataset in self.datasets:
             data = self.datasets[dataset].hash
         elif _may_change(entry := self._entries[group.without_level(dataset)]):
@@ -245,7 +253,7 @@ class Plan:
 
     def _planned(self, method: MethodEntry, point: dict[str, Any] | None = None) -> PlannedMethod:
         """Find a method's code. A `point` of its sweep sets those parameters, even if its grid has them."""
-        with self._blaming(method):
+        with self._blaming(f"method {method.name!r}"):
             # Stored configs are not held to these two, so the schema cannot check them.
             if both := method.params.keys() & method.grid.keys():
                 raise InputError(f"{min(both)!r} is in both params and grid. Keep one of them.")
@@ -269,12 +277,21 @@ class Plan:
         family = None if method.method in self.task.dummy_baselines else self.task.method_family
         return MethodSpec.of(str(method.method), params, family, folder, grid, self.experiment.objects)
 
+    def _judge(self, group: Group) -> MethodSpec | None:
+        """Find the code of the classifier that the group's protocol names."""
+        if (named := group.protocol.judge()) and repr(named) not in self._specs:
+            with self._blaming("protocol.classifier"):
+                self._specs[repr(named)] = MethodSpec.of(
+                    *named, "multilabel", self.experiment.folder, objects=self.experiment.objects
+                )
+        return self._specs.get(repr(named))
+
     @contextmanager
-    def _blaming(self, method: MethodEntry) -> Iterator[None]:
+    def _blaming(self, place: str) -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            raise InputError(f"{self.experiment.origin}, method {method.name!r}: {error}") from error
+            raise InputError(f"{self.experiment.origin}, {place}: {error}") from error
 
     def _check_catalogue_names(self) -> None:
         for name in (group.without_level(spec.name) for group in self.groups for spec in group.datasets):

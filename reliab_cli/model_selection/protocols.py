@@ -19,6 +19,7 @@ class Protocol(Section):
     layout: ClassVar[str] = "blocks"  # the default of the key `layout` in [tables]
     default_metrics: ClassVar[tuple[str, ...]] = ()  # empty: the task's own
     draws_its_data: ClassVar[bool] = False
+    figure_per_metric: ClassVar[bool] = False  # for its curves; otherwise a panel for each, in one figure
     grid_wording: ClassVar[str] = ""  # how the {metric} picks from a grid; empty: no grids
     no_grid_because: ClassVar[str] = "this protocol tunes nothing. Give params instead."
 
@@ -42,6 +43,10 @@ class Protocol(Section):
         """Return the notes under a table. `tuned_by` is the title of the metric that picks from a grid."""
         return []
 
+    def judge(self) -> tuple[str, dict[str, Any]] | None:
+        """Return the name and the parameters of the classifier that judges every method, if there is one."""
+        return None
+
     @classmethod
     def name(cls) -> str:
         return str(cls.model_fields["kind"].default)
@@ -56,11 +61,11 @@ class Protocol(Section):
         return f"a protocol of kind {cls.name()!r} has no {key!r}; it takes {keys}."
 
 
-class Clustering(Protocol):
-    """Judge a selection of features by how well k-means finds the classes in it."""
+class Selecting(Protocol):
+    """Judge the first features of a ranking, for each of several `counts`, or `ratios` of all features."""
 
-    kind: Literal["fair", "paper"]
-    repeats: Repeats = 20
+    default_sizes: ClassVar[dict[str, list[Any]]]  # the value of `counts` or of `ratios`, if neither is given
+
     counts: Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=1)] | None = None
     ratios: Annotated[list[Annotated[float, Field(gt=0, le=1)]], Field(min_length=1)] | None = None
 
@@ -68,8 +73,9 @@ class Clustering(Protocol):
     def _one_way_to_count(self) -> Self:
         if self.counts and self.ratios:
             raise ValueError("both counts and ratios say how many features to select. Keep one of them.")
-        if not self.ratios:
-            self.counts = self.counts or list(range(10, 151, 10))
+        if not (self.counts or self.ratios):
+            for key, sizes in self.default_sizes.items():
+                setattr(self, key, [*sizes])
         return self
 
     @classmethod
@@ -77,24 +83,41 @@ class Clustering(Protocol):
         replaced = {"counts": None, "ratios": None} if keys.keys() & {"counts", "ratios"} else {}
         return super().overriding(inherited | replaced, keys)
 
+    def feature_counts(self, n_features: int) -> tuple[int, ...]:
+        """Return the counts that do not exceed `n_features` or, if all do, that number itself."""
+        from_ratios = (max(1, self._whole(round(ratio * n_features, 9))) for ratio in self.ratios or ())
+        wanted = sorted(set(self.counts or from_ratios))
+        return tuple(count for count in wanted if count <= n_features) or (n_features,)
+
+    @staticmethod
+    def _whole(count: float) -> int:
+        return math.floor(count + 0.5)
+
+    def selections(self) -> str:
+        """Return the words that complete "the mean over ..."."""
+        sizes = [f"{100 * ratio:g}%" for ratio in self.ratios or ()] or list(map(str, self.counts or ()))
+        span = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 3 else listed(sizes)
+        of_what = "of the features" if self.ratios else "features, as far as the data has them"
+        return f"selections of {span} {of_what}"
+
+
+class Clustering(Selecting):
+    """Judge a selection of features by how well k-means finds the classes in it."""
+
+    default_sizes: ClassVar[dict[str, list[Any]]] = {"counts": list(range(10, 151, 10))}
+
+    kind: Literal["fair", "paper"]
+    repeats: Repeats = 20
+
     @property
     def n_splits(self) -> int:
         return self.repeats
-
-    def feature_counts(self, n_features: int) -> tuple[int, ...]:
-        """Return the counts that do not exceed `n_features` or, if all do, that number itself."""
-        from_ratios = (max(1, math.floor(round(ratio * n_features, 9) + 0.5)) for ratio in self.ratios or ())
-        wanted = sorted(set(self.counts or from_ratios))
-        return tuple(count for count in wanted if count <= n_features) or (n_features,)
 
     def caption(self) -> str:
         return counted(self.repeats, "k-means run")
 
     def _selections(self) -> str:
-        sizes = [f"{100 * ratio:g}%" for ratio in self.ratios or ()] or list(map(str, self.counts or ()))
-        span = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 3 else listed(sizes)
-        of_what = "of the features" if self.ratios else "features, as far as the data has them"
-        return f"Each run is the mean over selections of {span} {of_what}."
+        return f"Each run is the mean over {self.selections()}."
 
 
 class FairClustering(Clustering):

@@ -21,6 +21,7 @@ from reliab_cli.utils.writing import as_text
 
 ROW = "row"
 FEATURE = "feature"
+RANK, COLUMN = "rank", "column"  # `reliab select` writes these, and its columns count from 0
 NO_THRESHOLD = (
     "gives no predictions, and its scores are neither probabilities nor margins: 0 as their threshold would "
     "set most labels. Write the predictions too"
@@ -225,14 +226,15 @@ def _require(sheet: Sheet, columns: list[int], holds: Bools, rule: str) -> None:
 
 
 def read_ranking(path: Path, n_features: int, count: int) -> list[int]:
-    """Read the best `count` columns from a .mat or CSV file, and count them from 0."""
+    """Read at least `count` columns, best first, from a .mat or CSV file, and count them from 0."""
     numbers, places = _mat_ranking(path) if path.suffix.lower() == ".mat" else _csv_ranking(path)
     seen: set[float] = set()
     for number, place in zip(numbers.tolist(), places, strict=True):
         if not (1 <= number <= n_features and number % 1 == 0):
+            remedy = " If they are counted from 0, add 1 to each." if number == 0 else ""
             raise InputError(
                 f"{path}, {place}: {number:g} is no feature. Count them from 1 to {n_features}, with the "
-                "views side by side."
+                f"views side by side.{remedy}"
             )
         if number in seen:
             raise InputError(f"{path}, {place}: feature {number:g} is ranked twice. Keep the first.")
@@ -242,7 +244,7 @@ def read_ranking(path: Path, n_features: int, count: int) -> list[int]:
             f"{path} ranks {len(numbers)} features, but the protocol selects up to {count}. Rank more, or "
             "lower its counts."
         )
-    return [int(number) - 1 for number in numbers[:count]]
+    return [int(number) - 1 for number in numbers]
 
 
 def _mat_ranking(path: Path) -> tuple[Floats, list[str]]:
@@ -256,6 +258,14 @@ def _csv_ranking(path: Path) -> tuple[Floats, list[str]]:
     sheet = _without_row_names(read_delimited(path, header=None))
     headings = [heading.strip().casefold() for heading in sheet.header]
     places = [f"line {line}" for line in sheet.lines]
+    if sheet.has_header and {RANK, COLUMN} <= {*headings}:  # the table of `reliab select`
+        order = np.argsort(sheet.numbers(headings.index(RANK)), kind="stable")
+        return sheet.numbers(headings.index(COLUMN))[order] + 1, [places[row] for row in order]
+    if sheet.has_header and headings == [COLUMN]:
+        raise InputError(
+            f"{path} has only the column {COLUMN!r}, which may count from 0. Keep the column {RANK!r} of "
+            f"'reliab select' beside it, or count from 1 and name it {FEATURE!r}."
+        )
     if sheet.has_header and FEATURE in headings:
         return sheet.numbers(headings.index(FEATURE)), places
     if len(headings) == 1:

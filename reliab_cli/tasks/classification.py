@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ from reliab_cli.tasks.answers import NO_THRESHOLD
 from reliab_cli.tasks.command import CommandClassifier, CommandSpec
 from reliab_cli.tasks.exchange import EXCHANGE_FORMATS
 from reliab_cli.tasks.fits import Arrays, Fit, Job, Scored, convergence_rows, objective_arrays
-from reliab_cli.tasks.outside import read_score_folder
+from reliab_cli.tasks.outside import classifier_input, read_score_folder
 from reliab_cli.tasks.own_metric import metric_version
 from reliab_cli.tasks.task import PlannedMethod, Planner, Task
 from reliab_cli.utils.arrays import Floats, Matrix
@@ -145,7 +145,8 @@ class ClassifierFit(Fit):
 
 
 class ClassifierPlanner(Planner[MultiLabelData]):
-    command_estimator = CommandClassifier
+    command_estimator: ClassVar[Any] = CommandClassifier
+    answer_name: ClassVar[str] = "scores"  # of the file that a method which runs elsewhere writes for a split
 
     def describe(self) -> dict[str, Any]:
         data = self.data
@@ -173,10 +174,14 @@ class ClassifierPlanner(Planner[MultiLabelData]):
     def call_metric(function: Callable[..., Any], *measured: Any) -> Any:
         return measure_with(function, *measured)
 
-    @staticmethod
-    def outside_files(folder: Path, dataset: str) -> Iterator[Path]:
+    @classmethod
+    def outside_files(cls, folder: Path, dataset: str) -> Iterator[Path]:
         for suffix in EXCHANGE_FORMATS:
-            yield from (folder / safe_filename(dataset)).glob(f"*-scores.{suffix}")
+            yield from (folder / safe_filename(dataset)).glob(f"*-{cls.answer_name}.{suffix}")
+
+    def exported_input(self, split: Split, labels: TrainingLabels | None) -> dict[str, Any]:
+        """Make the variables that a command would get for this split."""
+        return classifier_input(self.data, split, labels)
 
     @cached_property
     def splits(self) -> list[Split]:

@@ -19,7 +19,7 @@ from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.methods.user_code import UserCode
 from reliab_cli.tasks.answers import NO_THRESHOLD, Answer, read_answer, read_ranking
 from reliab_cli.tasks.exchange import OBSERVED, Exporter, label_headings, mat_bytes, write_csv_files
-from reliab_cli.utils.arrays import Bools, Floats, Matrix
+from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Usage
 from reliab_cli.utils.errors import InputError
 
@@ -59,6 +59,11 @@ class Command:
                 return read(output)
             except InputError as error:
                 raise failure(str(error), scratch) from error
+
+    def rank(self, variables: dict[str, Any], values: dict[str, Any]) -> list[int]:
+        """Run a selector, and return its columns, best first."""
+        width, count = variables["train_data"].shape[1], variables["n_selected"]
+        return self.run(variables, values, lambda path: read_ranking(path, width, count))
 
     def _require_unedited(self) -> None:
         """Refuse to store, under the key of the code that the run began with, the answer of other code."""
@@ -139,7 +144,7 @@ class CommandClassifier(Exporter):
 
     def __init__(self, command: Command, values: dict[str, Any], offered: dict[str, Any]) -> None:
         self.command, self.values = command, values
-        self.takes_sparse = command.exchange == "mat"
+        self.takes_sparse, self.view_sizes = command.exchange == "mat", offered.get("view_sizes")
         self._last: tuple[Matrix, Answer] | None = None  # scores and predictions come from one run
 
     def decision_function(self, X: Matrix) -> Floats:
@@ -172,14 +177,25 @@ class CommandSelector:
         self.sizes = {name: offered[name] for name in ("view_sizes", "n_clusters", "n_selected")}
 
     def fit(self, X: Floats) -> Self:
-        count = self.sizes["n_selected"]
-        self.ranking_ = self.command.run(
-            {"train_data": X, **self.sizes}, self.values, lambda path: read_ranking(path, X.shape[1], count)
-        )
+        self.ranking_ = self.command.rank({"train_data": X, **self.sizes}, self.values)
         return self
 
     def __deepcopy__(self, memo: object) -> "CommandSelector":
         return CommandSelector(self.command, self.values, self.sizes)  # its runs are recorded in one place
+
+
+class CommandLabelSelector(Exporter):
+    """Ranks the features by one run of the program, which also gets the training labels."""
+
+    def __init__(self, command: Command, values: dict[str, Any], offered: dict[str, Any]) -> None:
+        self.command, self.values = command, values
+        self.takes_sparse = command.exchange == "mat"
+        self.view_sizes, self.count = offered["view_sizes"], offered["n_selected"]
+
+    def fit(self, X: Matrix, Y: Ints, groups: Ints | None = None, observed: Bools | None = None) -> Self:
+        variables = super().fit(X, Y, groups, observed).training_variables()
+        self.ranking_ = self.command.rank(variables | {"n_selected": self.count}, self.values)
+        return self
 
 
 def _filled(words: Sequence[str], values: dict[str, Any]) -> list[str]:

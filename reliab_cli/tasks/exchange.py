@@ -1,6 +1,7 @@
 """The input of a program in another language: named matrices, as one .mat file or a folder of CSV files."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -24,13 +25,22 @@ class Exporter:
 
     takes_sparse = True
 
+    def __init__(self, view_sizes: Sequence[int] | None = None) -> None:
+        self.view_sizes = view_sizes
+
     def fit(self, X: Matrix, Y: Ints, groups: Ints | None = None, observed: Bools | None = None) -> Self:
         self.X, self.Y, self.groups, self.observed = X, Y, groups, observed
         return self
 
     def variables(self, test_X: Matrix) -> dict[str, Any]:
-        """Name all that a classifier may know of a split. Each has a row for each row of the data."""
-        variables: dict[str, Any] = {"train_data": self.X, "train_target": self.Y, "test_data": test_X}
+        """Name all that a classifier may know of a split."""
+        return self.training_variables() | {"test_data": test_X}
+
+    def training_variables(self) -> dict[str, Any]:
+        """Name all that a selector may know of a split. Each matrix has a row for each row of the data."""
+        variables: dict[str, Any] = {"train_data": self.X, "train_target": self.Y}
+        if self.view_sizes:
+            variables["view_sizes"] = self.view_sizes
         if self.observed is not None:
             variables[OBSERVED] = self.observed
         if self.groups is not None:

@@ -25,12 +25,11 @@ from reliab_cli.tasks.fits import (
     convergence_rows,
     objective_arrays,
 )
-from reliab_cli.tasks.outside import GivenRanking, ranking_file
+from reliab_cli.tasks.outside import ranking_file
+from reliab_cli.tasks.selectors import GivenRanking, curve_rows, trial_selector
 from reliab_cli.tasks.task import PlannedMethod, Planner, Task
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
-
-COUNT_PARAMETERS = {"n_selected", "n_features_to_select"}  # by which a selector is told each count
 
 
 @dataclass(frozen=True)
@@ -111,14 +110,7 @@ class SelectorPlanner(Planner[MultiViewData]):
 
     @classmethod
     def check(cls, spec: MethodSpec, setting: dict[str, Any]) -> None:
-        if counts := COUNT_PARAMETERS & {*spec.params, *setting}:
-            raise InputError(
-                f"the protocol sets {min(counts)!r}. Remove it, and give the numbers of features as in "
-                "protocol = { counts = [10, 20] }."
-            )
-        offered = {"random_state": 0, "view_sizes": (1,), "n_clusters": 2, "n_selected": 1}
-        if not hasattr(selector := spec.build(offered, setting), "fit"):
-            raise InputError(f"{type(selector).__name__} is no selector: it needs fit(X).")
+        trial_selector(spec, setting, "fit(X)")
 
     @staticmethod
     def call_metric(function: Callable[..., Any], *measured: Any) -> Any:
@@ -126,8 +118,8 @@ class SelectorPlanner(Planner[MultiViewData]):
         (contingency,) = measured
         return function(*(np.repeat(axis, contingency.ravel()) for axis in np.indices(contingency.shape)))
 
-    @staticmethod
-    def outside_files(folder: Path, dataset: str) -> Iterator[Path]:
+    @classmethod
+    def outside_files(cls, folder: Path, dataset: str) -> Iterator[Path]:
         yield ranking_file(folder, dataset)
 
     def rows_and_seeds(self) -> Any:
@@ -164,9 +156,7 @@ class SelectorPlanner(Planner[MultiViewData]):
                     f"There is no {path} or .mat. Write one column {FEATURE!r} of numbers from 1, best first."
                 )
             ranking = read_ranking(path, data.X.shape[1], max(clustering.counts))
-            spec = MethodSpec.of(
-                f"{GivenRanking.__module__}:GivenRanking", {"ranking": ranking}, None, Path()
-            )
+            spec = GivenRanking.spec(ranking)
         fits: list[Fit] = [
             SelectorFit(spec, each, data, self.fingerprint, clustering) for each in spec.settings
         ]
@@ -190,7 +180,7 @@ class SelectorPlanner(Planner[MultiViewData]):
         ).items():
             table = pd.DataFrame(values, index=arrays[best]["counts"])  # counts × runs
             scores += [(run, 0, metric, table[run].mean()) for run in table]
-            curves += [(count, metric, runs.mean(), runs.std()) for count, runs in table.iterrows()]
+            curves += curve_rows(metric, table)
         rows = {"scores": scores, "curves": curves, "convergence": convergence_rows(arrays[best])}
         return Scored(rows, picked=best if len(arrays) > 1 else None)
 

@@ -3,9 +3,9 @@
 Rows and features count from 1 in these files, as they do in MATLAB and R.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,11 @@ import pandas as pd
 from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.readers.delimited import read_delimited
 from reliab_cli.datasets.readers.matlab import read_contents
-from reliab_cli.model_selection.label_noise import TrainingLabels
+from reliab_cli.model_selection.label_noise import TrainingLabels, training_labels
 from reliab_cli.model_selection.outer_splits import Split
 from reliab_cli.tasks.answers import ROW, Answer, read_answer
 from reliab_cli.tasks.exchange import EXCHANGE_FORMATS, Exporter, mat_bytes
+from reliab_cli.utils.arrays import Ints
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import as_text, csv_text, safe_filename
 
@@ -26,19 +27,25 @@ def split_file(dataset: str, split: Split, part: str, suffix: str = "csv") -> st
 
 
 def split_files(
-    data: MultiLabelData, splits: list[tuple[Split, TrainingLabels | None]], exchange: str = "csv"
+    data: MultiLabelData,
+    splits: list[tuple[Split, TrainingLabels | None]],
+    exchange: str,
+    answer: str,
+    variables_of: Callable[[Split, TrainingLabels | None], dict[str, Any]],
 ) -> tuple[dict[str, bytes], pd.DataFrame]:
     """Make the files of each split's rows, and this data set's part of splits.csv.
 
     Where the labels to train on are not the data's own, they stand beside the training rows' numbers.
+    answer: what a method writes for a split. variables_of: makes the input that a command would get.
     """
     files, index = {}, []
     for split, labels in splits:
         names = {part: split_file(data.name, split, part) for part in ("train", "test")}
-        names["scores"] = split_file(data.name, split, "scores", exchange)
+        names[answer] = split_file(data.name, split, answer, exchange)
         if exchange == "mat":
             names["input"] = split_file(data.name, split, "input", exchange)
-            files[names["input"]] = input_file(data, split, labels)
+            numbers = {"seed": split.seed, "train_rows": split.train + 1, "test_rows": split.test + 1}
+            files[names["input"]] = mat_bytes(variables_of(split, labels) | numbers, compressed=True)
         train = pd.DataFrame({ROW: split.train + 1})
         if labels is not None:
             train = pd.concat([train, _label_table(data, labels)], axis=1)
@@ -48,6 +55,28 @@ def split_files(
             {"dataset": data.name, "repeat": split.repeat, "fold": split.fold, "seed": split.seed, **names}
         )
     return files, pd.DataFrame(index)
+
+
+def read_training_rows(path: Path, data: MultiLabelData) -> tuple[Ints, TrainingLabels]:
+    """Read a split's train file: its rows, counted from 0, and the labels that they train on."""
+    sheet = read_delimited(path, header=None)
+    numbers, n_labels = sheet.numbers(0), len(data.label_names)
+    is_row = np.isin(numbers, np.arange(data.n_rows) + 1)
+    if not is_row.all() or len(np.unique(numbers)) < max(len(numbers), 2):
+        raise InputError(
+            f"{path} must list two or more different rows of {data.name} in its first column, counted from 1 "
+            f"to {data.n_rows}. Give a train file that 'reliab splits' has written for this data."
+        )
+    rows = numbers.astype(np.intp) - 1
+    if len(sheet.header) == 1:
+        return rows, training_labels(data, rows)
+    given = np.column_stack([sheet.numbers(column) for column in range(1, len(sheet.header))])
+    if given.shape[1] != n_labels or not np.isin(given[known := ~np.isnan(given)], (0, 1)).all():
+        raise InputError(
+            f"{path} must have the row numbers alone, or beside them the {n_labels} labels of {data.name} as "
+            "0 or 1. Give a train file that 'reliab splits' has written for this data."
+        )
+    return rows, TrainingLabels(given == 1, None if known.all() else known)
 
 
 def _label_table(data: MultiLabelData, labels: TrainingLabels) -> pd.DataFrame:
@@ -80,32 +109,39 @@ def data_files(data: MultiLabelData) -> dict[str, bytes]:
     return {f"{safe_filename(data.name)}/{name}": content for name, content in files.items()}
 
 
-def input_file(data: MultiLabelData, split: Split, labels: TrainingLabels | None) -> bytes:
-    """Make the .mat file that a command would get for this split, with its seed and row numbers."""
+def classifier_input(data: MultiLabelData, split: Split, labels: TrainingLabels | None) -> dict[str, Any]:
+    """Make the variables that a classifier's command would get for this split."""
     from reliab_cli.pipeline.training import Trainer
     from reliab_cli.preprocessing.text import row_features
 
-    model, _ = Trainer("the export", lambda *_: Exporter(), split.seed).train(data, split.train, labels)
-    variables = model.estimator.variables(model.prepare(row_features(data, split.test, model.vocabularies)))
-    numbers = {"seed": split.seed, "train_rows": split.train + 1, "test_rows": split.test + 1}
-    return mat_bytes(variables | numbers, compressed=True)
+    trainer = Trainer("the export", lambda offered, _: Exporter(offered["view_sizes"]), split.seed)
+    model, _ = trainer.train(data, split.train, labels)
+    exporter: Exporter = model.estimator
+    return exporter.variables(model.prepare(row_features(data, split.test, model.vocabularies)))
 
 
-def score_file(folder: Path, dataset: str, split: Split) -> Path:
-    paths = [folder / split_file(dataset, split, "scores", suffix) for suffix in EXCHANGE_FORMATS]
+def answer_file(folder: Path, dataset: str, split: Split, answer: str) -> Path:
+    """Find the file of a split's "scores" or "ranking"."""
+    paths = [folder / split_file(dataset, split, answer, suffix) for suffix in EXCHANGE_FORMATS]
     found = [path for path in paths if path.is_file()]
     if len(found) > 1:
-        raise InputError(f"Both {found[0]} and {found[1].name} hold this split's scores. Remove one.")
+        raise InputError(f"Both {found[0]} and {found[1].name} hold this split's {answer}. Remove one.")
     if not found:
         raise InputError(
-            f"There is no {paths[0]} or {paths[1].suffix}. Each split needs its score file: 'reliab splits' "
-            "lists them in splits.csv."
+            f"There is no {paths[0]} or {paths[1].suffix}. Each split needs its {answer.removesuffix('s')} "
+            "file: 'reliab splits' lists them in splits.csv."
         )
     return found[0]
 
 
+def check_export(folder: Path, dataset: str, split: Split, labels: TrainingLabels) -> None:
+    """Refuse an answer that lies beside the export of other rows or of other training labels."""
+    _check_exported_rows(folder, dataset, split)
+    _check_exported_labels(folder, dataset, split, labels)
+
+
 def _check_exported_rows(folder: Path, dataset: str, split: Split) -> None:
-    """Refuse scores that lie beside the export of another split, since they are of other rows."""
+    """Refuse answers that lie beside the export of another split, since they are of other rows."""
     for part, rows in (("test", split.test), ("train", split.train)):
         if (path := folder / split_file(dataset, split, part)).is_file():
             exported = read_delimited(path, header=None).numbers(0)
@@ -115,13 +151,13 @@ def _check_exported_rows(folder: Path, dataset: str, split: Split) -> None:
             continue
         if not np.array_equal(exported, rows + 1):
             raise InputError(
-                f"{path} lists other {part} rows than this split has now, so the scores beside it do not "
-                "fit. Export the splits again with 'reliab splits', and score those."
+                f"{path} lists other {part} rows than this split has now, so the answers beside it do not "
+                "fit. Export the splits again with 'reliab splits', and use those."
             )
 
 
 def _check_exported_labels(folder: Path, dataset: str, split: Split, labels: TrainingLabels) -> None:
-    """Refuse scores that were learnt from other training labels, as under another kind of noise."""
+    """Refuse answers that were learnt from other training labels, as under another kind of noise."""
     if (path := folder / split_file(dataset, split, "train")).is_file():
         sheet = read_delimited(path, header=None)
         exported = np.array([sheet.numbers(column) for column in range(1, len(sheet.header))])
@@ -131,17 +167,19 @@ def _check_exported_labels(folder: Path, dataset: str, split: Split, labels: Tra
         return
     if exported.size and not np.array_equal(exported.T == 1, labels.dense("a file of labels")):
         raise InputError(
-            f"{path} lists other training labels than this split has now, so the scores beside it do not "
-            "fit. Export the splits again with 'reliab splits', and score those."
+            f"{path} lists other training labels than this split has now, so the answers beside it do not "
+            "fit. Export the splits again with 'reliab splits', and use those."
         )
 
 
-def outdated_scores(folder: Path, index: pd.DataFrame, files: Mapping[str, bytes]) -> Iterator[str]:
-    """Name the score files of those splits in `index` whose earlier export differs from `files`."""
+def outdated_answers(
+    folder: Path, index: pd.DataFrame, files: Mapping[str, bytes], answer: str
+) -> Iterator[str]:
+    """Name the answer files of those splits in `index` whose earlier export differs from `files`."""
     for split in index.to_dict("records"):
         names = [split[part] for part in ("train", "test", "input") if part in split]
         if any((folder / name).is_file() and (folder / name).read_bytes() != files[name] for name in names):
-            yield from (f"{split['scores'].rpartition('.')[0]}.{suffix}" for suffix in EXCHANGE_FORMATS)
+            yield from (f"{split[answer].rpartition('.')[0]}.{suffix}" for suffix in EXCHANGE_FORMATS)
 
 
 def read_score_folder(
@@ -149,10 +187,10 @@ def read_score_folder(
 ) -> list[Answer]:
     """Read the answer for each split. A square one is read the same way round as the others."""
     for split, trained_on in zip(splits, labels, strict=True):
-        _check_exported_rows(folder, data.name, split)
-        _check_exported_labels(folder, data.name, split, trained_on)
+        check_export(folder, data.name, split, trained_on)
     answers = [
-        read_answer(score_file(folder, data.name, each), data.label_names, each.test) for each in splits
+        read_answer(answer_file(folder, data.name, each, "scores"), data.label_names, each.test)
+        for each in splits
     ]
     ways = {each.by_label for each in answers if not each.is_square} - {None}
     return [
@@ -161,16 +199,6 @@ def read_score_folder(
         else each
         for each in answers
     ]
-
-
-class GivenRanking:
-    """A selector whose ranking was read from a file."""
-
-    def __init__(self, ranking: list[int]) -> None:
-        self.ranking_ = ranking
-
-    def fit(self, X: object) -> Self:
-        return self
 
 
 def ranking_file(folder: Path, dataset: str) -> Path:

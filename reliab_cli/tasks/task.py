@@ -49,6 +49,8 @@ class Planner(ABC, Generic[Data]):
     protocol: Protocol
     settings: RunSettings
     noise_level: float | None = None
+    judge: MethodSpec | None = None  # the classifier that the protocol names
+    warnings: list[str] = field(default_factory=list)  # what `job` has found doubtful
     command_estimator: ClassVar[Any] = None  # the class that stands for a `command`, if the task has that key
 
     @abstractmethod
@@ -77,8 +79,8 @@ class Planner(ABC, Generic[Data]):
         """Name the default metrics for a data set that the usual ones do not suit; otherwise none."""
         return ()
 
-    @staticmethod
-    def outside_files(folder: Path, dataset: str) -> Iterator[Path]:
+    @classmethod
+    def outside_files(cls, folder: Path, dataset: str) -> Iterator[Path]:
         """Yield the files in which a method that ran elsewhere has left its answers for a data set."""
         return iter(())
 
@@ -102,6 +104,7 @@ class Task:
     own_keys: frozenset[str] = frozenset()  # of those config keys that not every task has
     has_conventions: bool = False  # whether `convention` changes its metrics
     dummy_baselines: tuple[str, ...] = ()  # methods, of any family, that every table on real data shows
+    dummies_beside: bool = False  # they also join each group and study, and are ranked only if listed
     row_tolerance: float = 0.001  # how far rounding on another machine may move one score
     own_tolerances: Mapping[str, float] = field(default_factory=dict)  # by method, in place of that
 

@@ -1,6 +1,6 @@
 """The list of tasks."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from importlib import import_module
 
 from reliab_cli.tasks.task import Task
@@ -10,6 +10,7 @@ _MODULES = [
     "classification",
     "multiview_selection",
     "enhancement",
+    "multilabel_selection",
 ]
 
 TASKS: dict[str, Task] = {
@@ -18,7 +19,13 @@ TASKS: dict[str, Task] = {
 DEFAULT_TASK = next(iter(TASKS))
 
 
-def infer_task(method_families: Iterable[str], data_kinds: Iterable[str]) -> Task:
-    """Return the first task that suits the first built-in method, and then the first known kind of data."""
-    family, kind = next(iter(method_families), None), next(iter(data_kinds), None)
-    return max(TASKS.values(), key=lambda task: (task.method_family == family, task.data_kind == kind))
+def infer_task(method_families: Iterable[Collection[str]], data_kinds: Iterable[str]) -> Task:
+    """Return the first task that suits the built-in methods, in order, and then the first known kind of data.
+
+    method_families: for each method, the families that it belongs to.
+    """
+    families, kind = list(method_families), next(iter(data_kinds), None)
+    return max(
+        TASKS.values(),
+        key=lambda task: (*(task.method_family in each for each in families), task.data_kind == kind),
+    )

@@ -93,3 +93,17 @@ def test_the_task_can_be_named_where_no_method_tells_it(project, views, reliab):
     arguments = ["signal.csv", "--labels", "kind", "-m", "stand_ins:Variance", "--jobs", 0]
     assert reliab("run", *arguments).exit_code == 2
     assert "| ACC ↑" in reliab("run", *arguments, "--task", "multiview").stdout
+
+
+def test_the_table_of_select_is_a_ranking_even_if_features_are_named_by_numbers(project, views, reliab):
+    project.folder.joinpath("ranked").mkdir()
+    files = views["datasets"][0]["path"]
+    assert (
+        reliab("select", *files, "--labels", "kind", "-m", "spec", "-k", 3, "-o", "ranked/v.csv").exit_code
+        == 0
+    )
+    table = pd.read_csv("ranked/v.csv")
+    table.assign(feature=[5, 4, 3])[::-1].to_csv("ranked/v.csv", index=False)
+    methods = [{"name": "file", "rankings": "ranked"}, "spec"]
+    scores = project.run(**views, methods=methods, protocol={"repeats": 2, "counts": [1, 3]})
+    assert list(scores.query("method == 'file'")["value"]) == list(scores.query("method == 'spec'")["value"])

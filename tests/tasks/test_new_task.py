@@ -56,7 +56,7 @@ def test_it_takes_only_its_own_family_of_methods(run):
 
 
 def test_it_is_inferred_from_its_methods_and_data(run):
-    assert infer_task(["feature_selection"], ["multilabel"]).name == "two-features"
-    assert infer_task(["feature_selection"], []).name == "multiview"
+    assert infer_task([["feature_selection"]], ["multilabel"]).name == "two-features"
+    assert infer_task([["feature_selection"]], []).name == "multiview"
     assert infer_task([], ["importance"]).name == "importance"
     assert infer_task([], []).name == "multilabel"

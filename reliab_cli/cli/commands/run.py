@@ -26,7 +26,8 @@ from reliab_cli.utils.wording import counted
 @click.option(
     "--suite",
     metavar="NAME",
-    help="standard or multiview: fixed data sets and splits, with the stored scores of our methods.",
+    help="standard, multiview or multilabel-selection: fixed data sets and splits, with the stored scores "
+    "of our methods.",
 )
 @click.option("--refit", is_flag=True, help="Fit the suite's baselines here, and report the differences.")
 @click.option(

@@ -15,7 +15,7 @@ from reliab_cli.experiment.store.folder import SharedFolder
 from reliab_cli.model_selection.label_noise import training_labels
 from reliab_cli.tasks.classification import ClassifierPlanner
 from reliab_cli.tasks.exchange import EXCHANGE_FORMATS
-from reliab_cli.tasks.outside import data_files, outdated_scores, split_files
+from reliab_cli.tasks.outside import data_files, outdated_answers, split_files
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.writing import csv_text
 
@@ -33,7 +33,7 @@ from reliab_cli.utils.writing import csv_text
     type=click.Choice(EXCHANGE_FORMATS, case_sensitive=False),
     default="csv",
     show_default=True,
-    help="mat also writes a MATLAB file for each split, with train_data, train_target and test_data.",
+    help="mat also writes a MATLAB file for each split, with the input that a command would get.",
 )
 @click.option("--with-data", is_flag=True, help="Also write each data set's features.csv and labels.csv.")
 @data_options
@@ -49,8 +49,8 @@ def command(
 ) -> None:
     """Write every split's row numbers, counted from 1, for methods run elsewhere.
 
-    DIR/splits.csv lists each split's files, and the name to give its score file. A config takes the scores
-    back with the method { name = "mine", scores = "DIR" }.
+    DIR/splits.csv lists each split's files, and the name to give its answer. A config takes a classifier's
+    back with the method { name = "mine", scores = "DIR" }, and a selector's with rankings = "DIR".
     """
     if config is not None:
         experiment = load_experiment(config, only, suite).with_reading_defaults(**reading)
@@ -63,19 +63,19 @@ def command(
     if not issubclass(plan.task.planner, ClassifierPlanner):
         raise InputError(f"{config or suite}: the {plan.task.name} task has no splits.")
     files: dict[str, bytes] = {}
-    indexes = []
+    indexes, answer = [], plan.task.planner.answer_name
     for group, planner in plan.planners():
         assert isinstance(planner, ClassifierPlanner)
         data, splits = planner.data, list(zip(planner.splits, planner.corrupted_labels, strict=True))
         if data.train_Y is not None or data.observed is not None or group.level is not None:
             splits = [(split, labels or training_labels(data, split.train)) for split, labels in splits]
-        rows, index = split_files(data, splits, exchange)
+        rows, index = split_files(data, splits, exchange, answer, planner.exported_input)
         files |= rows | (data_files(data) if with_data else {})
         indexes.append(index)
     if not indexes:
         raise InputError(f"{config}: none of its data sets is available.")
     index = pd.concat(indexes)
     folder = SharedFolder(out, messages.alert, "splits-written.json")
-    folder.set_aside(outdated_scores(out, index, files), "whose splits have changed")
+    folder.set_aside(outdated_answers(out, index, files, answer), "whose splits have changed")
     folder.add(files | {"splits.csv": csv_text(index).encode()})
     click.echo(f"Wrote {len(index)} splits, listed in {out / 'splits.csv'}.")

@@ -18,6 +18,8 @@ from reliab_cli.preprocessing.scaling import unit_range
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
+DISTANCE_DECIMALS = 9  # of a squared distance, so that rounding errors do not decide among equal ones
+
 
 class MLkNN(MultiLabelClassifier):
     """Multi-label k-nearest neighbours: a label's posterior, given how many neighbours have it.
@@ -89,27 +91,49 @@ class MLkNN(MultiLabelClassifier):
         groups = check_groups(groups, len(Y))
         if groups is None:
             groups = np.arange(len(Y))
-        scaling = unit_range(as_csr(features))
-        self.factors_ = np.zeros(self.n_features_in_)
-        self.factors_[scaling.columns] = scaling.factors
-        self.points_, self.labels_ = self._scale(features), Y
-        k, s = min(self.n_neighbors, len(Y) - int(np.bincount(groups).max())), self.smoothing
+        self.factors_ = range_factors(features)
+        self.points_, self.labels_ = scaled(features, self.factors_), Y
+        k = usable_neighbours(self.n_neighbors, groups)
         counts = once(_count_neighbours, self.points_, Y, self.points_, k, groups)
-        joint = []
-        for has in (Y, ~Y):
-            seen = np.array([np.bincount(counts[has[:, j], j], minlength=k + 1) for j in range(Y.shape[1])])
-            n_rows = has.sum(axis=0)[:, None]
-            joint.append((s + n_rows) * (s + seen) / (s * (k + 1) + n_rows))
-        self.posteriors_ = joint[0] / (joint[0] + joint[1])
+        self.posteriors_ = posteriors(counts, Y, k, self.smoothing)
         return self
-
-    def _scale(self, X: Matrix) -> sparse.csr_array:
-        return as_csr(as_csr(X) @ sparse.diags_array(self.factors_))
 
     def _probabilities(self, X: Matrix) -> Floats:
         k = self.posteriors_.shape[1] - 1
-        counts = once(_count_neighbours, self.points_, self.labels_, self._scale(X), k)
+        counts = once(_count_neighbours, self.points_, self.labels_, scaled(X, self.factors_), k)
         return self.posteriors_[np.arange(len(self.posteriors_)), counts]
+
+
+def range_factors(X: Matrix) -> Floats:
+    """Compute one over each column's range, and 0 for a constant one."""
+    scaling, factors = unit_range(as_csr(X)), np.zeros(X.shape[1])
+    factors[scaling.columns] = scaling.factors
+    return factors
+
+
+def scaled(X: Matrix, factors: Floats) -> sparse.csr_array:
+    return as_csr(as_csr(X) @ sparse.diags_array(factors))
+
+
+def usable_neighbours(wanted: int, groups: Ints) -> int:
+    """Limit the neighbours to as many as every training row has outside its group."""
+    return min(wanted, len(groups) - int(np.bincount(groups).max()))
+
+
+def posteriors(counts: Ints, Y: Bools, k: int, smoothing: float) -> Floats:
+    """Estimate each label's probability for each count among k neighbours, (q, k + 1).
+
+    counts: (n, q), how many of each training row's neighbours have the label.
+    """
+    q, s = Y.shape[1], smoothing
+    cells = counts + (k + 1) * np.arange(q)
+    with_label = np.bincount(cells[Y], minlength=q * (k + 1))
+    joint = []
+    for seen in (with_label, np.bincount(cells.ravel(), minlength=q * (k + 1)) - with_label):
+        table = seen.reshape(q, k + 1)
+        n_rows = table.sum(axis=1, keepdims=True)
+        joint.append((s + n_rows) * (s + table) / (s * (k + 1) + n_rows))
+    return joint[0] / (joint[0] + joint[1])
 
 
 def _count_neighbours(
@@ -122,7 +146,7 @@ def _count_neighbours(
     labels = sparse.csr_array(Y, dtype=np.int64)
 
     def count(distances: Floats, first: int) -> Ints:
-        distances = distances.round(9)  # so that rounding errors do not decide among equal distances
+        distances = distances.round(DISTANCE_DECIMALS)
         if groups is not None:
             distances[groups[first : first + len(distances), None] == groups] = np.inf
         kth = np.partition(distances, k - 1, axis=1)[:, k - 1 : k]

@@ -7,7 +7,7 @@ from typing import Any
 from reliab_cli.datasets.catalogue.entries import find_entry
 from reliab_cli.datasets.loading import dataset_name
 from reliab_cli.experiment.config.file import Experiment, read_config
-from reliab_cli.methods.registry import METHODS
+from reliab_cli.methods.registry import METHODS, families_of
 from reliab_cli.tasks.task_registry import infer_task
 from reliab_cli.utils.writing import safe_filename
 
@@ -25,7 +25,7 @@ def ad_hoc_experiment(
     **reading: Any,
 ) -> Experiment:
     """Make the experiment. Its default task is the suite's, or else follows from the methods and data."""
-    families = [METHODS[method].family for method in map(str.lower, methods) if method in METHODS]
+    families = [families_of(method) for method in map(str.lower, methods) if method in METHODS]
     kinds = [entry.task for source in data if (entry := find_entry(source))]
     table = {
         "suite": suite,

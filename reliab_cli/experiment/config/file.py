@@ -82,9 +82,14 @@ def read_config(
         raise InputError(f"{origin}: {error}") from error
     config = parse_config(filled, origin)
     tested = {*with_test, *(dataset.name for dataset in config.dataset_specs if dataset.test)}
-    if tested and GivenSplit in config.task_spec.protocols:
+    if tested and GivenSplit.name() in config.task_spec.protocol_kinds():
         return parse_config(_with_given_splits(filled, table.get("protocol", {}), config, tested), origin)
     return config
+
+
+def _given_keys(config: Config) -> set[str]:
+    """Return the keys that the protocol `given` takes, apart from its kind."""
+    return config.task_spec.protocol_kinds()[GivenSplit.name()].model_fields.keys() - {"kind"}
 
 
 def _with_given_splits(
@@ -95,7 +100,7 @@ def _with_given_splits(
     A table of scores has one protocol, so tested sets that stand among others move to a group of their own.
     top_keys: the [protocol] as the user wrote it. config: `table`, parsed.
     """
-    if not isinstance(top_keys, dict) or top_keys.keys() - {"repeats"}:
+    if not isinstance(top_keys, dict) or top_keys.keys() - _given_keys(config):
         return dict(table)
     top, groups = dict(table), {}
     sections = [(MAIN_GROUP, top, config.datasets)]
@@ -109,7 +114,7 @@ def _with_given_splits(
                 section["protocol"] = {"kind": config.protocol.kind} | keys
         entries = list(zip(section.get("datasets", ()), datasets, strict=True))
         given = [entry for entry, dataset in entries if dataset.name in tested]
-        if not given or keys.keys() - {"repeats"}:
+        if not given or keys.keys() - _given_keys(config):
             continue
         protocol = keys | {"kind": GivenSplit.name()}
         if len(given) == len(entries) and not (is_top and config.suite):

@@ -270,10 +270,7 @@ class Config(Section):
             self.convention = "mulan"  # it has no effect, and stored results of such tasks hold this value
         self.control = self.control or next(iter(self.ranked or self.method_names))
         if not groups[0].protocol.draws_its_data:
-            listed = {*self.method_names, *(method.method for method in self.methods)}
-            self.methods += [
-                MethodEntry(name=name) for name in self.task_spec.dummy_baselines if name not in listed
-            ]
+            self._add_dummies()
         self._gather_study_methods()
         self._check_names()
         self._check_keys_of_other_tasks()
@@ -283,6 +280,18 @@ class Config(Section):
             _check_group(group, self.tests)
         self._check_marks()
         return self
+
+    def _add_dummies(self) -> None:
+        listed = {*self.method_names, *(method.method for method in self.methods)}
+        added = [name for name in self.task_spec.dummy_baselines if name not in listed]
+        if added and self.task_spec.dummies_beside:
+            if self.tests.ranked is None:
+                ranked = [*self.method_names, *(name for name in added if name == self.control)]
+                self.tests = self.tests.model_copy(update={"ranked": ranked})
+            parts: list[Any] = [*self.groups.values(), *(self.studies or {}).values()]
+            for part in (part for part in parts if part.methods):
+                part.methods = [*part.methods, *(name for name in added if name not in part.methods)]
+        self.methods += [MethodEntry(name=name) for name in added]
 
     def _check_marks(self) -> None:
         if self.style.marks and not self.tests.per_dataset:

@@ -3,6 +3,7 @@
 import json
 import math
 from pathlib import Path
+from typing import TypeAlias
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
@@ -16,19 +17,23 @@ from reliab_cli.utils.writing import write_text
 
 FORMAT = 1
 
+Curves: TypeAlias = dict[str, list[tuple[int, float, float]]]
+
 
 class StoredBaseline(BaseModel):
     """One baseline on one data set. Without scores, a fit went past the suite's limit of time.
 
     scores: by convention and metric, a value for each split. Conventions after the first hold only the
     metrics in which they differ from it. curves: by metric, rows of a count, a mean and a deviation.
+    other_curves: by convention, those that differ from the first convention's.
     """
 
     revision: int
     environment: Environment | None = None
     splits: list[tuple[int, int]] = []  # repeat and fold
     scores: dict[str, dict[str, list[float | None]]] = {}
-    curves: dict[str, list[tuple[int, float, float]]] = {}
+    curves: Curves = {}
+    other_curves: dict[str, Curves] = {}
     tasks: list[dict[str, JsonValue]] = []  # fields of `FitRecord`
 
     @classmethod
@@ -43,16 +48,19 @@ class StoredBaseline(BaseModel):
             usual = next(iter(scores.values()), {})
             scores[results.config.convention] = {k: v for k, v in values.items() if v != usual.get(k)}
         fits = [fit for fit in first.run.tasks if fit.method == method]
-        curves = first.curves[first.curves["method"] == method].groupby("metric")
+        curves = _curves(first, method)
+        differing = {
+            each.config.convention: {k: v for k, v in _curves(each, method).items() if v != curves[k]}
+            for each in by_convention
+        }
         kept = {"repeat", "fold", "wall", "cpu", "peak_mb", "chosen"}
         return cls(
             revision=revision,
             environment=first.run.environments[fits[0].environment],
             splits=wide.index.tolist(),
             scores=scores,
-            curves={
-                metric: rows[["n_features", "mean", "std"]].to_numpy().tolist() for metric, rows in curves
-            },
+            curves=curves,
+            other_curves={convention: each for convention, each in differing.items() if each},
             tasks=[fit.model_dump(include=kept, exclude_defaults=True) for fit in fits],
         )
 
@@ -65,8 +73,18 @@ class StoredBaseline(BaseModel):
             if metric in values
             for split, value in zip(self.splits, values[metric], strict=True)
         ]
-        curves = [(n, metric, *figures) for metric in metrics for n, *figures in self.curves.get(metric, ())]
+        points = self.curves | self.other_curves.get(convention, {})
+        curves = [(n, metric, *figures) for metric in metrics for n, *figures in points.get(metric, ())]
         return {"scores": scores, "curves": curves}
+
+
+def _curves(results: Results, method: str) -> Curves:
+    """Collect a method's curves. They are only drawn, so a few digits do, and keep the package small."""
+    rows = results.curves[results.curves["method"] == method].round({"mean": 6, "std": 4})
+    return {
+        str(metric): list(each[["n_features", "mean", "std"]].itertuples(index=False, name=None))
+        for metric, each in rows.groupby("metric")
+    }
 
 
 class StoredSet(BaseModel):

@@ -20,15 +20,19 @@ _MOST_MARKERS, _MOST_TICKS = 8, 5
 
 
 def curve_pictures(analysis: Analysis) -> Iterator[Picture]:
-    """Plot the clustering scores against the number of selected features."""
+    """Plot the scores against the number of selected features."""
     by_dataset = dict(list(analysis.fresh.curves.rename(columns={"n_features": "x"}).groupby("dataset")))
     for group in analysis.config.resolved_groups():
+        mean = f"the mean over {group.protocol.caption()}, by the number of selected features."
         for name in (dataset.name for dataset in group.datasets if dataset.name in by_dataset):
-            yield Picture(
-                f"curves-{slug(name)}",
-                f"{name}: the mean over {group.protocol.caption()}, by the number of selected features.",
-                partial(_draw_scores, analysis, name, "Selected features", by_dataset[name]),
-            )
+            draw, points = partial(_draw_scores, analysis, name, "Selected features"), by_dataset[name]
+            if not group.protocol.figure_per_metric:
+                yield Picture(f"curves-{slug(name)}", f"{name}: {mean}", partial(draw, points))
+                continue
+            for metric in analysis.metrics:
+                if len(own := points[points["metric"] == metric.name].dropna(subset="mean")):
+                    file = f"curves-{slug(name)}-{slug(metric.name)}"
+                    yield Picture(file, f"{metric.title} on {name}: {mean}", partial(draw, own))
 
 
 def noise_pictures(analysis: Analysis) -> Iterator[Picture]:

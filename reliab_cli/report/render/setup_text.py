@@ -34,6 +34,8 @@ class SetupText:
         metrics = [config.metric(name).title for name in config.metric_names]
         yield prose(f"We report {listed(metrics)}, from {protocol_phrase(config)}, with seed {config.seed}.")
         groups = config.resolved_groups()
+        judged = (group.protocol for group in groups if group.protocol.judge())
+        yield from map(prose, dict.fromkeys(note for each in judged for note in each.notes("")))
         for wording in dict.fromkeys(group.protocol.grid_wording for group in groups):
             methods = (
                 each for group in groups if group.protocol.grid_wording == wording for each in group.methods

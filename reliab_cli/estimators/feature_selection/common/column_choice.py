@@ -27,7 +27,7 @@ def choose_columns(selector: Any, X: Floats, counts: Sequence[int]) -> ColumnCho
     A user's selector with a parameter for the count is fitted once for each count. The built-in ones
     answer every count from one fit.
     """
-    if _count_parameter(selector) and not isinstance(selector, RankingSelector):
+    if count_parameter(selector) and not isinstance(selector, RankingSelector):
         columns, histories = [], {}
         for count in counts:
             fitted = _fit_for_count(selector, X, count)
@@ -44,15 +44,25 @@ def choose_with_scores(selector: Any, X: Floats, count: int) -> tuple[Ints, Floa
     """Return the chosen columns, best first, and their `scores_` (NaN if the selector sets none)."""
     fitted = _fit_for_count(selector, X, count)
     columns = _columns_of(fitted, X.shape[1], count)
-    scores = getattr(fitted, "scores_", np.full(X.shape[1], np.nan))
-    return columns, _one_per_column(scores, X.shape[1], f"{type(fitted).__name__}.scores_")[columns]
+    return columns, scores_of(fitted, X.shape[1])[columns]
+
+
+def scores_of(fitted: Any, n_features: int) -> Floats:
+    """Read `scores_`, or give NaN if the selector sets none."""
+    scores = getattr(fitted, "scores_", np.full(n_features, np.nan))
+    return _one_per_column(scores, n_features, f"{type(fitted).__name__}.scores_")
+
+
+def with_count(selector: Any, count: int) -> Any:
+    """Set the selector's parameter for the count, if it has one, and return the selector."""
+    if parameter := count_parameter(selector):
+        setattr(selector, parameter, count)
+    return selector
 
 
 def _fit_for_count(selector: Any, X: Floats, count: int) -> Any:
-    """Fit a copy of the selector, with its parameter for the count set, if it has one."""
-    fitted = deepcopy(selector)
-    if parameter := _count_parameter(selector):
-        setattr(fitted, parameter, count)
+    """Fit a copy of the selector for this count."""
+    fitted = with_count(deepcopy(selector), count)
     try:
         fitted.fit(X.copy())  # it may work in place
     except InputError:
@@ -67,7 +77,12 @@ def _fit_for_count(selector: Any, X: Floats, count: int) -> Any:
 
 
 def _columns_of(fitted: Any, n_features: int, count: int) -> Ints:
-    """Read the best columns from `ranking_`, else `scores_` (larger is better), else `get_support()`."""
+    order = order_of(fitted, n_features, count)
+    return support_of(fitted, n_features) if order is None else order[:count]
+
+
+def order_of(fitted: Any, n_features: int, count: int) -> Ints | None:
+    """Read at least `count` columns, best first, from `ranking_` or else `scores_` (larger is better)."""
     name = type(fitted).__name__
     if hasattr(fitted, "ranking_"):
         ranking = np.asarray(fitted.ranking_)
@@ -78,16 +93,22 @@ def _columns_of(fitted: Any, n_features: int, count: int) -> Ints:
             )
         if len(ranking) < count:
             raise InputError(f"{name}.ranking_ lists {len(ranking)} columns, but {count} are wanted.")
-        return ranking[:count].astype(np.intp)
+        return ranking.astype(np.intp)
     if hasattr(fitted, "scores_"):
         scores = _one_per_column(fitted.scores_, n_features, f"{name}.scores_")
-        return np.argsort(-scores, kind="stable")[:count]  # NaN sorts last
-    if hasattr(fitted, "get_support"):
-        columns = np.flatnonzero(_one_per_column(fitted.get_support(), n_features, f"{name}.get_support()"))
-        if not columns.size:
-            raise InputError(f"{name} selected no column. Loosen its settings.")
-        return columns
-    raise InputError(f"{name} is no selector: after fit(X) it needs ranking_, scores_ or get_support().")
+        return np.argsort(-scores, kind="stable")  # NaN sorts last
+    return None
+
+
+def support_of(fitted: Any, n_features: int, *, may_be_empty: bool = False) -> Ints:
+    """Read the columns of a selector that does not put them in order."""
+    name = type(fitted).__name__
+    if not hasattr(fitted, "get_support"):
+        raise InputError(f"{name} is no selector: after fit it needs ranking_, scores_ or get_support().")
+    columns = np.flatnonzero(_one_per_column(fitted.get_support(), n_features, f"{name}.get_support()"))
+    if not (columns.size or may_be_empty):
+        raise InputError(f"{name} selected no column. Loosen its settings.")
+    return columns
 
 
 def _history_of(fitted: Any) -> Floats | None:
@@ -99,7 +120,7 @@ def _history_of(fitted: Any) -> Floats | None:
     return history if history.ndim == 1 and history.size else None
 
 
-def _count_parameter(selector: Any) -> str | None:
+def count_parameter(selector: Any) -> str | None:
     return next((name for name in _COUNT_PARAMETERS if hasattr(selector, name)), None)
 
 
