@@ -14,6 +14,7 @@ from sklearn.metrics import hamming_loss, label_ranking_average_precision_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from reliab_cli import SCLS, ChiSquared, InputError, MLkNN, compare, load_dataset
+from reliab_cli.api.comparing import _session_folder
 from reliab_cli.methods.label_selectors import LABEL_SELECTORS
 from reliab_cli.model_selection.outer_splits import CrossValidation, derive_seed
 
@@ -30,7 +31,7 @@ class Spy:
         self.view_sizes, self.n_selected = view_sizes, n_selected
 
     def fit(self, X, Y, groups=None):
-        sys.modules[__name__].SEEN.append({"X": X.copy(), "Y": Y, "groups": groups, **vars(self)})
+        SEEN.append({"X": X.copy(), "Y": Y, "groups": groups, **vars(self)})
         self.scores_ = np.arange(X.shape[1])
         X[:] = 0  # no other method may notice
         return self
@@ -48,6 +49,7 @@ class Covariance:
 @pytest.fixture
 def seen():
     SEEN.clear()
+    _session_folder.cache_clear()  # no fit may be answered from an earlier test's
     return SEEN
 
 
@@ -114,10 +116,13 @@ def test_with_random_labels_and_many_features_no_selector_beats_chance():
     selectors = [name for name in LABEL_SELECTORS if name not in DUMMIES]
     keys = QUICK | {"metrics": ["macro_auc"], "protocol": {"folds": 4, "counts": [5, 10, 20, 40]}}
     honest = means(compare({"noise": (X, Y)}, selectors, **keys))
-    # The AUC of chance is 0.5. Over 100 rows and 4 labels, its standard error is 0.03.
-    assert len(honest) == 12 and honest.max() < 0.56
+    # Chance has an AUC of 0.5, with a standard error of 0.03 over 100 rows and 4 labels. The best of 12
+    # methods lies within 2.64 of those in 95% of all draws.
+    assert len(honest) == 12 and honest.max() < 0.58
     best_on_all_rows = X[:, np.argsort(-Covariance().fit(X, Y).scores_)[:40]]
-    assert means(compare({"leak": (best_on_all_rows, Y)}, ["all-features"], **keys))["all-features"] > 0.6
+    assert (
+        means(compare({"leak": (best_on_all_rows, Y)}, ["all-features"], **keys))["all-features"] > 0.6
+    )  # a leak shows
 
 
 def test_a_selector_is_fitted_once_a_split_on_its_training_rows_alone(seen):
@@ -249,7 +254,7 @@ SCRIPTS = {
     "csv": """
 import sys
 import numpy as np
-X, Y = (np.loadtxt(f"{sys.argv[1]}/train_{name}.csv", delimiter=",", skiprows=1) for name in ("data", "target"))
+X, Y = (np.loadtxt(f"{sys.argv[1]}/train_{x}.csv", delimiter=",", skiprows=1) for x in ("data", "target"))
 np.savetxt(sys.argv[2], 1 + np.argsort(-np.abs((X - X.mean(axis=0)).T @ Y).sum(axis=1)), fmt="%d")
 """,
     "mat": """

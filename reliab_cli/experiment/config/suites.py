@@ -37,6 +37,7 @@ class Suite:
     datasets: dict[str, dict[str, str]]
     informed: dict[str, list[str]]
     unranked: list[str] = field(default_factory=list)  # the baselines that are only shown, for reference
+    compressed: bool = False  # whether the files of scores are gzipped
 
     @property
     def name(self) -> str:
@@ -46,6 +47,10 @@ class Suite:
     def fixed_keys(self) -> dict[str, Any]:
         """Return the keys of a config that it settles."""
         return {"task": self.task, "seed": self.seed, "protocol": self.protocol.model_dump(exclude_none=True)}
+
+    def file(self, dataset: str) -> Path:
+        """Return the path of the scores on a data set."""
+        return self.folder / f"{dataset}.json{'.gz' if self.compressed else ''}"
 
     def is_baseline(self, method: MethodEntry) -> bool:
         """Return whether it is one of the baselines, under its own name and at its defaults."""

@@ -1,8 +1,9 @@
 """The scores that ship with a suite: a JSON file for each data set, with a line for each baseline."""
 
+import gzip
 import json
 import math
-from pathlib import Path
+import zlib
 from typing import TypeAlias
 
 from pydantic import BaseModel, JsonValue, ValidationError
@@ -13,7 +14,7 @@ from reliab_cli.experiment.store.results import Results
 from reliab_cli.methods.registry import METHODS
 from reliab_cli.tasks.fits import Rows
 from reliab_cli.utils.errors import InputError
-from reliab_cli.utils.writing import write_text
+from reliab_cli.utils.writing import write_bytes
 
 FORMAT = 1
 
@@ -99,10 +100,13 @@ class StoredSet(BaseModel):
 
 
 def read_stored(suite: Suite, dataset: str) -> StoredSet | None:
-    if not (path := _path(suite, dataset)).is_file():
+    if not (path := suite.file(dataset)).is_file():
         return None
     try:
-        stored = StoredSet.model_validate_json(path.read_bytes())
+        content = path.read_bytes()
+        stored = StoredSet.model_validate_json(gzip.decompress(content) if suite.compressed else content)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is damaged: {error}. Install reliab again.") from error
     except ValidationError as error:
         raise InputError(f"{path} is damaged: {error.errors()[0]['msg']}. Install reliab again.") from error
     return stored if stored.format == FORMAT else None
@@ -116,8 +120,5 @@ def write_stored(stored: StoredSet, suite: Suite, dataset: str) -> None:
     )
     record = stored.record.model_dump_json(exclude_defaults=True)
     text = f'{{"format":{stored.format},\n"record":{record},\n"cells":{{\n{cells}\n}}}}\n'
-    write_text(text, _path(suite, dataset))
-
-
-def _path(suite: Suite, dataset: str) -> Path:
-    return suite.folder / f"{dataset}.json"
+    content = gzip.compress(text.encode(), mtime=0) if suite.compressed else text.encode()
+    write_bytes(content, suite.file(dataset))
