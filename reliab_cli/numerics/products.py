@@ -13,7 +13,7 @@ _LANES = TILE_BYTES // 8
 
 
 class Multiplier:
-    """A float64 matrix A, prepared for many products. Sparse ones are several times faster than SciPy's."""
+    """A float64 matrix A, prepared for many products. It keeps a buffer, so threads must not share it."""
 
     def __init__(self, A: Matrix) -> None:
         self.shape = A.shape
@@ -28,6 +28,10 @@ class Multiplier:
         A = self._matrix
         return A.indptr.astype(np.int64), A.indices.astype(np.int32), A.data.astype(np.float64)
 
+    @cached_property
+    def _tiles(self) -> Floats:
+        return aligned_zeros((self.shape[1] + 1, _LANES), np.float64)
+
     def __matmul__(self, B: Floats) -> Floats:
         """Compute AB for a dense matrix B."""
         if isinstance(self._matrix, np.ndarray) or B.shape[1] == 1:
@@ -35,8 +39,7 @@ class Multiplier:
         if len(B) != self.shape[1]:
             raise ValueError(f"cannot multiply matrices of shapes {self.shape} and {B.shape}")
         out = np.empty((self.shape[0], B.shape[1]))
-        tiles = aligned_zeros((len(B) + 1, _LANES), np.float64)
-        _multiply(*self._parts, np.ascontiguousarray(B, dtype=np.float64), out, tiles)
+        _multiply(*self._parts, np.ascontiguousarray(B, dtype=np.float64), out, self._tiles)
         return out
 
     def gram(self, weights: Floats) -> Floats:

@@ -27,7 +27,8 @@ from reliab_cli.utils.cost import Cost
 
 _SMOOTH = 1e-12  # a view's roughness, as a fraction of its size, that only rounding keeps from zero
 _BLOCK_ENTRIES = 2**20
-_USUAL_ROUNDS = 150
+_CACHED_ENTRIES, _LEAST_COLUMNS = 2**16, 32
+_USUAL_ROUNDS = 200
 
 
 class UGRFS(RegressionSelector):
@@ -122,10 +123,10 @@ class UGRFS(RegressionSelector):
 
     def _cost(self, size: Workload) -> Cost:
         n, d, q, r = size.n_rows, size.n_features, size.n_labels, size.n_label_sets
-        step = 2e-4 + 3 * product_seconds(size) + 3e-9 * (size.n_entries + n * q) + r * d * (2e-8 + 2e-11 * r)
+        step = 2e-4 + 3 * product_seconds(size) + 3e-9 * (size.n_entries + n * q) + r * d * (3e-8 + 1e-11 * r)
         seconds = 1e-8 * (n * d + r * n + r * r) + min(self.max_iter, _USUAL_ROUNDS) * step
         return Cost(
-            seconds, 32.0 * r * r + 72.0 * r * d + 48.0 * (n + d) * q + 2e3 * n + 120.0 * size.n_entries
+            seconds, 32.0 * r * r + 40.0 * r * d + 48.0 * (n + d) * q + 2e3 * n + 120.0 * size.n_entries
         )
 
     def _rounds(self, U: Matrix, Y: Bools) -> Rounds:
@@ -149,26 +150,19 @@ class UGRFS(RegressionSelector):
     def _view_rounds(
         self, space: LabelSetSpace, Y: Floats, view: Matrix, nu: float, c: Floats, W: Floats, Z: Floats
     ) -> Rounds:
-        """Update one view's W, c and Z in turn. Views meet only in ν and in the test for stopping.
-
-        Rows with the same labels have the same row of D, and their rows of Z change by the same factor. So
-        D (r, d) has a row for each label set, and Z (r + 1, d) their sums and then the intercept.
-        """
-        alpha, beta, gamma, K = self.alpha, self.beta, self.gamma, space.kernel
-        X, spread = Multiplier(view), _by_label_set(view, space)
-        links = alpha * (space.summing @ space.graph @ space.summing.T)
-        S, pull = Multiplier(dense_if_filled(links)), links.sum(axis=1) + (beta + gamma) * space.sizes
-        x_x, y_y = (view * view).sum(axis=1), Y.sum()
-
-        def reconstruct() -> tuple[Floats, Floats, Floats, float]:
-            """Compute D's products with the diagonal and the rest of its quadratic form, and with X."""
-            D = K @ Z[:-1]
-            D += Z[-1]
-            held, drawn = pull[:, None] * D, S @ D
-            return held, drawn, spread @ D.ravel(), np.vdot(D, held) - np.vdot(D, drawn)
-
-        outputs = X @ W
-        held, drawn, d_x, _ = reconstruct()
+        """Update one view's W, c and Z in turn. Views meet only in ν and in the test for stopping."""
+        beta, gamma = self.beta, self.gamma
+        X, x_x, y_y = Multiplier(view), (view * view).sum(axis=1), Y.sum()
+        links = self.alpha * (space.summing @ space.graph @ space.summing.T)
+        S, diagonal = Multiplier(dense_if_filled(links)), links.sum(axis=1) + (beta + gamma) * space.sizes
+        # Columns are independent here, and a narrow block of them stays in the cache for a whole update.
+        width = _LEAST_COLUMNS * max(1, _CACHED_ENTRIES // (_LEAST_COLUMNS * len(Z)))
+        by_column = sparse.csc_array(view)
+        blocks = [
+            _Reconstruction(by_column[:, columns], Z[:, columns].copy(), space, S, diagonal)
+            for columns in gen_batches(view.shape[1], width)
+        ]
+        outputs, d_x = X @ W, np.sum([block.d_x for block in blocks], axis=0)
         while True:
             slope = X.T @ (c[:, None] ** 2 * outputs) + self.delta * norm_weights(W)[:, None] * W
             W = W * (X.T @ (c[:, None] * Y)) / (slope + EPSILON)
@@ -176,16 +170,46 @@ class UGRFS(RegressionSelector):
             y_o, o_o = np.einsum("ij,ij->i", Y, outputs), np.einsum("ij,ij->i", outputs, outputs)
             c = c * (beta * d_x + y_o) / (c * (beta * x_x + o_o) + EPSILON)
             attraction = gamma * nu + beta * c
-            drawn += (spread.T @ attraction).reshape(drawn.shape)
-            Z[-1] *= drawn.sum(axis=0) / (held.sum(axis=0) + EPSILON)
-            divisors = K @ held
-            divisors += EPSILON
-            Z[:-1] *= K @ drawn
-            Z[:-1] /= divisors
-            held, drawn, d_x, quadratic = reconstruct()
+            for block in blocks:
+                block.update(attraction)
+            d_x = np.sum([block.d_x for block in blocks], axis=0)
             regression = c**2 @ o_o - 2 * c @ y_o + y_y + self.delta * row_norms(W, 0).sum()
+            quadratic = sum(block.quadratic for block in blocks)
             reconstruction = quadratic - 2 * attraction @ d_x + (beta * c**2 + gamma * nu**2) @ x_x
             yield W, float(regression + reconstruction)
+
+
+class _Reconstruction:
+    """Some columns of D = KZ, which reconstructs those of a view X from the labels.
+
+    Rows with the same labels have the same row of D, and their rows of Z change by the same factor. So D
+    has a row for each of the r label sets, and Z has their sums and then the intercept.
+
+    `quadratic` is the objective's ⟨D, (diag(diagonal) − S)D⟩, and `d_x` each row's product of D and X.
+    """
+
+    def __init__(self, X: Matrix, Z: Floats, space: LabelSetSpace, S: Multiplier, diagonal: Floats) -> None:
+        self._Z, self._K, self._S, self._diagonal = Z, space.kernel, S, diagonal[:, None]
+        # Each row of X stands at its label set's place in a flattened D.
+        entries, (n, width) = sparse.coo_array(X), X.shape
+        places = entries.col + width * space.set_of_row[entries.row]
+        self._X = sparse.csr_array((entries.data, (entries.row, places)), shape=(n, Z[:-1].size))
+        self._transposed = self._X.T
+        self._reconstruct()
+
+    def update(self, attraction: Floats) -> None:
+        """Multiply Z by the ratio of the gradient's two parts. `attraction` is γν + βc, for each row."""
+        above, below = self._above, self._below
+        above += (self._transposed @ attraction).reshape(above.shape)
+        self._Z[-1] *= above.sum(axis=0) / (below.sum(axis=0) + EPSILON)
+        self._Z[:-1] *= (self._K @ above) / (self._K @ below + EPSILON)
+        self._reconstruct()
+
+    def _reconstruct(self) -> None:
+        D = self._K @ self._Z[:-1] + self._Z[-1]
+        self._above, self._below = self._S @ D, self._diagonal * D
+        self.quadratic = np.vdot(D, self._below) - np.vdot(D, self._above)
+        self.d_x = self._X @ D.ravel()
 
 
 def view_weights(views: list[Matrix], graph: sparse.csr_array) -> Floats:
@@ -206,10 +230,3 @@ def _draw_coefficients(space: LabelSetSpace, width: int, random: np.random.Rando
         Z[:-1] += summing[:, rows] @ random.rand(rows.stop - rows.start, width)
     Z[-1] = random.rand(width)
     return Z
-
-
-def _by_label_set(view: Matrix, space: LabelSetSpace) -> sparse.csr_array:
-    """Move each row of the view to its label set's place in a flattened (r, d) matrix: (n, r · d)."""
-    rows, (n, d) = sparse.csr_array(view), view.shape
-    places = rows.indices + d * np.repeat(space.set_of_row, np.diff(rows.indptr))
-    return sparse.csr_array((rows.data, places, rows.indptr), shape=(n, len(space.sizes) * d))

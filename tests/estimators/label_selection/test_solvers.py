@@ -9,6 +9,7 @@ from sklearn.metrics import mutual_info_score
 from sklearn.preprocessing import minmax_scale
 
 from reliab_cli import GRRO, MDFS, RFS, UGRFS, InputError
+from reliab_cli.estimators.label_selection import ugrfs
 from reliab_cli.estimators.label_selection.ugrfs_label_sets import LabelSetSpace
 
 EPS = 2.0**-52
@@ -128,7 +129,8 @@ def plain_ugrfs(views, Y, n_rounds, alpha=1, beta=1, gamma=1, delta=1, nu=None):
 
 
 @pytest.mark.parametrize("edges", [[], [2, 6]])
-def test_ugrfs(data, edges):
+def test_ugrfs(data, edges, monkeypatch):
+    monkeypatch.setattr(ugrfs, "_CACHED_ENTRIES", 1)  # so that the wide data has two blocks of columns
     (X, Y), weights = data, {"alpha": 0.4, "beta": 2.0, "gamma": 0.7, "delta": 0.2}
     views = np.hsplit(minmax_scale(X), edges)
     selector = UGRFS(view_sizes=[view.shape[1] for view in views], max_iter=25, tol=0, **weights).fit(X, Y)
