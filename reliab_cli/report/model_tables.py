@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reliab_cli.metrics.metric_registry import TOP_OF_RANKING
-from reliab_cli.pipeline.model_card import Quality, Rival
+from reliab_cli.pipeline.model_card import LabelFigures, Quality, Rival
 from reliab_cli.pipeline.quality import TITLES
 from reliab_cli.utils.shortlist import MANY_LABELS
 from reliab_cli.utils.wording import counted, listed
@@ -60,12 +60,10 @@ def comparison_table(quality: Quality) -> PlainTable:
 
 
 def label_table(quality: Quality) -> PlainTable:
-    labels = list(quality["labels"].items())
-    if len(labels) > MANY_LABELS:
-        labels = sorted(labels, key=lambda label: -label[1]["support"])[:_MOST_LABELS]
+    labels = _listed_labels(quality)
     rows = [
         [name, str(each["support"]), figure(each["precision"]), figure(each["recall"]), figure(each["f1"])]
-        for name, each in labels
+        for _, name, each in (labels[:_MOST_LABELS] if len(labels) > MANY_LABELS else labels)
     ]
     return PlainTable(["Label", "Rows", "Precision", "Recall", "F1"], rows)
 
@@ -101,7 +99,7 @@ def comparison_verdict(quality: Quality) -> str:
 def label_verdicts(quality: Quality, training_counts: Sequence[int] | None = None) -> Iterator[str]:
     """Name the labels that are too rare to learn, and the others that the model hardly ever finds."""
     rare, missed = [], []
-    for at, (name, each) in enumerate(quality["labels"].items()):
+    for at, name, each in _listed_labels(quality):
         recall = each["recall"]
         if training_counts and training_counts[at] < (_FEW_ROWS if recall == 0 else _TOO_FEW_ROWS):
             rare.append(f"{name} ({counted(training_counts[at], 'row')})")
@@ -115,6 +113,12 @@ def label_verdicts(quality: Quality, training_counts: Sequence[int] | None = Non
         yield f"Never or hardly ever found: {', '.join(missed)}."
     if rare:
         yield f"Too rare to learn: {', '.join(rare)}. Add rows, or leave them out with --min-label-count."
+
+
+def _listed_labels(quality: Quality) -> list[tuple[int, str, LabelFigures]]:
+    """List the labels with their positions. Of thousands, the commonest come first."""
+    labels = [(at, name, figures) for at, (name, figures) in enumerate(quality["labels"].items())]
+    return sorted(labels, key=lambda label: -label[2]["support"]) if len(labels) > MANY_LABELS else labels
 
 
 def _shown(quality: Quality) -> tuple[str, ...]:

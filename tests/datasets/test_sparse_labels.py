@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.io import savemat
 
 from reliab_cli import load_dataset
 from reliab_cli.datasets.checks import check_data
@@ -133,3 +134,12 @@ def test_labels_are_dense_once_few_are_left_or_some_are_unknown(arrays, tmp_path
     monkeypatch.setenv("RELIAB_MAX_CELLS", "100000")
     with pytest.raises(InputError, match="held dense as some are unknown"):
         load_dataset(frame, labels="tags")
+
+
+@pytest.mark.parametrize("is_turned", [False, True])
+def test_a_sparse_matlab_matrix_of_labels_is_never_made_dense(is_turned, tmp_path, monkeypatch):
+    monkeypatch.setenv("RELIAB_MAX_CELLS", "100000")
+    Y = sparse.random_array((1100, N_LABELS), density=0.003, format="csc", rng=0).astype(bool)
+    X = np.random.default_rng(0).random((1100, 3))
+    savemat(tmp_path / "many.mat", {"data": X, "target": Y.T * 1.0 if is_turned else Y * 1.0})
+    assert (load_dataset(tmp_path / "many.mat").Y != Y).nnz == 0

@@ -23,7 +23,7 @@ from reliab_cli.datasets.variables.roles import Part, Requested, Workspace
 from reliab_cli.datasets.variables.targets import Target, as_labels, read_target
 from reliab_cli.datasets.variables.values import Value, dense
 from reliab_cli.datasets.views import classes_of, multiview_data
-from reliab_cli.utils.arrays import Bools, Floats, Matrix
+from reliab_cli.utils.arrays import Bools, Matrix
 from reliab_cli.utils.errors import InputError
 
 # A feature from a variable that --features names. By this name `predict` finds the variable again.
@@ -151,7 +151,9 @@ def _multilabel(samples: list[_Samples], *, named: bool) -> MultiLabelData:
         Xs.append(_side_by_side(views, path))
         Ys.append(as_labels(target, axes.labels(target.values, Xs[-1].shape[0])))
         other = sample.train_target
-        train_Ys.append(Ys[-1] if other is None else as_labels(other, axes.labels(other.values, len(Ys[-1]))))
+        train_Ys.append(
+            Ys[-1] if other is None else as_labels(other, axes.labels(other.values, Xs[-1].shape[0]))
+        )
         if train_Ys[-1].shape != Ys[-1].shape:
             raise InputError(
                 f"{path}: --train-labels has {train_Ys[-1].shape[1]} labels, but there are {Ys[-1].shape[1]}."
@@ -162,9 +164,13 @@ def _multilabel(samples: list[_Samples], *, named: bool) -> MultiLabelData:
     shapes = {(X.shape[1], Y.shape[1]) for X, Y in zip(Xs, Ys, strict=True)}
     if len(shapes) > 1 or first.target.names != last.target.names:
         raise InputError(f"{last.part.path}: the train and test parts differ in their features or labels.")
-    X, Y = _joined(Xs, first.part.path), np.concatenate(Ys)
-    train_Y = None if first.train_target is None else np.concatenate(train_Ys)
-    limits.check_shape(len(Y), Y.shape[1], first.part.path, dense=True)
+    X, path = _joined(Xs, first.part.path), first.part.path
+    if first.train_target is None and all(map(sparse.issparse, Ys)):
+        Y, train_Y = sparse.vstack(Ys, format="csr"), None
+    else:
+        limits.check_shape(X.shape[0], Ys[0].shape[1], path, dense=True)
+        Y = np.concatenate([dense(each, path) for each in Ys])
+        train_Y = first.train_target and np.concatenate([dense(each, path) for each in train_Ys])
     columns = _chosen_columns(last.part, views) if named else numbered_columns("feature", X.shape[1])
     numbered = tuple(column.name for column in numbered_columns("label", Y.shape[1]))
     return MultiLabelData(
@@ -173,7 +179,7 @@ def _multilabel(samples: list[_Samples], *, named: bool) -> MultiLabelData:
         Y=Y == 1,
         feature_names=tuple(column.name for column in columns),
         label_names=first.target.names or first.part.stored_names(Y.shape[1]) or numbered,
-        n_train=len(Ys[0]) if len(Ys) > 1 else None,
+        n_train=Ys[0].shape[0] if len(Ys) > 1 else None,
         notes=_notes(samples),
         columns=columns,
         train_Y=None if train_Y is None else train_Y == 1,
@@ -182,8 +188,8 @@ def _multilabel(samples: list[_Samples], *, named: bool) -> MultiLabelData:
     )
 
 
-def _observed(Y: Floats) -> Bools | None:
-    return ~np.isnan(Y) if np.isnan(Y).any() else None
+def _observed(Y: Matrix) -> Bools | None:
+    return ~np.isnan(Y) if isinstance(Y, np.ndarray) and np.isnan(Y).any() else None
 
 
 def _multiview(samples: list[_Samples]) -> MultiViewData:

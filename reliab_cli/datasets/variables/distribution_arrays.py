@@ -112,7 +112,11 @@ def _mostly_sums_to_one(matrix: Floats) -> bool:
 
 def _matrices(part: Part, axes: Axes) -> tuple[Any, Floats | None, Floats | None]:
     """Return X, T and Y, with a row for each sample."""
-    T = None if part.target is None else read_target(part.target, part.views, part.path).values
+    T = (
+        None
+        if part.target is None
+        else dense(read_target(part.target, part.views, part.path).values, part.path)
+    )
     if T is None:
         views = axes.with_classes(axes.matrices(part.views, ()), None)
     else:
@@ -120,7 +124,7 @@ def _matrices(part: Part, axes: Axes) -> tuple[Any, Floats | None, Floats | None
     X, Y = stack(views, axis=1, dense=any(isinstance(view, np.ndarray) for view in views)), None
     if part.train_target is not None:
         logical = read_target(part.train_target, part.views, part.path)
-        Y = as_labels(logical, axes.labels(logical.values, X.shape[0]))
+        Y = as_labels(logical, axes.labels(dense(logical.values, part.path), X.shape[0]))
     return X, None if T is None else axes.labels(T, X.shape[0]), Y
 
 
@@ -142,5 +146,5 @@ def _elsewhere(labels: Labels | None, options: ReadOptions, features: Table) -> 
     if not isinstance(labels, Path) or not isinstance(found := find_format(labels), VariableFormat):
         return read_beside(labels, options, features)
     part = Workspace(labels, found.read_contents(labels)).only_labels()
-    values = read_target(part.target, [features.values], labels).values
+    values = dense(read_target(part.target, [features.values], labels).values, labels)
     return _label_table(part, Axes(labels, None, rows_first=True).labels(values, features.values.shape[0]))

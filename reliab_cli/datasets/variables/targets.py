@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.dataset import Column
@@ -13,16 +14,20 @@ from reliab_cli.datasets.labels import label_flags
 from reliab_cli.datasets.table import Table, numbered_columns
 from reliab_cli.datasets.variables.axes import shapes
 from reliab_cli.datasets.variables.values import Texts, Value, dense, is_array
-from reliab_cli.utils.arrays import Floats
+from reliab_cli.utils.arrays import Floats, Matrix
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.shortlist import MANY_LABELS
 
 
 @dataclass(frozen=True)
 class Target:
-    """values: either way round. texts: what the codes in a vector stand for. names: those of the labels."""
+    """values: either way round. texts: what the codes in a vector stand for. names: those of the labels.
+
+    The values are sparse only if they are 0 and 1 for thousands of labels.
+    """
 
     path: Path
-    values: Floats
+    values: Matrix
     texts: tuple[str, ...] | None = None
     names: tuple[str, ...] | None = None
 
@@ -32,6 +37,8 @@ class Target:
 
     @property
     def is_binary(self) -> bool:
+        if sparse.issparse(self.values):
+            return True
         return self.texts is None and any(np.isin(self.values, (low, 1)).all() for low in (0, -1))
 
     def marked_classes(self) -> Floats | None:
@@ -59,12 +66,18 @@ def read_target(value: Value, views: list[Value], path: Path) -> Target:
         return Target(path, np.arange(len(value.items), dtype=float)[:, None], texts=value.items)
     if not is_array(value) or sum(length > 1 for length in value.shape) > 2:
         raise InputError(f"{path}: the labels must be a vector or a matrix. Check --labels.")
+    if sparse.issparse(value) and min(value.shape) > MANY_LABELS:
+        marks = sparse.csr_array(value, dtype=np.float64)
+        if np.isin(marks.data, (0, 1)).all():
+            return Target(path, marks)
     return Target(path, np.atleast_2d(dense(value, path).squeeze()) if value.ndim > 2 else dense(value, path))
 
 
-def as_labels(target: Target, Y: Floats) -> Floats:
+def as_labels(target: Target, Y: Matrix) -> Matrix:
     """Read Y, the target's values with a row a sample, as 1, 0, or NaN for an unknown label."""
     path = target.path
+    if not isinstance(Y, np.ndarray):
+        return sparse.csr_array(Y)
     if target.texts is not None:
         raise InputError(
             f"{path} names one class for each sample, so it is multi-view, not multi-label data."
