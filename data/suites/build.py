@@ -27,6 +27,7 @@ from reliab_cli.tasks.task_registry import TASKS
 from reliab_cli.utils.errors import InputError
 
 OUT_OF_TIME = "past the suite's limit"
+SAME_IN_EVERY_CONVENTION = {"hamming_loss", "subset_accuracy", "macro_auc", "micro_auc"}
 
 
 def run_within(fit, seconds, flag):
@@ -55,7 +56,10 @@ def run_within(fit, seconds, flag):
 
 
 def run_baselines(suite, dataset, methods, convention, out, data_dir, resources):
-    table = {"datasets": [dataset], "methods": methods, "metrics": suite.metrics, "convention": convention}
+    metrics = [
+        name for name in suite.metrics if convention == "mulan" or name not in SAME_IN_EVERY_CONVENTION
+    ]
+    table = {"datasets": [dataset], "methods": methods, "metrics": metrics, "convention": convention}
     run = Run(load_experiment(suite.fixed_keys | table), out, data_dir=data_dir)
     ((_, planner),) = run.plan.planners()
     found = {"data": planner.data.fingerprint(), "splits": planner.splits_hash()}
