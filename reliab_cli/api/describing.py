@@ -4,6 +4,7 @@ import inspect
 import os
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -133,7 +134,7 @@ def _has_test_part(data: Any) -> bool:
     """Return whether the user has given test rows. A benchmark's train/test pair is pooled by default."""
     if getattr(data, "n_train", None) is None:
         return False
-    fingerprint = data.fingerprint()
+    fingerprint = replace(data, view_sizes=()).fingerprint()
     return not any(fingerprint in entry.fingerprints for entry in catalogue().values())
 
 

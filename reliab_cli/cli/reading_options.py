@@ -72,6 +72,11 @@ _READING = (
         "--features", metavar="A,B", help="The variables of a .mat or .npz file with the features or views."
     ),
     click.option(
+        "--views",
+        metavar="WIDTHS",
+        help="Divide the feature columns, in their order, into views: 64,8 or timbre=64,rhythm=8.",
+    ),
+    click.option(
         "--encoding", metavar="NAME", help="The encoding of text files, such as cp1252.  [default: utf-8]"
     ),
     click.option(

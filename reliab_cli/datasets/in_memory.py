@@ -1,5 +1,6 @@
 """Build data sets from DataFrames and matrices, by the rules that hold for files."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from reliab_cli.datasets import limits
 from reliab_cli.datasets.dataset import Column, Dataset, DistributionData, MultiViewData
 from reliab_cli.datasets.distributions import distribution_data
 from reliab_cli.datasets.multilabel_tables import multilabel_data
+from reliab_cli.datasets.multilabel_views import are_several_labels, multilabel_views
 from reliab_cli.datasets.options import Labels, ReadOptions
 from reliab_cli.datasets.pairing import read_beside
 from reliab_cli.datasets.readers.formats import read_table
@@ -25,18 +27,24 @@ from reliab_cli.utils.errors import InputError
 def memory_dataset(source: Any, options: ReadOptions, labels: Any, train_labels: Any, test: Any) -> Dataset:
     """Build a data set from a table, or a list of views. Labels may be options, or tables themselves."""
     options.refuse(["features"], "The data", "it names the variables of a file")
-    is_views = isinstance(source, list | tuple) and all(
-        len(getattr(view, "shape", ())) == 2 for view in source
-    )
-    if is_views and options.kind not in (None, MultiViewData):
-        raise InputError(f"Multi-label data has one matrix of features, not a list of {len(source)} views.")
+    is_views = are_views(source)
+    if is_views and options.kind is DistributionData:
+        raise InputError(f"Data with degrees has one matrix of features, not a list of {len(source)} views.")
     n_rows = _length(source[0] if is_views else source)
     options = replace(
         options,
-        task=MultiViewData.task if is_views else options.task,
         labels=None if _is_table(labels, n_rows) else parse_labels(labels),
         train_labels=None if _is_table(train_labels, n_rows) else parse_labels(train_labels),
     )
+    if is_views and options.kind is not MultiViewData:
+        tables = view_tables(source, options)
+        truth = _labels(labels, options.labels, "Y", options, tables[0])
+        if options.kind or are_several_labels(truth, options):
+            if test is not None:
+                raise InputError("A list of views takes no test part. Use cross-validation.")
+            candidates = _labels(train_labels, options.train_labels, "train_labels", options, tables[0])
+            return multilabel_views(tables, [each.path.name for each in tables], truth, candidates, options)
+        options = replace(options, task=MultiViewData.task)
     if options.kind is not MultiViewData:
         train = _as_table(source, "X", options)
         return (distribution_data if options.kind is DistributionData else multilabel_data)(
@@ -48,11 +56,19 @@ def memory_dataset(source: Any, options: ReadOptions, labels: Any, train_labels:
         )
     if test is not None or train_labels is not None:
         raise InputError("Multi-view data has neither a test part nor labels to train on.")
-    views = source if is_views else [source]
-    names = [f"view{number + 1}" for number in range(len(views))]
-    tables = [_as_table(view, name, options, f"{name}_") for view, name in zip(views, names, strict=True)]
+    tables = view_tables(source if is_views else [source], options)
     classes = _labels(labels, options.labels, "classes", options, tables[0])
-    return views_data("data", tables, names, classes, options)
+    return views_data("data", tables, [each.path.name for each in tables], classes, options)
+
+
+def are_views(source: Any) -> bool:
+    """Tell a list of matrices or DataFrames from a list of rows."""
+    is_list = isinstance(source, list | tuple) and len(source) > 0
+    return is_list and all(len(getattr(view, "shape", ())) == 2 for view in source)
+
+
+def view_tables(views: Sequence[Any], options: ReadOptions) -> list[Table]:
+    return [_as_table(view, f"view{n}", options, f"view{n}_") for n, view in enumerate(views, 1)]
 
 
 def _length(rows: Any) -> int:

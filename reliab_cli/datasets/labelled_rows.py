@@ -42,10 +42,11 @@ class ExpectedLabels:
 
 
 def is_table_file(source: str | Path) -> bool:
-    """Tell whether this is a file of named columns, as opposed to a benchmark or a file of arrays."""
+    """Tell whether this is a file of named columns, and no benchmark, folder or file of arrays."""
     if isinstance(source, str) and "." not in source and (find_entry(source) or not Path(source).exists()):
         return False
-    return isinstance(find_format(user_path(source)), TableFormat)
+    path = user_path(source)
+    return not path.is_dir() and isinstance(find_format(path), TableFormat)
 
 
 def read_labelled_table(

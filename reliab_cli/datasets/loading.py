@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence, Set, ValuesView
+from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
@@ -17,7 +17,8 @@ from reliab_cli.datasets.files import reading, set_name, user_path
 from reliab_cli.datasets.multilabel_tables import without_rare_labels
 from reliab_cli.datasets.options import OPTION_NAMES, ReadOptions, flag
 from reliab_cli.datasets.pretrained import find_encoder
-from reliab_cli.datasets.user_files import load_files, parse_labels, read_file_rows
+from reliab_cli.datasets.user_files import load_files, parse_labels, read_file_rows, read_view_rows
+from reliab_cli.datasets.views import with_views
 from reliab_cli.utils.arrays import Matrix
 from reliab_cli.utils.errors import InputError, suggestion
 
@@ -47,6 +48,7 @@ def load_dataset(
     text: str | Sequence[str] | None = None,
     encoder: str | Path | None = None,
     features: str | Sequence[str] | None = None,
+    views: str | Sequence[int] | Mapping[str, int] | None = None,
     category: str | Sequence[str] | None = None,
     number: str | Sequence[str] | None = None,
     date: str | Sequence[str] | None = None,
@@ -56,7 +58,7 @@ def load_dataset(
     """Read a benchmark, your files or a DataFrame.
 
     Warnings are not printed, but left in the result's `notes`. A benchmark's definition is fixed, so of the
-    options for reading only `min_label_count` applies to it.
+    options for reading only `min_label_count` and `views` apply to it.
 
     Parameters
     ----------
@@ -99,6 +101,9 @@ def load_dataset(
         It needs the extra ``text``, and is downloaded if this machine lacks it.
     features : str or list of str, optional
         The variables of a .mat or .npz file that hold the features or the views.
+    views : str, list of int or dict, optional
+        Divide the feature columns, in their order, into views of these widths: ``[64, 8]``, or by name
+        ``{"timbre": 64, "rhythm": 8}``.
     category, number, date : str or list of str, optional
         Columns that are features of this type, whatever their cells look like. Of a number or a date, a cell
         that is none counts as missing.
@@ -113,7 +118,8 @@ def load_dataset(
         Both have `name`, `X` (float64, dense or CSR, with NaN for a missing value), `feature_names`, `ids`
         and `notes`. Multi-label data adds `Y` (bool), `label_names`, `n_train`, `groups`, `train_Y`,
         `observed` (which labels are known; None if all are) and `texts`, which `X` does not include.
-        Multi-view data adds `view_sizes`, `view_names`, `classes` and `class_names`.
+        Multi-view data adds `classes` and `class_names`. Both have `view_sizes` and `view_names`, which are
+        empty for multi-label data without views.
 
     Raises
     ------
@@ -182,7 +188,8 @@ def read_dataset(
         if not (isinstance(data, MultiLabelData) and data.texts):
             raise InputError(f"{name} has no column of text for --encoder to embed. Name one with --text.")
         data = replace(data, encoder=find_encoder(options.encoder))
-    return replace(data, name=name)
+    data = replace(data, name=name)
+    return with_views(data, options.views) if options.views else data
 
 
 def read_options(**given: Any) -> ReadOptions:
@@ -209,7 +216,7 @@ def _load_entry(entry: Entry, options: ReadOptions, data_dir: str | Path | None)
     if options.test is not None:
         raise InputError(f"{entry.name} is a benchmark of the catalogue, which takes no test file.")
     data = load_benchmark(entry, data_folder(data_dir))
-    used = ("encoding", "orientation", *["min_label_count"] * (kind is MultiLabelData))
+    used = ("encoding", "orientation", "views", *["min_label_count"] * (kind is MultiLabelData))
     if given := [flag(key) for key in OPTION_NAMES if key not in used and getattr(options, key)]:
         note = f"a benchmark is fixed, so it ignores {', '.join(given)}. Give a file by its path."
         data = replace(data, notes=(*data.notes, note))
@@ -227,7 +234,7 @@ def dataset_name(source: Source) -> str:
 
 
 def read_new_rows(
-    source: str | Path, encoder: RowEncoder, data_dir: str | Path | None = None
+    source: Source, encoder: RowEncoder, data_dir: str | Path | None = None
 ) -> Iterator[NewRows]:
     """Read the rows to predict, a block at a time. Columns are matched by name, and others are ignored."""
     found = _resolve(source)
@@ -237,7 +244,10 @@ def read_new_rows(
         yield from encoder.from_benchmark(data)
     else:
         with reading(found[0]):
-            yield from read_file_rows(found[0], encoder)
+            if len(found) > 1 or found[0].is_dir():
+                yield from read_view_rows(found, encoder)
+            else:
+                yield from read_file_rows(found[0], encoder)
 
 
 def data_folder(data_dir: str | Path | None) -> Path | None:

@@ -1,7 +1,8 @@
 """What a user can say about how to read their files."""
 
 import csv
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -33,6 +34,7 @@ OPTION_NAMES = (
     "blank_labels",
     "duplicates",
     "features",
+    "views",
     "encoding",
     "orientation",
 )
@@ -52,6 +54,7 @@ class ReadOptions:
     labels: Labels | None = None
     train_labels: Labels | None = None
     features: tuple[str, ...] = ()
+    views: tuple[tuple[str, int], ...] = ()  # the name and the width of each
     test: Path | None = None
     encoding: str | None = None
     orientation: str | None = None
@@ -76,6 +79,7 @@ class ReadOptions:
         """Check the arguments of `load_dataset`, and bring them into one form."""
         for key in ("ignore", "text", "features", "category", "number", "date"):
             given[key] = parse_names(given.get(key))
+        given["views"] = _parse_views(given.get("views"))
         for key, choices in _CHOICES.items():
             if (value := given.get(key)) is not None:
                 given[key] = str(value).lower()
@@ -134,6 +138,26 @@ class ReadOptions:
 
 def flag(option: str) -> str:
     return f"--{option.replace('_', '-')}"
+
+
+def _parse_views(views: Any) -> tuple[tuple[str, int], ...]:
+    """Take the views' widths as a list, by name, or as a text such as 64,8 or timbre=64,rhythm=8."""
+    if views is None:
+        return ()
+    if isinstance(views, Mapping):
+        pairs = [(str(name), str(width)) for name, width in views.items()]
+    else:
+        is_list = isinstance(views, Iterable) and not isinstance(views, str)
+        items = map(str, views) if is_list else str(views).split(",")
+        pairs = [item.rpartition("=")[::2] for item in items]
+    named = {name.strip() or f"view{number}": width for number, (name, width) in enumerate(pairs, 1)}
+    are_widths = all(re.fullmatch(r"\s*[1-9][0-9]{0,11}\s*", width) for width in named.values())
+    if not (are_widths and 0 < len(named) == len(pairs)):
+        raise InputError(
+            f"--views is {views!r:.60}, but it must give each view's number of columns, in order, as in 64,8 "
+            "or, with different names, timbre=64,rhythm=8."
+        )
+    return tuple((name, int(width)) for name, width in named.items())
 
 
 def parse_names(names: str | Iterable[object] | None) -> tuple[str, ...]:

@@ -59,6 +59,8 @@ def describe(data: Dataset) -> dict[str, Any]:
             "source_features": source_features(data),
             "feature_type": _feature_type(data),
             "missing": _missing_before_encoding(data),
+            "views": list(data.view_sizes),
+            "view_names": list(data.view_names),
             "train_instances": data.n_train,
             "labels": data.Y.shape[1],
             "label_names": list(data.label_names),

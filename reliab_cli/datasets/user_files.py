@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from reliab_cli.datasets.cache import cached
-from reliab_cli.datasets.dataset import Column, Dataset, DistributionData, MultiViewData
+from reliab_cli.datasets.dataset import Column, Dataset, DistributionData, MultiLabelData, MultiViewData
 from reliab_cli.datasets.distributions import distribution_data
 from reliab_cli.datasets.encoding import NewRows, RowEncoder
 from reliab_cli.datasets.files import format_of, open_lines, set_name, unpacked_name, user_path
 from reliab_cli.datasets.labels import label_columns, xml_beside
 from reliab_cli.datasets.multilabel_tables import multilabel_data
+from reliab_cli.datasets.multilabel_views import are_several_labels, joined_views, multilabel_views
 from reliab_cli.datasets.options import COLUMN_OPTIONS, Labels, ReadOptions, parse_names
 from reliab_cli.datasets.pairing import read_beside
 from reliab_cli.datasets.readers.formats import (
@@ -60,20 +61,25 @@ def view_files(folder: Path) -> tuple[list[Path], Path | None]:
     raise InputError(f"{folder} is a folder without CSV files to read as views. Give a data file's path.")
 
 
+def _in_folder(folder: Path, options: ReadOptions) -> tuple[list[Path], ReadOptions]:
+    """Find the views in a folder, and give the options its file of classes or labels."""
+    paths, classes = view_files(folder)
+    labels = classes if options.labels is None else options.labels
+    # Under any name, the labels are no view.
+    others = {each.resolve() for each in (labels, options.train_labels) if isinstance(each, Path)}
+    return [path for path in paths if path.resolve() not in others] or paths, replace(options, labels=labels)
+
+
 def load_files(paths: Sequence[Path], options: ReadOptions | None = None, **changes: Any) -> Dataset:
     options = replace(options or ReadOptions(), **changes)
     is_folder = len(paths) == 1 and paths[0].is_dir()
-    if (is_folder or len(paths) > 1) and (kind := options.kind) and kind is not MultiViewData:
+    if (is_folder or len(paths) > 1) and (kind := options.kind) is DistributionData:
         given = f"{paths[0]} is a folder" if is_folder else f"{len(paths)} files are given as views"
         raise InputError(f"{given}, but {kind.title} data is read from one file. Give the file's path.")
     if is_folder:
-        paths, classes = view_files(paths[0])
-        labels = classes if options.labels is None else options.labels
-        if isinstance(labels, Path):  # under any name, the classes are no view
-            paths = [path for path in paths if path.resolve() != labels.resolve()] or paths
-        options = replace(options, labels=labels)
-    if is_folder or len(paths) > 1:
-        options = replace(options, task=MultiViewData.task)
+        paths, options = _in_folder(paths[0], options)
+        if len(paths) == 1 and not options.task:
+            options = replace(options, task=MultiViewData.task)
     first, found = paths[0], find_format(paths[0])
     if isinstance(found, TableFormat):
         options.refuse(["features"], first, "it names variables. Leave columns out with --ignore")
@@ -122,10 +128,17 @@ def read_file_rows(path: Path, encoder: RowEncoder) -> Iterator[NewRows]:
     return encoder.from_matrix(found.reader("read_features")(path, options, plain), path)
 
 
+def read_view_rows(paths: Sequence[Path], encoder: RowEncoder) -> Iterator[NewRows]:
+    """Read the rows to predict from a table for each view, or from a folder of them."""
+    views = _in_folder(paths[0], encoder.options)[0] if len(paths) == 1 else paths
+    table, _ = joined_views([read_table(path, encoder.options) for path in views], encoder.options)
+    return encoder.from_tables([table])
+
+
 def _parse(paths: Sequence[Path], found: Format, options: ReadOptions) -> Dataset:
     if len(paths) == 1 and not isinstance(found, TableFormat):
         return read_arrays(paths[0], found, options)
-    if options.kind is MultiViewData:
+    if options.kind is MultiViewData or len(paths) > 1:
         return _read_views(paths, options)
     train = read_table(paths[0], options)
     labels, candidates = (
@@ -137,10 +150,22 @@ def _parse(paths: Sequence[Path], found: Format, options: ReadOptions) -> Datase
     return multilabel_data(train, labels, test, options=options, train_labels=candidates)
 
 
-def _read_views(paths: Sequence[Path], options: ReadOptions) -> MultiViewData:
+def _read_views(paths: Sequence[Path], options: ReadOptions) -> Dataset:
+    """Read a table for each view. Unless the task is given, several labels make it multi-label data."""
+    names = [unpacked_name(path).stem for path in paths]
+    if len(set(names)) < len(names):
+        names = [f"{name}-{number}" for number, name in enumerate(names, 1)]
+    if options.kind is None:
+        given = options.labels
+        beside = read_table(given, options) if isinstance(given, Path) and formats_by_suffix(given) else given
+        kind = MultiLabelData if are_several_labels(beside, options) else MultiViewData
+        options = replace(options, task=kind.task)
+    views, labels = [read_table(path, options) for path in paths], options.labels
+    if options.kind is MultiLabelData:
+        truth, candidates = (read_beside(each, options, views[0]) for each in (labels, options.train_labels))
+        return multilabel_views(views, names, truth, candidates, options)
     if options.test is not None:
         raise InputError(f"{options.test}: multi-view data has no test part.")
-    views, labels = [read_table(path, options) for path in paths], options.labels
     classes: Labels | Table | None = None
     is_xml = isinstance(labels, Path) and format_of(labels) == ".xml"
     if is_xml or (labels is None and len(views) == 1 and views[0].label_count):
@@ -148,7 +173,4 @@ def _read_views(paths: Sequence[Path], options: ReadOptions) -> MultiViewData:
         views = [view.without(label_columns(view, labels)[0]) for view in views]
     else:
         classes = read_beside(labels, options, views[0])
-    names = [unpacked_name(path).stem for path in paths]
-    if len(set(names)) < len(names):
-        names = [f"{name}-{number}" for number, name in enumerate(names, 1)]
     return views_data(set_name(paths[0]), views, names, classes, options)

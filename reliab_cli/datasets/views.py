@@ -1,7 +1,8 @@
-"""Build a multi-view data set from one table for each view."""
+"""Build a multi-view data set from one table for each view, and divide a data set's features into views."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeAlias
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from reliab_cli.datasets import limits
 from reliab_cli.datasets.cells import missing_marks, parse_number
-from reliab_cli.datasets.dataset import Column, MultiViewData
+from reliab_cli.datasets.dataset import Column, Dataset, MultiViewData
 from reliab_cli.datasets.encoding import encode
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.labels import counted_columns
@@ -46,7 +47,7 @@ def views_data(
             isinstance(labels, int) or any(view.find(name) is not None for name in named) for view in views
         ]
         views = paired(views, np.flatnonzero(has_class).tolist(), options.id)
-    _check_equal_rows(views)
+    check_equal_rows(views)
     ids = [view.take([at]) for view in views if (at := view.find(options.id)) is not None]
     views, classes = [without_roles(view, options) for view in views], None
     if isinstance(labels, Table):
@@ -98,7 +99,7 @@ def split_off_classes(views: Sequence[Table], labels: int | tuple[str, ...]) -> 
         assert isinstance(labels, tuple)
         names = [name for view in views for name in view.names]
         raise InputError(f"No view has the class column {shown(labels[0])}. {suggestion(labels[0], names)}")
-    _check_equal_rows(views)
+    check_equal_rows(views)
     first, classes = found[0]
     for view, (codes, _) in found[1:]:
         if (differs := codes != classes[0]).any():
@@ -109,7 +110,7 @@ def split_off_classes(views: Sequence[Table], labels: int | tuple[str, ...]) -> 
     return features, classes
 
 
-def _check_equal_rows(views: Sequence[Table]) -> None:
+def check_equal_rows(views: Sequence[Table]) -> None:
     for view in views[1:]:
         if len(view) != len(views[0]):
             raise InputError(
@@ -126,7 +127,7 @@ def multiview_data(
     classes: Classes | None,
     options: ReadOptions | None = None,
 ) -> MultiViewData:
-    _check_equal_rows(views)
+    check_equal_rows(views)
     n = len(views[0])
     if classes is not None and len(classes[0]) != n:
         raise InputError(f"The view {views[0].path} has {n} rows, but the classes have {len(classes[0])}.")
@@ -155,6 +156,25 @@ def multiview_data(
         notes=tuple(notes),
         class_names=() if classes is None else classes[1],
     )
+
+
+def with_views(data: Dataset, views: Sequence[tuple[str, int]]) -> Dataset:
+    """Divide the features into views with these names and widths.
+
+    The widths count the source's feature columns or else, where categories make them more, the features.
+    """
+    names, widths = zip(*views, strict=True)
+    n_features, columns = data.X.shape[1], getattr(data, "columns", ())
+    if sum(widths) != n_features:
+        if sum(widths) != len(columns):
+            encoded = f" ({n_features} once encoded)" if columns and len(columns) != n_features else ""
+            raise InputError(
+                f"{data.name}: --views adds up to {sum(widths)}, but there are {len(columns) or n_features} "
+                f"feature columns{encoded}. Give each view's number of columns, without labels, ids and text."
+            )
+        starts = np.cumsum([0, *(len(column.encoded_names) for column in columns)])[np.cumsum([0, *widths])]
+        widths = tuple(int(stop - start) for start, stop in pairwise(starts))
+    return replace(data, view_sizes=widths, view_names=names)
 
 
 def keep_views(data: MultiViewData, kept: Sequence[int], names: Sequence[str]) -> MultiViewData:

@@ -142,7 +142,7 @@ def read_labelled(model: FittedPipeline, source: Any, options: Mapping[str, Any]
         assert isinstance(loaded, MultiLabelData)
         data = with_features(loaded, read_rows(model, source, encoder, data_dir), encoder)
         if not data.is_benchmark:  # LIBSVM lists only the labels that occur
-            has_tags = isinstance(find_format(user_path(source)), RowFormat)
+            has_tags = not (path := user_path(source)).is_dir() and isinstance(find_format(path), RowFormat)
             data = replace(data, name=Path(source).name, has_tags=data.has_tags or has_tags)
     elif isinstance(source, MultiLabelData):
         positions = require_columns(model.text_names, source.text_names, Path(source.name))

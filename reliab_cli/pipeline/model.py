@@ -91,8 +91,8 @@ class Model(FittedPipeline):
         ----------
         rows : path, str, DataFrame, dict, list of dict, matrix or list of str
             A file, a catalogue name, a DataFrame or a dict for each row, whose columns are matched by name; a
-            dense or sparse matrix with the columns of `feature_names`; or texts, if the model needs only one
-            column.
+            dense or sparse matrix with the columns of `feature_names`; a list with a file, a DataFrame or a
+            matrix for each view; or texts, if the model needs only one column.
         top_k : int, optional
             Set the K labels of the highest scores. With `threshold`, at most K.
         at_least : int, optional

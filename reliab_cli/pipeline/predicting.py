@@ -16,6 +16,7 @@ from reliab_cli.datasets.files import shown
 from reliab_cli.datasets.loading import read_new_rows
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.frames import frame_table, lists_table, records_table
+from reliab_cli.datasets.table import stack
 from reliab_cli.pipeline.decisions import (
     EXPLANATION,
     REVIEW,
@@ -62,6 +63,8 @@ def read_rows(
     if isinstance(rows := as_records(rows), list) and rows and isinstance(rows[0], Mapping):
         table = records_table(rows, _RECORDS, encoder.options)
         return encoder.from_tables([table])
+    if isinstance(rows, list | tuple) and rows and (views := _read_views(model, rows, encoder)):
+        return views
     is_flat = isinstance(rows, list | tuple) and all(isinstance(row, str) for row in rows)
     if len(model.text_names) == 1 and is_flat:
         return encoder.from_tables([lists_table({model.text_names[0]: list(rows)}, _TEXTS, encoder.options)])
@@ -70,6 +73,24 @@ def read_rows(
     if isinstance(rows, pd.DataFrame):
         return encoder.from_tables([frame_table(rows, Path("DataFrame"), encoder.options)])
     return encoder.blocks_of(_checked_matrix(model, rows))
+
+
+def _read_views(model: FittedPipeline, rows: Sequence[Any], encoder: RowEncoder) -> Iterator[NewRows] | None:
+    """Read a list with a file, a DataFrame or a matrix for each view. Return None for any other list."""
+    from reliab_cli.datasets.in_memory import are_views, view_tables
+    from reliab_cli.datasets.multilabel_views import joined_views
+
+    # To a model of texts, a str is a text.
+    if all(isinstance(row, os.PathLike) or (isinstance(row, str) and not model.text_names) for row in rows):
+        return read_new_rows([Path(row) for row in rows], encoder)
+    if not are_views(rows):
+        return None
+    if any(isinstance(view, pd.DataFrame) for view in rows):
+        return encoder.from_tables([joined_views(view_tables(rows, encoder.options), encoder.options)[0]])
+    if len({view.shape[0] for view in rows}) > 1:
+        raise InputError("The views differ in their numbers of rows. Give each a row for every sample.")
+    joined = stack(rows, axis=1, dense=not all(map(sparse.issparse, rows)))
+    return encoder.blocks_of(_checked_matrix(model, joined))
 
 
 def as_records(rows: Any) -> Any:

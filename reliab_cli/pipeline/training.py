@@ -326,7 +326,7 @@ def _labels_per_row(data: MultiLabelData, labels: TrainingLabels) -> LabelsPerRo
         if entry.shape and entry.shape[0] == data.n_rows
         for each in entry.fingerprints
     }
-    return ANY if known and replace(data, copies=None).fingerprint() in known else per_row
+    return ANY if known and replace(data, copies=None, view_sizes=()).fingerprint() in known else per_row
 
 
 def predict_rows(model: Model, data: MultiLabelData, rows: Ints) -> Answers:

@@ -69,6 +69,8 @@ def source_entry(spec: DatasetEntry, record: DatasetRecord) -> Entry | None:
     entry = find_entry(spec.name)
     if entry is None or entry.shape is None or not record.available:
         return None
+    if spec.views and not spec.path:
+        return entry  # the views are part of the hash
     if record.labels is not None and record.labels < entry.shape[2] and not spec.path:
         return entry if record.instances == entry.shape[0] else None  # its rare labels were left out
     has_its_size = (record.instances, record.labels or record.classes) == entry.shape[::2]

@@ -155,6 +155,8 @@ class ClassifierPlanner(Planner[MultiLabelData]):
             "features": data.X.shape[1],
             "labels": data.Y.shape[1],
         }
+        if data.view_sizes:
+            counts["views"] = [int(size) for size in data.view_sizes]
         n_groups = None if data.groups is None else len(np.unique(data.groups))
         imbalance = mean_imbalance(data.Y)
         counts |= {"source_features": source_features(data), "imbalance": imbalance and round(imbalance, 4)}

@@ -84,4 +84,6 @@ def test_labels_given_for_a_benchmark_do_not_pass_in_silence(reliab):
 
 
 def test_a_folder_in_place_of_multi_label_data(refusal):
-    assert "is a folder, but multi-label data is read from one file" in refusal("run . -m br --labels -3")
+    assert "is a folder, but label distribution data is read from one file" in refusal(
+        "run . --task importance -m uniform --labels -3"
+    )

@@ -172,6 +172,7 @@ def _multilabel(samples: list[_Samples], *, named: bool) -> MultiLabelData:
         Y = np.concatenate([dense(each, path) for each in Ys])
         train_Y = first.train_target and np.concatenate([dense(each, path) for each in train_Ys])
     columns = _chosen_columns(last.part, views) if named else numbered_columns("feature", X.shape[1])
+    sizes = tuple(view.shape[1] for view in views) if len(views) > 1 else ()
     numbered = tuple(column.name for column in numbered_columns("label", Y.shape[1]))
     return MultiLabelData(
         name=set_name(first.part.path),
@@ -182,6 +183,8 @@ def _multilabel(samples: list[_Samples], *, named: bool) -> MultiLabelData:
         n_train=Ys[0].shape[0] if len(Ys) > 1 else None,
         notes=_notes(samples),
         columns=columns,
+        view_sizes=sizes,
+        view_names=tuple(_view_names(last.part, len(sizes))),
         train_Y=None if train_Y is None else train_Y == 1,
         observed=_observed(Y),
         train_observed=None if train_Y is None else _observed(train_Y),
@@ -206,10 +209,7 @@ def _multiview(samples: list[_Samples]) -> MultiViewData:
         raise InputError(
             f"{samples[1].part.path}: the train and test parts differ in their views or classes."
         )
-    names = [f"view{number}" for number in range(1, len(halves[0]) + 1)]
-    own_names = [variable.leaf for variable in part.features]
-    if len(set(own_names)) == len(names) > 1 and not all(name[-1:].isdigit() for name in own_names):
-        names = own_names
+    names = _view_names(part, len(halves[0]))
     limits.check_shape(sum(views[0].shape[0] for views in halves), sum(layouts.pop()), part.path, dense=False)
     tables = []
     for name, pieces in zip(names, zip(*halves, strict=True), strict=True):
@@ -219,6 +219,14 @@ def _multiview(samples: list[_Samples]) -> MultiViewData:
     data = multiview_data(set_name(part.path), tables, names, _classes(cells, part) if cells else None)
     joined = ("the train and the test part are joined, in that order.",) if len(samples) > 1 else ()
     return replace(data, notes=(*data.notes, *_notes(samples), *joined))
+
+
+def _view_names(part: Part, count: int) -> list[str]:
+    """Name the views after their variables, if each has its own, or else by their numbers."""
+    own_names = [variable.leaf for variable in part.features]
+    if len(set(own_names)) == count > 1 and not all(name[-1:].isdigit() for name in own_names):
+        return own_names
+    return [f"view{number}" for number in range(1, count + 1)]
 
 
 def _classes(cells: list[Any], part: Part) -> tuple[Any, tuple[str, ...]]:

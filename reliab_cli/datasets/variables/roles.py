@@ -3,7 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from operator import contains
 from pathlib import Path
+
+import numpy as np
 
 from reliab_cli.datasets.files import listed, shown
 from reliab_cli.datasets.variables.names import NamedValue, key_and_part, named_values, split_pair
@@ -166,6 +169,7 @@ class Workspace:
     def _features(
         self, group: list[NamedValue], target: list[NamedValue], width: int | None, notes: list[str]
     ) -> list[NamedValue]:
+        group = [variable for variable in group if not _lists_widths(variable, group)]
         named = _best([variable for variable in group if variable.arrays], FEATURE_NAMES)
         numbered = _numbered([variable for variable in group if is_array(variable.value)])
         usual = [views for prefix, views in numbered.items() if prefix.rpartition(".")[2] in _NUMBERED_VIEWS]
@@ -236,6 +240,18 @@ def _names(variables: list[NamedValue]) -> str:
 def _without(variables: list[NamedValue], taken: list[NamedValue]) -> list[NamedValue]:
     identities = set(map(id, taken))
     return [variable for variable in variables if id(variable) not in identities]
+
+
+def _lists_widths(variable: NamedValue, others: list[NamedValue]) -> bool:
+    """Tell whether it holds the widths of a cell's views, as `features` does in the files of UGRFS."""
+    value = variable.value
+    if not isinstance(value, np.ndarray):
+        return False
+    cells = (other.arrays for other in others if isinstance(other.value, list))
+    return any(
+        value.size == len(views) and all(map(contains, (view.shape for view in views), value.flat))
+        for views in cells
+    )
 
 
 def _without_settings(variables: list[NamedValue]) -> list[NamedValue]:

@@ -34,7 +34,7 @@ class Experiment:
     def with_reading_defaults(self, **options: Any) -> "Experiment":
         """Apply --labels and the like to the data files for which the config is silent.
 
-        Of these options, only --min-label-count also applies to the catalogue's sets.
+        Of these options, only --min-label-count and --views also apply to the catalogue's sets.
         """
         config = self.config.model_copy(deep=True)
         if options.get("min_label_count") and "min_label_count" not in config.task_spec.own_keys:
@@ -46,7 +46,7 @@ class Experiment:
             options["encoder"] = str(Path(given).resolve())
         for dataset in config.dataset_specs:
             for key, value in options.items():
-                applies = dataset.path or (key == "min_label_count" and value)
+                applies = dataset.path or (key in ("min_label_count", "views") and value)
                 if applies and getattr(dataset, key) is None:
                     setattr(dataset, key, value)
         return replace(self, config=config)

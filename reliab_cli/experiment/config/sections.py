@@ -62,6 +62,7 @@ class DatasetEntry(Section):
     text: str | list[str] | None = None
     encoder: Line | None = None
     features: str | list[str] | None = None
+    views: str | list[int] | dict[str, int] | None = None
     category: str | list[str] | None = None
     number: str | list[str] | None = None
     date: str | list[str] | None = None
