@@ -12,7 +12,7 @@ from reliab_cli.utils.arrays import Bools, Floats, Ints
 from reliab_cli.utils.shortlist import Shortlist
 
 # Coefficients that suit most data. A few held-out rows move them little.
-_USUAL_CORRECTION = np.array([0.4, 0.8, 1.1, -0.5, 0.5, 0.0, -0.1, -0.2, -0.1, 0.0, 2.0])
+_USUAL_CORRECTION = np.array([0.5, 0.8, 1.2, -1.0, 1.0, 0.0, -0.1, -0.3, -0.1, 0.0, 3.0])
 _PULL = 2.0
 _MOST_FALSE = 100_000
 _THRESHOLDS = np.geomspace(0.02, 0.95, 80)  # a less likely label is not worth predicting, whatever F1 says

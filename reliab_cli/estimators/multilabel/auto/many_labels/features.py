@@ -19,6 +19,7 @@ _TEXT_FRACTIONS = {EMBEDDING: 1.0, WORDS: 0.45, PAIRS: 0.1, CHARACTERS: 0.45}
 _BESIDE_TEXT = 0.2  # the fraction of the columns that are not text
 _LEAST_FRACTION = 0.05
 _CONSTANT = 2.0
+_UNIT_RANGE = 5.0
 _SAMPLE_VALUES, _BLOCK_VALUES = 2**21, 2**20
 _LARGEST = 1e300  # differences of such numbers are finite
 _FARTHEST = 50.0  # a value counts as at most so many times its column's usual one
@@ -36,8 +37,9 @@ _ARRAYS = {
 class RowScaling(NamedTuple):
     """How each column is scaled.
 
-    Counts, 0/1 values and other sparse columns become log(1 + x / unit) · idf, with the sign of x. Their unit
-    is the column's typical value. Measurements become asinh((x − median) / unit), with the spread as the unit.
+    Counts, 0/1 values and other sparse columns become log(1 + x / unit) · idf, with the sign of x. They share
+    one unit, their typical value, except for a column on quite another scale.
+    Measurements become asinh((x − median) / unit), with the spread as the unit.
     Text features are weighted already, and an embedding is only centred.
     """
 
@@ -61,6 +63,8 @@ class RowScaling(NamedTuple):
             parts[span(block)] = _TEXT_PARTS.get(block["kind"], UNUSED)
         parts[filled == 0] = UNUSED
         units = np.exp(log_sums / filled.clip(min=1)).clip(1 / _LARGEST, _LARGEST)
+        if len(typical := units[parts == COUNTS]):
+            units = np.median(typical).clip(units / _UNIT_RANGE, units * _UNIT_RANGE)
         factors = np.where(parts == COUNTS, np.log((1 + n_rows) / (1 + filled)) + 1, 1)
         dense = np.flatnonzero(np.isin(parts, (MEASUREMENTS, EMBEDDING)))
         n_sampled = max(500, _SAMPLE_VALUES // max(1, len(dense)))

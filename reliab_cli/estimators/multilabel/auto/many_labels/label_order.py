@@ -1,5 +1,7 @@
 """Order the labels so that those of similar rows stand together, and so become siblings in the tree."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 
@@ -13,28 +15,32 @@ _BLOCK_LABELS = 128
 _MOST_ITERATIONS = 10
 
 
-def ordered_labels(rows: sparse.csr_array, Y: sparse.csr_array, seed: int) -> Ints:
-    """Order the labels that some row has, by splitting them in two again and again.
+def label_profiles(rows: sparse.csr_array, by_label: sparse.csr_array) -> tuple[Ints, sparse.csr_array]:
+    """List the labels that some row has, and describe each by the direction of the sum of its rows.
 
-    Every split falls between two subtrees. A tree needs a leaf, so without any label the first one serves.
+    A tree needs a leaf, so if no row has any label, the first one serves.
     """
-    by_label = Y.T.tocsr()
-    labels = np.flatnonzero(np.diff(by_label.indptr))
-    if not len(labels):
-        return np.zeros(1, np.intp)
+    labels = np.flatnonzero(np.diff(by_label.indptr)) if by_label.nnz else np.zeros(1, np.intp)
+    blocks = (by_label[labels[at : at + _BLOCK_LABELS]] for at in range(0, len(labels), _BLOCK_LABELS))
+    sums = [with_largest((block.astype(np.float32) @ rows)[:, :-1], _MOST_FEATURES) for block in blocks]
+    return labels, with_unit_rows(sparse.vstack(sums, format="csr"))
+
+
+def similar_together(profiles: sparse.csr_array, seed: int) -> Ints:
+    """Order the profiles by splitting them in two again and again. Every split falls between two subtrees."""
     random = np.random.default_rng(seed)
 
-    def ordered(labels: Ints, profiles: sparse.csr_array) -> Ints:
-        if len(labels) <= WIDTH:
-            return labels
+    def ordered(places: Ints) -> Ints:
+        if len(places) <= WIDTH:
+            return places
         subtree = WIDTH
-        while subtree * WIDTH < len(labels):
+        while subtree * WIDTH < len(places):
             subtree *= WIDTH
-        profiles = without_empty_columns(profiles)[0]
-        is_first = _split(profiles, subtree * (-(-len(labels) // subtree) // 2), random)
-        return np.concatenate([ordered(labels[side], profiles[side]) for side in (is_first, ~is_first)])
+        n_first = subtree * (math.ceil(len(places) / subtree) // 2)
+        is_first = _split(without_empty_columns(profiles[places])[0], n_first, random)
+        return np.concatenate([ordered(places[is_first]), ordered(places[~is_first])])
 
-    return ordered(labels, _profiles(rows, by_label[labels]))
+    return ordered(np.arange(profiles.shape[0]))
 
 
 def without_empty_columns(matrix: sparse.csr_array) -> tuple[sparse.csr_array, Ints]:
@@ -48,25 +54,16 @@ def without_empty_columns(matrix: sparse.csr_array) -> tuple[sparse.csr_array, I
     return sparse.csr_array((matrix.data, positions[matrix.indices], matrix.indptr), shape), columns
 
 
-def _profiles(rows: sparse.csr_array, by_label: sparse.csr_array) -> sparse.csr_array:
-    """Describe each label by the direction of the sum of its rows, without the intercept's column."""
-    blocks = (by_label[at : at + _BLOCK_LABELS] for at in range(0, by_label.shape[0], _BLOCK_LABELS))
-    sums = [with_largest((block.astype(np.float32) @ rows)[:, :-1], _MOST_FEATURES) for block in blocks]
-    return with_unit_rows(sparse.vstack(sums, format="csr"))
-
-
 def _split(profiles: sparse.csr_array, n_first: int, random: np.random.Generator) -> Bools:
     """Mark `n_first` similar rows, by spherical 2-means with clusters of fixed sizes."""
-    transposed, is_first = profiles.T, random.permutation(profiles.shape[0]) < n_first
-    seeds = np.zeros((profiles.shape[0], 2), np.float32)
-    seeds[random.choice(len(seeds), 2, replace=False), [0, 1]] = 1
+    transposed, positions = profiles.T, np.arange(profiles.shape[0])
+    first, second = (positions == start for start in random.choice(positions, 2, replace=False))
     for _ in range(_MOST_ITERATIONS):
-        centres = transposed @ seeds
-        centres /= np.sqrt((centres**2).sum(axis=0)).clip(min=1e-12)
-        leaning = profiles @ (centres[:, 1] - centres[:, 0])
-        before, is_first = is_first, np.zeros(len(leaning), np.bool_)
-        is_first[np.argsort(leaning, kind="stable")[:n_first]] = True
-        if (before == is_first).all():
+        sums = (transposed @ members.astype(np.float32) for members in (first, second))
+        towards, away = (each / max(np.sqrt((each**2).sum()), 1e-12) for each in sums)
+        before, first = first, np.zeros(len(positions), np.bool_)
+        first[np.argsort(profiles @ (away - towards), kind="stable")[:n_first]] = True
+        if (before == first).all():
             break
-        seeds = np.column_stack([is_first, ~is_first]).astype(np.float32)
-    return is_first
+        second = ~first
+    return first

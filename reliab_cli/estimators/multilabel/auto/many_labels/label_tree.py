@@ -20,7 +20,7 @@ WIDTH = 32
 BEAM = 10
 _MOST_AT_TOP = 128
 _ARRAYS = {
-    "leaves": ArraySpec("leaves", "q"),
+    "leaves": ArraySpec("trees leaves", "q"),
     "keys": ArraySpec("keys"),
     "weights": ArraySpec(f"keys {WIDTH}"),
 }
@@ -38,10 +38,12 @@ def n_families(n_nodes: int) -> int:
     return -(-n_nodes // WIDTH)
 
 
-class LabelTree(NamedTuple):
-    """The weights of all nodes. The families are numbered level by level, from the top.
+class LabelTrees(NamedTuple):
+    """Trees of one shape, with the labels in different orders.
 
-    leaves: the label of each leaf.
+    The families are numbered tree by tree, and in each tree level by level from the top.
+
+    leaves: (trees, leaves), the label of each leaf.
     keys: family · columns + column, ascending, for each column of the rows that a family has a weight for.
     weights: (keys, WIDTH), those weights.
     """
@@ -54,29 +56,31 @@ class LabelTree(NamedTuple):
         """Raise ValueError if the arrays, as read from a file, do not fit together."""
         check_arrays(self, _ARRAYS, 0, n_labels)
         is_ordered = self.keys.dtype == np.int64 and (self.keys[1:] > self.keys[:-1]).all()
-        if not (is_ordered and len(self.keys) and len(self.leaves) and sparse.issparse(self.weights)):
-            raise ValueError("a label tree's weights do not match its nodes")
+        if not (is_ordered and len(self.keys) and self.leaves.size and sparse.issparse(self.weights)):
+            raise ValueError("its label trees' weights do not match their nodes")
 
     def search(self, rows: sparse.csr_array, beam: int = BEAM) -> tuple[Ints, Floats]:
-        """Follow the `beam` best nodes of each level. Return the labels reached and their scores, (n, k).
+        """Follow the `beam` best nodes of each level in each tree. Return the labels reached, with scores.
 
-        A score of 0 marks a place that holds no label.
+        Both are (n, trees, k). A score of 0 marks a place that holds no label.
         """
-        sizes, first = level_sizes(len(self.leaves)), 0
-        nodes = np.tile(np.arange(n_families(sizes[0])), (rows.shape[0], 1))
+        n_rows, (n_trees, n_leaves) = rows.shape[0], self.leaves.shape
+        sizes, trees = level_sizes(n_leaves), np.tile(np.arange(n_trees), n_rows)[:, None]
+        first = trees * sum(map(n_families, sizes))
+        nodes = np.tile(np.arange(n_families(sizes[0])), (len(trees), 1))
         scores = np.ones(nodes.shape, np.float32)
         for level, size in enumerate(sizes):
             if level:
                 best = largest_columns(scores, beam)
                 nodes, scores = np.take_along_axis(nodes, best, 1), np.take_along_axis(scores, best, 1)
-            scores = scores[:, :, None] * probabilities(self._margins(rows, first + nodes))
-            nodes = (nodes[:, :, None] * WIDTH + np.arange(WIDTH)).reshape(len(nodes), -1)
-            scores = scores.reshape(nodes.shape) * (nodes < size)
+            margins = self._margins(rows, (first + nodes).reshape(n_rows, -1)).reshape(*nodes.shape, WIDTH)
+            nodes = (nodes[:, :, None] * WIDTH + np.arange(WIDTH)).reshape(len(trees), -1)
+            scores = (scores[:, :, None] * probabilities(margins)).reshape(nodes.shape) * (nodes < size)
             nodes, first = nodes.clip(max=size - 1), first + n_families(size)
-        return self.leaves[nodes], scores
+        return self.leaves[trees, nodes].reshape(n_rows, n_trees, -1), scores.reshape(n_rows, n_trees, -1)
 
     def _margins(self, rows: sparse.csr_array, families: Ints) -> Floats:
-        """Compute the margins (n, k, WIDTH) of each row in its k families, as one sparse product."""
+        """Compute the margins (n · k, WIDTH) of each row in its k families, as one sparse product."""
         order = np.argsort(families, axis=None, kind="stable")  # a family's keys then stay in the cache
         pairs = rows[order // families.shape[1]]
         wanted = np.repeat(families.ravel()[order] * rows.shape[1], np.diff(pairs.indptr)) + pairs.indices
@@ -90,7 +94,7 @@ class LabelTree(NamedTuple):
         selected = sparse.csr_array((pairs.data[found], *indices), (len(order), len(self.keys)))
         margins = np.empty((len(order), WIDTH), np.float32)
         margins[order] = (selected @ self.weights).toarray()
-        return margins.reshape(*families.shape, WIDTH)
+        return margins
 
 
 def probabilities(margins: Floats) -> Floats:

@@ -27,7 +27,7 @@ class NeighbourIndex(NamedTuple):
     """The training rows, arranged for searching.
 
     postings: (columns, rows), each sparse column's largest values.
-    vectors: (dense columns, rows), the dense columns in full. With these, the rows are a bounded sample.
+    vectors: (dense columns + 1, rows), the dense columns in full. With any, the rows are a bounded sample.
     labels: (rows, q).
     """
 
@@ -42,7 +42,7 @@ class NeighbourIndex(NamedTuple):
         if len(dense):
             kept = _sampled(kept, Y, min(_MOST_DENSE_ROWS, _MOST_DENSE_VALUES // len(dense)))
         by_column = rows[kept].T.tocsr()
-        vectors = np.rint(by_column[dense].toarray() * _STEPS)
+        vectors = _rounded(by_column[dense].toarray())
         is_sparse = np.ones(rows.shape[1], np.bool_)
         is_sparse[dense] = is_sparse[-1] = False
         by_column.data *= np.repeat(is_sparse, np.diff(by_column.indptr))
@@ -52,7 +52,7 @@ class NeighbourIndex(NamedTuple):
 
     def check(self, n_features: int, n_labels: int, n_dense: int) -> None:
         """Raise ValueError if the arrays, as read from a file, do not fit together."""
-        shapes = {"labels": "rows q", "postings": "d+2 rows", "vectors": f"{n_dense} rows"}
+        shapes = {"labels": "rows q", "postings": "d+2 rows", "vectors": f"{n_dense + 1} rows"}
         check_arrays(self, {name: ArraySpec(shape) for name, shape in shapes.items()}, n_features, n_labels)
         if not (sparse.issparse(self.postings) and sparse.issparse(self.labels) and self.labels.shape[0]):
             raise ValueError("its neighbours' rows do not match their labels")
@@ -61,7 +61,8 @@ class NeighbourIndex(NamedTuple):
         """Find the neighbours and their cosines (n, k), nearest first. A cosine of 0 marks an empty place."""
         cosines = rows @ self.postings
         if len(dense):
-            table = np.rint(rows[:, dense].toarray() * _STEPS) @ self.vectors
+            table = np.rint(rows[:, dense].toarray() * _STEPS) @ self.vectors[:-1]
+            table += self.vectors[-1]
             table /= _STEPS**2
             table += cosines.toarray()
             nearest = largest_columns(table.clip(min=0), N_NEIGHBOURS)
@@ -75,6 +76,17 @@ class NeighbourIndex(NamedTuple):
         nearest[places], table[places] = best.indices, best.data
         order = largest_columns(table, N_NEIGHBOURS)
         return np.take_along_axis(nearest, order, 1), np.take_along_axis(table, order, 1)
+
+
+def _rounded(vectors: Floats) -> Floats:
+    """Round the columns to whole steps, and append half of what that takes from each one's squared length.
+
+    Without that, the changes of the lengths would hide which of two close rows is the nearer.
+    """
+    exact = vectors.astype(np.float64) * _STEPS
+    rounded = np.rint(exact)
+    lost = np.einsum("ij,ij->j", exact, exact) - np.einsum("ij,ij->j", rounded, rounded)
+    return np.vstack([rounded, np.rint(lost / 2)], dtype=np.float32)
 
 
 def _sampled(shuffled: Ints, Y: sparse.csr_array, most: int) -> Ints:

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from reliab_cli.estimators.multilabel.auto.many_labels.features import RowScaling
-from reliab_cli.estimators.multilabel.auto.many_labels.label_tree import LabelTree
+from reliab_cli.estimators.multilabel.auto.many_labels.label_tree import LabelTrees
 from reliab_cli.estimators.multilabel.auto.many_labels.largest import (
     largest_columns,
     largest_entries,
@@ -22,7 +22,7 @@ from reliab_cli.utils.threads import map_in_threads
 # The places of each member's own terms, among those of `Candidates`.
 MEMBER_TERMS = {"label-tree": slice(0, 2), "neighbours": slice(2, 6)}
 N_TERMS = 11
-_BLOCK_ROWS = 128
+_BLOCK_ROWS, _BLOCK_VALUES = 128, 40_000
 
 
 class Candidates(NamedTuple):
@@ -54,7 +54,7 @@ class Shortlister(NamedTuple):
     """The members as fitted to some rows, with the fraction of those rows that have each label."""
 
     scaling: RowScaling
-    trees: list[LabelTree]
+    trees: LabelTrees
     neighbours: NeighbourIndex
     frequencies: Floats
 
@@ -62,39 +62,39 @@ class Shortlister(NamedTuple):
         """Return plain values, which a model's file can hold."""
         return {
             "scaling": self.scaling._asdict(),
-            "trees": [tree._asdict() for tree in self.trees],
+            "trees": self.trees._asdict(),
             "neighbours": self.neighbours._asdict(),
             "frequencies": self.frequencies,
         }
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
-        trees = [LabelTree(**tree) for tree in record["trees"]]
+        trees = LabelTrees(**record["trees"])
         index = NeighbourIndex(**record["neighbours"])
         return cls(RowScaling(**record["scaling"]), trees, index, record["frequencies"])
 
     def check(self, n_features: int, n_labels: int) -> None:
         """Raise ValueError if the arrays, as read from a file, do not fit together."""
         check_arrays(self, {"frequencies": ArraySpec("q")}, n_features, n_labels)
-        if not self.trees or n_labels < SHORTLIST_LENGTH or (self.frequencies < 0).any():
-            raise ValueError("its label trees do not match its labels")
+        if n_labels < SHORTLIST_LENGTH or (self.frequencies < 0).any():
+            raise ValueError("its labels' frequencies are impossible")
         self.scaling.check(n_features)
         self.neighbours.check(n_features, n_labels, len(self.scaling.dense_positions))
-        for tree in self.trees:
-            tree.check(n_labels)
+        self.trees.check(n_labels)
 
     def shortlist(self, X: Matrix, correction: Floats, thresholds: Floats) -> Shortlist:
-        def answer(rows: slice) -> Shortlist:
-            block = X if X.shape[0] <= _BLOCK_ROWS else X[rows]
-            return self.candidates(block).shortlist(correction, thresholds)
+        blocks = row_blocks(X.shape[0], X)
 
-        return Shortlist.joined(map_in_threads(answer, row_blocks(X.shape[0])))
+        def answer(rows: slice) -> Shortlist:
+            return self.candidates(X[rows] if len(blocks) > 1 else X).shortlist(correction, thresholds)
+
+        return Shortlist.joined(map_in_threads(answer, blocks))
 
     def candidates(self, X: Matrix) -> Candidates:
         """Choose the labels of a block of rows by the sum of the two members' scores, and describe them."""
         rows, n_labels = self.scaling.scaled(X), len(self.frequencies)
         offsets = np.arange(rows.shape[0])[:, None] * n_labels
-        reached, scores = map(np.hstack, zip(*(tree.search(rows) for tree in self.trees), strict=True))
+        reached, scores = (each.reshape(len(offsets), -1) for each in self.trees.search(rows))
         nearest, cosines = self.neighbours.search(rows, self.scaling.dense_positions)
         voters = np.flatnonzero(cosines)
         voted = self.neighbours.labels[nearest.ravel()[voters]]
@@ -112,7 +112,7 @@ class Shortlister(NamedTuple):
             fractions = weights / weights.sum(axis=1, keepdims=True).clip(min=1e-30)
             return np.bincount(of_voters, fractions.ravel()[voters], len(pairs))
 
-        by_tree = np.bincount(of_trees, scores[scores > 0], len(pairs)) / len(self.trees)
+        by_tree = np.bincount(of_trees, scores[scores > 0], len(pairs)) / len(self.trees.leaves)
         by_cosine, by_rank = votes(cosines**2), votes((cosines > 0) / (np.arange(cosines.shape[1]) + 2))
         closest = np.zeros(len(pairs), np.float32)
         np.maximum.at(closest, of_voters, cosines.ravel()[voters])
@@ -137,6 +137,7 @@ class Shortlister(NamedTuple):
         )
 
 
-def row_blocks(n_rows: int) -> list[slice]:
-    """Divide the rows into blocks whose searches take little memory."""
-    return [slice(start, start + _BLOCK_ROWS) for start in range(0, n_rows, _BLOCK_ROWS)]
+def row_blocks(n_rows: int, like: Matrix) -> list[slice]:
+    """Divide so many rows, as full as those of `like`, into blocks whose searches take little memory."""
+    step = max(1, min(_BLOCK_ROWS, _BLOCK_VALUES * like.shape[0] // max(1, like.size)))
+    return [slice(start, start + step) for start in range(0, n_rows, step)]

@@ -21,7 +21,7 @@ from reliab_cli.estimators.multilabel.auto.many_labels.features import RowScalin
 from reliab_cli.estimators.multilabel.auto.many_labels.neighbours import NeighbourIndex
 from reliab_cli.estimators.multilabel.auto.many_labels.shortlister import Candidates, Shortlister, row_blocks
 from reliab_cli.estimators.multilabel.auto.many_labels.sparse_labels import label_counts
-from reliab_cli.estimators.multilabel.auto.many_labels.tree_growing import grow_tree
+from reliab_cli.estimators.multilabel.auto.many_labels.tree_growing import grow_trees
 from reliab_cli.estimators.multilabel.auto.rows import Blocks
 from reliab_cli.estimators.multilabel.common.self_tuning import check_groups
 from reliab_cli.model_selection.inner_splits import Split, inner_splits
@@ -84,15 +84,14 @@ class _Fitter:
         before, rows = self.time_left(), np.sort(rows)
         scaled, Y = self._scaling.scaled(self.X, rows), self.Y[rows]
         index = NeighbourIndex.build(scaled, Y, self._scaling.dense_positions, self.seed)
-        seeds = range(self.seed, self.seed + self._n_trees)
-        trees = map_in_threads(lambda seed: grow_tree(scaled, Y, seed), seeds, at_once=1)
+        trees = grow_trees(scaled, Y, self._n_trees, self.seed)
         if self._time_left:
             self._pace = max(before - self.time_left(), 1e-6) / (len(rows) * self._n_trees)
         return Shortlister(self._scaling, trees, index, label_counts(Y) / len(rows))
 
     def answer(self, model: Shortlister, rows: Ints) -> _Answers:
         """Find the candidates of as many of the rows as there is time for."""
-        blocks, until = row_blocks(len(rows)), self.time_left() * (1 - _ANSWER_SHARE)
+        blocks, until = row_blocks(len(rows), self.X), self.time_left() * (1 - _ANSWER_SHARE)
 
         def answer_block(block: slice) -> _Answers | None:
             if block.start and self.time_left() < until:

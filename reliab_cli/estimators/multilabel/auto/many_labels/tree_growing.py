@@ -1,4 +1,4 @@
-"""Fit a label tree: order the labels, then fit each family to the rows that have a label below its parent."""
+"""Fit label trees: order the labels, then fit each family to the rows that have a label below its parent."""
 
 from typing import NamedTuple
 
@@ -7,17 +7,19 @@ from scipy import sparse
 
 from reliab_cli.estimators.multilabel.auto.many_labels.family_solver import fit_family
 from reliab_cli.estimators.multilabel.auto.many_labels.label_order import (
-    ordered_labels,
+    label_profiles,
+    similar_together,
     without_empty_columns,
 )
 from reliab_cli.estimators.multilabel.auto.many_labels.label_tree import (
     WIDTH,
-    LabelTree,
+    LabelTrees,
     level_sizes,
     n_families,
 )
 from reliab_cli.numerics.matrices import with_short_indices
 from reliab_cli.utils.arrays import Floats, Ints
+from reliab_cli.utils.progress_bar import progress_step
 from reliab_cli.utils.threads import map_in_threads
 
 _C, _TOLERANCE, _MAX_PASSES = 0.5, 0.1, 6
@@ -31,25 +33,28 @@ class _Family(NamedTuple):
     most_weights: int
 
 
-def grow_tree(rows: sparse.csr_array, Y: sparse.csr_array, seed: int) -> LabelTree:
-    """Fit a tree to scaled rows, whose last column is the intercept's, and their labels Y (n, q)."""
-    leaves = ordered_labels(rows, Y, seed)
-    families = _families(Y.T.tocsr()[leaves])
+def grow_trees(rows: sparse.csr_array, Y: sparse.csr_array, n_trees: int, seed: int) -> LabelTrees:
+    """Fit trees to scaled rows, whose last column is the intercept's, and their labels Y (n, q)."""
+    by_label = Y.T.tocsr()
+    with progress_step(0.1):
+        labels, profiles = label_profiles(rows, by_label)
+        orders = map_in_threads(lambda tree: labels[similar_together(profiles, seed + tree)], range(n_trees))
+    families = [family for leaves in orders for family in _families(by_label[leaves])]
 
-    def fit(family: _Family) -> tuple[Ints, sparse.csr_array]:
+    def fit(number: int) -> tuple[Ints, sparse.csr_array]:
+        family = families[number]
         own, columns = without_empty_columns(rows if len(family.rows) == rows.shape[0] else rows[family.rows])
         targets = family.targets[:, family.rows].T.toarray(order="C")
-        kept, weights = _pruned(
-            fit_family(own, targets, _C, _TOLERANCE, _MAX_PASSES, seed), family.most_weights
-        )
-        return columns[kept], weights
+        weights = fit_family(own, targets, _C, _TOLERANCE, _MAX_PASSES, seed + number)
+        kept, pruned = _pruned(weights, family.most_weights)
+        return number * rows.shape[1] + columns[kept].astype(np.int64), pruned
 
-    fitted = map_in_threads(fit, families, costs=[len(family.rows) for family in families])
-    keys = np.concatenate(
-        [number * rows.shape[1] + columns.astype(np.int64) for number, (columns, _) in enumerate(fitted)]
+    with progress_step(0.9):
+        fitted = map_in_threads(fit, range(len(families)), costs=[len(family.rows) for family in families])
+    keys, weights = zip(*fitted, strict=True)
+    return LabelTrees(
+        np.array(orders), np.concatenate(keys), with_short_indices(sparse.vstack(weights, format="csr"))
     )
-    weights = sparse.vstack([weights for _, weights in fitted], format="csr")
-    return LabelTree(leaves, keys, with_short_indices(weights))
 
 
 def _families(rows_of_leaves: sparse.csr_array) -> list[_Family]:
