@@ -181,7 +181,7 @@ def drawn():
 def test_the_calibration_finds_the_model_and_the_best_threshold(drawn, average):
     candidates, Y, coefficients = drawn
     calibration = calibrate(candidates, Y, f"{average}_f1")
-    assert calibration.correction == pytest.approx(coefficients, abs=0.05)
+    assert calibration.correction[:N_TERMS] == pytest.approx(coefficients, abs=0.05)
     best = candidates.shortlist(*calibration)
     peers = [
         f1_score(Y, sparse.csr_array(best.all_scores() > at), average=average) for at in np.arange(1, 10) / 20

@@ -19,7 +19,7 @@ from reliab_cli.estimators.multilabel.auto.blending import (
 )
 from reliab_cli.estimators.multilabel.auto.cross_validation import InnerFolds, ValidatedMember
 from reliab_cli.estimators.multilabel.auto.many_labels.effort import many_labels_cost
-from reliab_cli.estimators.multilabel.auto.many_labels.shortlister import N_TERMS, Shortlister
+from reliab_cli.estimators.multilabel.auto.many_labels.shortlister import N_COEFFICIENTS, Shortlister
 from reliab_cli.estimators.multilabel.auto.many_labels.sparse_labels import (
     as_sparse_labels,
     has_many_labels,
@@ -107,7 +107,7 @@ class AutoClassifier(MultiLabelClassifier):
         With more than 1,000 labels, the arrays of the two members. `members_` is then empty.
     correction_ : ndarray of shape (n_terms,)
         The logistic model that turns the members' weighted mean into the probability. It has four terms, and
-        one more for each way in which a text is matched with the labels' names. With a `shortlister_`, it has 11.
+        one more for each way in which a text is matched with the labels' names. With a `shortlister_`, it has 19.
     text_blocks_ : list of dict
         The `text_blocks` that `fit` was given.
     log_odds_ : ndarray of shape (n_labels,)
@@ -370,7 +370,7 @@ class AutoClassifier(MultiLabelClassifier):
     def _check_stored(self) -> None:
         super()._check_stored()
         if self.shortlister_ is not None:
-            if len(self.correction_) != N_TERMS:
+            if len(self.correction_) != N_COEFFICIENTS:
                 raise ValueError(f"correction_ has the wrong shape {self.correction_.shape}")
             Shortlister.from_record(self.shortlister_).check(self.n_features_in_, len(self.classes_))
             return

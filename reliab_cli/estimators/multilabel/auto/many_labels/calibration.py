@@ -6,14 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.estimators.multilabel.auto.blending import _logistic
-from reliab_cli.estimators.multilabel.auto.many_labels.shortlister import MEMBER_TERMS, Candidates
+from reliab_cli.estimators.multilabel.auto.many_labels.shortlister import MEMBER_TERMS, Candidates, curve_terms
 from reliab_cli.estimators.multilabel.auto.many_labels.sparse_labels import label_counts
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 from reliab_cli.utils.shortlist import Shortlist
 
 # Coefficients that suit most data. A few held-out rows move them little.
-_USUAL_CORRECTION = np.array([0.5, 0.8, 1.2, -1.0, 1.0, 0.0, -0.1, -0.3, -0.1, 0.0, 3.0])
-_PULL = 2.0
+_USUAL_COEFFICIENTS = np.array([0.5, 0.8, 1.2, -1.0, 1.0, 0.0, -0.1, -0.3, -0.1, 0.0, 3.0])
+_STRAIGHT = np.array([1.0] * 7 + [0.0])
+_PULL, _LEAST_SLOPE = 2.0, 0.05
 _MOST_FALSE = 100_000
 _THRESHOLDS = np.geomspace(0.02, 0.95, 80)  # a less likely label is not worth predicting, whatever F1 says
 _USUAL_THRESHOLD = 0.2
@@ -27,7 +28,7 @@ class Calibration(NamedTuple):
 
 def calibrate(candidates: Candidates | None, Y: sparse.csr_array, cut: str) -> Calibration:
     """Fit the coefficients and the thresholds to held-out rows, whose labels are Y."""
-    usual = Calibration(_USUAL_CORRECTION.copy(), np.full(Y.shape[1], _USUAL_THRESHOLD))
+    usual = Calibration(np.append(_USUAL_COEFFICIENTS, _STRAIGHT), np.full(Y.shape[1], _USUAL_THRESHOLD))
     if candidates is None or not Y.nnz:
         return usual
     truth = _is_true(candidates.labels, Y)
@@ -36,7 +37,10 @@ def calibrate(candidates: Candidates | None, Y: sparse.csr_array, cut: str) -> C
     entries = np.append(true, np.sort(sampled))
     counts = np.append(np.ones(len(true)), np.full(len(sampled), len(false) / max(1, len(sampled))))
     terms = candidates.terms.reshape(len(candidates.terms), -1)[:, entries].T.astype(np.float64)
-    correction = _logistic(terms, truth.ravel()[entries], counts, usual.correction, _PULL)[0]
+    y = truth.ravel()[entries]
+    coefficients = _logistic(terms, y, counts, _USUAL_COEFFICIENTS, _PULL)[0]
+    curve = _logistic(np.column_stack(curve_terms(terms @ coefficients)), y, counts, _STRAIGHT, _PULL)[0]
+    correction = np.concatenate([coefficients, curve[:-1].clip(min=_LEAST_SLOPE), curve[-1:]])
     return Calibration(correction, _thresholds(candidates.shortlist(correction, usual.thresholds), Y, cut))
 
 

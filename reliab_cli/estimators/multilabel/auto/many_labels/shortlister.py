@@ -1,5 +1,6 @@
 """The fitted model: its two members propose candidates, and a logistic model makes their probabilities."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -22,6 +23,9 @@ from reliab_cli.utils.threads import map_in_threads
 # The places of each member's own terms, among those of `Candidates`.
 MEMBER_TERMS = {"label-tree": slice(0, 2), "neighbours": slice(2, 6)}
 N_TERMS = 11
+# The logit then passes through a rising curve, which is straight between these knots.
+_KNOTS = (-np.inf, -5.0, -3.0, -1.5, 0.0, 1.5, 3.0, np.inf)
+N_COEFFICIENTS = N_TERMS + len(_KNOTS)
 _BLOCK_ROWS, _BLOCK_VALUES = 128, 40_000
 
 
@@ -43,8 +47,9 @@ class Candidates(NamedTuple):
         return type(self)(self.labels[rows], self.terms[:, rows], self.possible[rows])
 
     def shortlist(self, correction: Floats, thresholds: Floats) -> Shortlist:
-        """Rank the candidates by their probabilities, given the terms' coefficients."""
-        scores = expit(sum(map(np.multiply, self.terms, correction))) * self.possible
+        """Rank the candidates by their probabilities, given the coefficients of the terms and of the curve."""
+        logits = sum(map(np.multiply, self.terms, correction[:N_TERMS]))
+        scores = expit(sum(map(np.multiply, curve_terms(logits), correction[N_TERMS:]))) * self.possible
         order = np.argsort(-scores, axis=1, kind="stable")
         labels, scores = (np.take_along_axis(each, order, 1) for each in (self.labels, scores))
         return Shortlist(labels, scores, scores > thresholds[labels], len(thresholds))
@@ -135,6 +140,11 @@ class Shortlister(NamedTuple):
         return Candidates(
             labels, np.array(np.broadcast_arrays(*terms), np.float32), self.frequencies[labels] > 0
         )
+
+
+def curve_terms(logits: Any) -> list[Floats]:
+    """Split the logits into the pieces between the knots, which sum to them, and append a constant."""
+    return [*(logits.clip(low, high) - min(max(0, low), high) for low, high in pairwise(_KNOTS)), np.ones_like(logits)]
 
 
 def row_blocks(n_rows: int, like: Matrix) -> list[slice]:
