@@ -86,7 +86,9 @@ def test_the_beam_search_agrees_with_a_walk_over_all_nodes(deep_trees, beam):
     for row, tree in np.ndindex(5, 2):
         middle, leaves = node_scores(trees, tree, rows[[row]].toarray()[0])
         expected = np.zeros(1100)
-        expected[trees.leaves[tree]] = leaves * np.isin(np.arange(1100) // 32, np.argsort(-middle, kind="stable")[:beam])
+        expected[trees.leaves[tree]] = leaves * np.isin(
+            np.arange(1100) // 32, np.argsort(-middle, kind="stable")[:beam]
+        )
         assert np.bincount(reached[row, tree], scores[row, tree], 1100) == pytest.approx(expected, rel=1e-4)
 
 

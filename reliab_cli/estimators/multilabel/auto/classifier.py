@@ -291,7 +291,8 @@ class AutoClassifier(MultiLabelClassifier):
         model, calibration, self.weights_, self._held_out, self.n_rows_ = train(
             features, Y, groups, blocks, self.cut, seed, time_left
         )
-        self.shortlister_, self.members_, self.text_blocks_ = model.as_record(), {}, blocks
+        self.members_: dict[str, Any] = {}
+        self.shortlister_, self.text_blocks_ = model.as_record(), blocks
         self.correction_, self.thresholds_ = calibration
         self.classes_ = np.tile([0, 1], (Y.shape[1], 1))
         self.log_odds_ = np.log((label_counts(Y) + 0.5) / (Y.shape[0] - label_counts(Y) + 0.5))

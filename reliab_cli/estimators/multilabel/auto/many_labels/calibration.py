@@ -6,9 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from reliab_cli.estimators.multilabel.auto.blending import _logistic
-from reliab_cli.estimators.multilabel.auto.many_labels.shortlister import MEMBER_TERMS, Candidates, curve_terms
+from reliab_cli.estimators.multilabel.auto.many_labels.shortlister import (
+    MEMBER_TERMS,
+    Candidates,
+    curve_terms,
+)
 from reliab_cli.estimators.multilabel.auto.many_labels.sparse_labels import label_counts
-from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.shortlist import Shortlist
 
 # Coefficients that suit most data. A few held-out rows move them little.
@@ -31,7 +35,7 @@ def calibrate(candidates: Candidates | None, Y: sparse.csr_array, cut: str) -> C
     usual = Calibration(np.append(_USUAL_COEFFICIENTS, _STRAIGHT), np.full(Y.shape[1], _USUAL_THRESHOLD))
     if candidates is None or not Y.nnz:
         return usual
-    truth = _is_true(candidates.labels, Y)
+    truth = Y[np.arange(Y.shape[0])[:, None], candidates.labels].toarray()
     true, false = (np.flatnonzero(each & candidates.possible) for each in (truth, ~truth))
     sampled = np.random.default_rng(0).permutation(false)[:_MOST_FALSE]
     entries = np.append(true, np.sort(sampled))
@@ -42,11 +46,6 @@ def calibrate(candidates: Candidates | None, Y: sparse.csr_array, cut: str) -> C
     curve = _logistic(np.column_stack(curve_terms(terms @ coefficients)), y, counts, _STRAIGHT, _PULL)[0]
     correction = np.concatenate([coefficients, curve[:-1].clip(min=_LEAST_SLOPE), curve[-1:]])
     return Calibration(correction, _thresholds(candidates.shortlist(correction, usual.thresholds), Y, cut))
-
-
-def _is_true(labels: Ints, Y: sparse.csr_array) -> Bools:
-    rows = np.repeat(np.arange(len(labels)), labels.shape[1])
-    return Y[rows, labels.ravel()].reshape(labels.shape)
 
 
 def _thresholds(best: Shortlist, Y: sparse.csr_array, cut: str) -> Floats:

@@ -62,4 +62,4 @@ def _descend(
                 step = sign * (duals[row, node] - dual)
                 for entry in range(np.uintp(start), np.uintp(stop)):
                     weights[np.uint32(columns[entry]), node] += step * values[entry]
-    return largest
+    return float(largest)

@@ -68,7 +68,7 @@ class LabelTrees(NamedTuple):
         sizes, trees = level_sizes(n_leaves), np.tile(np.arange(n_trees), n_rows)[:, None]
         first = trees * sum(map(n_families, sizes))
         nodes = np.tile(np.arange(n_families(sizes[0])), (len(trees), 1))
-        scores = np.ones(nodes.shape, np.float32)
+        scores: Floats = np.ones(nodes.shape, np.float32)
         for level, size in enumerate(sizes):
             if level:
                 best = largest_columns(scores, beam)

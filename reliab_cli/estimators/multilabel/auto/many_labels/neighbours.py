@@ -72,7 +72,8 @@ class NeighbourIndex(NamedTuple):
         best.sort_indices()
         owners = row_of_entries(best)
         places = owners, np.arange(best.nnz) - best.indptr[owners]
-        nearest, table = (np.zeros((rows.shape[0], N_NEIGHBOURS), kind) for kind in (np.intp, np.float32))
+        nearest = np.zeros((rows.shape[0], N_NEIGHBOURS), np.intp)
+        table = np.zeros(nearest.shape, np.float32)
         nearest[places], table[places] = best.indices, best.data
         order = largest_columns(table, N_NEIGHBOURS)
         return np.take_along_axis(nearest, order, 1), np.take_along_axis(table, order, 1)

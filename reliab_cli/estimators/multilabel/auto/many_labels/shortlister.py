@@ -47,11 +47,11 @@ class Candidates(NamedTuple):
         return type(self)(self.labels[rows], self.terms[:, rows], self.possible[rows])
 
     def shortlist(self, correction: Floats, thresholds: Floats) -> Shortlist:
-        """Rank the candidates by their probabilities, given the coefficients of the terms and of the curve."""
+        """Rank the candidates by their probabilities, given the terms' and the curve's coefficients."""
         logits = sum(map(np.multiply, self.terms, correction[:N_TERMS]))
         scores = expit(sum(map(np.multiply, curve_terms(logits), correction[N_TERMS:]))) * self.possible
         order = np.argsort(-scores, axis=1, kind="stable")
-        labels, scores = (np.take_along_axis(each, order, 1) for each in (self.labels, scores))
+        labels, scores = np.take_along_axis(self.labels, order, 1), np.take_along_axis(scores, order, 1)
         return Shortlist(labels, scores, scores > thresholds[labels], len(thresholds))
 
 
@@ -98,53 +98,56 @@ class Shortlister(NamedTuple):
     def candidates(self, X: Matrix) -> Candidates:
         """Choose the labels of a block of rows by the sum of the two members' scores, and describe them."""
         rows, n_labels = self.scaling.scaled(X), len(self.frequencies)
-        offsets = np.arange(rows.shape[0])[:, None] * n_labels
-        reached, scores = (each.reshape(len(offsets), -1) for each in self.trees.search(rows))
         nearest, cosines = self.neighbours.search(rows, self.scaling.dense_positions)
-        voters = np.flatnonzero(cosines)
-        voted = self.neighbours.labels[nearest.ravel()[voters]]
-        voters = voters[row_of_entries(voted)]
-        # Each pair of a row and a label is one number. The commonest labels fill a list that is too short.
-        proposals = (
-            (offsets + reached)[scores > 0],
-            voters // cosines.shape[1] * n_labels + voted.indices,
-            (offsets + largest_columns(self.frequencies[None], SHORTLIST_LENGTH)).ravel(),
-        )
-        pairs, places = np.unique(np.concatenate(proposals), return_inverse=True)
-        of_trees, of_voters, _ = np.split(places, np.cumsum([len(each) for each in proposals[:2]]))
-
-        def votes(weights: Floats) -> Floats:
-            fractions = weights / weights.sum(axis=1, keepdims=True).clip(min=1e-30)
-            return np.bincount(of_voters, fractions.ravel()[voters], len(pairs))
-
-        by_tree = np.bincount(of_trees, scores[scores > 0], len(pairs)) / len(self.trees.leaves)
-        by_cosine, by_rank = votes(cosines**2), votes((cosines > 0) / (np.arange(cosines.shape[1]) + 2))
-        closest = np.zeros(len(pairs), np.float32)
-        np.maximum.at(closest, of_voters, cosines.ravel()[voters])
-
-        starts = np.append(pairs.searchsorted(offsets.ravel()), len(pairs))
-        sums = sparse.csr_array((by_tree + by_cosine, pairs % n_labels, starts), (len(offsets), n_labels))
-        kept = largest_entries(sums, SHORTLIST_LENGTH)
-        labels, by_tree, by_cosine, by_rank, closest = (
-            each[kept].reshape(-1, SHORTLIST_LENGTH)
-            for each in (sums.indices.astype(np.int32), by_tree, by_cosine, by_rank, closest)
-        )
-        terms = (
+        pairs, scores = self._proposals(rows, nearest, cosines)
+        starts = pairs.searchsorted(np.arange(len(nearest) + 1) * n_labels)
+        sums = sparse.csr_array((scores[0] + scores[1], pairs % n_labels, starts), (len(nearest), n_labels))
+        kept = np.flatnonzero(largest_entries(sums, SHORTLIST_LENGTH)).reshape(-1, SHORTLIST_LENGTH)
+        labels = sums.indices[kept].astype(np.int32)
+        by_tree, by_cosine, by_rank, closest = scores[:, kept]
+        terms = np.broadcast_arrays(
             *(np.log(by_tree + 0.001), by_tree),
             *(np.log(by_cosine + 0.01), by_cosine, by_rank, closest),
             np.log(self.frequencies[labels] * 100 + 1e-4),
             *(np.log(each.sum(axis=1, keepdims=True) + 0.1) for each in (by_tree, by_cosine)),
             cosines[:, :1],
-            np.ones(1),
+            1.0,
         )
-        return Candidates(
-            labels, np.array(np.broadcast_arrays(*terms), np.float32), self.frequencies[labels] > 0
+        return Candidates(labels, np.array(terms, np.float32), self.frequencies[labels] > 0)
+
+    def _proposals(self, rows: sparse.csr_array, nearest: Ints, cosines: Floats) -> tuple[Ints, Floats]:
+        """List the labels that either member gives each row, as ascending numbers row · q + label.
+
+        Each has four scores, (4, pairs): the trees' mean, the neighbours' vote weighted by squared cosine and
+        by rank, and the cosine of the nearest neighbour that has the label.
+        """
+        offsets = np.arange(len(nearest))[:, None] * len(self.frequencies)
+        reached, chances = self.trees.search(rows)
+        voted = self.neighbours.labels[nearest[cosines > 0]]
+        voters = np.flatnonzero(cosines > 0)[row_of_entries(voted)]
+        proposals = (
+            (offsets[:, None] + reached)[chances > 0],
+            offsets[voters // cosines.shape[1], 0] + voted.indices,
+            # The commonest labels fill a list that is too short.
+            (offsets + largest_columns(self.frequencies[None], SHORTLIST_LENGTH)).ravel(),
         )
+        pairs, places = np.unique(np.concatenate(proposals), return_inverse=True)
+        of_trees, of_voters, _ = np.split(places, np.cumsum([len(each) for each in proposals[:2]]))
+        scores = np.zeros((4, len(pairs)))
+        scores[0] = np.bincount(of_trees, chances[chances > 0], len(pairs)) / len(self.trees.leaves)
+        for at, weights in enumerate((cosines**2, (cosines > 0) / (np.arange(cosines.shape[1]) + 2)), 1):
+            fractions = weights / weights.sum(axis=1, keepdims=True).clip(min=1e-30)
+            scores[at] = np.bincount(of_voters, fractions.ravel()[voters], len(pairs))
+        np.maximum.at(scores[3], of_voters, cosines.ravel()[voters].astype(np.float64))
+        return pairs, scores
 
 
 def curve_terms(logits: Any) -> list[Floats]:
     """Split the logits into the pieces between the knots, which sum to them, and append a constant."""
-    return [*(logits.clip(low, high) - min(max(0, low), high) for low, high in pairwise(_KNOTS)), np.ones_like(logits)]
+    return [
+        *(logits.clip(low, high) - min(max(0, low), high) for low, high in pairwise(_KNOTS)),
+        np.ones_like(logits),
+    ]
 
 
 def row_blocks(n_rows: int, like: Matrix) -> list[slice]:

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.utils.arrays import Floats, Ints
+from reliab_cli.metrics.multilabel import average_precision, macro_f1, micro_f1
+from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome
+from reliab_cli.utils.arrays import Ints
 from reliab_cli.utils.shortlist import MANY_LABELS, Shortlist
 
 
@@ -34,29 +36,12 @@ def label_counts(Y: sparse.csr_array) -> Ints:
 
 
 def shortlist_figures(best: Shortlist, Y: sparse.csr_array) -> dict[str, Any]:
-    """Score held-out shortlists against their rows' labels Y. What is undefined is NaN.
-
-    In the average precision, a true label off its row's list counts as 0.
-    """
-    truth, n_true, n_in_row = (
-        best.lookup(Y) if len(best) else best.decided,
-        label_counts(Y),
-        np.diff(Y.indptr),
-    )
-    found, predicted = (
-        np.bincount(best.labels[each], minlength=Y.shape[1]) for each in (best.decided & truth, best.decided)
-    )
-    precisions = (truth * truth.cumsum(axis=1) / np.arange(1, truth.shape[1] + 1)).sum(axis=1)
+    """Score held-out shortlists against their rows' labels Y. What is undefined is NaN."""
+    predictions = best.predictions()
+    outcome = Outcome(Y, best, predictions, DEFAULT_CONVENTION) if len(best) else None
+    metrics = average_precision, micro_f1, macro_f1
+    overall = {metric.__name__: metric(outcome) if outcome else np.nan for metric in metrics}
+    found = label_counts(Y * predictions)
     with np.errstate(invalid="ignore"):
-        return {
-            "n_rows": len(best),
-            "average_precision": _defined_mean(precisions / n_in_row),
-            "micro_f1": float(2 * found.sum() / (predicted + n_true).sum()),
-            "macro_f1": _defined_mean(2 * found / (predicted + n_true)),
-            "precision": found / predicted,
-            "recall": found / n_true,
-        }
-
-
-def _defined_mean(values: Floats) -> float:
-    return float(np.nansum(values) / np.isfinite(values).sum())
+        precision, recall = found / label_counts(predictions), found / label_counts(Y)
+    return {"n_rows": len(best), **overall, "precision": precision, "recall": recall}
