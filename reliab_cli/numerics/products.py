@@ -25,7 +25,7 @@ class Multiplier:
 
     @cached_property
     def _parts(self) -> tuple[Ints, Ints, Floats]:
-        A = self._matrix
+        A = sparse.csr_array(self._matrix)
         return A.indptr.astype(np.int64), A.indices.astype(np.int32), A.data.astype(np.float64)
 
     @cached_property

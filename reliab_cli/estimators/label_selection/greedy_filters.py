@@ -18,6 +18,7 @@ from reliab_cli.estimators.label_selection.common.binning import (
 )
 from reliab_cli.estimators.label_selection.common.information import LabelInformation
 from reliab_cli.estimators.multilabel.common.costs import Workload
+from reliab_cli.numerics.matrices import DENSE_FROM
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
@@ -56,7 +57,7 @@ class GreedyFilter(LabelSelector):
 
     def _search_cost(self, size: Workload, n_steps: int, n_groups: int) -> Cost:
         once = counting_cost(size, self.n_bins, size.n_labels + 1, held=np.inf)
-        is_sparse = size.n_entries < 0.25 * size.n_rows * size.n_features
+        is_sparse = size.n_entries < DENSE_FROM * size.n_rows * size.n_features
         cells = size.n_features * n_groups * (self.n_bins - is_sparse) ** 2
         step = 2e-4 + 4e-9 * cells + size.n_entries * (1e-10 if is_sparse else 1e-9)
         tables = 8.0 * self.n_bins**2 * size.n_features * n_groups

@@ -20,6 +20,8 @@ from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 
+_FEW_CLASSES = 64
+
 
 class PPTMI(LabelSelector):
     """Score each binned feature by its mutual information with the frequent sets of labels [1]_.
@@ -88,14 +90,17 @@ class PPTMI(LabelSelector):
                 f"those with {self.min_class_size_}. Its ranking may say little about the labels.",
                 stacklevel=3,
             )
-        is_kept = sizes >= self.min_class_size_
-        rows = np.flatnonzero(is_kept[classes])
-        members = sparse.csr_array(
-            (np.ones(len(rows), counting_dtype(len(Y))), (rows, np.cumsum(is_kept)[classes[rows]] - 1)),
-            shape=(len(Y), is_kept.sum()),
-        )
-        terms, scores = entropy_terms(len(rows)), []
-        for block in column_blocks(X, self.n_bins * members.shape[1]):
+        kept = np.flatnonzero(sizes >= self.min_class_size_)
+        members, terms, scores = _indicators(classes, kept), entropy_terms(sizes[kept].sum()), []
+        for block in column_blocks(X, self.n_bins * len(kept)):
             tables = BinnedFeatures(block, self.n_bins).tables(members)
             scores.append(terms[tables.sum(axis=2)].sum(axis=0) - terms.take(tables).sum(axis=(0, 2)))
-        return by_score(np.maximum(np.concatenate(scores) + terms[sizes[is_kept]].sum(), 0))
+        return by_score(np.maximum(np.concatenate(scores) + terms[sizes[kept]].sum(), 0))
+
+
+def _indicators(classes: Ints, kept: Ints) -> Matrix:
+    """Mark the rows of each kept class, (n, kept), in the form that multiplies faster."""
+    n, dtype = len(classes), counting_dtype(len(classes))
+    if len(kept) <= _FEW_CLASSES:
+        return (classes[:, None] == kept).astype(dtype)
+    return sparse.csr_array((np.ones(n, dtype), (np.arange(n), classes)))[:, kept]

@@ -16,7 +16,7 @@ from reliab_cli.estimators.label_selection.common.regression import (
 )
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.numerics.products import Multiplier
-from reliab_cli.utils.arrays import Bools, Matrix
+from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.cost import Cost
 
 _USUAL_ROUNDS = 40
@@ -93,7 +93,8 @@ class RFS(RegressionSelector):
             sparse.hstack([sparse.csr_array(ones), U]) if sparse.issparse(U) else np.hstack([ones, U])
         )
         targets = Y.astype(np.float64)
-        row_weights, feature_weights = ones[:, 0], np.full(A.shape[1], float(self.gamma))
+        row_weights: Floats = np.ones(len(Y))
+        feature_weights: Floats = np.full(A.shape[1], float(self.gamma))
         while True:
             W = ridge(A, row_weights, self.gamma * feature_weights, targets)
             residuals = A @ W - targets

@@ -26,7 +26,7 @@ from reliab_cli.utils.arrays import Bools, Floats, Matrix
 from reliab_cli.utils.cost import Cost
 
 _SMOOTH = 1e-12  # a view's roughness, as a fraction of its size, that only rounding keeps from zero
-_BLOCK_ENTRIES = 2**20
+_BLOCK_ENTRIES = 2**18
 _CACHED_ENTRIES, _LEAST_COLUMNS = 2**16, 32
 _USUAL_ROUNDS = 200
 

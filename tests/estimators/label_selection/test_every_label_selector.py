@@ -119,18 +119,23 @@ def test_a_size_past_the_limit_is_refused_before_it_takes_the_memory(selector, X
         selector.fit(X, np.random.RandomState(0).rand(X.shape[0], q) < 0.5)
 
 
+def test_too_many_sparse_labels_are_refused_before_they_are_made_dense():
+    with pytest.raises(InputError, match="1,000,000 rows, 3 features and 500,000 labels"):
+        D2F().fit(scattered(10**6, 3), scattered(10**6, 500_000))
+
+
 @pytest.mark.parametrize("name", sorted({*method_names("label_selection")} - {"grro"}))
 def test_sparse_data_stays_sparse(name):
-    X, selector = scattered(200, 40_000), load_method(name)()
+    X, selector = scattered(600, 20_000), load_method(name)()
     X.data[:20] = -1
-    Y = np.random.RandomState(0).rand(200, 2) < 0.5
+    Y = np.random.RandomState(0).rand(600, 2) < 0.5
     selector.set_params(**{"max_iter": 2} if hasattr(selector, "max_iter") else {})
     selector.fit(X[:, :900], Y)  # so that compiling is not measured
     tracemalloc.start()
     selector.fit(X, Y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 8 * 200 * 40_000 / 3
+    assert peak < 8 * 600 * 20_000 / 3  # a third of the dense matrix
 
 
 def test_every_parameter_has_a_rule(selector):

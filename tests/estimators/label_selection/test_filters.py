@@ -58,14 +58,14 @@ def test_ppt_mi_bins_all_rows_and_then_drops_the_rare_label_sets(data):
 
 
 def test_ppt_mi_lowers_its_threshold_until_two_classes_remain():
-    X = np.random.RandomState(0).rand(16, 3)
+    X = np.random.RandomState(0).rand(70, 3)
     classes = np.repeat(range(4), [9, 4, 2, 1])
     with pytest.warns(UserWarning, match="with 6 rows, so it keeps those with 4"):
-        selector = PPTMI().fit(X, classes)
-    expected = [mutual_info_score(f[:13], classes[:13]) / np.log(2) for f in codes_of(X)]
+        selector = PPTMI().fit(X[:16], classes)
+    expected = [mutual_info_score(f[:13], classes[:13]) / np.log(2) for f in codes_of(X[:16])]
     np.testing.assert_allclose(selector.scores_, expected, atol=1e-12)
     with pytest.warns(UserWarning, match="keeps those with 1"):
-        selector = PPTMI().fit(X, np.eye(16))
+        selector = PPTMI().fit(X, np.eye(70))
     np.testing.assert_allclose(selector.scores_, [entropy(np.bincount(f), base=2) for f in codes_of(X)])
 
 

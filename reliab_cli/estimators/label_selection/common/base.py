@@ -1,5 +1,6 @@
 """The base class of the supervised selectors: validation, constant columns and labels, ties and limits."""
 
+import math
 from abc import abstractmethod
 from typing import Any, ClassVar, Self
 
@@ -14,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from reliab_cli.estimators.constraints import COUNT, Rules
 from reliab_cli.estimators.feature_selection.common.selector_base import expand_rows
-from reliab_cli.estimators.multilabel.common.costs import DeclaresCost, estimate_cost
+from reliab_cli.estimators.multilabel.common.base import label_sets
+from reliab_cli.estimators.multilabel.common.costs import DeclaresCost, Workload
 from reliab_cli.numerics.matrices import as_dense, column_bounds, dense_if_filled
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.errors import InputError
@@ -38,15 +40,19 @@ class LabelSelector(DeclaresCost, SelectorMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Rank the columns of X (n, d), dense or sparse, by 0/1 labels y (n, q) or by classes y (n,)."""
         self._validate_params()
-        data, y = validate_data(
+        data, labels = validate_data(
             self, X, y, accept_sparse="csr", dtype=np.float64, multi_output=True, ensure_min_samples=2
         )
-        Y = _varying_labels(y)
+        if labels.ndim == 2:  # before sparse labels are made dense
+            self._check_memory(8.0 * labels.shape[0] * labels.shape[1], data, labels)
+        Y = _varying_labels(labels)
         data = dense_if_filled(data)
         self._varies = _varying_columns(data)
         if not self._varies.all():
             data = data[:, self._varies]
-        self._check_memory(estimate_cost(self, data, Y).bytes, data, Y)
+        positives = tuple(Y.sum(axis=0).tolist())
+        size = Workload(len(Y), data.shape[1], data.size, positives, len(label_sets(Y)[0]))
+        self._check_memory(self._cost(size).bytes, data, Y)
         scores, order = self._learn(data, Y)
         self.scores_ = expand_rows(scores, self._varies, self._worst_score)
         self.ranking_ = np.concatenate([np.flatnonzero(self._varies)[order], np.flatnonzero(~self._varies)])
@@ -59,9 +65,9 @@ class LabelSelector(DeclaresCost, SelectorMixin, BaseEstimator):
     def _check_memory(self, needed: float, X: Matrix, Y: Bools) -> None:
         if needed > MEMORY_LIMIT:
             raise InputError(
-                f"{type(self).__name__} needs about {needed / 1e9:,.0f} GB for {X.shape[0]:,} rows, "
+                f"{type(self).__name__} needs about {math.ceil(needed / 1e9):,} GB for {X.shape[0]:,} rows, "
                 f"{X.shape[1]:,} features and {Y.shape[1]:,} labels, and its limit is "
-                f"{MEMORY_LIMIT / 1e9:.0f} GB. Give it less data, such as the features that chi2 ranks best."
+                f"{MEMORY_LIMIT / 1e9:.0f} GB. Give it fewer rows, features or labels."
             )
 
     def _get_support_mask(self) -> Bools:

@@ -37,7 +37,7 @@ class BinnedFeatures:
         self.n_rows, self.n_features = X.shape
         self.dtype = counting_dtype(self.n_rows)
         cuts = np.linspace(*column_bounds(X), n_bins + 1)[1:-1]
-        values, columns = (X.data, X.indices) if sparse.issparse(X) else (X, slice(None))
+        values, columns = (X, slice(None)) if isinstance(X, np.ndarray) else (X.data, X.indices)
         codes = np.zeros(values.shape, np.min_scalar_type(-n_bins))
         for cut in cuts:
             codes += values >= cut[columns]
@@ -45,12 +45,13 @@ class BinnedFeatures:
         # The k-th mark stands for code k below the unmarked code, and for code k + 1 from there on.
         marks = [codes == k + (unmarked <= k).astype(codes.dtype) for k in range(n_bins - 1)]
         marks = [each for each in marks if each.any()] or marks[:1]
-        if sparse.issparse(X):
-            blocks = [sparse.csr_array((each, X.indices, X.indptr), shape=X.shape) for each in marks]
-            self._marks = sparse.hstack(blocks, format="csr", dtype=self.dtype)
-            self._marks.eliminate_zeros()
+        if isinstance(X, np.ndarray):
+            self._marks: Matrix = np.concatenate(marks, axis=1, dtype=self.dtype)
         else:
-            self._marks = np.concatenate(marks, axis=1, dtype=self.dtype)
+            blocks = [sparse.csr_array((each, X.indices, X.indptr), shape=X.shape) for each in marks]
+            joined = sparse.hstack(blocks, format="csr", dtype=self.dtype)
+            joined.eliminate_zeros()
+            self._marks = joined
 
     def marked_counts(self, groups: Matrix, rows: Ints | None = None) -> Floats:
         """Count the rows of each marked code, feature and group: (marks, d, k) for 0/1 groups (n, k)."""
@@ -76,7 +77,7 @@ class BinnedFeatures:
 
     @cached_property
     def _by_column(self) -> Matrix:
-        return self._marks.tocsc() if sparse.issparse(self._marks) else self._marks
+        return self._marks if isinstance(self._marks, np.ndarray) else self._marks.tocsc()
 
 
 def column_blocks(X: Matrix, cells_a_column: int) -> Iterator[Matrix]:
