@@ -12,11 +12,11 @@ from reliab_cli.datasets.cells import as_labels, folded
 from reliab_cli.datasets.dataset import Dataset, MultiLabelData, MultiViewData
 from reliab_cli.datasets.distributions import MOST_SLACK, sum_to_one
 from reliab_cli.datasets.files import listed, shown, typed
-from reliab_cli.datasets.label_tables import count_true, true_positions
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.schema import COUNTER_NAME, FEWEST_ROWS, ID_NAME
 from reliab_cli.datasets.statistics import label_set_codes, stored_values
 from reliab_cli.datasets.table import find_names
+from reliab_cli.numerics.label_tables import count_true, true_positions
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.wording import counted

@@ -9,7 +9,8 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.datasets.label_tables import dense_labels, label_bytes, sparse_labels
+from reliab_cli.datasets.limits import dense_labels
+from reliab_cli.numerics.label_tables import label_bytes, sparse_labels
 from reliab_cli.utils.arrays import Bools, Floats, Ints, LabelTable, Matrix
 from reliab_cli.utils.shortlist import MANY_LABELS
 

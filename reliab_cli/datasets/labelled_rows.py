@@ -15,13 +15,13 @@ from reliab_cli.datasets.copies import find_copies
 from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.encoding import NewRows, RowEncoder
 from reliab_cli.datasets.files import format_of, listed, reading, shown, user_path
-from reliab_cli.datasets.label_tables import sparse_labels
 from reliab_cli.datasets.multilabel_tables import multilabel_data
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.pairing import read_beside
 from reliab_cli.datasets.readers.formats import FASTTEXT, TableFormat, find_format
 from reliab_cli.datasets.readers.frames import frame_table
 from reliab_cli.datasets.table import Table, find_names, require_columns, stack
+from reliab_cli.numerics.label_tables import sparse_labels
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.wording import counted
 

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
+from reliab_cli.utils.arrays import Bools, LabelTable
 from reliab_cli.utils.errors import InputError
 
 
@@ -64,3 +67,11 @@ def check_unoriented(shape: tuple[int, ...], source: Path | str, *, dense: bool)
         COLUMNS.check(longest, source)
     if dense:
         CELLS.check(math.prod(shape), source)
+
+
+def dense_labels(table: LabelTable, source: Path | str) -> Bools:
+    """Convert labels to a dense table, or refuse if that is past the limit. source: begins the message."""
+    if isinstance(table, np.ndarray):
+        return table
+    CELLS.check(table.shape[0] * table.shape[1], source)
+    return table.toarray()

@@ -6,7 +6,7 @@ import numpy as np
 
 from reliab_cli.datasets.dataset import Dataset, MultiLabelData
 from reliab_cli.datasets.files import listed
-from reliab_cli.datasets.label_tables import true_positions
+from reliab_cli.numerics.label_tables import true_positions
 from reliab_cli.utils.arrays import Floats, Ints, LabelTable, Matrix
 
 

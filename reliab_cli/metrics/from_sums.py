@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from reliab_cli.datasets.label_tables import count_true
 from reliab_cli.metrics import multilabel
 from reliab_cli.metrics.metric_registry import TOP_OF_RANKING, require_metric
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome, ratio
+from reliab_cli.numerics.label_tables import count_true
 from reliab_cli.utils.arrays import Bools, Floats, Ints, LabelTable
 from reliab_cli.utils.shortlist import Shortlist
 

@@ -5,8 +5,8 @@ Only known entries count. A metric with nothing to average is NaN.
 
 import numpy as np
 
-from reliab_cli.datasets.label_tables import count_true
 from reliab_cli.metrics.outcome import Outcome, mean_of_defined, ratio
+from reliab_cli.numerics.label_tables import count_true
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 from reliab_cli.utils.shortlist import Shortlist
 

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from reliab_cli.datasets import limits
-from reliab_cli.datasets.label_tables import count_true, sparse_labels, true_positions
+from reliab_cli.numerics.label_tables import count_true, sparse_labels, true_positions
 from reliab_cli.utils.arrays import Bools, Floats, Ints, LabelTable
 from reliab_cli.utils.errors import InputError, suggestion
 from reliab_cli.utils.shortlist import Shortlist
@@ -103,13 +102,6 @@ class Outcome:
         if axis is None:
             return np.asarray(self.n_rows * self.n_labels)
         return np.full(self.Y.shape[1 - axis], self.Y.shape[axis])
-
-    def dense(self, purpose: str) -> "Outcome":
-        """Return the outcome in dense tables, where an unlisted label scores 0. purpose: what needs them."""
-        if not isinstance(self.scores, Shortlist):
-            return self
-        limits.CELLS.check(self.n_rows * self.n_labels, f"The scores, which {purpose} needs dense")
-        return Outcome(self.Y, self.scores.all_scores(), self._predictions, self.convention)
 
     def by_label(self) -> Iterator[tuple[Floats, Bools, Bools]]:
         """Yield each label's scores, its true rows, and the rows in which it is known to be false."""

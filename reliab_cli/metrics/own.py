@@ -6,13 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from reliab_cli.datasets import limits
 from reliab_cli.metrics.outcome import Outcome
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.shortlist import Shortlist
 
 
 def measure_with(function: Callable[..., Any], outcome: Outcome) -> float:
     """Call a user's metric with copies, which it may change. Labels and predictions are integers, 0 or 1."""
-    outcome, mask = outcome.dense(f"the metric {name_of(function)!r}"), {}
+    if isinstance(best := outcome.scores, Shortlist):
+        cells = outcome.n_rows * outcome.n_labels
+        limits.CELLS.check(cells, f"The scores, which the metric {name_of(function)!r} needs dense")
+        outcome = Outcome(outcome.Y, best.all_scores(), outcome.predictions, outcome.convention)
+    mask = {}
     if "observed" in inspect.signature(function).parameters:
         mask["observed"] = np.ones_like(outcome.Y) if outcome.observed is None else outcome.observed.copy()
     elif outcome.observed is not None:

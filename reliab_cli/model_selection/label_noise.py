@@ -8,7 +8,7 @@ from numpy.random import RandomState
 from pydantic import Field, model_validator
 
 from reliab_cli.datasets.dataset import MultiLabelData
-from reliab_cli.datasets.label_tables import dense_labels
+from reliab_cli.datasets.limits import dense_labels
 from reliab_cli.model_selection.outer_splits import derive_seed
 from reliab_cli.utils.arrays import Bools, Ints, LabelTable
 from reliab_cli.utils.config_section import ANY_CASE, Section, require_known

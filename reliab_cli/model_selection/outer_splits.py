@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import Field
 
 from reliab_cli.datasets.dataset import MultiLabelData
-from reliab_cli.datasets.label_tables import label_bytes
 from reliab_cli.model_selection.groups import split_groups
 from reliab_cli.model_selection.protocols import Protocol, Repeats
 from reliab_cli.model_selection.stratification import grouped_parts, stratified_parts
+from reliab_cli.numerics.label_tables import label_bytes
 from reliab_cli.utils.arrays import Bools, Ints, LabelTable
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.wording import counted

@@ -12,7 +12,6 @@ import pandas as pd
 from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.encoding import NewRows
 from reliab_cli.datasets.files import shown, user_path
-from reliab_cli.datasets.label_tables import sparse_labels
 from reliab_cli.datasets.labelled_rows import (
     ExpectedLabels,
     is_table_file,
@@ -26,6 +25,7 @@ from reliab_cli.datasets.readers.formats import RowFormat, find_format
 from reliab_cli.datasets.row_hashes import Hashes, content_hashes, text_hashes
 from reliab_cli.datasets.table import find_names, require_columns
 from reliab_cli.model_selection.groups import split_groups
+from reliab_cli.numerics.label_tables import sparse_labels
 from reliab_cli.pipeline.decisions import ANY, ONE, DecisionRule, joined_tags
 from reliab_cli.pipeline.fitted_pipeline import FittedPipeline
 from reliab_cli.pipeline.model_card import Quality

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import expit, logit, logsumexp
 
 from reliab_cli.datasets.dataset import MultiLabelData
-from reliab_cli.datasets.label_tables import sparse_labels, true_positions
+from reliab_cli.numerics.label_tables import sparse_labels, true_positions
 from reliab_cli.pipeline.decisions import joined_tags
 from reliab_cli.pipeline.quality import Entries, ScoredRows
 from reliab_cli.utils.arrays import Bools, Floats, Ints

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.datasets.label_tables import sparse_labels
 from reliab_cli.metrics.from_sums import metrics_from_sums
 from reliab_cli.metrics.metric_registry import METRICS, TOP_OF_RANKING, require_metric
 from reliab_cli.metrics.multilabel import per_label_decisions
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome
+from reliab_cli.numerics.label_tables import sparse_labels
 from reliab_cli.pipeline.model_card import Confusion, Figures, Intervals, LabelFigures, Quality, Rival
 from reliab_cli.stats.bootstrap import Bootstrap, interval
 from reliab_cli.utils.arrays import Bools, Floats, Ints, LabelTable

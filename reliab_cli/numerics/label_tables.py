@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.datasets import limits
-from reliab_cli.utils.arrays import Bools, Ints, LabelTable
+from reliab_cli.utils.arrays import Ints, LabelTable
 
 _BLOCK_CELLS = 2**24
 _MOST_HASHED_CELLS = 250_000_000  # splits are drawn from the hash, so this must not change
@@ -20,14 +18,6 @@ def sparse_labels(table: LabelTable) -> sparse.csr_array:
     labels.sum_duplicates()
     labels.eliminate_zeros()
     return labels
-
-
-def dense_labels(table: LabelTable, source: Path | str) -> Bools:
-    """Convert to a dense table, or refuse if that is past the limit. source: begins the message."""
-    if isinstance(table, np.ndarray):
-        return table
-    limits.CELLS.check(table.shape[0] * table.shape[1], source)
-    return table.toarray()
 
 
 def label_bytes(table: LabelTable) -> Iterator[bytes]:
