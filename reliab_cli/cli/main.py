@@ -1,5 +1,6 @@
 """The `reliab` command: finds the subcommand and turns faults into one line and an exit code."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 from reliab_cli.cli.terminal import any_terminal
 from reliab_cli.utils.errors import InputError, suggestion
 from reliab_cli.utils.exiting import exit_despite_threads
+from reliab_cli.utils.garbage import collection_paused
 
 # Each is a module of `commands`, imported only when it is called: so its line for --help stands here.
 COMMANDS = {
@@ -36,6 +38,8 @@ class BadInput(click.ClickException):
 
 
 class Commands(click.Group):
+    is_program = False  # rather than a function that another program calls
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -45,6 +49,7 @@ class Commands(click.Group):
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         """Run as the program, which ends even if a method has left a thread running."""
+        self.is_program = True
         try:
             return super().__call__(*args, **options)
         except BaseException as end:
@@ -59,7 +64,11 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"reliab_cli.cli.commands.{cmd_name}").command
+        # Searching the libraries for garbage, now and at the exit, would take a third of the start-up.
+        with collection_paused():
+            command: click.Command = import_module(f"reliab_cli.cli.commands.{cmd_name}").command
+            if self.is_program:
+                gc.freeze()
         return command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:

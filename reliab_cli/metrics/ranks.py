@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.numerics.jit import kernel, lean_kernel
+from reliab_cli.numerics.jit import lean_kernel
+from reliab_cli.numerics.searching import count_below
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.shortlist import Shortlist
@@ -42,7 +43,9 @@ def true_ranks(Y: Bools, scores: Floats, observed: Bools | None = None, *, mulan
     if np.isnan(highest).any():
         raise InputError("Some label scores are NaN, so the labels cannot be ranked.")
     Y, width = np.ascontiguousarray(Y, dtype=np.bool_), _tie_width(ascending, ascending[rows, 0], highest)
-    return TrueRanks(*_rank_rows(Y, scores, ascending, n_known, int(np.count_nonzero(Y)), mulan, width))
+    found = np.ones((4, np.count_nonzero(Y)), dtype=np.int64)
+    _rank_rows(Y, scores, ascending, n_known, mulan, width, found)
+    return TrueRanks(*found)
 
 
 def shortlist_ranks(Y: sparse.csr_array, best: Shortlist, *, mulan: bool = True) -> TrueRanks:
@@ -76,23 +79,23 @@ def _tie_width(ascending: Floats, lowest: Floats, highest: Floats) -> float:
     return NEAR_TIE * 10.0 ** math.ceil(math.log10(largest) - 1e-6)  # 1e-8 may have been rounded upwards
 
 
-@kernel
+@lean_kernel
 def _rank_rows(
-    Y: Bools, scores: Floats, ascending: Floats, n_known: Ints, n_true: int, mulan: bool, width: float
-) -> Ints:
+    Y: Bools, scores: Floats, ascending: Floats, n_known: Ints, mulan: bool, width: float, found: Ints
+) -> None:
+    """Write the fields of `TrueRanks` to the rows of `found`, which starts as ones."""
     n_rows, n_labels = Y.shape
-    found = np.ones((4, n_true), dtype=np.int64)
     rows, ranks, hits, tied = found[0], found[1], found[2], found[3]
     end = 0
     for row in range(n_rows):
         start, known = end, ascending[row, : n_known[row]]
         for label in range(n_labels):
             if Y[row, label]:
-                below = np.searchsorted(known, scores[row, label])
+                below = count_below(known, scores[row, label], np.False_)
                 if mulan:
                     below = _below_in_mulan(scores[row], known, label, below, width)
                 else:
-                    tied[end] = np.searchsorted(known, scores[row, label], side="right") - below
+                    tied[end] = count_below(known, scores[row, label], np.True_) - below
                 rows[end], ranks[end] = row, len(known) - below
                 end += 1
         for entry in range(start, end):
@@ -100,7 +103,6 @@ def _rank_rows(
             for other in range(start, end):
                 count += ranks[other] <= ranks[entry]
             hits[entry] = count
-    return found
 
 
 @lean_kernel

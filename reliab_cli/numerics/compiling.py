@@ -1,6 +1,5 @@
 """Compile a kernel in one process at a time, tell the user of it, and count the time that it takes."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,22 +7,45 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from reliab_cli.utils.garbage import collection_paused
 from reliab_cli.utils.resources import private_temp_folder
 
-NOTICE = "Compiling the solvers for this machine, each only once. That takes up to a minute."
+NOTICE = "Compiling the solvers for this machine, each only once. That takes up to half a minute."
 
 
 @dataclass
 class Compiler:
-    """The seconds that this process has spent on compiling, loading or waiting for kernels."""
+    """The seconds that this process has spent on compiling, loading or waiting for kernels.
+
+    patience: the steps of kernels that this process may still run as plain Python. See `Kernel.for_steps`.
+    """
 
     wall: float = 0.0
     cpu: float = 0.0
     announce: Callable[[str], object] | None = None  # is told once, when a kernel is not in the cache
+    patience: int = 0
+
+    @contextmanager
+    def patient(self, n_steps: int) -> Iterator[None]:
+        """Have this `patience` within the block."""
+        self.patience = n_steps
+        try:
+            yield
+        finally:
+            self.patience = 0
+
+    @contextmanager
+    def timing(self) -> Iterator[None]:
+        """Add the time that the block takes."""
+        wall, cpu = time.perf_counter(), time.process_time()
+        try:
+            yield
+        finally:
+            self.wall += time.perf_counter() - wall
+            self.cpu += time.process_time() - cpu
 
 
 COMPILER = Compiler()
-_nesting = threading.local()
 
 
 def cached_dispatcher(function: Callable[..., Any], **options: Any) -> Any:
@@ -41,7 +63,11 @@ def cached_dispatcher(function: Callable[..., Any], **options: Any) -> Any:
         compile_or_load = dispatcher.compile
 
         def compile_once(signature: Any) -> Any:
-            with _timed(), _alone(dispatcher.stats.cache_path, function.__name__):
+            with (
+                COMPILER.timing(),
+                collection_paused(),
+                _alone(dispatcher.stats.cache_path, function.__name__),
+            ):
                 return compile_or_load(signature)
 
         dispatcher.compile = compile_once
@@ -49,25 +75,8 @@ def cached_dispatcher(function: Callable[..., Any], **options: Any) -> Any:
 
 
 @contextmanager
-def _timed() -> Iterator[None]:
-    """Add the time to `COMPILER`. Kernels compile within their callers, so only the outermost counts."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    _nesting.depth = getattr(_nesting, "depth", 0) + 1
-    try:
-        yield
-    finally:
-        _nesting.depth -= 1
-        if not _nesting.depth:
-            COMPILER.wall += time.perf_counter() - wall
-            COMPILER.cpu += time.process_time() - cpu
-
-
-@contextmanager
 def _alone(folder: str | None, name: str) -> Iterator[None]:
-    """Lock a kernel while it compiles, so that other processes wait and then find it in the cache.
-
-    Kernels never call each other in a circle, so the locks cannot deadlock.
-    """
+    """Lock a kernel while it compiles, so that other processes wait and then find it in the cache."""
     from filelock import FileLock
     from numba.core import event
 

@@ -7,13 +7,16 @@ the points that moved, and recomputes distances only to the centres that moved.
 It is kept for speed: on tall data, k-means takes longer than most selectors. On the 300
 runs of a protocol it gives scikit-learn 1.9's very labels, 2.0 times as fast on 100leaves, 2.7 times on mfeat
 and 13 times on msrc-v1 (`benchmarks/feature_selectors.py --only k-means`).
+
+The kernels spell out what NumPy has functions for, as numba takes seconds to compile those.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from reliab_cli.numerics.jit import kernel
+from reliab_cli.numerics.jit import kernel, lean_kernel
+from reliab_cli.numerics.searching import count_below
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 MAX_ITERATIONS = 300
@@ -38,45 +41,85 @@ def kmeans_runs(X: Floats, n_clusters: int, seeds: Sequence[int]) -> Ints:
         generator.seed(seed)
         first = int(generator.uniform() * len(points))
         draws = generator.uniform(size=(n_clusters - 1, n_trials))
-        centres = _greedy_start(points, transposed, norms, first, draws)
-        labels[run] = _lloyd(points, transposed, centres, tolerance)
+        chosen, trials = np.full(n_clusters, first, np.int64), np.empty(n_trials, np.int64)
+        _greedy_start(points, transposed, norms, draws, chosen, trials, np.empty(len(points)))
+        labels[run] = _lloyd(points, transposed, points[chosen], tolerance)
     return labels
 
 
-@kernel
-def _greedy_start(points: Floats, transposed: Floats, norms: Floats, first: int, draws: Floats) -> Floats:
-    """Start by k-means++: draw centres by squared distance, and keep the one that leaves the least of it."""
-    n = len(points)
-    chosen = np.full(len(draws) + 1, first)
-    nearest = np.maximum(norms - 2 * (points @ points[first]) + norms[first], 0.0)
-    for step in range(len(draws)):
-        cumulative = np.cumsum(nearest)
-        trials = np.minimum(np.searchsorted(cumulative, draws[step] * cumulative[-1]), n - 1)
-        distances = points[trials] @ transposed
-        totals = np.zeros(len(trials))
-        for t, trial in enumerate(trials):
-            total = 0.0
-            for i in range(n):
-                distances[t, i] = min(max(norms[i] - 2 * distances[t, i] + norms[trial], 0.0), nearest[i])
-                total += distances[t, i]
-            totals[t] = total
-        best = np.argmin(totals)
-        chosen[step + 1], nearest = trials[best], distances[best]
-    return points[chosen]
-
-
-@kernel
 def _lloyd(points: Floats, transposed: Floats, centres: Floats, tolerance: float) -> Ints:
-    n, k = len(points), len(centres)
-    costs = np.empty((k, n))  # squared distances, less each point's squared norm
-    moved = np.ones(k, dtype=np.bool_)
-    sums, sizes = np.zeros_like(centres), np.zeros(k, dtype=np.int64)
-    previous = np.full(n, -1)
+    sums, sizes = np.zeros(centres.shape), np.zeros(len(centres), np.int64)
+    previous, moved = np.full(len(points), -1), np.ones(len(centres), np.bool_)
+    costs = np.empty((len(centres), len(points)))  # squared distances, less each point's squared norm
+    return _iterate(points, transposed, centres, tolerance, sums, sizes, previous, moved, costs)
+
+
+@kernel
+def _products(matrix: Floats, rows: Ints, transposed: Floats) -> Floats:
+    """Compute matrix[rows] @ transposed."""
+    chosen = np.empty((len(rows), matrix.shape[1]))
+    for i in range(len(rows)):
+        source, target = matrix[rows[i]], chosen[i]
+        for j in range(len(target)):
+            target[j] = source[j]
+    return chosen @ transposed
+
+
+@kernel
+def _greedy_start(
+    points: Floats,
+    transposed: Floats,
+    norms: Floats,
+    draws: Floats,
+    chosen: Ints,
+    trials: Ints,
+    cumulative: Floats,
+) -> None:
+    """Start by k-means++: draw points by squared distance, and keep the one that leaves the least of it.
+
+    `chosen` has the first point, and receives the others. `trials` and `cumulative` are working memory.
+    """
+    n, first = len(points), chosen[0]
+    nearest = points @ points[first]
+    for i in range(n):
+        nearest[i] = max(norms[i] - 2 * nearest[i] + norms[first], 0.0)
+    for step in range(len(draws)):
+        total = 0.0
+        for i in range(n):
+            cumulative[i] = total = total + nearest[i]
+        for t in range(len(trials)):
+            trials[t] = count_below(cumulative[:-1], draws[step, t] * total, np.False_)
+        distances, best, least = _products(points, trials, transposed), 0, np.inf
+        for t in range(len(trials)):
+            total, own = 0.0, norms[trials[t]]
+            for i in range(n):
+                distances[t, i] = min(max(norms[i] - 2 * distances[t, i] + own, 0.0), nearest[i])
+                total += distances[t, i]
+            if total < least:
+                best, least = t, total
+        chosen[step + 1], nearest = trials[best], distances[best]
+
+
+@kernel
+def _iterate(
+    points: Floats,
+    transposed: Floats,
+    centres: Floats,
+    tolerance: float,
+    sums: Floats,
+    sizes: Ints,
+    previous: Ints,
+    moved: Bools,
+    costs: Floats,
+) -> Ints:
+    k = len(centres)
     for _ in range(MAX_ITERATIONS):
         labels = _assign(transposed, centres, moved, costs)
-        moved[:] = False
         _move_points(points, previous, labels, sums, sizes, moved)
-        if sizes.min() == 0:
+        n_empty = 0
+        for cluster in range(k):
+            n_empty += sizes[cluster] == 0
+        if n_empty:
             filled = _fill_empty_clusters(points, centres, labels, sizes)
             _move_points(points, labels, filled, sums, sizes, moved)
             labels = filled
@@ -96,15 +139,22 @@ def _lloyd(points: Floats, transposed: Floats, centres: Floats, tolerance: float
 
 @kernel
 def _assign(transposed: Floats, centres: Floats, moved: Bools, costs: Floats) -> Ints:
-    """Renew the costs of the centres that moved, and give each point its cheapest centre."""
+    """Renew the costs of the centres that moved, unmark them, and give each point its cheapest centre."""
     k, n = costs.shape
-    renewed = np.flatnonzero(moved)
-    products = centres[renewed] @ transposed
-    for row, cluster in enumerate(renewed):
-        norm = centres[cluster] @ centres[cluster]
+    renewed, n_renewed = np.empty(k, np.int64), 0
+    for cluster in range(k):
+        renewed[n_renewed] = cluster
+        n_renewed += moved[cluster]
+        moved[cluster] = False
+    products = _products(centres, renewed[:n_renewed], transposed)
+    for row in range(n_renewed):
+        centre, cost = centres[renewed[row]], costs[renewed[row]]
+        norm = centre @ centre
         for i in range(n):
-            costs[cluster, i] = norm - 2 * products[row, i]
-    labels, least = np.zeros(n, dtype=np.int64), costs[0].copy()
+            cost[i] = norm - 2 * products[row, i]
+    labels, least = np.empty(n, np.int64), np.empty(n)
+    for i in range(n):
+        labels[i], least[i] = 0, costs[0, i]
     for other in range(1, k):
         for i in range(n):
             labels[i] = other if costs[other, i] < least[i] else labels[i]
@@ -112,7 +162,7 @@ def _assign(transposed: Floats, centres: Floats, moved: Bools, costs: Floats) ->
     return labels
 
 
-@kernel
+@lean_kernel
 def _move_points(points: Floats, old: Ints, new: Ints, sums: Floats, sizes: Ints, moved: Bools) -> None:
     for i in range(len(points)):
         if old[i] != new[i]:
@@ -127,13 +177,17 @@ def _move_points(points: Floats, old: Ints, new: Ints, sums: Floats, sizes: Ints
 @kernel
 def _fill_empty_clusters(points: Floats, centres: Floats, labels: Ints, sizes: Ints) -> Ints:
     """Give each empty cluster the point farthest from its centre, while any point is off its centre."""
-    filled = labels.copy()
-    distances = np.zeros(len(points))
+    filled, distances = np.empty(len(points), np.int64), np.empty(len(points))
     for i in range(len(points)):
+        filled[i], distances[i] = labels[i], 0.0
         for j in range(points.shape[1]):
             distances[i] += (points[i, j] - centres[labels[i], j]) ** 2
-    for cluster in np.flatnonzero(sizes == 0):
-        farthest = np.argmax(distances)
+    for cluster in range(len(sizes)):
+        if sizes[cluster]:
+            continue
+        farthest = 0
+        for i in range(len(points)):
+            farthest = i if distances[i] > distances[farthest] else farthest
         if distances[farthest] > 0:
             filled[farthest], distances[farthest] = cluster, 0.0
     return filled

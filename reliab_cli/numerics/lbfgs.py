@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reliab_cli.numerics.jit import kernel, lean_kernel
+from reliab_cli.numerics.jit import lean_kernel
 from reliab_cli.numerics.simd import TILE_BYTES, aligned_empty, multiply_add, sweep_four
 from reliab_cli.numerics.vectors import dot, set_scaled
 from reliab_cli.utils.arrays import Floats, Ints
@@ -67,13 +67,14 @@ def minimise(
     histories: list[list[float]] = [[] for _ in problems]
     while len(problems):
         values, gradients = objective(problems, trials[: len(problems)])
-        remaining = _advance(tuple(state), problems, values, gradients, trials, max_iter, tol)
+        remaining = problems.copy()
+        n_remaining = _advance(tuple(state), remaining, values, gradients, trials, max_iter, tol)
         for problem, value, n_iter in zip(
             problems.tolist(), values.tolist(), state.n_iter[problems].tolist(), strict=True
         ):
             if n_iter > len(histories[problem]):
                 histories[problem].append(value)
-        problems = remaining
+        problems = remaining[:n_remaining]
     return state.points, histories
 
 
@@ -121,7 +122,7 @@ def _aim(state: _State, problem: int, value: float, gradient: Floats) -> float:
     return 1.0 if n_iter else 1 / np.sqrt(-slope)
 
 
-@kernel
+@lean_kernel
 def _advance(
     state_parts: Any,
     problems: Ints,
@@ -130,10 +131,14 @@ def _advance(
     trials: Floats,
     max_iter: int,
     tol: float,
-) -> Ints:
-    """Take in the objective at the trial points, and write the next ones of the problems returned."""
-    state, remaining, n_remaining = _State(*state_parts), np.empty_like(problems), 0
-    for slot, problem in enumerate(problems):
+) -> int:
+    """Take in the objective at the trial points, and write the next ones. Count the unfinished problems.
+
+    Those move to the start of `problems`.
+    """
+    state, n_remaining = _State(*state_parts), 0
+    for slot in range(len(problems)):
+        problem = problems[slot]
         value, gradient, marks = values[slot], gradients[slot], state.marks[problem]
         step, point, n_iter = 0.0, state.points[problem], state.n_iter[problem]
         if n_iter >= 0:
@@ -156,9 +161,9 @@ def _advance(
         direction = state.rings[problem, gradient_row(state.n_iter[problem]) + 1]
         for i in range(len(trial)):
             trial[i] = multiply_add(step, direction[i], point[i])
-        remaining[n_remaining] = problem
+        problems[n_remaining] = problem
         n_remaining += 1
-    return remaining[:n_remaining]
+    return n_remaining
 
 
 @lean_kernel

@@ -19,8 +19,11 @@ from numba.core import cgutils
 from numba.extending import overload
 from numpy.typing import DTypeLike
 
-from reliab_cli.numerics.jit import EXACT, intrinsic
+from reliab_cli.numerics.jit import EXACT
 from reliab_cli.utils.arrays import Floats
+
+# Compiled code calls an intrinsic without the first argument of its definition, which types cannot express.
+intrinsic: Callable[..., Any] = numba.extending.intrinsic
 
 TILE_BYTES = 128  # four AVX2 registers
 SQUARE = 8

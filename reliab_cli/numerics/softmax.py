@@ -45,7 +45,8 @@ class SoftmaxObjective:
             self._gradients = np.empty_like(theta)
         logits, gradients = self._logits[: len(theta)], self._gradients[: len(theta)]
         self.design.logits(theta, logits)
-        values = _losses_and_residuals(logits, self.spread, self.label_mass, self.costs, settings)
+        values = np.zeros(len(settings))
+        _losses_and_residuals(logits, self.spread, self.label_mass, self.costs, settings, values)
         self.design.gradients(logits, gradients)
         if not self.fit_intercept:
             gradients[:, -1] = 0
@@ -96,14 +97,14 @@ def add_ridge(coefficients: Floats, ridges: Floats, values: Floats, gradients: F
 
 @summing_kernel
 def _losses_and_residuals(
-    logits: Floats, spread: Floats, label_mass: Floats, costs: Floats, settings: Floats
-) -> Floats:
-    """Compute each model's loss, and overwrite its logits with d loss / d logits."""
+    logits: Floats, spread: Floats, label_mass: Floats, costs: Floats, settings: Floats, losses: Floats
+) -> None:
+    """Add each model's loss to `losses`, and overwrite its logits with d loss / d logits."""
     use_widest_registers()
     n_outputs, n_rows = spread.shape
     real = logits.dtype.type
     zero, one = real(0), real(1)
-    losses, scratch = np.zeros(len(settings)), np.empty((4, _BLOCK), logits.dtype)
+    scratch = np.empty((4, _BLOCK), logits.dtype)
     top, total, cost, gaps = scratch[0], scratch[1], scratch[2], scratch[3]
     for low in range(0, n_rows, _BLOCK):
         rows, n = slice(low, low + _BLOCK), min(_BLOCK, n_rows - low)
@@ -139,4 +140,3 @@ def _losses_and_residuals(
                 for i in range(n):
                     probability = z[i] * to_probability[i]
                     z[i] = probability * (one + beta * (c[i] - cost[i])) - factor * mass[i] * to_degree[i]
-    return losses

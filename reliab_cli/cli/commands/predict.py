@@ -28,6 +28,7 @@ from reliab_cli.datasets.files import shown
 from reliab_cli.datasets.loading import read_options
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.frames import cell_text, records_table
+from reliab_cli.numerics.compiling import COMPILER
 from reliab_cli.pipeline.decisions import DecisionRule
 from reliab_cli.pipeline.model import load_model
 from reliab_cli.pipeline.predicting import Predictor, read_rows, row_encoder
@@ -35,6 +36,8 @@ from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.output_files import STANDARD_OUTPUT, format_suffixes, is_stream, open_output
 from reliab_cli.utils.table_files import Record, json_line
 from reliab_cli.utils.wording import counted
+
+_PLAIN_STEPS = 50_000  # of a kernel as plain Python, which take as long as loading numba does
 
 
 @click.command("predict")
@@ -98,7 +101,7 @@ def command(
         raise InputError(
             f"--format is that of standard input and output, but the suffix of {out} decides. Leave it out."
         )
-    with trusting(trust):
+    with trusting(trust), COMPILER.patient(_PLAIN_STEPS):
         model = load_model(path, trust=trust)
         id_name = options.id or model.id_name
         output.check_replaceable(kind := prediction_kind(id_name, model.label_names))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from reliab_cli.numerics.jit import kernel, summing_kernel
+from reliab_cli.numerics.jit import lean_kernel, summing_kernel
 from reliab_cli.numerics.matrices import as_dense, for_distances
 from reliab_cli.numerics.simd import exp_nonpositive
 from reliab_cli.utils.arrays import Floats, Matrix
@@ -58,7 +58,7 @@ class FullGraph:
         top, total = np.full(n_rows, _FAR, dtype), np.zeros(n_rows, dtype)
         for rows, columns in self._places:
             block = self._log_weights(rows, columns)
-            _add_column_sums(block, top[columns], total[columns])
+            _add_column_sums(block, np.maximum(top[columns], block.max(axis=0)), top[columns], total[columns])
             if rows != columns:
                 _add_row_sums(block, block.max(axis=1), top[rows], total[rows])
             budget -= block.nbytes
@@ -107,12 +107,9 @@ def _add_row_sums(block: Floats, block_top: Floats, top: Floats, total: Floats) 
         top[i], total[i] = highest, running
 
 
-@kernel
-def _add_column_sums(block: Floats, top: Floats, total: Floats) -> None:
-    highest = top.copy()
-    for i in range(len(block)):
-        for j in range(len(top)):
-            highest[j] = max(highest[j], block[i, j])
+@lean_kernel
+def _add_column_sums(block: Floats, highest: Floats, top: Floats, total: Floats) -> None:
+    """Do the same by its columns. `highest` is each column's maximum, `top` included."""
     for j in range(len(top)):
         total[j] *= exp_nonpositive(top[j] - highest[j])
         top[j] = highest[j]
@@ -121,7 +118,7 @@ def _add_column_sums(block: Floats, top: Floats, total: Floats) -> None:
             total[j] += exp_nonpositive(block[i, j] - highest[j])
 
 
-@kernel
+@lean_kernel
 def _exponentiate(block: Floats, row_shift: Floats, column_shift: Floats) -> None:
     zero = block.dtype.type(0)
     for i in range(len(block)):

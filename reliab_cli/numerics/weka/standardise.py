@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.numerics.jit import kernel
+from reliab_cli.numerics.jit import lean_kernel
 from reliab_cli.utils.arrays import Floats, Ints
 
 _MOST_DISTINCT = 0.99  # a nominal feature with more values than this fraction of the rows is an identifier
@@ -43,10 +43,14 @@ def scale_subsets(
 ) -> Scaling:
     """Find the scaling of each subset rows[m, : counts[m]], whose i-th row counts weights[i] times."""
     parts = X.indptr.astype(np.uint64), X.indices.astype(np.uint32), X.data
-    return Scaling(*_scale_subsets(*parts, rows, counts, weights, *nominals))
+    first, n_kept = np.zeros((2, len(rows)), np.int64)
+    columns, moments = np.empty(len(rows) * X.shape[1], np.uint32), np.empty((2, len(rows) * X.shape[1]))
+    out = first, n_kept, columns, *moments
+    used = _scale_subsets(*parts, rows, counts, weights, *nominals, out, np.empty((5, X.shape[1])))
+    return Scaling(first, n_kept, columns[:used], *moments[:, :used])
 
 
-@kernel
+@lean_kernel
 def _scale_subsets(
     indptr: Ints,
     indices: Ints,
@@ -56,15 +60,18 @@ def _scale_subsets(
     weights: Floats,
     feature: Ints,
     n_values: Ints,
-) -> tuple[Ints, Ints, Ints, Floats, Floats]:
+    out: tuple[Ints, Ints, Ints, Floats, Floats],
+    work: Floats,
+) -> int:
+    """Write the fields of `Scaling` to `out`, and return the length of its flat arrays."""
     n_models, width = len(rows), len(feature)
-    first, count = np.zeros(n_models, np.int64), np.zeros(n_models, np.int64)
-    columns = np.empty(n_models * width, np.uint32)
-    means, inverse_deviations = np.empty(n_models * width), np.empty(n_models * width)
+    first, count, columns, means, inverse_deviations = out
+    origin, seen, sums, squares, distinct = work[0], work[1], work[2], work[3], work[4]
     used = 0
     for model in range(n_models):
         # Summing distances from the column's first non-zero keeps a constant column's spread exactly 0.
-        origin, seen, sums, squares = np.zeros(width), np.zeros(width), np.zeros(width), np.zeros(width)
+        for j in range(width):
+            origin[j] = seen[j] = sums[j] = squares[j] = distinct[j] = 0.0
         total = 0.0
         for i in range(counts[model]):
             row, weight = rows[model, i], weights[i]
@@ -77,7 +84,6 @@ def _scale_subsets(
                 seen[j] += weight
                 sums[j] += weight * distance
                 squares[j] += weight * distance * distance
-        distinct = np.zeros(width)
         for j in range(width):
             sums[j] -= (total - seen[j]) * origin[j]
             squares[j] += (total - seen[j]) * origin[j] * origin[j]
@@ -91,4 +97,4 @@ def _scale_subsets(
                 inverse_deviations[used] = np.sqrt((total - 1) / squares[j])
                 used += 1
         count[model] = used - first[model]
-    return first, count, columns[:used], means[:used], inverse_deviations[:used]
+    return used

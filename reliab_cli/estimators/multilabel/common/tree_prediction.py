@@ -31,7 +31,7 @@ class Trees(NamedTuple):
         self._check_indices(X.shape[1], values)
         rows, sums = as_csr(X), np.zeros((X.shape[0], values.shape[1]))
         # Fixed types give one signature, so that the loop is compiled once.
-        _add_leaf_values(
+        _add_leaf_values.for_steps(X.shape[0] * len(self.roots))(
             *(_plain(each, np.int32) for each in (*self[:3], values.indptr, values.indices)),
             *(_plain(each, np.int64) for each in (rows.indptr, rows.indices)),
             *(_plain(each, np.float64) for each in (self.thresholds, rows.data, values.data)),
