@@ -1,6 +1,7 @@
 """The `reliab` command: finds the subcommand and turns faults into one line and an exit code."""
 
 import gc
+import os
 from importlib import import_module
 from typing import Any
 
@@ -50,6 +51,8 @@ class Commands(click.Group):
     def __call__(self, *args: Any, **options: Any) -> Any:
         """Run as the program, which ends even if a method has left a thread running."""
         self.is_program = True
+        # Arrow's own allocator reserves 1 GiB for pandas' first text, which counts against `ulimit -v`.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         try:
             return super().__call__(*args, **options)
         except BaseException as end:

@@ -108,6 +108,8 @@ def write_model(model: Any, path: Path, sample: Any, force: bool) -> list[str]:
         copy = _read(dict(members), sorted(packer.untrusted), path, type(model))
         if not all(copy.predict(sample, top_k=top_k).equals(expected[top_k]) for top_k in top_ks):
             raise ValueError("a stored copy predicts differently")
+    except MemoryError:
+        raise
     except Exception as error:
         raise _not_storable(model.method, error) from error
     with model_path(path, force=force) as partial, zipfile.ZipFile(partial, "w") as archive:
