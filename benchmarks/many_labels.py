@@ -24,6 +24,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from threadpoolctl import threadpool_limits
 
 from reliab_cli import AutoClassifier
+from reliab_cli.numerics.matrices import with_short_indices
 
 AT = (1, 3, 5)
 N_LABELS, N_WORDS, TEST_ROWS = 10_000, 50_000, 2000
@@ -34,7 +35,7 @@ def read(path):
         _, n_features, n_labels = map(int, file.readline().split())
         X, sets = load_svmlight_file(file, n_features=n_features, multilabel=True, zero_based=True)
     Y = MultiLabelBinarizer(classes=range(n_labels), sparse_output=True).fit_transform(sets)
-    return sparse.csr_array(X), sparse.csr_array(Y)
+    return sparse.csr_array(X), sparse.csr_array(Y).sorted_indices()  # napkinXC crashes on unsorted labels
 
 
 def precisions(best, Y):
@@ -48,7 +49,8 @@ def auto(X, Y, new):
 
 def tf_idf(X, new):
     weighting = TfidfTransformer(sublinear_tf=True).fit(X)
-    return (sparse.csr_matrix(weighting.transform(each)) for each in (X, new))
+    rows = (with_short_indices(weighting.transform(each)) for each in (X, new))
+    return (sparse.csr_matrix(each, dtype=np.float32) for each in rows)
 
 
 def napkin(X, Y, new):

@@ -102,7 +102,7 @@ def test_a_leaf_learns_from_the_rows_of_its_parent(monkeypatch):
     expected = LinearSVC(C=0.5, fit_intercept=False, tol=1e-8).fit(rows[own], siblings[own, 5]).coef_[0]
     weights = np.zeros((6 * rows.shape[1], 32))
     weights[trees.keys] = trees.weights.toarray()
-    kept = np.abs(expected) >= 0.1
+    kept = np.abs(expected) >= 0.2
     assert 10 < kept.sum() < len(kept) and len(own) < 300
     assert weights.reshape(6, -1, 32)[3, :, 5] == pytest.approx(expected * kept, abs=1e-3)
 
@@ -117,6 +117,17 @@ def test_the_neighbours_are_those_of_a_full_search(n_measurements):
     distances, expected = peer.kneighbors(rows[300:, :-1])
     assert cosines == pytest.approx(1 - distances, abs=1e-3)
     assert np.array_equal(index.labels.indices[nearest[:, 0]], expected[:, 0])
+
+
+def test_one_measurement_beside_words_reorders_their_neighbours_without_a_scan():
+    measured = np.random.default_rng(0).normal(size=(320, 1))
+    rows, dense = scaled(sparse.hstack([words(320), measured], format="csr"))
+    index = NeighbourIndex.build(rows[:300], sparse.eye_array(300, dtype=bool, format="csr"), dense, 0)
+    distances = (
+        NearestNeighbors(n_neighbors=10, metric="cosine").fit(rows[:300, :-1]).kneighbors(rows[300:, :-1])[0]
+    )
+    assert not index.is_scanned
+    assert index.search(rows[300:], dense)[1][:, :10] == pytest.approx(1 - distances, abs=1e-3)
 
 
 def test_close_points_on_a_map_are_told_apart():
@@ -136,7 +147,7 @@ def test_a_search_meets_a_bounded_number_of_postings(monkeypatch, n_rows):
 
 
 def test_a_sample_of_dense_rows_keeps_the_rare_labels(monkeypatch):
-    monkeypatch.setattr(neighbours, "_MOST_DENSE_ROWS", 60)
+    monkeypatch.setattr(neighbours, "_MOST_SCANNED_ROWS", 60)
     rows, dense = scaled(np.random.default_rng(0).normal(size=(1000, 3)))
     Y = sparse.csr_array(np.eye(50, dtype=bool)[np.arange(1000).clip(max=49)])
     kept = NeighbourIndex.build(rows, Y, dense, 0).labels

@@ -17,7 +17,7 @@ from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec, che
 from reliab_cli.utils.arrays import Floats, Ints
 
 WIDTH = 32
-BEAM = 10
+BEAM = 8
 _MOST_AT_TOP = 128
 _ARRAYS = {
     "leaves": ArraySpec("trees leaves", "q"),
@@ -55,7 +55,7 @@ class LabelTrees(NamedTuple):
     def check(self, n_labels: int) -> None:
         """Raise ValueError if the arrays, as read from a file, do not fit together."""
         check_arrays(self, _ARRAYS, 0, n_labels)
-        is_ordered = self.keys.dtype == np.int64 and (self.keys[1:] > self.keys[:-1]).all()
+        is_ordered = self.keys.dtype.kind == "i" and (self.keys[1:] > self.keys[:-1]).all()
         if not (is_ordered and len(self.keys) and self.leaves.size and sparse.issparse(self.weights)):
             raise ValueError("its label trees' weights do not match their nodes")
 
@@ -83,7 +83,8 @@ class LabelTrees(NamedTuple):
         """Compute the margins (n · k, WIDTH) of each row in its k families, as one sparse product."""
         order = np.argsort(families, axis=None, kind="stable")  # a family's keys then stay in the cache
         pairs = rows[order // families.shape[1]]
-        wanted = np.repeat(families.ravel()[order] * rows.shape[1], np.diff(pairs.indptr)) + pairs.indices
+        firsts = (families.ravel()[order] * rows.shape[1]).astype(self.keys.dtype)
+        wanted = np.repeat(firsts, np.diff(pairs.indptr)) + pairs.indices
         places = np.searchsorted(self.keys, wanted).clip(max=len(self.keys) - 1)
         found = np.flatnonzero(self.keys[places] == wanted)
         # With indices of another type than its own, SciPy would copy all the weights.

@@ -17,7 +17,8 @@ from reliab_cli.utils.arrays import Floats, Ints
 N_NEIGHBOURS = 100
 _MOST_VISITS = 30_000  # entries of the postings lists that an average row meets
 _MOST_POSTINGS = 2**23
-_MOST_DENSE_ROWS, _MOST_DENSE_VALUES = 2**16, 2**23
+_MOST_SCANNED_ROWS, _MOST_DENSE_VALUES = 2**16, 2**23
+_SCANNED_FROM = 0.25  # the dense columns' fraction of a row's squared length
 # Dense values are rounded to multiples of 1 / _STEPS. The sums of their products are then whole numbers
 # below 2²⁴, which float32 holds exactly. So they do not depend on how BLAS orders them.
 _STEPS = 4000
@@ -27,20 +28,28 @@ class NeighbourIndex(NamedTuple):
     """The training rows, arranged for searching.
 
     postings: (columns, rows), each sparse column's largest values.
-    vectors: (dense columns + 1, rows), the dense columns in full. With any, the rows are a bounded sample.
+    vectors: (dense columns + 1, rows), the dense columns in full.
     labels: (rows, q).
+    is_scanned: whether a search compares all rows, which are then a bounded sample. That is needed where the
+        dense columns count for much. Elsewhere they only reorder the rows that the postings give.
     """
 
     postings: sparse.csr_array
     vectors: Floats
     labels: sparse.csr_array
+    is_scanned: bool
 
     @classmethod
     def build(cls, rows: sparse.csr_array, Y: sparse.csr_array, dense: Ints, seed: int) -> Self:
         """Index scaled rows, whose last column is the intercept's, and which are filled in `dense`."""
         kept = np.random.default_rng(seed).permutation(rows.shape[0])  # ties must not favour a file's top
+        is_scanned = bool(
+            len(dense) and rows[kept[:100]][:, dense].power(2).sum(axis=1).mean() > _SCANNED_FROM
+        )
         if len(dense):
-            kept = _sampled(kept, Y, min(_MOST_DENSE_ROWS, _MOST_DENSE_VALUES // len(dense)))
+            kept = _sampled(kept, Y, max(N_NEIGHBOURS, _MOST_DENSE_VALUES // len(dense)))
+        if is_scanned:
+            kept = _sampled(kept, Y, _MOST_SCANNED_ROWS)
         by_column = rows[kept].T.tocsr()
         vectors = _rounded(by_column[dense].toarray())
         is_sparse = np.ones(rows.shape[1], np.bool_)
@@ -48,7 +57,7 @@ class NeighbourIndex(NamedTuple):
         by_column.data *= np.repeat(is_sparse, np.diff(by_column.indptr))
         by_column.eliminate_zeros()
         postings = with_largest(by_column, _longest_list(np.diff(by_column.indptr), len(kept)))
-        return cls(with_short_indices(postings), vectors, Y[kept])
+        return cls(with_short_indices(postings), vectors, Y[kept], is_scanned)
 
     def check(self, n_features: int, n_labels: int, n_dense: int) -> None:
         """Raise ValueError if the arrays, as read from a file, do not fit together."""
@@ -59,24 +68,32 @@ class NeighbourIndex(NamedTuple):
 
     def search(self, rows: sparse.csr_array, dense: Ints) -> tuple[Ints, Floats]:
         """Find the neighbours and their cosines (n, k), nearest first. A cosine of 0 marks an empty place."""
-        cosines = rows @ self.postings
+        of_sparse = rows @ self.postings
+        vectors = np.ones((rows.shape[0], len(dense) + 1), np.float32)
         if len(dense):
-            table = np.rint(rows[:, dense].toarray() * _STEPS) @ self.vectors[:-1]
-            table += self.vectors[-1]
-            table /= _STEPS**2
-            table += cosines.toarray()
-            nearest = largest_columns(table.clip(min=0), N_NEIGHBOURS)
-            return nearest, np.take_along_axis(table, nearest, 1).clip(min=0)
-        cosines.data.clip(min=0, out=cosines.data)
-        best = with_largest(cosines, N_NEIGHBOURS)
-        best.sort_indices()
-        owners = row_of_entries(best)
-        places = owners, np.arange(best.nnz) - best.indptr[owners]
-        nearest = np.zeros((rows.shape[0], N_NEIGHBOURS), np.intp)
-        table = np.zeros(nearest.shape, np.float32)
-        nearest[places], table[places] = best.indices, best.data
-        order = largest_columns(table, N_NEIGHBOURS)
-        return np.take_along_axis(nearest, order, 1), np.take_along_axis(table, order, 1)
+            vectors[:, :-1] = np.rint(rows[:, dense].toarray() * _STEPS)
+        if self.is_scanned:
+            cosines = vectors @ self.vectors / _STEPS**2 + of_sparse.toarray()
+            candidates = np.broadcast_to(np.arange(cosines.shape[1]), cosines.shape)
+        else:
+            candidates, cosines = _largest(of_sparse)
+            if len(dense):
+                cosines += (
+                    np.einsum("ik,kij->ij", vectors, self.vectors[:, candidates]) / _STEPS**2 * (cosines > 0)
+                )
+        order = largest_columns(cosines := cosines.clip(min=0), N_NEIGHBOURS)
+        return np.take_along_axis(candidates, order, 1), np.take_along_axis(cosines, order, 1)
+
+
+def _largest(cosines: sparse.csr_array) -> tuple[Ints, Floats]:
+    """Gather the columns and the values of each row's largest positive entries into tables (n, k)."""
+    cosines.data.clip(min=0, out=cosines.data)
+    best = with_largest(cosines, N_NEIGHBOURS)
+    best.sort_indices()
+    is_filled = np.arange(N_NEIGHBOURS) < np.diff(best.indptr)[:, None]
+    columns, values = np.zeros(is_filled.shape, np.intp), np.zeros(is_filled.shape, np.float32)
+    columns[is_filled], values[is_filled] = best.indices, best.data
+    return columns, values
 
 
 def _rounded(vectors: Floats) -> Floats:

@@ -23,7 +23,7 @@ from reliab_cli.utils.progress_bar import progress_step
 from reliab_cli.utils.threads import map_in_threads
 
 _C, _TOLERANCE, _MAX_PASSES = 0.5, 0.1, 6
-_LEAST_WEIGHT = 0.1
+_LEAST_WEIGHT, _SHORT_ROW = 0.2, 20  # with more entries than that in a row, smaller weights count too
 _LEAF_WEIGHTS, _INNER_WEIGHTS = 500, 8000  # the most that a family keeps, for each of its nodes
 
 
@@ -40,14 +40,16 @@ def grow_trees(rows: sparse.csr_array, Y: sparse.csr_array, n_trees: int, seed: 
         labels, profiles = label_profiles(rows, by_label)
         orders = map_in_threads(lambda tree: labels[similar_together(profiles, seed + tree)], range(n_trees))
     families = [family for leaves in orders for family in _families(by_label[leaves])]
+    least = _LEAST_WEIGHT * min(1, np.sqrt(_SHORT_ROW * rows.shape[0] / rows.nnz))
+    key_type = np.int32 if len(families) * rows.shape[1] < 2**31 else np.int64
 
     def fit(number: int) -> tuple[Ints, sparse.csr_array]:
         family = families[number]
         own, columns = without_empty_columns(rows if len(family.rows) == rows.shape[0] else rows[family.rows])
         targets = family.targets[:, family.rows].T.toarray(order="C")
         weights = fit_family(own, targets, _C, _TOLERANCE, _MAX_PASSES, seed + number)
-        kept, pruned = _pruned(weights, family.most_weights)
-        return number * rows.shape[1] + columns[kept].astype(np.int64), pruned
+        kept, pruned = _pruned(weights, least, family.most_weights)
+        return number * rows.shape[1] + columns[kept].astype(key_type), pruned
 
     with progress_step(0.9):
         fitted = map_in_threads(fit, range(len(families)), costs=[len(family.rows) for family in families])
@@ -78,11 +80,11 @@ def _families(rows_of_leaves: sparse.csr_array) -> list[_Family]:
     return families
 
 
-def _pruned(weights: Floats, most: int) -> tuple[Ints, sparse.csr_array]:
+def _pruned(weights: Floats, least: float, most: int) -> tuple[Ints, sparse.csr_array]:
     """Drop the small weights, apart from the intercepts. Return the columns that have any left, and those."""
     sizes = np.abs(weights)
     sizes[-1] = np.inf
-    kept = np.flatnonzero(sizes >= _LEAST_WEIGHT)
+    kept = np.flatnonzero(sizes >= least)
     if len(kept) > most:
         kept = np.sort(kept[np.argpartition(sizes.ravel()[kept], -most)[-most:]])
     columns, nodes = np.divmod(kept, weights.shape[1])
