@@ -25,6 +25,7 @@ _ROWS_PER_VALUE = 8  # a category with fewer is too near to an id to explain oth
 _LONG_TEXT = 30  # bytes
 _SAMPLE_ROWS = 1000
 _CHUNK = 8  # the dense columns that are hashed at a time
+_MANY_RARE = 2000  # more rare columns than this, as of words, are handled at once
 
 
 class _Content(IntEnum):
@@ -38,15 +39,16 @@ class _Content(IntEnum):
 
 
 class _HashedColumn(NamedTuple):
-    """The nonzero cells of a source column. A row's hash is the sum over its cells."""
+    """The nonzero cells of a source column, or of many rare ones. A row's hash is the sum over its cells."""
 
     kind: int
     rows: Ints
     hashes: Hashes
+    is_pooled: bool = False  # it stands for many columns, so a row may have several cells
 
     def dense(self, n_rows: int) -> Hashes:
         column = np.zeros(n_rows, np.uint64)
-        column[self.rows] = self.hashes
+        np.add.at(column, self.rows, self.hashes)
         return column
 
     def is_varied(self, n_rows: int) -> bool:
@@ -83,8 +85,10 @@ def _originals(columns: list[_HashedColumn], n_rows: int, in_part: bool) -> Ints
     real, shuffled = np.zeros((2, n_rows), np.uint64)
     random = np.random.default_rng(0)
     for column in columns:
-        real[column.rows] += column.hashes
-        hashes = column.hashes
+        np.add.at(real, column.rows, hashes := column.hashes)
+        if column.is_pooled:  # two cells of a rare column seldom land in one row
+            np.add.at(shuffled, random.integers(n_rows, size=len(hashes)), hashes)
+            continue
         # Shuffling repeats a value as often as its column does, but varied texts do not recur by chance.
         # Nor does a measurement that is all there is.
         is_alone = len(columns) == 1 and not in_part and column.kind == _Content.MEASUREMENT
@@ -140,12 +144,19 @@ def _hashed_columns(data: MultiLabelData, kinds: Ints) -> Iterator[_HashedColumn
         rows = np.flatnonzero(hashes)
         yield _HashedColumn(kind, rows, mix(hashes[rows] + np.uint64(position)))
     X = sparse.csc_array(data.X)
-    for column in np.flatnonzero((np.diff(X.indptr) > 0) & (kinds != _Content.CATEGORY)):
+    counts, kinds = np.diff(X.indptr), kinds.copy()
+    columns = np.repeat(np.arange(X.shape[1], dtype=X.indices.dtype), counts)
+    has_fractions = np.bincount(columns[X.data > np.floor(X.data)], minlength=X.shape[1]) > 0
+    kinds[has_fractions & (kinds == _Content.WHOLE_NUMBER)] = _Content.MEASUREMENT
+    hashes, is_used = cell_hashes(X.data, columns), (counts > 0) & (kinds != _Content.CATEGORY)
+    if np.count_nonzero(is_rare := is_used & (counts <= isqrt(X.shape[0]))) > _MANY_RARE:
+        is_used &= ~is_rare
+        for kind in np.unique(kinds[is_rare]):
+            is_pooled = np.repeat(is_rare & (kinds == kind), counts)
+            yield _HashedColumn(kind, X.indices[is_pooled], hashes[is_pooled], is_pooled=True)
+    for column in np.flatnonzero(is_used):
         cells = slice(X.indptr[column], X.indptr[column + 1])
-        values, kind = X.data[cells], kinds[column]
-        if kind == _Content.WHOLE_NUMBER and (values % 1 > 0).any():
-            kind = _Content.MEASUREMENT
-        yield _HashedColumn(kind, X.indices[cells], cell_hashes(values, np.array([column])))
+        yield _HashedColumn(kinds[column], X.indices[cells], hashes[cells])
 
 
 def _without_settled_columns(columns: list[_HashedColumn], n_rows: int) -> list[_HashedColumn]:

@@ -11,6 +11,7 @@ from reliab_cli.utils.arrays import Floats, Ints, Matrix
 Hashes = NDArray[np.uint64]
 
 _BLOCK_CELLS = 1 << 20
+_CACHED_CELLS = 1 << 14  # a hash makes twenty passes, which are quick while the cells stay in the cache
 
 
 def content_hashes(X: Matrix, texts: Sequence[Sequence[str]]) -> Hashes:
@@ -43,6 +44,9 @@ def row_hashes(X: Matrix) -> Hashes:
 
 def cell_hashes(values: Floats, columns: Ints) -> Hashes:
     """Hash each value with its column. A zero gives 0, so that it does not matter whether it is stored."""
+    if values.shape == columns.shape and len(values) > _CACHED_CELLS:
+        parts = (slice(start, start + _CACHED_CELLS) for start in range(0, len(values), _CACHED_CELLS))
+        return np.concatenate([cell_hashes(values[part], columns[part]) for part in parts])
     bits = np.where(np.isnan(values), np.inf, values + 0.0).astype(np.float64).view(np.uint64)
     return mix(mix(bits) * (2 * mix(columns.astype(np.uint64) + np.uint64(1)) + np.uint64(1)))
 

@@ -112,3 +112,13 @@ def test_only_a_long_text_makes_copies_of_rows_with_other_measurements(text, n_o
     X = np.random.default_rng(0).normal(size=(90, 2))
     copies = find_copies(table(X, texts=[text.format(row % 30) for row in range(90)]))
     assert (copies is None) if n_originals is None else copies.max() + 1 == n_originals
+
+
+@pytest.mark.parametrize(("n_words", "has_copies"), [(1, False), (6, True)])
+def test_among_thousands_of_rare_words_copies_are_told_from_chance(n_words, has_copies):
+    """Rows of one word repeat about as often after shuffling."""
+    random, source = np.random.default_rng(0), np.append(np.arange(5000), np.arange(40))
+    words = random.integers(4000, size=(5000, n_words))[source]
+    X = sparse.csr_array((np.ones(words.size), (np.arange(words.size) // n_words, words.ravel())))
+    found = find_copies(MultiLabelData("t", X, np.zeros((len(source), 1), bool), (), ("a",), ()))
+    assert found.tolist() == source.tolist() if has_copies else found is None
