@@ -2,14 +2,15 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
-from threading import Lock
+from threading import Event, Lock, Thread
 from time import monotonic
 from typing import Any
 
 _TELLING_SECONDS, _TELLING_SHARE = 1.0, 0.02  # less says little of the time left
+_TICK = 0.25  # seconds
 
 
 @dataclass
@@ -48,11 +49,29 @@ def progress_step(share: float) -> Iterator[None]:
 
 
 @contextmanager
-def showing_progress(title: str, seconds: float | None = None) -> Iterator[None]:
-    """Show one bar for all the `progress_step`s within the block, from whichever thread.
+def timed_step(seconds: float | None) -> Iterator[None]:
+    """Let the current step follow the clock, if the block is known to take about so many seconds."""
+    if seconds is None or (step := _step.get()) is None:
+        yield
+        return
+    finished = Event()
 
-    If the block is known to take about so many `seconds`, the bar follows the clock instead.
-    """
+    def follow_the_clock() -> None:
+        while not finished.wait(_TICK):
+            with _lock:
+                step.advance(min(step.size * _TICK / seconds, step.left / 4))  # an overrun never looks done
+
+    Thread(target=follow_the_clock, daemon=True).start()
+    try:
+        with progress_step(0):
+            yield
+    finally:
+        finished.set()
+
+
+@contextmanager
+def showing_progress(title: str) -> Iterator[None]:
+    """Show one bar for all the `progress_step`s within the block, from whichever thread."""
     if not _is_terminal() or _step.get():
         yield
         return
@@ -64,7 +83,7 @@ def showing_progress(title: str, seconds: float | None = None) -> Iterator[None]
 
     def line() -> Any:
         elapsed = monotonic() - start
-        done = max(1 - whole.left, min(elapsed / seconds, 0.99) if seconds else 0)
+        done = 1 - whole.left
         if done > last_move[0]:
             last_move[:] = done, elapsed
         return _line(title, done, elapsed, last_move[1])
@@ -109,8 +128,8 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
     """
 
     def advance(n_steps: int) -> None:
-        with progress_step(n_steps / max(total, 1)):
+        with progress_step(n_steps / total):
             pass
 
-    with showing_progress(title):
+    with showing_progress(title) if total else nullcontext():
         yield advance
