@@ -3,6 +3,8 @@
 import inspect
 import warnings
 from collections.abc import Mapping
+from numbers import Integral
+from time import perf_counter
 from typing import Any
 
 import pandas as pd
@@ -10,15 +12,16 @@ import pandas as pd
 from reliab_cli.datasets.checks import checks_affecting_scores
 from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.objects import as_dataset
+from reliab_cli.estimators.multilabel.common.fit_context import started_at
 from reliab_cli.methods import registry
 from reliab_cli.methods.spec import build_estimator
 from reliab_cli.pipeline.classifying import with_fine_tuning
-from reliab_cli.pipeline.decisions import prediction_headings
-from reliab_cli.pipeline.final_model import QualityPlan, fit_final_model
+from reliab_cli.pipeline.final_model import QualityPlan, fit_final_model, output_headings
 from reliab_cli.pipeline.label_errors import doubtful_labels
 from reliab_cli.pipeline.model import Model
 from reliab_cli.pipeline.training import Trainer
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.threads import using_threads
 
 
 def fit_model(
@@ -32,6 +35,7 @@ def fit_model(
     time: str | None = None,
     folds: int | None = None,
     fine_tune: bool = False,
+    jobs: int | None = None,
     **options: Any,
 ) -> Model:
     """Train a multi-label classifier on all rows, as `reliab fit` does.
@@ -59,6 +63,8 @@ def fit_model(
         those of "auto" or the `cut`, or else three. 0 saves their time.
     fine_tune : bool, default=False
         Also train the `encoder`, as one more member of "auto".
+    jobs : int, optional
+        Threads; by default, all cores. Without a budget, their number does not change the model.
     **options
         Arguments of `load_dataset`, such as `labels`, `text` and `id`.
 
@@ -82,11 +88,15 @@ def fit_model(
     """
     if cut not in (None, "micro_f1", "macro_f1"):
         raise InputError(f"cut is {cut!r}, but must be 'micro_f1' or 'macro_f1'.")
+    if jobs is not None and (isinstance(jobs, bool) or not isinstance(jobs, Integral) or jobs < 1):
+        raise InputError(f"jobs is {jobs!r}, but must be at least 1, or None for all cores.")
+    start = perf_counter()
     params = with_fine_tuning(method, params or {}) if fine_tune else params
     plan, loaded = QualityPlan(folds, test=test, time=time), _loaded(data, options)
-    prediction_headings(loaded.label_names, loaded.id_name)  # a clash is better known before the fit
+    output_headings(loaded)  # a clash is better known before the fit
     trainer = _trainer(method, params, seed, cut)
-    return fit_final_model(trainer, loaded, plan, data, params or {}, options, warnings.warn)[0]
+    with using_threads(jobs), started_at(start):
+        return fit_final_model(trainer, loaded, plan, data, params or {}, options, warnings.warn)[0]
 
 
 def review_labels(

@@ -1,7 +1,7 @@
 """The built-in multi-label classifiers: name, title in tables, class within `multilabel/`, and revision."""
 
 CLASSIFIERS = {
-    "auto": ("Auto", "auto.classifier:AutoClassifier", 1),
+    "auto": ("Auto", "auto.classifier:AutoClassifier", 2),
     "reliab": ("RELIAB", "reliab.linear_reliab:Reliab", 1),
     "reliab-nonreg": ("RELIAB-nonREG", "reliab.linear_reliab:ReliabNonReg", 1),
     "reliab-kernel": ("RELIAB-kernel", "reliab.kernel_reliab:KernelReliab", 1),

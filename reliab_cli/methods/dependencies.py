@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,6 @@ NEEDED = {*sys.stdlib_module_names, "reliab_cli", "numpy", "scipy", "sklearn", "
 NEEDED |= {"__main__", "__mp_main__"}
 
 _FROM_CWD = "<cwd>/"
-_LOADS = "loads:"
 _DERIVED = (".pyc", ".nbi", ".nbc")  # what Python and numba compile
 # They list folders to find modules, and read source to quote it in a warning.
 _BOOKKEEPERS = {"os.listdir": ("importlib", "_frozen_importlib", "pkg"), "open": ("tokenize",)}
@@ -54,11 +52,6 @@ class Dependencies:
     def __or__(self, other: "Dependencies") -> "Dependencies":
         return Dependencies(self.files | other.files, self.libraries | other.libraries)
 
-    def note_if_unloadable(self, module: str) -> None:
-        """Record that a library cannot be imported, so that the fit is renewed once it can."""
-        if not _can_import(module):
-            self.libraries[_LOADS + module] = str(False)
-
     def changed(self, folder: Path) -> "Dependencies":
         """Return those that have another version now, with that version."""
 
@@ -67,8 +60,6 @@ class Dependencies:
 
         def library_now(name: str) -> str:
             name, *place = name.split("@", 1)
-            if name.startswith(_LOADS):
-                return str(_can_import(name.removeprefix(_LOADS)))
             return libraries.library_version(libraries.find_library(name, [folder / each for each in place]))
 
         return Dependencies(
@@ -190,12 +181,6 @@ def source_version(text: bytes) -> str:
         if isinstance(node, documentable) and ast.get_docstring(node, clean=False) is not None:
             del node.body[0]
     return libraries.short_hash(ast.dump(tree))
-
-
-def _can_import(module: str) -> bool:
-    with suppress(ImportError, OSError):
-        return bool(import_module(module))
-    return False
 
 
 @cache

@@ -20,7 +20,13 @@ from reliab_cli.datasets.row_hashes import Hashes, content_hashes, text_hashes
 from reliab_cli.datasets.table import find_names
 from reliab_cli.datasets.user_files import parse_labels
 from reliab_cli.model_selection.groups import split_groups
-from reliab_cli.pipeline.decisions import ONE, DecisionRule, prediction_headings, shortlist_table
+from reliab_cli.pipeline.decisions import (
+    ONE,
+    DecisionRule,
+    prediction_headings,
+    shortlist_headings,
+    shortlist_table,
+)
 from reliab_cli.pipeline.evaluation import answer_rows, core_hashes, evaluate_model, read_labelled
 from reliab_cli.pipeline.model import Model
 from reliab_cli.pipeline.model_card import ModelCard, Quality
@@ -31,6 +37,7 @@ from reliab_cli.pipeline.training import Trainer
 from reliab_cli.preprocessing.vocabulary import Vocabulary
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.errors import InputError, suggestion
+from reliab_cli.utils.progress_bar import showing_progress
 from reliab_cli.utils.shortlist import Shortlist
 from reliab_cli.utils.wording import counted
 
@@ -111,6 +118,13 @@ def fit_final_model(
             held_out, data.label_names, shares, about, single_label=single_label
         )
     return model, held_out
+
+
+def output_headings(data: MultiLabelData) -> list[str]:
+    """List the columns that `predict` will write. Raise InputError if two would have the same name."""
+    if data.has_many_labels:
+        return shortlist_headings(data.id_name)
+    return prediction_headings(data.label_names, data.id_name)
 
 
 def held_out_table(scored: ScoredRows, data: MultiLabelData) -> pd.DataFrame:
@@ -241,7 +255,8 @@ def _split_by_time(data: MultiLabelData, times: Floats, name: str) -> tuple[Ints
 def _quality_on_latest(
     trainer: Trainer, data: MultiLabelData, earlier: Ints, latest: Ints, about: str
 ) -> Quality:
-    model, _ = trainer.train(data, earlier)
+    with showing_progress("Fitting the earlier rows"):
+        model, _ = trainer.train(data, earlier)
     observed = None if data.observed is None else data.observed[latest]
     answers = answer_rows(model, data, latest, DecisionRule())
     scored = ScoredRows(latest, *answers, data.Y[latest], observed, split_groups(data, latest))

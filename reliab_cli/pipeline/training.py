@@ -4,8 +4,10 @@ All that is learnt, from the words of a text to the thresholds, comes from those
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import call
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,11 +17,12 @@ from sklearn.utils.validation import has_fit_parameter
 from reliab_cli.datasets.catalogue.entries import catalogue
 from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.estimators.multilabel.common.costs import advice_before
+from reliab_cli.estimators.multilabel.common.fit_context import own_figures
 from reliab_cli.metrics.metric import Metric
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome
 from reliab_cli.model_selection.grid_search import best_setting, n_grid_repeats
 from reliab_cli.model_selection.groups import split_groups
-from reliab_cli.model_selection.inner_splits import inner_splits
+from reliab_cli.model_selection.inner_splits import Split, inner_splits
 from reliab_cli.model_selection.label_noise import TrainingLabels, training_labels
 from reliab_cli.model_selection.own_folds import keep_groups_in_own_folds
 from reliab_cli.model_selection.thresholds import keeping_constants, learn_thresholds
@@ -29,6 +32,7 @@ from reliab_cli.pipeline.feasibility import check_feasible, takes_sparse_labels
 from reliab_cli.pipeline.model import Model
 from reliab_cli.pipeline.quality import Answers, ScoredRows, joined_answers
 from reliab_cli.pipeline.seeding import seeded
+from reliab_cli.pipeline.side_by_side import fits_at_once
 from reliab_cli.pipeline.validation import takes_validation, validation_arguments, validation_split
 from reliab_cli.preprocessing.imputation import fill_absent_categories, fill_values, has_missing
 from reliab_cli.preprocessing.text import (
@@ -40,7 +44,9 @@ from reliab_cli.preprocessing.text import (
 )
 from reliab_cli.utils.arrays import Floats, Ints, LabelTable, Matrix
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.progress_bar import progress_step, showing_progress
 from reliab_cli.utils.shortlist import Shortlist
+from reliab_cli.utils.threads import map_in_threads, n_threads
 from reliab_cli.utils.wording import counted
 
 GRID_FOLDS = 3
@@ -140,22 +146,25 @@ class Trainer:
         true labels. They are None if no rows can be held out.
         """
         part, setting = self._prepared(data, None, None, warn)
-        model, folds = self._final(part, setting)
-        if n_folds is None and holds_out_rows(model.estimator):
+        holds_out = holds_out_rows(self.estimator(data))
+        count = n_folds if n_folds is not None else 0 if self.cut or holds_out else HELD_OUT_FOLDS
+        n_final = THRESHOLD_FOLDS if self.cut and not holds_out else 1  # in fits to all rows
+        steps: list[Callable[[], Any]] = [
+            lambda: self._final(part, setting, with_figures=n_folds != 0),
+            lambda: self._quality_folds(part, setting, count, every_row, warn),
+        ]
+        # Two steps that each run fits side by side would together take twice the memory allowed.
+        at_once = 1 if n_final > 1 or not count else self._at_once(part)
+        with showing_progress(f"Fitting {self.method}"):
+            (model, folds), further = map_in_threads(call, steps, [n_final, max(count - 1, 0)], at_once)
+        if n_folds is None and holds_out:
             own = _own_held_out(model)
             if not every_row or len(own.rows) == len(part.rows):
                 return model, _scored(data, [own])
-        if n_folds is not None or not folds:
-            try:
-                folds = self._answer_folds(
-                    part, setting, HELD_OUT_FOLDS if n_folds is None else n_folds, every_row
-                )
-            except Exception as error:
-                # A method may need more rows than a fold has, or both values of a label.
-                if every_row:
-                    raise
-                warn(f"{self.method} failed on a fold, so it has no held-out scores: {error!r}")
-                folds = []
+            with showing_progress("Fitting the folds"):
+                folds = self._quality_folds(part, setting, HELD_OUT_FOLDS, every_row, warn)
+        elif n_folds is not None or not folds:
+            folds = further
         if model.thresholds is not None:
             folds = [self._with_others_thresholds(part, fold, folds) for fold in folds]
         return model, _scored(data, folds)
@@ -168,9 +177,9 @@ class Trainer:
             scored = self.train_and_hold_out(data, every_row=True, warn=warn)[1]
         else:
             part, setting = self._prepared(data, None, None, warn)
-            scored = _scored(
-                data, self._answer_folds(part, setting, n_folds or THRESHOLD_FOLDS, every_row=True)
-            )
+            with showing_progress(f"Fitting {self.method}"):
+                folds = self._answer_folds(part, setting, n_folds or THRESHOLD_FOLDS, every_row=True)
+            scored = _scored(data, folds)
         if scored is None:
             raise InputError(f"{data.name}: no row can be held out, as all are of one group. Check --group.")
         Y, observed = training_labels(data)
@@ -199,15 +208,21 @@ class Trainer:
                 warn(f"{self.method} on {data.name}: {advice}")
         return part, self.settings[self._best_setting(part) if len(self.settings) > 1 else 0]
 
-    def _final(self, part: "_Part", setting: Setting) -> tuple[Model, list[_Fold]]:
+    def _final(
+        self, part: "_Part", setting: Setting, with_figures: bool = False
+    ) -> tuple[Model, list[_Fold]]:
         """Fit the model and its thresholds. Return it with the folds from which those were learnt."""
-        model, data = self._fit(part, setting), part.data
+        needs_folds = self.cut and not holds_out_rows(self.estimator(part.data, setting))
+        with progress_step(1 / THRESHOLD_FOLDS if needs_folds else 1):
+            model, data = self._fit(part, setting, with_figures), part.data
         if holds_out_rows(model.estimator):
             if data.train_Y is not None:
                 observed = None if data.observed is None else data.observed[part.rows]
                 model.estimator._score_held_out(data.Y[part.rows], observed)
         elif self.cut:
-            if not (folds := self._answer_folds(part, setting, THRESHOLD_FOLDS, every_row=True)):
+            with progress_step(1 - 1 / THRESHOLD_FOLDS):
+                folds = self._answer_folds(part, setting, THRESHOLD_FOLDS, every_row=True)
+            if not folds:
                 raise InputError(
                     f"{data.name}: `cut` needs held-out rows, but the training rows form one group. "
                     "Add rows of other groups, or leave `cut` out."
@@ -215,8 +230,8 @@ class Trainer:
             return replace(model, thresholds=self._thresholds(part, folds)), folds
         return model, []
 
-    def _fit(self, part: "_Part", setting: Setting) -> Model:
-        with seeded(self.seed):  # a constructor may draw its initial weights
+    def _fit(self, part: "_Part", setting: Setting, with_figures: bool = False) -> Model:
+        with seeded(self.seed), own_figures(with_figures):  # a constructor may draw its initial weights
             estimator = self.estimator(part.data, setting)
             validation = None
             if takes_validation(estimator):
@@ -262,18 +277,45 @@ class Trainer:
             )
         return best
 
+    def _at_once(self, part: "_Part") -> int:
+        return (
+            1
+            if n_threads() == 1
+            else fits_at_once(self.estimator(part.data), part.data, part.X, part.labels.Y)
+        )
+
+    def _quality_folds(
+        self, part: "_Part", setting: Setting, n_folds: int, every_row: bool, warn: Callable[[str], object]
+    ) -> list[_Fold]:
+        """Answer the folds for the model's figures. It can do without them, unless `every_row` is wanted."""
+        try:
+            return self._answer_folds(part, setting, n_folds, every_row)
+        except CancelledError:  # the fit to all rows has failed meanwhile
+            raise
+        except Exception as error:
+            # A method may need more rows than a fold has, or both values of a label.
+            if every_row:
+                raise
+            warn(f"{self.method} failed on a fold, so it has no held-out scores: {error!r}")
+            return []
+
     def _answer_folds(self, part: "_Part", setting: Setting, n_folds: int, every_row: bool) -> list[_Fold]:
         """Answer each row by a model that has seen neither it nor its group."""
-        folds: list[_Fold] = []
-        for train, held_out in part.folds(n_folds, self.seed) if n_folds else ():
+        if not n_folds:
+            return []
+        splits = inner_splits(len(part.rows), n_folds, self.seed, part.groups)
+        if not (every_row or self.cut):
+            n_held_out = np.cumsum([len(held_out) for _, held_out in splits])
+            splits = splits[: np.searchsorted(n_held_out, _ENOUGH_HELD_OUT) + 1]
+
+        def answer(split: Split) -> _Fold:
+            train, held_out = part.of_rows(split[0]), split[1]
             model, X = self._fit(train, setting), train.features_of(part.rows[held_out])
             if self.cut and not holds_out_rows(model.estimator):  # the thresholds are yet to be learnt
-                folds.append(_Fold(held_out, model.scores(X), None))
-            else:
-                folds.append(_Fold(held_out, *_answer(model, X)))
-            if not (every_row or self.cut) and sum(len(fold.rows) for fold in folds) >= _ENOUGH_HELD_OUT:
-                break
-        return folds
+                return _Fold(held_out, model.scores(X), None)
+            return _Fold(held_out, *_answer(model, X))
+
+        return map_in_threads(answer, splits, at_once=self._at_once(part))
 
     def _thresholds(self, part: "_Part", folds: list[_Fold]) -> Floats:
         assert self.cut
@@ -362,12 +404,16 @@ class _Part:
     def folds(self, n_folds: int, seed: int) -> Iterator[tuple[Self, Ints]]:
         """Yield each inner fold's training part, and the positions of its held-out rows among `rows`."""
         for train, held_out in inner_splits(len(self.rows), n_folds, seed, self.groups):
-            yield replace(self, rows=self.rows[train], labels=self.labels.take(train)), held_out
+            yield self.of_rows(train), held_out
+
+    def of_rows(self, positions: Ints) -> Self:
+        """Select the rows at these positions among `rows`."""
+        return replace(self, rows=self.rows[positions], labels=self.labels.take(positions))
 
     def with_validation(self, seed: int) -> tuple[Self, Self]:
         """Divide the rows into those to train on, from which alone the features are learnt, and the rest."""
         split = validation_split(self.data.name, len(self.rows), seed, self.groups)
-        train, held_out = (replace(self, rows=self.rows[at], labels=self.labels.take(at)) for at in split)
+        train, held_out = map(self.of_rows, split)
         return train, held_out
 
     def unfitted_model(self, method: str, estimator: Any) -> Model:

@@ -1,6 +1,7 @@
 """`reliab fit`: train a classifier on all rows, and store it."""
 
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import click
@@ -15,14 +16,15 @@ from reliab_cli.cli.reading_options import data_options, show_notes
 from reliab_cli.datasets.checks import checks_affecting_scores
 from reliab_cli.datasets.dataset import MultiLabelData
 from reliab_cli.datasets.loading import load_dataset
+from reliab_cli.estimators.multilabel.common.fit_context import started_at
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.pipeline.classifying import with_fine_tuning
-from reliab_cli.pipeline.decisions import prediction_headings
-from reliab_cli.pipeline.final_model import QualityPlan, fit_final_model, held_out_table
+from reliab_cli.pipeline.final_model import QualityPlan, fit_final_model, held_out_table, output_headings
 from reliab_cli.pipeline.model_file import check_storable
 from reliab_cli.pipeline.stored_values import trust_options
 from reliab_cli.pipeline.training import Trainer
 from reliab_cli.utils.output_files import check_model_path
+from reliab_cli.utils.threads import using_threads
 
 
 @click.command("fit")
@@ -54,6 +56,12 @@ from reliab_cli.utils.output_files import check_model_path
     help="The folds for held-out scores; 0 saves their time.  [default: those of auto or --cut; otherwise 3]",
 )
 @click.option("--fine-tune", is_flag=True, help="Also train the --encoder, as one more member of auto.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Threads; their number does not change the model.  [default: all cores]",
+)
 @force_option
 @param_option
 @data_options
@@ -68,6 +76,7 @@ def command(
     held_out: Path | None,
     folds: int | None,
     fine_tune: bool,
+    jobs: int | None,
     force: bool,
     params: dict[str, Any],
     **reading: Any,
@@ -78,6 +87,7 @@ def command(
     data; --param budget=SECONDS limits its time. It says how good the model is on held-out rows, beside
     always predicting the commonest labels.
     """
+    start = perf_counter()
     plan = QualityPlan(folds, held_out is not None, test, time)
     inputs = [source, test, reading["labels"], reading["train_labels"]]
     check_distinct({"-o": out, "--held-out": held_out})
@@ -89,20 +99,26 @@ def command(
     data = load_dataset(source, task="multilabel", **reading)
     assert isinstance(data, MultiLabelData)
     show_notes(data.name, [*data.notes, *checks_affecting_scores(data)])
-    prediction_headings(data.label_names, data.id_name)  # a clash is better known before the fit
+    headings = output_headings(data)  # a clash is better known before the fit
+    kind = prediction_kind(data.id_name, data.label_names)
     if table:
-        table.check_replaceable(prediction_kind(data.id_name))
-        table.check_size(data.n_rows, 2 * len(data.label_names) + 1)
+        table.check_replaceable(kind)
+        table.check_size(data.n_rows, len(headings))
     trainer = Trainer(method, spec.build, seed, cut)
     with spec.code.importable():
         check_storable(method, trainer.estimator(data))
-        with reporting_failure(method, data.name), printing_warnings():
+        with (
+            reporting_failure(method, data.name),
+            printing_warnings(),
+            using_threads(jobs),
+            started_at(start),
+        ):
             model, scored = fit_final_model(trainer, data, plan, source, params, reading, warn)
             to_trust = model.save(out, force=force)
 
     say("\n".join(summary_lines(model, data, out)), out, held_out)
     if table and scored:
-        table.write([held_out_table(scored, data)], prediction_kind(data.id_name), data.id_name)
+        table.write([held_out_table(scored, data)], kind, data.id_name)
         say(f"\nWrote the held-out scores of {len(scored.rows)} rows to {held_out}.", out, held_out)
     if to_trust:
         warn(f"'reliab predict' opens it only with: {trust_options(to_trust)}")

@@ -1,12 +1,11 @@
 """Gradient-boosted trees for each label, grown by LightGBM."""
 
-from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from reliab_cli.estimators.constraints import COUNT, NON_NEGATIVE, POSITIVE, SHARE, TWO_OR_MORE, Rules
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, draw_seed
@@ -23,10 +22,6 @@ _CERTAIN = 30.0  # the logit of a constant label
 _ENTRY_SECONDS, _BIN_SECONDS = 2e-8, 2e-8  # for a tree: per non-zero of X, and per bin and leaf
 _MOST_BINS = 63
 _MOST_LEAVES = 2**17  # LightGBM's limit
-
-
-class LightGBMUnavailableError(InputError):
-    """LightGBM is not installed, or does not load."""
 
 
 class BoostedTrees(MultiLabelClassifier):
@@ -139,16 +134,6 @@ class BoostedTrees(MultiLabelClassifier):
             "verbosity": -1,
         }
 
-    def _datasets(
-        self, lightgbm: Any, params: Any, X: sparse.csr_array, Y: Bools
-    ) -> Iterator[tuple[Any, Ints]]:
-        """Yield, for each label, LightGBM's data set and the columns of X that it holds."""
-        used = np.unique(X.indices) if X.nnz else np.zeros(1, np.int64)
-        points = sparse.csr_matrix(with_short_indices(X[:, used]))
-        binned = lightgbm.Dataset(points, Y[:, 0].astype(np.float32), params=params).construct()
-        for y in Y.T:
-            yield binned.set_label(y.astype(np.float32)), used
-
     def fit(self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None = None) -> Self:
         """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
 
@@ -160,8 +145,9 @@ class BoostedTrees(MultiLabelClassifier):
         by_label = {}
         for rows, labels in labels_by_known_rows(Y, known):
             truth = Y[rows][:, labels]
-            datasets = self._datasets(lightgbm, params, all_rows[rows], truth)
-            for label, column, (dataset, used) in zip(labels, truth.T, datasets, strict=True):
+            dataset, used = _binned(lightgbm, params, all_rows[rows], truth[:, 0])
+            for label, column in zip(labels, truth.T, strict=True):
+                dataset.set_label(column.astype(np.float32))
                 flat, logits = _flatten(self._grow(lightgbm, params, dataset, column))
                 by_label[label] = flat._replace(features=used[flat.features]), logits
         self._store([by_label[label] for label in range(Y.shape[1])])
@@ -176,14 +162,14 @@ class BoostedTrees(MultiLabelClassifier):
 
     def _store(self, forests: list[tuple[Trees, Floats]]) -> None:
         """Join each label's trees and their nodes' logits into the fitted arrays."""
-        sizes = [len(logits) for _, logits in forests]
-        parts = list(zip((trees for trees, _ in forests), np.cumsum([0, *sizes[:-1]]), strict=True))
-        self.roots_ = np.concatenate([trees.roots + first for trees, first in parts])
-        self.children_ = np.vstack([_renumbered(trees.children, first) for trees, first in parts])
-        self.features_ = np.concatenate([trees.features for trees, _ in parts]).astype(np.int32)
-        self.thresholds_ = np.concatenate([trees.thresholds for trees, _ in parts])
-        self.leaf_logits_ = sparse.block_diag(
-            [sparse.csr_array(logits[:, None]) for _, logits in forests], "csr"
+        joined = join_trees([trees for trees, _ in forests])
+        self.roots_, self.children_, self.features_, self.thresholds_ = joined
+        logits = np.concatenate([logits for _, logits in forests])
+        labels = np.repeat(np.arange(len(forests)), [len(logits) for _, logits in forests])
+        leaves = np.flatnonzero(logits)
+        shape = len(logits), len(forests)
+        self.leaf_logits_ = with_short_indices(
+            sparse.csr_array((logits[leaves], (leaves, labels[leaves])), shape)
         )
 
     def _probabilities(self, X: Matrix) -> Floats:
@@ -202,10 +188,15 @@ def import_lightgbm() -> Any:
             if isinstance(error, ModuleNotFoundError)
             else "It needs OpenMP: run 'brew install libomp' on macOS, or 'apt install libgomp1' on Debian."
         )
-        raise LightGBMUnavailableError(
-            f"boosted needs LightGBM, which does not load ({cause}). {remedy}"
-        ) from error
+        raise InputError(f"boosted needs LightGBM, which does not load ({cause}). {remedy}") from error
     return lightgbm
+
+
+def _binned(lightgbm: Any, params: Any, X: sparse.csr_array, y: Bools) -> tuple[Any, Ints]:
+    """Make LightGBM's data set, which all labels share. Return it and the columns of X that it holds."""
+    used = np.unique(X.indices) if X.nnz else np.zeros(1, np.int64)
+    points = sparse.csr_matrix(with_short_indices(X[:, used]))
+    return lightgbm.Dataset(points, y.astype(np.float32), params=params).construct(), used
 
 
 def _flatten(trees: list[dict[str, Any]]) -> tuple[Trees, Floats]:
@@ -224,6 +215,19 @@ def _flatten(trees: list[dict[str, Any]]) -> tuple[Trees, Floats]:
     return Trees(np.arange(len(trees)), np.array(children), features, thresholds), logits
 
 
-def _renumbered(children: Ints, first: int) -> Ints:
-    """Shift the children's numbers, for trees whose nodes start at `first`."""
-    return np.where(children < 0, -1, children + first).astype(np.int32)
+def constant_tree(y: Bools) -> tuple[Trees, Floats]:
+    """Make a tree of one leaf, which holds the label's log odds."""
+    return _flatten([{"leaf_value": float(np.clip(logit(y.mean()), -_CERTAIN, _CERTAIN))}])
+
+
+def join_trees(parts: list[Trees]) -> Trees:
+    """Number the nodes through all parts."""
+    sizes = [len(part.children) for part in parts]
+    firsts = np.cumsum([0, *sizes[:-1]])
+    children = np.vstack([part.children for part in parts])
+    return Trees(
+        np.concatenate([part.roots + first for part, first in zip(parts, firsts, strict=True)]),
+        np.where(children < 0, -1, children + np.repeat(firsts, sizes)[:, None]).astype(np.int32),
+        np.concatenate([part.features for part in parts]).astype(np.int32),
+        np.concatenate([part.thresholds for part in parts]),
+    )

@@ -84,6 +84,7 @@ class BinaryRelevanceSVM(MarginClassifier):
     """
 
     _targets = (-1, 1)
+    _is_thread_safe = False  # LIBLINEAR has one generator for all threads
     _parameter_constraints: ClassVar[Rules] = {
         "loss": [one_of("hinge", "squared_hinge")],
         "inner_folds": [TWO_OR_MORE],

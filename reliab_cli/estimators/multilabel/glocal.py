@@ -89,6 +89,7 @@ class GLOCAL(MarginClassifier):
     """
 
     _targets = (-1, 1)
+    _is_thread_safe = False  # it silences warnings, which all threads share
     _parameter_constraints: ClassVar[Rules] = {
         "n_latent": [COUNT],
         "n_groups": [COUNT],

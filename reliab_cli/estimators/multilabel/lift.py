@@ -83,6 +83,7 @@ class LIFT(MultiLabelClassifier):
     (393, 6)
     """
 
+    _is_thread_safe = False  # it silences warnings, which all threads share
     _parameter_constraints: ClassVar[Rules] = {
         "ratio": [SHARE],
         "C": [POSITIVE],

@@ -1,6 +1,7 @@
 """BR and ECC as one would fit them today: logistic models with an L2 penalty that is tuned."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import copy
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -35,8 +36,6 @@ from reliab_cli.estimators.multilabel.common.unknown_labels import (
     mask_of_rows,
     training_entries,
 )
-from reliab_cli.estimators.multilabel.tuned_logistic_solver import fit_ridge_logistic
-from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.preprocessing.scaling import balanced
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
@@ -177,14 +176,44 @@ class TunedBinaryRelevance(MultiLabelClassifier):
         self, X: sparse.csr_array, Y: Bools, ridges: Floats, weights: Floats, chained: bool
     ) -> tuple[list[Floats], _Histories]:
         """Fit all labels with each ridge. If `chained`, a label also sees the labels before it."""
+        return self._solver(X, Y, weights, chained)(ridges)
+
+    def _solver(
+        self, X: sparse.csr_array, Y: Bools, weights: Floats, chained: bool
+    ) -> Callable[[Floats], tuple[list[Floats], _Histories]]:
+        """Scale and lay out the rows. Return what fits all labels with each of some ridges."""
+        from reliab_cli.estimators.multilabel.tuned_logistic_solver import fit_ridge_logistic
+        from reliab_cli.numerics.design import Design
+
         visible = np.full(Y.shape[1], X.shape[1])
         if chained:
             X, visible = join_columns(X, Y), visible + np.arange(Y.shape[1])
         scaling = balanced(X)
         design = Design(scaling.stretch(X), scaling.offset, self.dtype)
         n_columns = np.searchsorted(scaling.columns, visible)
-        fits, histories = fit_ridge_logistic(design, Y, ridges, weights, n_columns, self.max_iter)
-        return [scaling.unscale(coefficients) for coefficients in fits], histories
+
+        def solve(ridges: Floats) -> tuple[list[Floats], _Histories]:
+            fits, histories = fit_ridge_logistic(design, Y, ridges, weights, n_columns, self.max_iter)
+            return [scaling.unscale(coefficients) for coefficients in fits], histories
+
+        return solve
+
+    def _ridge_path(
+        self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None, unseen: ArrayLike
+    ) -> Callable[[float], tuple[Self, Floats]]:
+        """Do the work that all ridges share. Return what gives a ridge's model and its scores of `unseen`."""
+        features, Y = self._check_training_rows(X, y)
+        Y, known = check_observed(observed, Y)
+        solve = self._solver(as_csr(features), Y, _entry_weights(Y, known), chained=False)
+        new_rows = self._check_features(unseen)
+
+        def with_ridge(ridge: float) -> tuple[Self, Floats]:
+            model = copy(self)
+            model.ridge = ridge
+            (model.coefficients_,), _ = solve(np.array([ridge]))
+            return model, model._probabilities(new_rows)
+
+        return with_ridge
 
     def _probabilities(self, X: Matrix) -> Floats:
         return expit(linear_logits(X, self.coefficients_))

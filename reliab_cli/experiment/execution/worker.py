@@ -52,8 +52,6 @@ def _attempt(fit: Fit) -> Attempt:
         warnings.simplefilter("default", UserWarning)
         try:
             entry = _measure(fit)
-            if caught:  # auto warns, and goes on, where LightGBM is installed but lacks OpenMP
-                entry.facts.dependencies.note_if_unloadable("lightgbm")
             packed = entry.pack()
         except (Exception, SystemExit) as error:  # a method may raise anything
             return Attempt(fit.key, error=_describe(error, fit))

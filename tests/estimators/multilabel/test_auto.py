@@ -71,6 +71,18 @@ def test_copies_of_a_row_do_not_flatter_it_if_they_are_a_group():
     assert model.fit(X, Y, groups).held_out_["micro_f1"] < 0.55
 
 
+@pytest.mark.parametrize("n_groups", [10, 500])
+def test_the_forest_keeps_large_groups_in_folds_and_small_ones_out_of_bag(n_groups):
+    random = np.random.default_rng(0)
+    groups = np.arange(1000) % n_groups
+    X, Y = random.normal(size=(n_groups, 2))[groups], (random.random((n_groups, 6)) < 0.5)[groups]
+    model = AutoClassifier(members="forest", random_state=0)
+    with patch.dict(MEMBERS, forest=MEMBERS["forest"]._replace(efforts=lambda size: [{"n_trees": 10}])):
+        for given_groups, (low, high) in ((None, (0.85, 1)), (groups, (0, 0.56))):
+            rows, probabilities, _ = model.fit(X, Y, given_groups)._held_out
+            assert low <= roc_auc_score(Y[rows].ravel(), probabilities.ravel()) <= high
+
+
 def test_without_a_budget_neither_the_clock_nor_a_time_estimate_plays_a_part(monkeypatch):
     X, Y, _ = known_chances(80)
     first = AutoClassifier(random_state=0).fit(X, Y).predict_proba(X)
@@ -136,9 +148,9 @@ def test_the_figures_can_be_scored_against_other_labels_and_skip_absent_ones():
     assert model.support_.tolist() == (truth & known).sum(axis=0).tolist()
 
 
-def test_without_openmp_it_goes_on_and_a_fitted_model_predicts(monkeypatch):
+def test_without_openmp_only_fitting_the_method_boosted_fails(monkeypatch):
     X, Y, _ = known_chances(60)
-    fitted_before = AutoClassifier(members="boosted", random_state=0).fit(X, Y)
+    fitted_before = BoostedTrees(n_trees=3, random_state=0).fit(X, Y)
     expected, real_import = fitted_before.predict_proba(X), builtins.__import__
 
     def failing_import(name, *args, **kwargs):
@@ -148,13 +160,9 @@ def test_without_openmp_it_goes_on_and_a_fitted_model_predicts(monkeypatch):
 
     monkeypatch.setattr(builtins, "__import__", failing_import)
     np.testing.assert_array_equal(fitted_before.predict_proba(X), expected)
-    for members, budget in ((("plain-kernel", "boosted"), None), (("boosted", "plain-kernel"), 1e6)):
-        with pytest.warns(UserWarning, match="auto goes on without.*brew install libomp"):
-            model = AutoClassifier(members=members, budget=budget, random_state=0).fit(X, Y)
-        assert model.weights_ == {"plain-kernel": 1}
-    for model in (BoostedTrees(), AutoClassifier(members="boosted")):
-        with pytest.raises(InputError, match=r"^boosted needs LightGBM.*needs OpenMP.*Debian\.$"):
-            model.fit(X, Y)
+    assert AutoClassifier(members="boosted", random_state=0).fit(X, Y).weights_ == {"boosted": 1}
+    with pytest.raises(InputError, match=r"^boosted needs LightGBM.*needs OpenMP.*Debian\.$"):
+        BoostedTrees().fit(X, Y)
 
 
 def test_rare_labels_are_named():
@@ -171,6 +179,7 @@ def test_members_suit_the_size_and_the_sparsity():
 
     assert members(2000, 100, 100)[0] == "weighted-kernel" and members(10**5, 100, 100)[0] == "linear"
     assert "forest" in members(10**5, 100, 100) and "forest" not in members(10**5, 10**4, 10)
+    assert "plain-kernel" in members(2000, 100, 50) and "plain-kernel" not in members(2000, 1000, 20)
 
 
 @pytest.mark.parametrize(("pace", "n_members"), [(0.1, {5}), (4, {2, 3, 4}), (100, {1})])

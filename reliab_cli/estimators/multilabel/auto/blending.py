@@ -71,7 +71,7 @@ def fit_calibration(terms: Sequence[Floats], Y: Bools, known: Bools | None = Non
     used = np.ones(len(terms) + 1, np.bool_)
     while True:
         coefficients = np.zeros(len(used))
-        coefficients[used], loss = _logistic(
+        coefficients[used], loss = fit_logistic(
             columns[:, used], Y.ravel()[entries], counts, coefficients[used], 0.01
         )
         if coefficients[:-1].min() >= 0:
@@ -117,7 +117,7 @@ def fit_correction(terms: Sequence[Floats], Y: Bools, known: Bools | None) -> Fl
     entries, counts = _sample(Y, known)
     columns = np.column_stack([*(term.ravel()[entries] for term in terms), np.ones(len(entries))])
     unchanged = np.eye(columns.shape[1])[0]
-    return _logistic(columns, Y.ravel()[entries], counts, unchanged, 1.0)[0]
+    return fit_logistic(columns, Y.ravel()[entries], counts, unchanged, 1.0)[0]
 
 
 def _sample(Y: Bools, known: Bools | None) -> tuple[Ints, Floats]:
@@ -131,7 +131,7 @@ def _sample(Y: Bools, known: Bools | None) -> tuple[Ints, Floats]:
     return np.concatenate(entries), np.concatenate(counts)
 
 
-def _logistic(
+def fit_logistic(
     columns: Floats, y: Bools, counts: Floats, centre: Floats, ridge: float
 ) -> tuple[Floats, float]:
     """Minimise Σ counts · log loss + ridge / 2 · ‖w − centre‖², by Newton's method.
@@ -141,7 +141,8 @@ def _logistic(
 
     def objective(w: Floats) -> float:
         logits = columns @ w
-        return float(counts @ (np.logaddexp(0, logits) - y * logits) + ridge / 2 * ((w - centre) ** 2).sum())
+        losses = np.log1p(np.exp(-np.abs(logits))) + np.maximum(logits, 0) - y * logits  # logaddexp is slower
+        return float(counts @ losses + ridge / 2 * ((w - centre) ** 2).sum())
 
     w, loss = centre, objective(centre)
     for _ in range(50):

@@ -41,7 +41,9 @@ from reliab_cli.estimators.multilabel.auto.planning import (
     FixedPlan,
     Stopwatch,
     TimedPlan,
+    declared_seconds,
     n_held_out_folds,
+    validation_seconds,
     whole_seconds,
 )
 from reliab_cli.estimators.multilabel.auto.reported_figures import (
@@ -51,7 +53,6 @@ from reliab_cli.estimators.multilabel.auto.reported_figures import (
     is_nested,
 )
 from reliab_cli.estimators.multilabel.auto.rows import Blocks, Rows, check_blocks
-from reliab_cli.estimators.multilabel.boosted import LightGBMUnavailableError, import_lightgbm
 from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, draw_seed
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.self_tuning import check_groups
@@ -65,7 +66,9 @@ from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
+from reliab_cli.utils.progress_bar import progress_step, timed_step
 from reliab_cli.utils.shortlist import MANY_LABELS, Shortlist
+from reliab_cli.utils.threads import map_in_threads
 from reliab_cli.utils.wording import counted
 
 _MOST_HELD_OUT = 20_000
@@ -75,8 +78,9 @@ _TOO_FEW_ROWS, _FEW_ROWS = 5, 20
 class AutoClassifier(MultiLabelClassifier):
     """A blend of kernel, linear and tree models that needs no choosing. Its probabilities are calibrated.
 
-    Each member is tried on three folds of the training rows. Their held-out scores set the members' ridges
-    and weights, the calibration and the threshold. Members with a weight are then fitted to all rows.
+    Each member is tried on three folds of the training rows, and the forest out of bag. The held-out scores
+    set the members' ridges and weights, the calibration and the threshold. Members with a weight are then
+    fitted to all rows.
 
     With more than 1,000 labels, the members are "label-tree" and "neighbours", and y may stay sparse. They
     score only each row's 100 best labels, which `shortlist` returns. Giving `members`, `fine_tune` or
@@ -131,7 +135,7 @@ class AutoClassifier(MultiLabelClassifier):
 
     References
     ----------
-    .. [1] The blend is this project's own. Its members rest on SciPy, scikit-learn and LightGBM.
+    .. [1] The blend is this project's own. Its members rest on SciPy and scikit-learn.
 
     Examples
     --------
@@ -238,21 +242,25 @@ class AutoClassifier(MultiLabelClassifier):
         is false are unknown, and play no part. `text_blocks` says which columns of X come from text: each has
         a `kind`, a `start` and a `stop`. `fit_model` and the commands supply it.
         """
-        if observed is None and self._takes_sparse_labels and has_many_labels(y):
-            return self._fit_many_labels(X, y, groups, list(text_blocks or ()))
+        with timed_step(self.budget):
+            if observed is None and self._takes_sparse_labels and has_many_labels(y):
+                return self._fit_many_labels(X, y, groups, list(text_blocks or ()))
+            return self._fit_members(X, y, groups, observed, list(text_blocks or ()))
+
+    def _fit_members(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, observed: ArrayLike | None, blocks: Blocks
+    ) -> Self:
         self.shortlister_ = None
-        elapsed = Stopwatch()
+        elapsed = Stopwatch(self.budget)
         features, Y = self._check_training_rows(X, y)
         Y, known = check_observed(observed, Y)
         check_groups(groups, len(Y))
-        self.text_blocks_ = blocks = list(text_blocks or ())
+        self.text_blocks_ = blocks
         check_blocks(blocks, features.shape[1], Y.shape[1])
         rows, seed = Rows(as_csr(features), blocks), draw_seed(self.random_state)
         size = Workload(len(Y), rows.table.shape[1], rows.table.nnz, tuple(Y.sum(axis=0).tolist()), len(Y))
         names, order = self._names(size, blocks), np.random.RandomState(seed).permutation(len(Y))
         _check_needs(names, blocks)
-        if names[0] == "boosted" and len(names) > 1 and not _has_lightgbm():
-            del names[0]
 
         def probe(name: str, effort: Params, n_rows: int) -> Floats:
             params, sample = effort | ({"ridge": 1.0} if MEMBERS[name].ridges else {}), order[:n_rows]
@@ -266,20 +274,22 @@ class AutoClassifier(MultiLabelClassifier):
         used_groups = used if groups is None else np.asarray(groups)[used]
         folds, n_groups = _folds(used_groups, seed), len(np.unique(used_groups))
         used_rows = rows if len(used) == len(Y) else Rows(rows.whole[used], blocks)
-        inner = InnerFolds(used_rows, Y[used], mask_of_rows(known, used), folds, plan, seed)
-        validated = _try_members(inner, names, n_groups)
-        probabilities = self._blend(inner, validated, Y, known)
-        self._refit(inner, validated)
+        inner = InnerFolds(used_rows, Y[used], mask_of_rows(known, used), used_groups, folds, plan, seed)
+        trying, refitting, nesting = _progress_shares(plan.size, is_nested(inner, n_groups))
+        with progress_step(trying):
+            validated = (_try_in_turn if plan.is_timed else _try_together)(inner, names, n_groups)
+            probabilities = self._blend(inner, validated, Y, known)
+        with progress_step(refitting):
+            self._refit(inner, validated)
         usual = HeldOut(used[inner.held_out_rows()], probabilities, probabilities > self.thresholds_)
-        # A plain tuple, which skops can store without trusting a class of ours.
-        self._held_out: tuple[Any, ...] = tuple(
-            honest_predictions(usual, inner, validated, n_groups, self.cut)
-        )
+        with progress_step(nesting):
+            honest = honest_predictions(usual, inner, validated, n_groups, self.cut)
+        self._held_out: tuple[Any, ...] = tuple(honest)  # skops can store it without trusting a class of ours
         self._score_held_out(Y, known)
         return self
 
     def _fit_many_labels(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, blocks: Blocks) -> Self:
-        elapsed = Stopwatch()
+        elapsed = Stopwatch(self.budget)
         from reliab_cli.estimators.multilabel.auto.many_labels.training import train
 
         self._validate_params()
@@ -347,13 +357,21 @@ class AutoClassifier(MultiLabelClassifier):
 
         A member for which there is no time left stays as it was on its last fold.
         """
-        self.members_, self.n_rows_ = {}, len(inner.Y)
+        self.n_rows_ = len(inner.Y)
         inner.plan.release()
-        for name in sorted(filter(self.weights_.get, validated), key=lambda name: -self.weights_[name]):
+        names = sorted(filter(self.weights_.get, validated), key=lambda name: -self.weights_[name])
+
+        def refit(name: str) -> Params:
             member = validated[name]
-            if inner.plan.affords(name, member.effort, self.n_rows_):
+            if not member.is_final and inner.plan.affords(name, member.effort, self.n_rows_):
                 member.model.fit(inner.X.seen_by(member.model), inner.Y, observed=inner.known)
-            self.members_[name] = as_record(member.model) | {"calibration": member.calibration}
+            return as_record(member.model) | {"calibration": member.calibration}
+
+        costs = [
+            0 if validated[name].is_final else declared_seconds(name, validated[name].effort, inner.plan.size)
+            for name in names
+        ]
+        self.members_ = dict(zip(names, map_in_threads(refit, names, costs, inner.at_once()), strict=True))
 
     def _probabilities(self, X: Matrix) -> Floats:
         if self._gives_shortlists:
@@ -406,27 +424,39 @@ def _folds(groups: Ints, seed: int) -> list[tuple[Ints, Ints]]:
     ]
 
 
-def _try_members(inner: InnerFolds, names: list[str], n_groups: int) -> dict[str, ValidatedMember]:
-    """Try each member that the plan allows on the folds. The first is always tried."""
+def _progress_shares(size: Workload, is_nested: bool) -> list[float]:
+    """Divide the time roughly among trying the members, their final fits, and the separate blends."""
+    parts = [1 + 0.9 * n_held_out_folds(size.n_rows), 1.2, 2.5 * is_nested]
+    return [part / sum(parts) for part in parts]
+
+
+def _try_together(inner: InnerFolds, names: list[str], n_groups: int) -> dict[str, ValidatedMember]:
+    """Try the members that a fixed plan allows, side by side. The first is always tried."""
+    planned = {name: inner.plan.effort(name, is_needed=name == names[0]) for name in names}
+    efforts = {name: effort for name, effort in planned.items() if effort}
+    if "fine-tuned" in efforts:
+        _announce_fine_tuning(inner, efforts["fine-tuned"], n_groups)
+    costs = [validation_seconds(name, effort, inner.plan.size) for name, effort in efforts.items()]
+    members = map_in_threads(lambda name: inner.try_member(name, efforts[name], True), efforts, costs)
+    return {name: member for name, member in zip(efforts, members, strict=True) if member}
+
+
+def _try_in_turn(inner: InnerFolds, names: list[str], n_groups: int) -> dict[str, ValidatedMember]:
+    """Try one member after another, as far as the budget allows. The first is always tried."""
     validated: dict[str, ValidatedMember] = {}
     for name in names:
         if name == "fine-tuned" and is_nested(inner, n_groups):
             for other, tried in validated.items():
                 for _ in inner.folds:  # the reported figures need these fits
                     inner.plan.reserve(other, tried.effort)
-        try:
-            effort = inner.plan.effort(name, is_needed=not validated)
-            if effort and name == "fine-tuned":
-                _announce_fine_tuning(inner, effort, n_groups)
-            member = inner.try_member(name, effort, is_needed=not validated) if effort else None
-        except LightGBMUnavailableError as error:
-            if not validated:
-                raise
-            _warn_without_boosting(error)
-            continue
+        effort = inner.plan.effort(name, is_needed=not validated)
+        if effort and name == "fine-tuned":
+            _announce_fine_tuning(inner, effort, n_groups)
+        member = inner.try_member(name, effort, is_needed=not validated) if effort else None
         if member:
             validated[name] = member
-            inner.plan.reserve(name, member.effort)
+            if not member.is_final:
+                inner.plan.reserve(name, member.effort)
         elif name == "fine-tuned":
             warnings.warn(
                 "The budget is too short to fine-tune the encoder, so auto goes on without.", stacklevel=3
@@ -441,17 +471,3 @@ def _announce_fine_tuning(inner: InnerFolds, effort: Params, n_groups: int) -> N
     seconds = n_rows * model.seconds_for_a_row(inner.X.whole)
     length = counted(max(1, round(seconds)), "second") if seconds < 90 else f"{seconds / 60:.0f} minutes"
     print(f"Fine-tuning for {counted(model.n_epochs, 'epoch')} will take about {length}.", file=sys.stderr)
-
-
-def _has_lightgbm() -> bool:
-    """Tell whether LightGBM loads, and warn if it does not."""
-    try:
-        import_lightgbm()
-    except LightGBMUnavailableError as error:
-        _warn_without_boosting(error)
-        return False
-    return True
-
-
-def _warn_without_boosting(error: LightGBMUnavailableError) -> None:
-    warnings.warn(f"auto goes on without its boosted trees: {error}", stacklevel=4)

@@ -1,13 +1,15 @@
 """`auto`'s kernel members: ridge regression on the 0/1 labels, with one factorisation for all labels."""
 
-from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterator
+from copy import copy
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.utils import check_random_state
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from reliab_cli.estimators.constraints import COUNT, POSITIVE, Rules
 from reliab_cli.estimators.multilabel.auto.feature_relevance import feature_weights
@@ -26,8 +28,12 @@ from reliab_cli.numerics.matrices import DENSE_FROM, as_csr, for_distances, with
 from reliab_cli.numerics.sparse_rows import FEW_ROWS, as_sparse, with_values
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
+from reliab_cli.utils.progress_bar import progress_step
+from reliab_cli.utils.threads import map_in_threads, n_threads
 
 _CHUNK_ENTRIES = 2**24
+_MOST_CHUNKS = 8  # in memory at once
+_STRIP_ROWS = 256
 _JITTER = 1e-6
 # For unknown labels. A kernel of more entries is computed again in each step, and so gets fewer steps.
 _KEPT_ENTRIES, _MOST_STEPS, _MOST_SLOW_STEPS, _TOLERANCE = 2**26, 40, 8, 3e-3
@@ -36,6 +42,17 @@ _QUANTILES = 256
 _FEWEST_WORDS = 100
 # Seconds for an entry of X, for a pair of rows, and for a multiplication within BLAS.
 _ENTRY_SECONDS, _PAIR_SECONDS, _PRODUCT_SECONDS = 5e-7, 3e-8, 5e-11
+
+
+class _Equations(NamedTuple):
+    """The parts of a kernel ridge regression that do not depend on the ridge."""
+
+    points: sparse.csr_array
+    targets: Floats
+    known: Bools | None
+    kernel: Floats  # among the landmarks; only its lower triangle is filled
+    products: Floats | None  # KᵀK of the kernel K between rows and landmarks, unless these are the same
+    right: Floats
 
 
 class KernelRidgeBase(MarginClassifier):
@@ -91,6 +108,27 @@ class KernelRidgeBase(MarginClassifier):
 
         Entries of y where `observed` (n, q) is false are unknown, and play no part.
         """
+        return self._solve(self._equations(X, y, observed), may_overwrite=True)
+
+    def _ridge_path(
+        self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None, unseen: ArrayLike
+    ) -> Callable[[float], tuple[Self, Floats]]:
+        """Do the work that all ridges share. Return what gives a ridge's model and its scores of `unseen`."""
+        equations, points = self._equations(X, y, observed), self._place(as_csr(self._check_features(unseen)))
+        is_kept = points.shape[0] * self.landmarks_.shape[0] <= _KEPT_ENTRIES
+        kept = list(self._kernel_rows(points)) if is_kept else None
+
+        def with_ridge(ridge: float) -> tuple[Self, Floats]:
+            model = copy(self)
+            model.ridge = ridge
+            coefficients = model._solve(equations, may_overwrite=False).coefficients_
+            chunks = kept or self._kernel_rows(points)
+            return model, np.vstack([kernel @ coefficients for _, kernel in chunks]) + self.means_
+
+        return with_ridge
+
+    def _equations(self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None) -> _Equations:
+        """Learn all that does not depend on the ridge."""
         features, Y = self._check_training_rows(X, y)
         Y, known = check_observed(observed, Y)
         rows, filled = as_csr(features), filled_with_means(Y, known)
@@ -98,24 +136,65 @@ class KernelRidgeBase(MarginClassifier):
         self.means_ = label_means(Y, known)
         self.constant_labels_ = constant_labels(Y, ~Y & training_entries(Y, known))
         points, targets = self._place(rows), filled - self.means_
-        drawn = np.sort(check_random_state(self.random_state).permutation(len(Y))[: self.n_landmarks])
-        self.landmarks_ = points if self._is_exact(len(Y)) else points[drawn]
-        system = np.empty((self.landmarks_.shape[0],) * 2)
-        for part, kernel in self._kernel_rows(self.landmarks_):
-            system[part] = kernel
         if self._is_exact(len(Y)):
+            self.landmarks_ = points
+            return _Equations(points, targets, known, self._landmarks_kernel(), None, targets)
+        drawn = np.sort(check_random_state(self.random_state).permutation(len(Y))[: self.n_landmarks])
+        self.landmarks_ = points[drawn]
+        with progress_step(0.8):
+            products, right = self._products(points, targets)
+        return _Equations(points, targets, known, self._landmarks_kernel(), products, right)
+
+    def _products(self, points: sparse.csr_array, targets: Floats) -> tuple[Floats, Floats]:
+        """Compute KᵀK and Kᵀ·targets for the rows' kernel K. The chunks are summed in order."""
+        n_landmarks = self.landmarks_.shape[0]
+        step, at_once = max(1, _CHUNK_ENTRIES // n_landmarks), min(n_threads(), _MOST_CHUNKS)
+        starts = range(0, len(targets), step)
+
+        def of_chunk(start: int) -> tuple[Floats, Floats]:
+            parts = [kernel for _, kernel in self._kernel_rows(points[start : start + step])]
+            kernel = parts[0] if len(parts) == 1 else np.vstack(parts)
+            return kernel.T @ kernel, kernel.T @ targets[start : start + step]
+
+        products, right = np.zeros((n_landmarks, n_landmarks)), np.zeros((n_landmarks, targets.shape[1]))
+        for some in (starts[first : first + at_once] for first in range(0, len(starts), at_once)):
+            with progress_step(len(some) / len(starts)):
+                for own_products, own_right in map_in_threads(of_chunk, some):
+                    products += own_products
+                    right += own_right
+        return products, right
+
+    def _landmarks_kernel(self) -> Floats:
+        """Compute the lower triangle of the landmarks' kernel, which is all that a factorisation reads."""
+        (points,) = for_distances(self.landmarks_)
+        lengths, kernel = row_norms(points, squared=True), np.zeros((points.shape[0],) * 2)
+
+        def fill_strip(low: int) -> None:
+            high = low + _STRIP_ROWS
+            squares = safe_sparse_dot(points[low:high] * -2, points[:high].T, dense_output=True)
+            squares += lengths[low:high, None]
+            squares += lengths[:high]
+            kernel[low:high, :high] = self._kernel(np.maximum(squares, 0, out=squares))
+
+        with progress_step(0.1):
+            map_in_threads(fill_strip, range(0, len(kernel), _STRIP_ROWS))
+        return kernel
+
+    def _solve(self, equations: _Equations, may_overwrite: bool) -> Self:
+        """Set the coefficients for this model's ridge."""
+        points, targets, known, kernel, products, right = equations
+        if products is None:
+            system = kernel if may_overwrite else kernel.copy()
             system.flat[:: len(system) + 1] += self.ridge
-            right = targets
         else:
-            system *= self.ridge
-            system.flat[:: len(system) + 1] += _JITTER * len(Y)  # equal landmarks would make it singular
-            right = np.zeros((len(system), Y.shape[1]))
-            for part, kernel in self._kernel_rows(points):
-                system += kernel.T @ kernel
-                right += kernel.T @ targets[part]
+            system = self.ridge * kernel + products
+            system.flat[:: len(system) + 1] += _JITTER * len(
+                targets
+            )  # equal landmarks would make it singular
         factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
-        self.coefficients_ = linalg.cho_solve(factor, right, check_finite=False)
-        if known is not None:
+        if known is None:
+            self.coefficients_ = linalg.cho_solve(factor, right, check_finite=False)
+        else:
             self.coefficients_ = self._solve_for_known(points, factor, targets, known)
         return self
 

@@ -35,6 +35,7 @@ class Member(NamedTuple):
     first_ridge: int = 0  # where the search starts
     work: Callable[[Params, Workload], float] | None = None  # if it joins only as far as `FixedPlan` allows
     needs: str | None = None  # the kind of text features without which it cannot be fitted
+    is_bagged: bool = False  # it has `fit_out_of_bag`, and so needs no folds
 
 
 def _linear_efforts(size: Workload) -> list[Params]:
@@ -55,8 +56,14 @@ def _fine_tuning_efforts(size: Workload) -> list[Params]:
     return [{"n_epochs": count} for count in sorted({most, most // 2, 2, 1}, reverse=True)]
 
 
+def _is_like_words(size: Workload) -> bool:
+    """Tell whether the features are many, and nearly all zero."""
+    return size.n_features >= 100 and size.n_entries < 0.1 * size.n_rows * size.n_features
+
+
 def _forest_efforts(size: Workload) -> list[Params]:
-    return [{"n_trees": count} for count in (150, 100, 60, 30)]
+    """List the forest's sizes. On words its trees are deep and slow, and it seldom gets much weight."""
+    return [{"n_trees": count} for count in ((60, 30) if _is_like_words(size) else (100, 60, 30))]
 
 
 def _boosting_efforts(size: Workload) -> list[Params]:
@@ -80,7 +87,7 @@ def _boosting_work(effort: Params, size: Workload) -> float:
     n_kept = min(effort["n_kept"], size.n_features)
     entries = min(size.n_entries, size.n_rows * n_kept)
     tree = 1e-4 + effort["max_leaves"] * (1e-5 + n_kept * 1e-7 + size.n_rows * 2e-8) + entries * 1e-9
-    return size.n_labels * (5e-3 + entries * 5e-8 + effort["n_trees"] * tree)
+    return size.n_labels * (5e-3 + entries * 5e-8 + effort["n_trees"] * tree) / 4
 
 
 # In the order in which a budget is spent on them. Stored models name them.
@@ -97,7 +104,7 @@ MEMBERS = {
         (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0),
         4,
     ),
-    "forest": Member(SketchedForest, vote_terms, _forest_efforts, work=_forest_work),
+    "forest": Member(SketchedForest, vote_terms, _forest_efforts, work=_forest_work, is_bagged=True),
     "boosted": Member(ScreenedBoosting, probability_terms, _boosting_efforts, work=_boosting_work),
     "plain-kernel": Member(PlainKernelRidge, margin_terms, _kernel_efforts),
     "fine-tuned": Member(FineTunedEncoder, probability_terms, _fine_tuning_efforts, needs="tokens"),
@@ -116,14 +123,15 @@ def suited_members(size: Workload, blocks: Blocks = ()) -> list[str]:
 def _table_members(size: Workload) -> list[str]:
     """List the members that suit the data's size and sparsity.
 
-    With many rows the linear model comes first. If the rows are also very sparse, as words are, the forest
-    and the plain kernel are left out.
+    With many rows the linear model comes first. If the rows are also very sparse, the forest is left out.
+    On words the plain kernel gets no weight.
     """
+    plain = [] if _is_like_words(size) else ["plain-kernel"]
     if size.n_rows < MANY_ROWS:
-        return [name for name, member in MEMBERS.items() if not member.needs]
+        return ["weighted-kernel", "linear", "forest", "boosted", *plain]
     if size.n_entries < 0.01 * size.n_rows * size.n_features:
         return ["linear", "boosted", "weighted-kernel"]
-    return ["linear", "weighted-kernel", "boosted", "forest", "plain-kernel"]
+    return ["linear", "weighted-kernel", "boosted", "forest", *plain]
 
 
 def new_member(name: str, params: Params, blocks: Blocks) -> Any:

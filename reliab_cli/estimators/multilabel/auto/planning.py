@@ -9,6 +9,7 @@ import numpy as np
 
 from reliab_cli.estimators.multilabel.auto.members import MANY_ROWS, MEMBERS, Params
 from reliab_cli.estimators.multilabel.common.costs import Workload
+from reliab_cli.estimators.multilabel.common.fit_context import take_start
 from reliab_cli.numerics.compiling import COMPILER
 
 Result = TypeVar("Result")
@@ -16,9 +17,10 @@ Probe = Callable[[str, Params, int], object]  # fits a member to so many rows, a
 
 N_FOLDS = 3
 TUNING_ROWS = 600  # so many held-out rows settle a ridge
-_USUAL_RIDGES = 3
+USUAL_RIDGES = 3
 _AIM = 0.95  # of the budget
 _SHORTEST_LOADING, _LONGEST_LOADING = 0.3, 3.0  # seconds; more is the compiling that a machine does only once
+_MOST_FOR_READING = 0.7  # of the budget
 _FEWEST_ROWS = 64
 _BLEND_SECONDS = 4e-7  # to blend, threshold and score a held-out label
 
@@ -44,13 +46,20 @@ def declared_seconds(name: str, effort: Params, size: Workload) -> float:
     return MEMBERS[name].factory(**effort, **ridge)._cost(size).seconds
 
 
-def whole_seconds(name: str, effort: Params, size: Workload) -> float:
-    """Estimate the time of the member's folds, its search for a ridge and its final fit."""
+def validation_seconds(name: str, effort: Params, size: Workload) -> float:
+    """Estimate the time of the member's folds and its search for a ridge, or of a bagged member's fit."""
+    if MEMBERS[name].is_bagged:
+        return declared_seconds(name, effort, size)
     n_fits = n_held_out_folds(size.n_rows)
     if MEMBERS[name].ridges:
-        n_fits += (_USUAL_RIDGES - 1) * min(n_fits, math.ceil(TUNING_ROWS * N_FOLDS / size.n_rows))
-    fold = with_rows(size, size.n_rows * (1 - 1 / N_FOLDS))
-    return n_fits * declared_seconds(name, effort, fold) + declared_seconds(name, effort, size)
+        n_fits += (USUAL_RIDGES - 1) * min(n_fits, math.ceil(TUNING_ROWS * N_FOLDS / size.n_rows))
+    return n_fits * declared_seconds(name, effort, with_rows(size, size.n_rows * (1 - 1 / N_FOLDS)))
+
+
+def whole_seconds(name: str, effort: Params, size: Workload) -> float:
+    """Estimate the time of all the member's fits."""
+    final = 0 if MEMBERS[name].is_bagged else declared_seconds(name, effort, size)
+    return validation_seconds(name, effort, size) + final
 
 
 class FixedPlan:
@@ -60,6 +69,8 @@ class FixedPlan:
     grown, so they are part of the method, and a change to them changes its scores. The plan reads no clock
     and no time estimate.
     """
+
+    is_timed = False
 
     def __init__(self, size: Workload, names: list[str]) -> None:
         self.size, self._n_waiting = size, sum(MEMBERS[name].work is not None for name in names)
@@ -78,10 +89,8 @@ class FixedPlan:
         efforts = MEMBERS[name].efforts(self.size)
         if (work := MEMBERS[name].work) is None:
             return efforts[0]
-        n_folds, fold = (
-            n_held_out_folds(self.size.n_rows),
-            with_rows(self.size, self.size.n_rows * (1 - 1 / N_FOLDS)),
-        )
+        fold = with_rows(self.size, self.size.n_rows * (1 - 1 / N_FOLDS))
+        n_folds = 0 if MEMBERS[name].is_bagged else n_held_out_folds(self.size.n_rows)
         costs = [n_folds * work(effort, fold) + work(effort, self.size) for effort in efforts]
         fair = max(self._allowance / self._n_waiting, costs[-1])
         self._n_waiting -= 1
@@ -107,10 +116,15 @@ class FixedPlan:
 
 
 class Stopwatch:
-    """A wall clock that leaves out the compiling of a machine's first run."""
+    """A wall clock that leaves out the compiling of a machine's first run.
 
-    def __init__(self) -> None:
+    In `reliab fit`, it starts with the time that reading the data has taken, up to a share of the budget.
+    """
+
+    def __init__(self, budget: float | None = None) -> None:
         self._start, self._compiler = perf_counter(), COMPILER.wall
+        if budget is not None and (earlier := take_start()) is not None:
+            self._start = max(earlier, self._start - _MOST_FOR_READING * budget)
 
     @property
     def loading(self) -> float:
@@ -127,6 +141,8 @@ class TimedPlan(FixedPlan):
     A pace is the time that a fit took divided by its estimate. It is measured on growing samples at first,
     and then on the member's latest fit.
     """
+
+    is_timed = True
 
     def __init__(self, size: Workload, budget: float, elapsed: Stopwatch, probe: Probe) -> None:
         self.size, self._budget, self._elapsed, self._probe = size, budget, elapsed, probe

@@ -1,31 +1,46 @@
 """`auto`'s tree members: a forest and boosted trees that stay affordable with many labels and features."""
 
-from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from functools import cache
+from itertools import chain
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn import config_context
-from sklearn.tree import DecisionTreeRegressor
-from sklearn.utils import check_random_state
 
 from reliab_cli.estimators.constraints import COUNT, Rules
 from reliab_cli.estimators.multilabel.auto.feature_relevance import correlation_strengths
-from reliab_cli.estimators.multilabel.boosted import BoostedTrees
+from reliab_cli.estimators.multilabel.boosted import BoostedTrees, constant_tree, join_trees
+from reliab_cli.estimators.multilabel.common.base import draw_seed
 from reliab_cli.estimators.multilabel.common.costs import Workload
+from reliab_cli.estimators.multilabel.common.tree_prediction import Trees
 from reliab_cli.estimators.multilabel.common.unknown_labels import (
     check_observed,
     filled_with_means,
+    label_means,
+    labels_by_known_rows,
 )
 from reliab_cli.estimators.multilabel.forest import Forest, rescaling_for_float32
-from reliab_cli.numerics.matrices import as_csr, as_dense, with_short_indices
+from reliab_cli.numerics.matrices import as_csr, with_short_indices
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
+from reliab_cli.utils.threads import map_in_threads
 
 _SKETCH_WIDTH = 12
 _MOST_DRAWS = 10_000  # rows for a tree, which bounds the model's size
 _SPARSE_BELOW = 0.05
+_TREES_AT_ONCE = 5  # these share a generator and a thread
+
+
+class _GrownTree(NamedTuple):
+    nodes: Trees
+    drawn: Ints  # the rows that it learnt from
+    drawn_leaves: Ints
+    fractions: Floats  # each drawn row's part of its leaf
+    unseen: Ints  # the positions, among the scored rows, of those that it did not draw
+    unseen_leaves: Ints
+    known_means: sparse.csr_array | None  # (nodes, q), if some labels are unknown
 
 
 class SketchedForest(Forest):
@@ -52,45 +67,96 @@ class SketchedForest(Forest):
 
         Entries of y where `observed` (n, q) is false are unknown, and play no part.
         """
+        self.fit_out_of_bag(X, y, observed, None, np.arange(0))
+        return self
+
+    def fit_out_of_bag(
+        self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None, groups: Ints | None, scored: Ints
+    ) -> Floats:
+        """Fit, and return the probabilities of the `scored` rows by the trees that have not drawn them.
+
+        Rows with the same value in `groups` (n,) are drawn together. A row that every tree drew gets the
+        labels' means.
+        """
         features, Y = self._check_training_rows(X, y)
         Y, known = check_observed(observed, Y)
-        random, rows = check_random_state(self.random_state), as_csr(features)
-        labels = sparse.csr_array(filled_with_means(Y, known), dtype=float)
+        rows = as_csr(features)
         self.shift_, self.factors_ = rescaling_for_float32(rows)
         rows = with_short_indices(self._tree_features(rows))
         if rows.nnz < _SPARSE_BELOW * rows.shape[0] * rows.shape[1]:
             columns = rows.tocsc()
         else:
             rows, columns = rows.toarray(), rows.toarray(order="F")
+        labels = sparse.csr_array(filled_with_means(Y, known), dtype=float)
+        group_of_row = np.arange(len(Y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        seed = draw_seed(self.random_state)
+
+        def grow(first: int) -> list[_GrownTree]:
+            random = np.random.RandomState([seed, first])
+            return [
+                self._grow(
+                    rows, columns, labels, (Y, known), _bootstrap(group_of_row, random), scored, random
+                )
+                for _ in range(first, min(first + _TREES_AT_ONCE, self.n_trees))
+            ]
+
+        trees = list(chain(*map_in_threads(grow, range(0, self.n_trees, _TREES_AT_ONCE))))
+        votes = self._store(trees, labels, len(scored))
+        n_votes = votes.sum(axis=1)[:, None]
+        means = (votes @ self.leaf_means_).toarray() / np.maximum(n_votes, 1)
+        return np.where(n_votes > 0, means.clip(0, 1), label_means(Y, known))
+
+    def _grow(
+        self,
+        rows: Matrix,
+        columns: Matrix,
+        labels: sparse.csr_array,
+        truth: tuple[Bools, Bools | None],
+        draws: Floats,
+        scored: Ints,
+        random: np.random.RandomState,
+    ) -> _GrownTree:
+        """Grow one tree on rows that count as often as they were drawn."""
+        from sklearn.tree import DecisionTreeRegressor
+
+        (Y, known), q = truth, labels.shape[1]
+        targets = labels.toarray() if q <= _SKETCH_WIDTH else labels @ random.randn(q, _SKETCH_WIDTH)
         grower = DecisionTreeRegressor(
             max_features=self.max_features, min_samples_leaf=self.min_samples_leaf, random_state=random
         )
-        (n, q), roots, parts, known_means = Y.shape, [0], [], []
-        for _ in range(self.n_trees):
-            draws = np.bincount(random.randint(n, size=min(n, _MOST_DRAWS)), minlength=n).astype(float)
-            targets = labels.toarray() if q <= _SKETCH_WIDTH else labels @ random.randn(q, _SKETCH_WIDTH)
-            with config_context(skip_parameter_validation=True, assume_finite=True):
-                tree = grower.fit(columns, targets, draws, check_input=False).tree_
-            drawn = np.flatnonzero(draws)
-            leaves = tree.apply(rows)[drawn]
-            pairs = np.column_stack([tree.children_left, tree.children_right])
-            fractions = draws[drawn] / tree.weighted_n_node_samples[leaves]
-            splits = np.where(pairs < 0, -1, pairs + roots[-1]), tree.feature.clip(0), tree.threshold.copy()
-            parts.append((*splits, leaves + roots[-1], drawn, fractions))
-            if known is not None:
-                known_means.append(_known_leaf_means(tree, rows[drawn], draws[drawn], Y[drawn], known[drawn]))
-            roots.append(roots[-1] + tree.node_count)
-        children, split_features, self.thresholds_, leaves, drawn, fractions = map(
-            np.concatenate, zip(*parts, strict=True)
+        with config_context(skip_parameter_validation=True, assume_finite=True):
+            tree = grower.fit(columns, targets, draws, check_input=False).tree_
+        drawn, unseen = np.flatnonzero(draws), np.flatnonzero(draws[scored] == 0)
+        leaves = tree.apply(rows)
+        children = np.column_stack([tree.children_left, tree.children_right])
+        return _GrownTree(
+            Trees(np.zeros(1, np.int64), children, tree.feature.clip(0), tree.threshold.copy()),
+            drawn,
+            leaves[drawn],
+            draws[drawn] / tree.weighted_n_node_samples[leaves[drawn]],
+            unseen,
+            leaves[scored[unseen]],
+            None
+            if known is None
+            else _known_leaf_means(tree, rows[drawn], draws[drawn], Y[drawn], known[drawn]),
         )
-        self.roots_ = np.array(roots[:-1])
-        self.children_, self.features_ = children.astype(np.int32), split_features.astype(np.int32)
-        if known is None:
-            means = sparse.csr_array((fractions, (leaves, drawn)), (roots[-1], n)) @ labels
+
+    def _store(self, trees: list[_GrownTree], labels: sparse.csr_array, n_scored: int) -> sparse.csr_array:
+        """Join the trees into the fitted arrays. Return the leaves (n_scored, nodes) that were out of bag."""
+        joined = join_trees([tree.nodes for tree in trees])
+        self.roots_, self.children_, self.features_, self.thresholds_ = joined
+        n_nodes, with_roots = len(self.children_), list(zip(trees, self.roots_, strict=True))
+        if trees[0].known_means is None:
+            fractions = np.concatenate([tree.fractions for tree in trees])
+            leaves = np.concatenate([tree.drawn_leaves + root for tree, root in with_roots])
+            drawn = np.concatenate([tree.drawn for tree in trees])
+            means = sparse.csr_array((fractions, (leaves, drawn)), (n_nodes, labels.shape[0])) @ labels
         else:
-            means = sparse.vstack(known_means, format="csr")
+            means = sparse.vstack([tree.known_means for tree in trees], format="csr")
         self.leaf_means_ = with_short_indices(means)
-        return self
+        unseen = np.concatenate([tree.unseen for tree in trees])
+        reached = np.concatenate([tree.unseen_leaves + root for tree, root in with_roots])
+        return sparse.csr_array((np.ones(len(unseen)), (unseen, reached)), (n_scored, n_nodes))
 
     def _probabilities(self, X: Matrix) -> Floats:
         return super()._probabilities(X).clip(0, 1)  # the sums of fractions can round to above 1
@@ -111,39 +177,73 @@ class ScreenedBoosting(BoostedTrees):
         random_state: Any = None,
     ) -> None:
         super().__init__(
-            n_trees=n_trees,
-            learning_rate=learning_rate,
-            max_leaves=max_leaves,
-            min_samples_leaf=3,
-            max_features=0.4,
-            random_state=random_state,
+            n_trees=n_trees, learning_rate=learning_rate, max_leaves=max_leaves, random_state=random_state
         )
         self.n_kept = n_kept
 
     def _seconds(self, size: Workload) -> float:
         n_kept = min(self.n_kept, size.n_features)
-        entries = min(size.n_entries, size.n_rows * n_kept)
-        tree = 1e-4 + self.max_leaves * (1e-5 + n_kept * 1e-7 + size.n_rows * 2e-8) + entries * 1e-9
-        return size.n_labels * (5e-3 + entries * 5e-8 + self.n_trees * tree)
+        entries = min(size.n_entries * min(1, 4 * n_kept / size.n_features), size.n_rows * n_kept)
+        tree = (
+            self.max_leaves * (n_kept * 4e-8 + size.n_rows * 1.5e-9) + size.n_rows * 1e-8 + entries * 2.5e-9
+        )
+        return 5e-3 + size.n_entries * 1e-7 + size.n_labels * (5e-4 + entries * 1e-8 + self.n_trees * tree)
 
     def _cost(self, size: Workload) -> Cost:
         memory = 200.0 * size.n_labels * self.n_trees * self.max_leaves + 2e3 * size.n_features
-        return Cost(self._seconds(size), 2 * size.data_bytes + memory + 2**27)
+        return Cost(self._seconds(size), 6 * size.data_bytes + memory)
 
-    def _lightgbm_params(self) -> dict[str, Any]:
-        return super()._lightgbm_params() | {"extra_trees": True, "max_bin": 31}
+    def fit(self, X: ArrayLike, y: ArrayLike, observed: ArrayLike | None = None) -> Self:
+        """Learn from features X (n, d), dense or sparse, and 0/1 labels y (n, q).
 
-    def _datasets(
-        self, lightgbm: Any, params: Any, X: sparse.csr_array, Y: Bools
-    ) -> Iterator[tuple[Any, Ints]]:
-        by_column = with_short_indices(X).tocsc()
-        for y, strengths in zip(Y.T, correlation_strengths(X, Y), strict=True):
-            kept = np.sort(np.argsort(-strengths, kind="stable")[: self.n_kept])
-            points = by_column[:, kept]
-            is_sparse = points.nnz < _SPARSE_BELOW * len(y) * len(kept)
-            points = sparse.csc_matrix(points) if is_sparse else as_dense(points)
-            storage = {"force_row_wise": is_sparse, "force_col_wise": not is_sparse}
-            yield lightgbm.Dataset(points, y.astype(np.float32), params=params | storage), kept
+        Entries of y where `observed` (n, q) is false are unknown, and play no part.
+        """
+        features, Y = self._check_training_rows(X, y)
+        Y, known = check_observed(observed, Y)
+        all_rows, seed = as_csr(features), draw_seed(self.random_state)
+        parts = list(labels_by_known_rows(Y, known))
+        forests = map_in_threads(
+            lambda part: self._boost(all_rows[part[0]], Y[part[0]][:, part[1]], seed),
+            parts,
+            [len(labels) for _, labels in parts],
+        )
+        by_label = dict(zip(chain(*(labels for _, labels in parts)), chain(*forests), strict=True))
+        self._store([by_label[label] for label in range(Y.shape[1])])
+        return self
+
+    def _boost(self, X: sparse.csr_array, Y: Bools, seed: int) -> list[tuple[Trees, Floats]]:
+        """Grow each label's trees on these rows."""
+        from reliab_cli.estimators.multilabel.auto.boosting_solver import bin_columns, boost, draw_choices
+
+        kept = [_strongest(strengths, self.n_kept) for strengths in correlation_strengths(X, Y)]
+        used = np.unique(kept)
+        bins = bin_columns(X[:, used])
+        kept = [np.flatnonzero(np.isin(used[bins.columns], columns)) for columns in kept]
+        draws = cache(lambda n_features: draw_choices(n_features, self.n_trees, self.max_leaves, seed))
+
+        def grow(label: int) -> tuple[Trees, Floats]:
+            y = Y[:, label]
+            if y.all() or not y.any() or not len(kept[label]):
+                return constant_tree(y)
+            trees, logits = boost(bins, kept[label], y, draws(len(kept[label])), self.learning_rate)
+            return trees._replace(features=used[trees.features]), logits
+
+        return map_in_threads(grow, range(Y.shape[1]))
+
+
+def _strongest(strengths: Floats, count: int) -> Ints:
+    """Find the columns with the greatest strengths. Of equal ones, the first are taken."""
+    if count >= len(strengths):
+        return np.arange(len(strengths))
+    candidates = np.flatnonzero(strengths >= np.partition(strengths, -count)[-count])
+    return candidates[np.argsort(-strengths[candidates], kind="stable")[:count]]
+
+
+def _bootstrap(group_of_row: Ints, random: np.random.RandomState) -> Floats:
+    """Draw groups with replacement, and count how often each row was drawn."""
+    n_groups = group_of_row.max() + 1
+    size = -(-n_groups * min(len(group_of_row), _MOST_DRAWS) // len(group_of_row))
+    return np.bincount(random.randint(n_groups, size=size), minlength=n_groups)[group_of_row].astype(float)
 
 
 def _known_leaf_means(tree: Any, X: Matrix, draws: Floats, Y: Bools, known: Bools) -> sparse.csr_array:

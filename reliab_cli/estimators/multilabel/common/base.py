@@ -25,6 +25,7 @@ class MultiLabelClassifier(DeclaresCost, ClassifierMixin, BaseEstimator):
     its `_cost`, and the `_arrays` that it stores.
     """
 
+    _is_thread_safe: ClassVar[bool] = True  # two fits may run side by side in one process
     _parameter_constraints: ClassVar[Rules] = {}
     _arrays: ClassVar[dict[str, ArraySpec] | None] = None
 

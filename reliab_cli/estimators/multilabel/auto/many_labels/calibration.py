@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.estimators.multilabel.auto.blending import _logistic
+from reliab_cli.estimators.multilabel.auto.blending import fit_logistic
 from reliab_cli.estimators.multilabel.auto.many_labels.shortlister import (
     MEMBER_TERMS,
     Candidates,
@@ -42,8 +42,8 @@ def calibrate(candidates: Candidates | None, Y: sparse.csr_array, cut: str) -> C
     counts = np.append(np.ones(len(true)), np.full(len(sampled), len(false) / max(1, len(sampled))))
     terms = candidates.terms.reshape(len(candidates.terms), -1)[:, entries].T.astype(np.float64)
     y = truth.ravel()[entries]
-    coefficients = _logistic(terms, y, counts, _USUAL_COEFFICIENTS, _PULL)[0]
-    curve = _logistic(np.column_stack(curve_terms(terms @ coefficients)), y, counts, _STRAIGHT, _PULL)[0]
+    coefficients = fit_logistic(terms, y, counts, _USUAL_COEFFICIENTS, _PULL)[0]
+    curve = fit_logistic(np.column_stack(curve_terms(terms @ coefficients)), y, counts, _STRAIGHT, _PULL)[0]
     correction = np.concatenate([coefficients, curve[:-1].clip(min=_LEAST_SLOPE), curve[-1:]])
     return Calibration(correction, _thresholds(candidates.shortlist(correction, usual.thresholds), Y, cut))
 
