@@ -26,6 +26,7 @@ from reliab_cli.report.tables.text_table import Block, metric_title, number
 from reliab_cli.reproduction.agreement import check_published
 from reliab_cli.reproduction.paper_report import make_report
 from reliab_cli.stats.comparison import compare
+from reliab_cli.stats.significance import holm_adjusted
 
 ROOT = Path(__file__).resolve().parents[1]
 MARKED = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -272,10 +273,28 @@ def suite_pairs(*pairs):
     return pair_tests(columns, [pair.split(":") for pair in pairs])
 
 
+def against_chi2(*metrics):
+    """Tabulate each selector's mean lead over χ² on the suite, with Holm's adjustment of Wilcoxon's p."""
+    analysis, config = stored("multilabel-selection"), stored("multilabel-selection").config
+    others = [name for name in config.method_names if name != "chi2"]
+    rows = [[title(name)] for name in others]
+    for metric in map(config.metric, metrics):
+        table = analysis.means(metric, config.dataset_names, config.method_names)
+        table = table if metric.higher_is_better else -table
+        tests = compare(table, higher_is_better=True, pairs=[(name, "chi2") for name in others]).wilcoxon
+        for row, name, p in zip(
+            rows, others, holm_adjusted(np.array([each.p_value for each in tests])), strict=True
+        ):
+            leads = table[name] - table["chi2"]
+            shown = f"{leads.mean():+.3f}, {(leads > 0).sum()} ({'<0.001' if p < 0.001 else f'{p:.3f}'})"
+            row.append(f"**{shown}**" if p < config.tests.alpha else shown)
+    return markdown(["Mean lead, sets won (p)", *map(metric_title, metrics)], rows)
+
+
 def suite_costs():
     rows = [
         [name, f"{stored(name).results.timings()['cpu'].sum() / 60:.0f}", len(stored(name).unfinished)]
-        for name in ("standard", "multiview")
+        for name in ("standard", "multilabel-selection", "multiview")
     ]
     return markdown(["Suite", "CPU minutes stored", "Cells not finished"], rows)
 
@@ -351,6 +370,7 @@ def auto_ranks(*methods):
 PARTS = {
     part.__name__: part
     for part in (
+        against_chi2,
         agreement,
         auto_ranks,
         auto_scores,

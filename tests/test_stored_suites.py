@@ -3,6 +3,7 @@
 import hashlib
 import json
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from reliab_cli.metrics.outcome import CONVENTIONS
 from reliab_cli.tasks.task_registry import TASKS
 
 ROOT = Path(__file__).resolve().parents[1]
-SUITES = ["standard", "multiview"]
+SUITES = ["standard", "multiview", "multilabel-selection"]
 REMEDY = "If the change is meant, raise the method's revision in methods/, and run `make suites`."
 
 
@@ -30,6 +31,17 @@ def refitting(name, dataset, data_dir=None):
     plan = Plan(experiment, select(experiment.config), data_dir, pytest.fail, refit=True)
     plan.make_jobs()
     return plan
+
+
+read_once = cache(read_stored)
+
+
+def assert_near(now, stored):
+    for table in ("scores", "curves"):
+        first, second = (
+            np.array([row[-1 - (table == "curves")] for row in sorted(each[table])]) for each in (now, stored)
+        )
+        assert np.abs(first - second).mean() <= 0.002, REMEDY
 
 
 @pytest.mark.parametrize(
@@ -59,9 +71,9 @@ def test_a_stored_set_has_every_baseline_at_its_revision_with_every_metric(name)
     assert all(find_entry(dataset).available for dataset in suite.datasets)
     assert {*metric_names(TASKS[suite.task].metric_family)} - {*suite.metrics} <= {"mean_ap"}  # by --refit
     assert all({*sets} <= suite.datasets.keys() for sets in suite.informed.values())
-    for path in suite.folder.glob("*.json"):
-        stored = read_stored(suite, path.stem)
-        assert stored.record.hash == suite.datasets[path.stem]["data"]
+    for dataset, hashes in suite.datasets.items():
+        stored = read_stored(suite, dataset)
+        assert stored.record.hash == hashes["data"]
         revisions = {method: cell.revision for method, cell in stored.cells.items()}
         assert revisions == {method: METHODS[method].revision for method in suite.baselines}, "`make suites`"
         for cell in (cell for cell in stored.cells.values() if cell.scores):
@@ -73,11 +85,11 @@ def test_a_stored_set_has_every_baseline_at_its_revision_with_every_metric(name)
 @pytest.mark.parametrize("name", SUITES)
 def test_every_set_of_a_suite_is_stored(name):
     suite = find_suite(name)
-    assert {path.stem for path in suite.folder.glob("*.json")} == suite.datasets.keys()
+    assert {*suite.folder.glob("*.json*")} == {*map(suite.file, suite.datasets)}
 
 
 def test_the_scores_take_at_most_five_megabytes():
-    assert sum(path.stat().st_size for path in SUITE_DIR.rglob("*.json")) <= 5_000_000
+    assert sum(path.stat().st_size for path in SUITE_DIR.rglob("*.json*")) <= 5_000_000
 
 
 @pytest.mark.parametrize("method", find_suite("standard").baselines)
@@ -113,11 +125,35 @@ def test_a_selector_still_gives_its_stored_scores(method):
     job = next(job for job in plan.jobs if job.method == method)
     now = job.score([task.run()[0] for task in job.fits]).rows
     stored = plan.reuse.baselines[dataset, method].rows(find_suite("multiview").metrics, "mulan")
-    for table in ("scores", "curves"):
-        first, second = (
-            np.array([row[-1 - (table == "curves")] for row in sorted(each[table])]) for each in (now, stored)
-        )
-        assert np.abs(first - second).mean() <= 0.002, REMEDY
+    assert_near(now, stored)
+
+
+@pytest.mark.parametrize("method", find_suite("multilabel-selection").baselines)
+def test_a_label_selector_still_gives_its_stored_scores(method):
+    plan = refitting("multilabel-selection", "emotions")
+    job = next(job for job in plan.jobs if job.method == method)
+    now = job.score([fit.run()[0] for fit in job.fits]).rows
+    metrics = find_suite("multilabel-selection").metrics
+    assert_near(now, plan.reuse.baselines["emotions", method].rows(metrics, "skip-undefined"))
+
+
+def test_the_selection_suite_has_the_standard_suites_folds_and_its_prior():
+    suite, standard = find_suite("multilabel-selection"), find_suite("standard")
+    assert len(suite.datasets) >= 20 and suite.datasets.items() <= standard.datasets.items()
+    for dataset, convention in product(suite.datasets, CONVENTIONS):
+        ours = read_once(suite, dataset).cells["no-features"].rows(suite.metrics, convention)["scores"]
+        prior = read_once(standard, dataset).cells["prior"].rows(suite.metrics, convention)["scores"]
+        np.testing.assert_allclose([row[-1] for row in ours], [row[-1] for row in prior], atol=1e-9)
+
+
+@pytest.mark.parametrize("convention", CONVENTIONS)
+def test_a_stored_curve_averages_to_the_score_of_its_convention(convention):
+    suite = find_suite("multilabel-selection")
+    for cell in read_once(suite, "birds").cells.values():  # some of its rows have no label
+        for metric in suite.metrics:
+            rows = cell.rows([metric], convention)
+            curve, scores = [row[2] for row in rows["curves"]], [row[-1] for row in rows["scores"]]
+            assert len(curve) == 20 and np.mean(curve) == pytest.approx(np.mean(scores), abs=1e-6)
 
 
 def test_the_selectors_stored_scores_are_those_of_the_committed_experiment():

@@ -17,9 +17,11 @@ def check_classifier(classifier: Any) -> None:
         return hasattr(classifier, name) or hasattr(type(classifier), name)
 
     if not (offers("fit") and offers("predict") and (offers("predict_proba") or offers("decision_function"))):
+        may_select = offers("fit") and not offers("predict")
+        hint = " If it selects features, set the task multilabel-selection." if may_select else ""
         raise InputError(
             f"{type(classifier).__name__} is no classifier: it needs fit(X, Y), predict(X), and "
-            "predict_proba(X) or decision_function(X)."
+            f"predict_proba(X) or decision_function(X).{hint}"
         )
 
 

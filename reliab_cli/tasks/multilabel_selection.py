@@ -16,8 +16,7 @@ from reliab_cli.methods.dependencies import Dependencies
 from reliab_cli.methods.registry import canonical_name, method_title
 from reliab_cli.methods.spec import MethodSpec
 from reliab_cli.metrics.metric import Metric
-from reliab_cli.metrics.metric_registry import default_metrics as usual_metrics
-from reliab_cli.metrics.metric_registry import score_multilabel
+from reliab_cli.metrics.metric_registry import default_metrics, score_multilabel
 from reliab_cli.metrics.outcome import Outcome
 from reliab_cli.model_selection.grid_search import best_setting, n_grid_repeats
 from reliab_cli.model_selection.groups import split_groups
@@ -55,7 +54,7 @@ class Classifying(Selecting):
     """Judge a ranking by a classifier that is trained on its first features."""
 
     default_sizes: ClassVar[dict[str, list[Any]]] = {"ratios": [percent / 100 for percent in range(1, 21)]}
-    default_metrics: ClassVar[tuple[str, ...]] = (*usual_metrics("multilabel"), "hamming_loss")
+    default_metrics: ClassVar[tuple[str, ...]] = (*default_metrics("multilabel"), "hamming_loss")
     figure_per_metric: ClassVar[bool] = True
 
     classifier: JsonValue = "mlknn"
@@ -82,7 +81,7 @@ class Classifying(Selecting):
     def notes(self, tuned_by: str) -> list[str]:
         method, params = self.judge()
         settings = ", ".join(f"{name} = {value}" for name, value in params.items())
-        classifier = method_title(method).rpartition(":")[2] + (f" ({settings})" if params else "")
+        classifier = method_title(method) + (f" ({settings})" if params else "")
         return [
             f"A selector ranks the features on each split's training rows, and {classifier} is trained on "
             f"the first of them. A split's score is the mean over {self.selections()}."
@@ -264,8 +263,10 @@ class RankingPlanner(ClassifierPlanner):
         specs = [method.spec] * len(self.splits) if method.spec else self._read_rankings(method)
         tune_by = settings.tuning_metric if len(specs[0].settings) > 1 else None
         fits = [
-            RankingFit(spec, self.judge, self.protocol, self.shared, *fold, settings.convention, tune_by)
-            for spec, *fold in zip(specs, self.splits, self.labels, strict=True)
+            RankingFit(
+                spec, self.judge, self.protocol, self.shared, split, labels, settings.convention, tune_by
+            )
+            for spec, split, labels in zip(specs, self.splits, self.labels, strict=True)
         ]
         if any(each.observed is not None for each in self.labels):
             self._check_unknown_labels(method, fits[0])

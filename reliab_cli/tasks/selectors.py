@@ -60,4 +60,5 @@ def takes_arguments(function: Callable[..., Any], count: int) -> bool:
 
 def curve_rows(metric: str, table: pd.DataFrame) -> Rows:
     """Make the rows of curves.csv from a metric's values, counts × splits."""
-    return [(count, metric, values.mean(), values.std()) for count, values in table.iterrows()]
+    points = zip(table.index, table.mean(axis=1), table.std(axis=1), strict=True)
+    return [(count, metric, mean, deviation) for count, mean, deviation in points]

@@ -132,10 +132,10 @@ def command(
 def _task_of(method: str, source: str) -> Task:
     """Tell the task by a built-in method's family, by whether a class needs labels, or by the data."""
     kind = entry.task if (entry := find_entry(source)) else None
-    if method in METHODS:
-        families = families_of(method)
+    if ":" not in method:
+        families = families_of(method) if method in METHODS else ()
         return max(_TASKS.values(), key=lambda task: (task.method_family in families, task.data_kind == kind))
-    spec = MethodSpec.of(method, {}, "label_selection", Path.cwd())
+    spec = MethodSpec.of(method, {}, None, Path.cwd())
     with spec.code.importable():
         if (fit := getattr(spec.factory(), "fit", None)) and not takes_arguments(fit, 2):  # self and X
             kind = MultiLabelData.task
@@ -152,8 +152,8 @@ def _with_labels(
 ) -> tuple[MultiLabelData, Ints, Floats]:
     """Return the data as the selector saw it, with any words as features, and its columns and scores."""
     check_label_count(data)
-    part = read_training_rows(rows, data) if rows else (np.arange(data.n_rows), training_labels(data))
-    training = TrainingRows(data, *part, seed=0)
+    used, labels = read_training_rows(rows, data) if rows else (np.arange(data.n_rows), training_labels(data))
+    training = TrainingRows(data, used, labels, seed=0)
     _check_count(count, training.data)
     offered = {"random_state": 0, "view_sizes": training.data.view_sizes}
     with spec.code.importable(), seeded(0):

@@ -78,7 +78,7 @@ def _nearest(
         for parts in (query_parts, point_parts)
     )
     is_sparse = sparse.issparse(points)
-    by_column = [part.T.tocsr() if is_sparse else np.ascontiguousarray(part.T) for part in point_parts]
+    by_column = [(sparse.csr_array if is_sparse else np.ascontiguousarray)(part.T) for part in point_parts]
     size = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // n_points)
     for start in range(0, n_queries, size):
         block = slice(start, min(start + size, n_queries))

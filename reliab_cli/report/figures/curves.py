@@ -32,7 +32,7 @@ def curve_pictures(analysis: Analysis) -> Iterator[Picture]:
             for metric in analysis.metrics:
                 if len(own := points[points["metric"] == metric.name].dropna(subset="mean")):
                     file = f"curves-{slug(name)}-{slug(metric.name)}"
-                    yield Picture(file, f"{metric.title} on {name}: {mean}", partial(draw, own))
+                    yield Picture(file, f"{metric.title} on {name}: {mean}", partial(draw, own, tall=True))
 
 
 def noise_pictures(analysis: Analysis) -> Iterator[Picture]:
@@ -66,15 +66,21 @@ def convergence_pictures(analysis: Analysis) -> Iterator[Picture]:
             )
 
 
-def _draw_scores(analysis: Analysis, title: str, x_label: str, points: pd.DataFrame) -> Figure:
+def _draw_scores(
+    analysis: Analysis, title: str, x_label: str, points: pd.DataFrame, tall: bool = False
+) -> Figure:
     """Draw `points` (columns method, metric, x, mean). A line breaks where a mean is absent or infinite."""
     styles, xs = plot_styles(analysis.config), np.unique(points["x"])
     methods = [method for method in analysis.config.method_names if method in set(points["method"])]
-    styles = with_emphasis({method: styles[method] for method in methods}, analysis.config)
+    styles = with_emphasis(
+        {method: styles[method] for method in methods}, analysis.config, 0.9 if tall else 0.55
+    )
+    if len(xs) == 1:
+        styles = {name: style | {"markersize": style["markersize"] or 6} for name, style in styles.items()}
     metrics = [metric for metric in analysis.metrics if metric.name in set(points["metric"])]
     headings = [one_line(metric_heading(m.title, m.higher_is_better)) for m in metrics or analysis.metrics]
     legend = {analysis.titles[method]: styles[method] for method in methods}
-    figure, panels = panel_grid(title, headings, x_label, legend=legend)
+    figure, panels = panel_grid(title, headings, x_label, legend=legend, tall=tall)
     every = -(-len(xs) // _MOST_MARKERS)
     for axes, metric in zip(panels, metrics, strict=False):
         means = points[points["metric"] == metric.name].pivot(index="x", columns="method", values="mean")

@@ -27,8 +27,12 @@ def panel_grid(
     legend: Mapping[str, Mapping[str, Any]] | None = None,
     below_panel: float = 16,
     above_panel: float = 0,
+    tall: bool = False,
 ) -> tuple[Figure, list[Axes]]:
-    """Make a panel for each heading, which may have several lines. legend: plot styles by method title."""
+    """Make a panel for each heading, which may have several lines. legend: plot styles by method title.
+
+    tall: the panels are square, for many lines that lie close together.
+    """
     legend = legend or {}
     crowded = len(legend) > _FEW_LINES
     n_columns = 1 if len(headings) <= 1 + crowded else 2
@@ -38,6 +42,7 @@ def panel_grid(
     footer = 14 + (_LINE * math.ceil(len(names) / legend_columns) + 4) * bool(names)
     left, above = 12 * bool(y_label), 4 + _LINE * (1 + max(heading.count("\n") for heading in headings))
     step, inner_height = (COLUMN_WIDTH - left) / n_columns, (68 if n_columns > 1 else 105) + 25 * crowded
+    inner_height = round(step - 39) if tall else inner_height
     row_height = above + above_panel + inner_height + below_panel
     height = 15 + n_rows * row_height + footer
 
@@ -72,7 +77,7 @@ def panel_grid(
         axes.yaxis.set_label_coords(0, 0.5)
         axes.tick_params(labelsize=SMALL, length=2, pad=1.5)
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(8 if tall else 4, steps=[1, 2, 5, 10]))
         axes.ticklabel_format(axis="y", useOffset=False)
         axes.spines[["top", "right"]].set_visible(False)
         panels.append(axes)

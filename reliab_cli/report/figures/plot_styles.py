@@ -11,6 +11,11 @@ _COLOURS = _PALETTE.split()
 _MARKERS = "os^vDPX*<>pd"
 _FILLS = ("full", "none", "left")
 _DASHES = ("-", "--", "-.", ":")
+# A dummy baseline is a grey line. Its marker shows only where there is a single point.
+_REFERENCE = {"color": "#505050", "linewidth": 1.1, "markersize": 0, "zorder": 1}
+_REFERENCE_MARKS = [
+    {"linestyle": dashes, "marker": marker} for dashes, marker in ((":", "1"), ("-", "_"), ("--", "x"))
+]
 _FEW_LINES = 3
 _N_STYLES = len(_MARKERS) * len(_FILLS)
 
@@ -31,10 +36,16 @@ def plot_styles(config: Config) -> dict[str, dict[str, Any]]:
     for name in sorted(set(config.method_names) - set(numbers)):
         start = zlib.crc32(name.encode())
         numbers[name] = min(((start + step) % _N_STYLES for step in range(_N_STYLES)), key=likeness)
-    return {name: _style(number) for name, number in numbers.items()}
+    styles = {name: _style(number) for name, number in numbers.items()}
+    if config.task_spec.dummies_beside:
+        references = zip(config.task_spec.dummy_baselines, _REFERENCE_MARKS, strict=False)
+        styles |= {name: _REFERENCE | marks for name, marks in references if name in styles}
+    return styles
 
 
-def with_emphasis(styles: dict[str, dict[str, Any]], config: Config) -> dict[str, dict[str, Any]]:
+def with_emphasis(
+    styles: dict[str, dict[str, Any]], config: Config, alpha: float
+) -> dict[str, dict[str, Any]]:
     """Make the user's method stand out among many lines: thick, solid and on top, with the others paler.
 
     That is the control, unless it is a built-in method and the user has others.
@@ -46,7 +57,9 @@ def with_emphasis(styles: dict[str, dict[str, Any]], config: Config) -> dict[str
     if not styles.keys() & featured:
         return styles
     strong = {"linewidth": 2.0, "linestyle": "-", "markersize": 5, "zorder": 3}
-    return {name: style | (strong if name in featured else {"alpha": 0.55}) for name, style in styles.items()}
+    return {
+        name: style | (strong if name in featured else {"alpha": alpha}) for name, style in styles.items()
+    }
 
 
 def _style(number: int) -> dict[str, Any]:
