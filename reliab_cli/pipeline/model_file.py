@@ -189,8 +189,8 @@ def _read(members: dict[str, bytes], trust: Sequence[str], path: Path, model_cla
         card=None if record.card is None else checked_card(unpacker.unpack(record.card), record.labels),
         version=record.versions.get("reliab-cli"),
     )
+    limits.COLUMNS.check(max((column.size for column in model.columns), default=0), path)
     for column in model.columns:
-        limits.COLUMNS.check(column.size, path)
         if column.size < 0 or not set(column.date_parts) <= DATE_PARTS.keys():
             raise ValueError(f"its column {column.name[:60]!r} is of an unknown type")
     if not (n_features := model.n_features):

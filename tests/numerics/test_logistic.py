@@ -10,7 +10,8 @@ from reliab_cli.estimators.multilabel.tuned_logistic_solver import fit_ridge_log
 from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.matrices import as_csr
 from reliab_cli.numerics.weka.chain_links import fit_chains
-from reliab_cli.numerics.weka.logistic import SolverOptions, fit_binary, fit_multinomial, fit_pairs
+from reliab_cli.numerics.weka.logistic import fit_binary, fit_multinomial, fit_pairs
+from reliab_cli.numerics.weka.solver_options import SolverOptions
 from reliab_cli.numerics.weka.standardise import index_nominals, scale_subsets
 
 RANDOM = np.random.default_rng(0)

@@ -32,6 +32,7 @@ _PLAIN_DENSE = re.compile(rf"{_PLAIN}(?:, ?{_PLAIN})*+", re.ASCII)
 _PLAIN_SPARSE = re.compile(rf"\{{\d{{1,9}} {_PLAIN}(?:, ?\d{{1,9}} {_PLAIN})*+\}}", re.ASCII)
 _LABEL_COUNTS = [re.compile(rf"(?:^|[\s:])-{letter}\s*([-+]?\d{{1,18}})") for letter in "Cc"]
 _TEXT_TYPES = {"string", "date", "key"}  # `key` is Clus's type for an identifier
+_SPARSE_ROWS, _SPARSE_ENTRIES = 10_000, 2_000_000
 
 
 @dataclass
@@ -45,6 +46,7 @@ class _Header:
 def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[Table]:
     """Read tables of `size` rows, or one of all. If any row of a table is sparse, so is the table.
 
+    Sparse rows come in longer tables, since each table costs some work for each of its many columns.
     A string or date attribute is refused unless an option names it, or the rows are new ones for a model.
     """
     number = 0
@@ -72,7 +74,7 @@ def read_blocks(path: Path, options: ReadOptions, size: int | None) -> Iterator[
             for line in remaining:
                 if size is None and not line_numbers and not line.startswith("{"):
                     limits.CELLS.check((n_lines - number) * len(header.columns), path)
-                if len(line_numbers) == size and split_words(line, 1):
+                if size is not None and rows.fills(size) and split_words(line, 1):
                     yield block(rows)
                     rows.clear()
                     line_numbers = array("q")
@@ -249,6 +251,12 @@ class _RowDecoder:
             self.dense.extend(numbers)
         self.is_sparse.append(is_sparse)
         return True
+
+    def fills(self, size: int) -> bool:
+        """Tell whether the rows so far make a table."""
+        if len(self.is_sparse) < size:
+            return False
+        return bool(self.dense) or len(self.is_sparse) >= _SPARSE_ROWS or len(self.values) >= _SPARSE_ENTRIES
 
     def matrix(self) -> Matrix:
         dense = np.frombuffer(self.dense).reshape(-1, len(self.columns))

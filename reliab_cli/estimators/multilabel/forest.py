@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.tree import ExtraTreeRegressor
 from sklearn.utils import check_random_state
 
 from reliab_cli.estimators.constraints import (
@@ -108,6 +107,9 @@ class Forest(MultiLabelClassifier):
         return self._arrays | rescaling
 
     def _fit(self, X: Matrix, Y: Bools) -> None:
+        # Imported here, so that a prediction starts without it.
+        from sklearn.tree import ExtraTreeRegressor
+
         grower = ExtraTreeRegressor(
             max_features=self.max_features,
             min_samples_leaf=self.min_samples_leaf,

@@ -182,6 +182,7 @@ class TunedBinaryRelevance(MultiLabelClassifier):
         self, X: sparse.csr_array, Y: Bools, weights: Floats, chained: bool
     ) -> Callable[[Floats], tuple[list[Floats], _Histories]]:
         """Scale and lay out the rows. Return what fits all labels with each of some ridges."""
+        # Imported here, so that a prediction starts without numba.
         from reliab_cli.estimators.multilabel.tuned_logistic_solver import fit_ridge_logistic
         from reliab_cli.numerics.design import Design
 

@@ -16,13 +16,13 @@ from reliab_cli.numerics.simd import TILE_BYTES, aligned_zeros, multiply_add, us
 from reliab_cli.numerics.vectors import add_scaled, dot, set_scaled
 from reliab_cli.numerics.weka.inverse_hessian import NOTES, SPARE_NOTES, descend, update
 from reliab_cli.numerics.weka.line_search import BLOCK, EPSILON, Line, evaluate, search
+from reliab_cli.numerics.weka.solver_options import HISTORY_BYTES
 from reliab_cli.numerics.weka.standardise import Scaling
 from reliab_cli.numerics.weka.subset_designs import BaggedDesign, SubsetDesign
 from reliab_cli.utils.arrays import Floats, Ints
 
 RIDGE = 1e-8
 RESTART_EVERY = 200
-HISTORY_BYTES = 2**30
 _LOSS, _SLOPE, _STEP, _LONGEST, _SHRUNK, _BEND = range(6)
 
 

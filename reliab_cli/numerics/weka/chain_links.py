@@ -8,7 +8,8 @@ from scipy import sparse
 from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.matrices import DENSE_FROM
 from reliab_cli.numerics.weka.bfgs import Targets, minimise
-from reliab_cli.numerics.weka.logistic import SolverOptions, fit_binary
+from reliab_cli.numerics.weka.logistic import fit_binary
+from reliab_cli.numerics.weka.solver_options import SolverOptions
 from reliab_cli.numerics.weka.standardise import Nominals, Scaling, scale_subsets
 from reliab_cli.numerics.weka.subset_designs import BaggedDesign
 from reliab_cli.utils.arrays import Bools, Floats, Ints

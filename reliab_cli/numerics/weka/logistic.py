@@ -4,24 +4,18 @@ Coefficients come back in float64 for the unscaled X, a row each, with the inter
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from reliab_cli.numerics.design import Design
 from reliab_cli.numerics.weka.bfgs import Targets, minimise
+from reliab_cli.numerics.weka.solver_options import SolverOptions
 from reliab_cli.numerics.weka.standardise import Nominals, scale_subsets
 from reliab_cli.numerics.weka.subset_designs import SubsetDesign
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 _PAIR_BATCH_ROWS, _PAIR_BATCH_ENTRIES = 2**19, 2**21
-
-
-@dataclass(frozen=True)
-class SolverOptions:
-    max_iter: int = 1000
-    dtype: str = "float64"
 
 
 def fit_multinomial(

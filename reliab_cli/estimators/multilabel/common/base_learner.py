@@ -20,8 +20,7 @@ from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.numerics.matrices import as_dense, with_short_indices
-from reliab_cli.numerics.weka.bfgs import HISTORY_BYTES
-from reliab_cli.numerics.weka.logistic import SolverOptions
+from reliab_cli.numerics.weka.solver_options import HISTORY_BYTES, SolverOptions
 from reliab_cli.numerics.weka.standardise import Nominals, index_nominals
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost

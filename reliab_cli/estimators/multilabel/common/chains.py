@@ -15,7 +15,6 @@ from reliab_cli.estimators.multilabel.common.base_learner import (
 )
 from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
 from reliab_cli.numerics.matrices import as_csr
-from reliab_cli.numerics.weka.chain_links import fit_chains
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 
 CHAIN_ARRAYS = {"orders_": ArraySpec("chains q", "q"), "coefficients_": ArraySpec("chains q d+q+1")}
@@ -66,6 +65,8 @@ class ChainTransformation(Transformation):
     def _fit(self, X: Matrix, Y: Bools) -> None:
         self.orders_, bags = self._draw(*Y.shape)
         if self.estimator is None:
+            from reliab_cli.numerics.weka.chain_links import fit_chains  # brings numba
+
             self.coefficients_, self.n_iter_ = fit_chains(
                 as_csr(X), Y, self.orders_, bags, self._nominals(Y.shape[1]), self._solver_options()
             )

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import squareform
-from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
 from reliab_cli.estimators.multilabel.common.sharing import once
-from reliab_cli.numerics.matrices import DENSE_FROM, as_csr, as_dense, for_distances
+from reliab_cli.numerics.matrices import DENSE_FROM, as_csr, as_dense, for_distances, with_unit_rows
 from reliab_cli.preprocessing.scaling import balanced
 from reliab_cli.utils.arrays import Floats, Ints
 
@@ -53,9 +52,12 @@ def _space_around(X: sparse.csr_array, landmark_rows: Ints) -> tuple[Space, Floa
 
 def place(space: Space, X: sparse.csr_array) -> sparse.csr_array:
     """Transform rows into the space."""
-    shifts = sparse.csr_array(space.shift[None])[np.zeros(X.shape[0], np.intp)]
-    points = as_csr(X @ sparse.diags_array(space.factors) - shifts)
-    return sparse.csr_array(normalize(points)) if space.unit_rows else points
+    if X.shape[0] == 1:
+        points = as_csr(X.toarray() * space.factors - space.shift)
+    else:
+        shifts = sparse.csr_array(space.shift[None])[np.zeros(X.shape[0], np.intp)]
+        points = as_csr(X @ sparse.diags_array(space.factors) - shifts)
+    return with_unit_rows(points) if space.unit_rows else points
 
 
 def kernel_columns(space: Space, points: sparse.csr_array, gamma: float) -> Floats:
