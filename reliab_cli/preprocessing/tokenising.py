@@ -103,13 +103,21 @@ def count_terms(kind: str, texts: Sequence[str], positions: Mapping[str, int]) -
     if len(texts) != 1:
         return _count_by_rule(rule, texts, positions)
     # One text has too few repeats to pay for the sparse arrays that `_count_by_rule` makes.
-    parts = rule.split(texts[0])
-    terms = chain.from_iterable(map(rule.expand, parts)) if rule.expand else parts
+    terms: Iterable[str] = rule.split(texts[0])
+    if expand := rule.expand:
+        terms = chain.from_iterable(
+            _expanded(expand, part) if len(part) <= _LONGEST_CACHED else expand(part) for part in terms
+        )
     counts = Counter(map(positions.get, terms))
     del counts[None]
     columns, values = np.fromiter(counts, np.int32), np.fromiter(counts.values(), np.float64)
     order = columns.argsort()
     return one_row(values[order], columns[order], len(positions))
+
+
+@lru_cache(2**13)
+def _expanded(expand: Callable[[str], list[str]], part: str) -> list[str]:
+    return expand(part)
 
 
 def find_terms(kind: str, texts: Iterable[str]) -> tuple[list[str], sparse.csr_array]:

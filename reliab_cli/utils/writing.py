@@ -153,9 +153,12 @@ def csv_text(
     """Format `frame` without its index, with every text cell and heading safe to open in a spreadsheet."""
     import pandas as pd
 
-    safe = frame.apply(
-        lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(as_text)
-    )
+    def cells(column: pd.Series) -> pd.Series:
+        if column.dtype == "float64" and float_format is None:
+            return column.astype(object)  # Python writes the same digits as NumPy, and faster
+        return column if pd.api.types.is_numeric_dtype(column) else column.map(as_text)
+
+    safe = frame.apply(cells)
     header = [str(as_text(name)) for name in frame.columns] if with_header else False
     render = functools.partial(
         safe.to_csv, sep=separator, index=False, header=header, float_format=float_format, lineterminator="\n"

@@ -35,6 +35,16 @@ def test_help_lists_every_command_without_loading_any(reliab):
     assert all(reliab(name, "--help").exit_code == 0 for name in COMMANDS)
 
 
+@pytest.mark.parametrize("method", ["auto", "br-l2"])
+def test_predicting_a_few_rows_loads_nothing_that_only_a_fit_needs(tmp_path, method):
+    folder = OLD_RESULTS.parents[1] / "format4"
+    loaded = modules_after(
+        "predict", folder / f"{method}.reliab", folder / "new.csv", "-o", tmp_path / "a.csv"
+    )
+    parts = {f"sklearn.{name}" for name in ("tree", "metrics", "linear_model", "preprocessing")}
+    assert not {"numba", "lightgbm", "skops", "matplotlib", "rich", *parts} & loaded
+
+
 def test_a_cached_run_loads_neither_the_methods_nor_the_drawing(reliab, project):
     command = [
         "run",

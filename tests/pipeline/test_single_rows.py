@@ -14,6 +14,8 @@ from reliab_cli import TunedBinaryRelevance, fit_model, load_model
 from reliab_cli.datasets.options import ReadOptions
 from reliab_cli.datasets.readers.frames import frame_table, lists_table
 from reliab_cli.estimators.multilabel.auto import landmark_distances
+from reliab_cli.estimators.multilabel.common import tree_prediction
+from reliab_cli.pipeline.predicting import read_rows, row_encoder
 from reliab_cli.preprocessing.tokenising import RULES, count_terms, find_terms
 from reliab_cli.utils import data_frames
 
@@ -67,6 +69,25 @@ def test_the_table_is_the_same_with_older_pandas_and_is_the_callers_own(notes_mo
     monkeypatch.setattr(data_frames, "create_dataframe_from_blocks", None)
     pd.testing.assert_frame_equal(table, model.predict(row, **options))
     assert table.columns.name is None
+
+
+@pytest.mark.parametrize("method", ["forest", "boosted"])
+def test_trees_give_the_same_bits_as_plain_python(method, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(40, 3))
+    model = fit_model((X, X > 0), method, params={"n_trees": 3}, folds=0)
+    compiled, loop = model.predict(X), tree_prediction._add_leaf_values
+    monkeypatch.setattr(loop, "for_steps", lambda n_steps: loop.py_func)
+    assert model.predict(X).equals(compiled)
+
+
+def test_sparse_rows_come_in_long_blocks(tmp_path):
+    X = sparse.random_array((300, 30_000), density=1e-3, rng=0, format="csr")
+    model = fit_model((X, np.arange(600).reshape(-1, 2) % 3 == 0), "prior", folds=0)
+    header = "".join(f"@attribute {name} numeric\n" for name in model.feature_names)
+    (path := tmp_path / "rows.arff").write_text(f"@relation rows\n{header}@data\n" + "{5 1}\n" * 300)
+    for rows, sizes in ((X, [300]), (path, [300]), (np.zeros((150, 30_000)), [100, 50])):
+        blocks = read_rows(model, rows, row_encoder(model, ReadOptions()))
+        assert [block.X.shape[0] for block in blocks] == sizes
 
 
 def test_a_subclass_with_its_own_decisions_is_asked_for_them():
