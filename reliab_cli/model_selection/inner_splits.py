@@ -4,7 +4,6 @@ import heapq
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import KFold
 from sklearn.utils import check_random_state
 
 from reliab_cli.utils.arrays import Ints
@@ -27,6 +26,8 @@ def inner_splits(n_rows: int, n_folds: int, random_state: Any, groups: Ints | No
             return _group_splits(group_of_row, sizes, min(n_folds, len(sizes)), random_state)
     if n_rows < 2:
         return []
+    from sklearn.model_selection import KFold  # slow to import, and a prediction splits nothing
+
     return list(KFold(min(n_folds, n_rows), shuffle=True, random_state=random_state).split(range(n_rows)))
 
 

@@ -4,8 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
-from reliab_cli.numerics.matrices import as_csr
+from reliab_cli.numerics.matrices import as_csr, with_unit_rows
 from reliab_cli.numerics.sparse_rows import as_sparse, column_range, csr_of, side_by_side, sparse_product
 from reliab_cli.preprocessing.scaling import shift_and_scale
 
@@ -30,6 +31,7 @@ def test_each_operation_agrees_with_scipy(seed, n_rows, density):
     assert_same(column_range(rows, columns), rows[:, columns])
     assert_same(side_by_side([as_sparse(other), rows]), sparse.csr_array(np.hstack([other, dense])))
     assert_same(sparse_product(rows, table), rows @ table)
+    np.testing.assert_allclose(with_unit_rows(rows.copy()).data, normalize(rows).data, rtol=1e-15)
     shift, factors = random.integers(2, size=12) * random.random(12), random.random(12)
     assert_same(shift_and_scale(rows, shift, factors), sparse.csr_array((dense - shift) * factors))
 

@@ -81,11 +81,11 @@ def test_trees_give_the_same_bits_as_plain_python(method, monkeypatch):
 
 
 def test_sparse_rows_come_in_long_blocks(tmp_path):
-    X = sparse.random_array((300, 30_000), density=1e-3, rng=0, format="csr")
+    X = sparse.random_array((300, 20_000), density=1e-3, rng=0, format="csr")
     model = fit_model((X, np.arange(600).reshape(-1, 2) % 3 == 0), "prior", folds=0)
     header = "".join(f"@attribute {name} numeric\n" for name in model.feature_names)
     (path := tmp_path / "rows.arff").write_text(f"@relation rows\n{header}@data\n" + "{5 1}\n" * 300)
-    for rows, sizes in ((X, [300]), (path, [300]), (np.zeros((150, 30_000)), [100, 50])):
+    for rows, sizes in ((X, [300]), (path, [300]), (np.zeros((150, 20_000)), [100, 50])):
         blocks = read_rows(model, rows, row_encoder(model, ReadOptions()))
         assert [block.X.shape[0] for block in blocks] == sizes
 
