@@ -22,9 +22,9 @@ def many_labels_cost(size: Workload, budget: float | None) -> Cost:
     n_folds = min(N_FOLDS, math.ceil(N_FOLDS * ENOUGH_HELD_OUT / n_rows))
     # A row takes part in a few families at the top and, lower down, in about one for each of its labels.
     visits = 3 * n_rows + n_true
-    a_tree = visits * (3e-6 + 1e-7 * size.n_entries / n_rows) + 1e-4 * n_labels
+    a_tree = visits * (4e-6 + 1.4e-7 * size.n_entries / n_rows) + 2e-4 * n_labels
     n_held_out = min(MOST_HELD_OUT, n_rows * n_folds / N_FOLDS)
-    seconds = n_trees * a_tree * (1 + n_folds * (1 - 1 / N_FOLDS)) + 6e-4 * n_held_out
+    seconds = n_trees * a_tree * (1 + n_folds * (1 - 1 / N_FOLDS)) + 8e-4 * n_held_out
     model = n_trees * min(16_000.0 * n_labels, 40.0 * visits * size.n_entries / n_rows)
     return Cost(
         min(seconds, budget or seconds),
