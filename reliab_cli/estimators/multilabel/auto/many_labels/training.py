@@ -58,7 +58,7 @@ class _Fitter:
         self.X, self.Y, self.seed, self._time_left = X, Y, seed, time_left
         self._scaling = RowScaling.learn(X, blocks, seed)
         self._n_trees = usual_trees(int(np.count_nonzero(label_counts(Y))))
-        self._pace = 0.0  # seconds for each row and tree
+        self._timings: list[tuple[int, float]] = []  # the rows of each fit, and its seconds for a tree
 
     def time_left(self) -> float:
         return self._time_left() if self._time_left else np.inf
@@ -69,6 +69,7 @@ class _Fitter:
             return
         usual, self._n_trees, size = self._n_trees, 1, _FEWEST_ROWS
         self.fit(shuffled[:2])  # the solver loads
+        self._timings.clear()
         self.fit(shuffled[:size])
         while 4 * size <= min(len(shuffled) / 3, self.affordable_rows(_PROBE_SHARE)):
             self.fit(shuffled[: (size := 4 * size)])
@@ -76,9 +77,14 @@ class _Fitter:
 
     def affordable_rows(self, share: float) -> int:
         """Count the rows that a fit can learn from in this share of the time that is left."""
-        if not self._pace:
+        if not self._timings:
             return self.Y.shape[0]
-        return max(0, int(share * self.time_left() / (self._pace * self._n_trees)))
+        (n_rows, seconds), allowed = self._timings[-1], share * self.time_left() / self._n_trees
+        pace, (n_fewer, earlier) = seconds / n_rows, min(self._timings)
+        if allowed > seconds and n_rows >= 2 * n_fewer:
+            # Much of a small fit's time goes to the labels, so further rows cost less than the first.
+            pace = max((seconds - earlier) / (n_rows - n_fewer), pace / 2)
+        return max(0, int(n_rows + (allowed - seconds) / pace))
 
     def fit(self, rows: Ints) -> Shortlister:
         before, rows = self.time_left(), np.sort(rows)
@@ -86,7 +92,7 @@ class _Fitter:
         index = NeighbourIndex.build(scaled, Y, self._scaling.dense_positions, self.seed)
         trees = grow_trees(scaled, Y, self._n_trees, self.seed)
         if self._time_left:
-            self._pace = max(before - self.time_left(), 1e-6) / (len(rows) * self._n_trees)
+            self._timings.append((len(rows), max(before - self.time_left(), 1e-6) / self._n_trees))
         return Shortlister(self._scaling, trees, index, label_counts(Y) / len(rows))
 
     def answer(self, model: Shortlister, rows: Ints) -> _Answers:
