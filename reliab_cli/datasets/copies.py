@@ -119,7 +119,8 @@ def _has_long_text(data: MultiLabelData) -> Bools:
 
 
 def _n_repeats(hashes: Hashes) -> int:
-    return len(hashes) - len(np.unique(hashes))
+    ordered = np.sort(hashes)
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
 def _feature_kinds(data: MultiLabelData) -> Ints:

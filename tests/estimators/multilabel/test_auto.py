@@ -205,6 +205,23 @@ def test_the_budget_is_kept_at_any_pace(monkeypatch, pace, n_members):
     assert (model.n_rows_ < 500) == (pace == 100)
 
 
+def test_a_tiny_sample_that_is_misleadingly_quick_does_not_set_the_pace(monkeypatch):
+    """A few rows of wide data have few of its words, and so take far less than their estimate."""
+    now, size = [0.0], Workload(500_000, 50_000, 15_000_000, (50_000,) * 20, 200)
+
+    def seconds(effort, n_rows):
+        return n_rows * effort["max_iter"] * 3e-6
+
+    def probe(name, effort, n_rows):
+        now[0] += seconds(effort, n_rows)
+
+    monkeypatch.setattr(planning, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(planning, "COMPILER", type(planning.COMPILER)())
+    plan = planning.TimedPlan(size, 40, planning.Stopwatch(), probe)
+    n_rows = plan.n_rows("linear")
+    assert 20 < now[0] + seconds(plan.effort("linear", is_needed=True), n_rows * 5 / 3) < 45
+
+
 @given(st.integers(0, 1000))
 def test_the_weights_are_the_best_on_the_simplex(seed):
     random = np.random.default_rng(seed)

@@ -111,7 +111,8 @@ class AutoClassifier(MultiLabelClassifier):
         With more than 1,000 labels, the arrays of the two members. `members_` is then empty.
     correction_ : ndarray of shape (n_terms,)
         The logistic model that turns the members' weighted mean into the probability. It has four terms, and
-        one more for each way in which a text is matched with the labels' names. With a `shortlister_`, it has 19.
+        one more for each way in which a text is matched with the labels' names. With a `shortlister_`,
+        it has 19.
     text_blocks_ : list of dict
         The `text_blocks` that `fit` was given.
     log_odds_ : ndarray of shape (n_labels,)

@@ -22,6 +22,7 @@ _AIM = 0.95  # of the budget
 _SHORTEST_LOADING, _LONGEST_LOADING = 0.3, 3.0  # seconds; more is the compiling that a machine does only once
 _MOST_FOR_READING = 0.7  # of the budget
 _FEWEST_ROWS = 64
+_TELLING_SAMPLE = 0.05  # of the rows
 _BLEND_SECONDS = 4e-7  # to blend, threshold and score a held-out label
 
 
@@ -167,13 +168,16 @@ class TimedPlan(FixedPlan):
         return self._paces[name] * whole_seconds(name, effort, self.size) <= fraction * self._left()
 
     def _measure(self, name: str) -> None:
-        """Measure a member's pace. Small samples overstate it, so they grow while that is cheap."""
+        """Measure a member's pace on samples that grow while that is cheap.
+
+        Small samples mislead either way: overheads slow them, and they lack most words of wide data.
+        """
         best, *_, cheapest = MEMBERS[name].efforts(self.size)
         n_rows = min(_FEWEST_ROWS, self.size.n_rows)
         self._probe(name, cheapest, min(8, n_rows))  # libraries load
         while True:
             self.timed(name, cheapest, n_rows, lambda: self._probe(name, cheapest, n_rows))  # noqa: B023
-            is_ample = self._fits_in(name, best, 1 / 5)
+            is_ample = n_rows >= _TELLING_SAMPLE * self.size.n_rows and self._fits_in(name, best, 1 / 5)
             n_rows = min(3 * n_rows, max(n_rows + 1, self.size.n_rows // 3))
             is_costly = self._seconds(name, cheapest, n_rows) > self._left() / 6
             if is_ample or is_costly or n_rows > self.size.n_rows // 3:
