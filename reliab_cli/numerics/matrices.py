@@ -12,7 +12,7 @@ from reliab_cli.utils.arrays import Floats, Matrix
 DENSE_FROM = 0.25
 
 
-def as_csr(X: Matrix) -> sparse.csr_array:
+def as_csr(X: Any) -> sparse.csr_array:
     """Copy X to canonical float64 CSR form, so that equal matrices are summed in the same order."""
     if type(X) is sparse.csr_array and X.ndim == 2:
         rows = csr_of(X.data.astype(np.float64), X.indices.copy(), X.indptr.copy(), X.shape[1])
@@ -65,7 +65,7 @@ def with_unit_rows(rows: sparse.csr_array) -> sparse.csr_array:
     return rows
 
 
-def dense_if_filled(X: Matrix) -> Matrix:
+def dense_if_filled(X: Any) -> Matrix:
     """Convert X to the form that multiplies faster. Its values decide, so both forms give one result."""
     X = as_csr(X) if sparse.issparse(X) else X
     n_entries = X.nnz if sparse.issparse(X) else np.count_nonzero(X != 0)
@@ -74,7 +74,7 @@ def dense_if_filled(X: Matrix) -> Matrix:
     return sparse.csr_array(X)
 
 
-def column_bounds(X: Matrix) -> tuple[Floats, Floats]:
+def column_bounds(X: Any) -> tuple[Floats, Floats]:
     """Find each column's least and greatest value."""
     columns = X.tocsc() if sparse.issparse(X) else X
     return as_dense(columns.min(axis=0)).ravel(), as_dense(columns.max(axis=0)).ravel()

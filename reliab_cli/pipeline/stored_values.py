@@ -99,7 +99,8 @@ class Unpacker:
     def unpack(self, value: Any) -> Any:
         match value:
             case list():
-                return [self.unpack(item) for item in value]
+                # Most items are the words of a vocabulary.
+                return [item if isinstance(item, str) else self.unpack(item) for item in value]
             case {"tuple": list(items)}:
                 return tuple(self.unpack(items))
             case {"dict": dict(items)}:

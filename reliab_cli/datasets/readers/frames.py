@@ -55,7 +55,7 @@ def frame_table(
 
     typed: whether text that looks like whole numbers was stored as text on purpose.
     """
-    _check_shape(*frame.shape, source)
+    _check_shape(len(frame), frame.shape[1], source)
     named = [(cell_text(name), cells) for name, cells in frame.items()]
     for level, name in enumerate(frame.index.names):
         if name is not None and name not in frame.columns and options.as_written(str(name)):

@@ -113,7 +113,7 @@ def draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
-def linear_logits(X: Matrix, coefficients: Matrix) -> Floats:
+def linear_logits(X: Any, coefficients: Matrix) -> Floats:
     """Compute the logits (n, models) for coefficients (models, d + 1) with the intercept last."""
     coefficients = as_dense(coefficients)
     weights = coefficients[:, :-1]

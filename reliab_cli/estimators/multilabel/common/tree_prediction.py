@@ -1,6 +1,6 @@
 """Predict with decision trees that are held as flat arrays, which a model file stores as plain data."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -31,13 +31,17 @@ class Trees(NamedTuple):
         self._check_indices(X.shape[1], values)
         rows, sums = as_csr(X), np.zeros((X.shape[0], values.shape[1]))
         # Fixed types give one signature, so that the loop is compiled once.
-        _add_leaf_values.for_steps(X.shape[0] * len(self.roots))(
+        arrays: list[Any] = [
             *(_plain(each, np.int32) for each in (*self[:3], values.indptr, values.indices)),
             *(_plain(each, np.int64) for each in (rows.indptr, rows.indices)),
             *(_plain(each, np.float64) for each in (self.thresholds, rows.data, values.data)),
             np.zeros(X.shape[1]),
             sums,
-        )
+        ]
+        loop = _add_leaf_values.for_steps(X.shape[0] * len(self.roots))
+        loop(
+            *(arrays if loop is _add_leaf_values else map(memoryview, arrays))
+        )  # Python indexes those faster
         return sums
 
     def _check_indices(self, n_features: int, values: sparse.csr_array) -> None:
