@@ -17,6 +17,16 @@ from reliab_cli.estimators.feature_selection.mvfs import MVFS as MVFS
 from reliab_cli.estimators.feature_selection.ndfs import NDFS as NDFS
 from reliab_cli.estimators.feature_selection.spec_selector import SPEC as SPEC
 from reliab_cli.estimators.feature_selection.udfs import UDFS as UDFS
+from reliab_cli.estimators.label_selection.chi2 import ChiSquared as ChiSquared
+from reliab_cli.estimators.label_selection.greedy_filters import D2F as D2F
+from reliab_cli.estimators.label_selection.greedy_filters import PMU as PMU
+from reliab_cli.estimators.label_selection.greedy_filters import SCLS as SCLS
+from reliab_cli.estimators.label_selection.grro import GRRO as GRRO
+from reliab_cli.estimators.label_selection.mdfs import MDFS as MDFS
+from reliab_cli.estimators.label_selection.no_features import NoFeatures as NoFeatures
+from reliab_cli.estimators.label_selection.ppt_mi import PPTMI as PPTMI
+from reliab_cli.estimators.label_selection.rfs import RFS as RFS
+from reliab_cli.estimators.label_selection.ugrfs import UGRFS as UGRFS
 from reliab_cli.estimators.multilabel.auto.classifier import AutoClassifier as AutoClassifier
 from reliab_cli.estimators.multilabel.boosted import BoostedTrees as BoostedTrees
 from reliab_cli.estimators.multilabel.br import BinaryRelevance as BinaryRelevance

@@ -66,4 +66,11 @@ def test_models_of_format_4_and_results_of_format_2_open(tmp_path, monkeypatch, 
         answer = load_model(f"{method}.reliab").predict("new.csv")
         pd.testing.assert_frame_equal(answer, pd.read_csv(f"{method}.csv"), rtol=1e-5)
         assert "40 held-out rows" in reliab("info", f"{method}.reliab").stdout
+    answer, stored = (
+        load_model("many-labels.reliab").predict("new.csv", top_k=3),
+        pd.read_csv("many-labels.csv"),
+    )
+    assert answer["tags"].tolist() == stored["tags"].tolist()
+    found, expected = (np.array(each["scores"].str.split(";").tolist(), float) for each in (answer, stored))
+    np.testing.assert_allclose(found, expected, rtol=1e-4)
     assert len(read_results(Path("results")).scores) == 2 * 2 * 6
