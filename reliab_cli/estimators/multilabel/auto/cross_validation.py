@@ -165,7 +165,7 @@ class _FoldFits:
     def _fit_fold(self, params: Params, fold: int) -> tuple[Any, Floats]:
         """Fit one fold. Return the model, and its scores of the held-out rows."""
         if fold in self._paths:
-            return self._paths[fold](**params)
+            return self._paths[fold](params["ridge"])
         inner, (train, held) = self.inner, self.inner.folds[fold]
         model = inner.new_member(self.name, self.effort | params)
 
@@ -173,7 +173,7 @@ class _FoldFits:
             if fold < self._n_tuning_folds and hasattr(model, "_ridge_path"):
                 X = inner.X.seen_by(model)
                 self._paths[fold] = model._ridge_path(X[train], *inner.labels(train), X[held])
-                return self._paths[fold](**params)
+                return self._paths[fold](params["ridge"])
             return model, inner.scores(inner.fit(model, train), held)
 
         return inner.plan.timed(self.name, self.effort, len(train), work)

@@ -143,7 +143,7 @@ class SketchedForest(Forest):
 
     def _store(self, trees: list[_GrownTree], labels: sparse.csr_array, n_scored: int) -> sparse.csr_array:
         """Join the trees into the fitted arrays. Return the leaves (n_scored, nodes) that were out of bag."""
-        joined = join_trees([tree.nodes for tree in trees])
+        joined: tuple[Any, ...] = join_trees([tree.nodes for tree in trees])
         self.roots_, self.children_, self.features_, self.thresholds_ = joined
         n_nodes, with_roots = len(self.children_), list(zip(trees, self.roots_, strict=True))
         if trees[0].known_means is None:
