@@ -19,7 +19,7 @@ from reliab_cli.utils.threads import map_in_threads
 
 _METRICS = {"average_precision": average_precision, "micro_f1": micro_f1, "macro_f1": macro_f1}
 # The blend is fitted to the held-out rows. On random labels, that raises their average precision by .05 with
-# 60 rows, by .02 with 300 and by .01 with 1,000. From this many on, the bias is within the sampling error.
+# 60 rows, and by .01 with 300 or 1,000. From this many on, the bias is within one set's sampling error.
 _ENOUGH = 500
 
 
