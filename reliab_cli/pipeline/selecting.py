@@ -98,7 +98,15 @@ class TrainingRows:
             for name, array in (("groups", self.groups), ("observed", self.labels.observed))
             if array is not None and has_fit_parameter(selector, name)
         }
-        selector.fit(X, self.labels.Y.astype(np.int64), **extras)
+        try:
+            selector.fit(X, self.labels.Y.astype(np.int64), **extras)
+        except ValueError as error:
+            if "y should be a 1d array" not in str(error):  # scikit-learn's words
+                raise
+            raise InputError(
+                f"{type(selector).__name__} takes one label at a time, but Y has a column for each. Write a "
+                "class that scores the features for each label, and sets scores_ to their sum or maximum."
+            ) from error
         return selector
 
     def select(self, selector: Any, count: int) -> tuple[Ints, bool]:

@@ -125,7 +125,8 @@ def command(
     table = _table(data, columns, scores)
     output.write([table], _SELECTION, "feature", "feature name")
     by_view = ", ".join(f"{view} {chosen}" for view, chosen in table["view"].value_counts().items())
-    views = f" By view: {by_view}." if isinstance(data, MultiViewData) or len(data.view_names) > 1 else ""
+    has_views = isinstance(data, MultiViewData) or len(data.view_names) > 1
+    views = f" By view: {by_view}." if has_views and by_view else ""
     say(f"Wrote {len(table)} of {data.X.shape[1]} features to {out}.{views}", out)
 
 

@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.feature_selection import RFE, RFECV
 
 from reliab_cli.estimators.feature_selection.common.selector_base import RankingSelector
 from reliab_cli.utils.arrays import Floats, Ints
@@ -12,6 +13,7 @@ from reliab_cli.utils.errors import InputError
 
 # Ours, and scikit-learn's.
 _COUNT_PARAMETERS = ("n_selected", "n_features_to_select")
+_FEWEST_TELLING_SCORES = 10  # distinct ones; fewer may follow some order of the columns by chance
 
 
 class ColumnChoices(NamedTuple):
@@ -49,14 +51,16 @@ def choose_with_scores(selector: Any, X: Floats, count: int) -> tuple[Ints, Floa
 
 def scores_of(fitted: Any, n_features: int) -> Floats:
     """Read `scores_`, or give NaN if the selector sets none."""
-    scores = getattr(fitted, "scores_", np.full(n_features, np.nan))
+    if (scores := getattr(fitted, "scores_", None)) is None:
+        return np.full(n_features, np.nan)
     return _one_per_column(scores, n_features, f"{type(fitted).__name__}.scores_")
 
 
 def with_count(selector: Any, count: int) -> Any:
     """Set the selector's parameter for the count, if it has one, and return the selector."""
     if parameter := count_parameter(selector):
-        setattr(selector, parameter, count)
+        # RFE leaves the columns that it keeps tied, so it must go on to the last one.
+        setattr(selector, parameter, 1 if isinstance(selector, RFE) else count)
     return selector
 
 
@@ -84,20 +88,44 @@ def _columns_of(fitted: Any, n_features: int, count: int) -> Ints:
 def order_of(fitted: Any, n_features: int, count: int) -> Ints | None:
     """Read at least `count` columns, best first, from `ranking_` or else `scores_` (larger is better)."""
     name = type(fitted).__name__
-    if hasattr(fitted, "ranking_"):
-        ranking = np.asarray(fitted.ranking_)
-        distinct_columns = np.intersect1d(ranking, np.arange(n_features))
-        if ranking.dtype == bool or ranking.shape != distinct_columns.shape or not ranking.size:
+    if isinstance(fitted, RFE):  # its ranking_ holds each column's rank, and RFECV ties all that it keeps
+        return None if isinstance(fitted, RFECV) else np.argsort(fitted.ranking_, kind="stable")
+    ranking, scores = getattr(fitted, "ranking_", None), getattr(fitted, "scores_", None)
+    if ranking is not None:
+        ranking = np.asarray(np.asarray(ranking).tolist())  # numbers, also from an array of objects
+        is_numeric = ranking.size > 0 and ranking.dtype.kind in "iuf"
+        if not is_numeric or ranking.shape != np.intersect1d(ranking, np.arange(n_features)).shape:
             raise InputError(
-                f"{name}.ranking_ must list different column numbers from 0 to {n_features - 1}, best first."
+                f"{name}.ranking_ must list different column numbers from 0 to {n_features - 1}, best first. "
+                "If it holds each column's rank, use argsort(ranks)."
             )
         if len(ranking) < count:
             raise InputError(f"{name}.ranking_ lists {len(ranking)} columns, but {count} are wanted.")
-        return ranking.astype(np.intp)
-    if hasattr(fitted, "scores_"):
-        scores = _one_per_column(fitted.scores_, n_features, f"{name}.scores_")
+        if _are_ranks(ranking := ranking.astype(np.intp), np.asarray(scores)):
+            raise InputError(
+                f"{name}.ranking_ holds each column's rank by its scores_, but must list column numbers, "
+                "best first. Use argsort(ranks), or set scores_ alone."
+            )
+        return ranking
+    if scores is not None:
+        scores = scores_of(fitted, n_features)
+        if np.isnan(scores).all():
+            raise InputError(f"{name}.scores_ is NaN for every column, and so ranks none.")
         return np.argsort(-scores, kind="stable")  # NaN sorts last
     return None
+
+
+def _are_ranks(ranking: Ints, scores: Floats) -> bool:
+    """Tell whether `ranking` follows the scores only if it is read as each column's rank."""
+    if scores.shape != ranking.shape or scores.dtype.kind not in "iuf":
+        return False
+
+    def is_sorted(order: Ints) -> bool:
+        known = scores[order][~np.isnan(scores[order])]
+        return bool((known[1:] <= known[:-1]).all() or (known[1:] >= known[:-1]).all())
+
+    is_telling = len(np.unique(scores)) >= _FEWEST_TELLING_SCORES and ranking.max() < len(scores)
+    return is_telling and is_sorted(np.argsort(ranking)) and not is_sorted(ranking)
 
 
 def support_of(fitted: Any, n_features: int, *, may_be_empty: bool = False) -> Ints:
