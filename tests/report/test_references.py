@@ -64,3 +64,14 @@ def test_a_benchmark_is_described_and_cited_but_its_namesake_is_not(make_results
         r"birds~\cite{reliab:briggs2013} and yeast."
     ) in files["experiments.tex"]
     assert files["references.bib"].count("@") == 2 and "{Briggs} and others" in files["references.bib"]
+
+
+def test_the_set_up_says_on_which_data_each_classifier_judges(make_results, no_figures):
+    group = {"datasets": ["z"], "protocol": {"classifier": "br"}}
+    results = make_results(
+        task="multilabel-selection", datasets=["x", "y"], methods=["chi2"], groups={"wide": group}
+    )
+    lines = make_report(results).files["experiments.tex"].decode().splitlines()
+    first, second = (line for line in lines if "selector ranks" in line)
+    assert first.startswith("On x and y, a selector") and "ML-kNN is trained" in first
+    assert second.startswith("On z, a selector") and "BR is trained" in second

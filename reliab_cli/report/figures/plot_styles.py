@@ -8,6 +8,7 @@ from reliab_cli.methods.registry import METHODS, method_names
 
 _PALETTE = "#c1272d #0072b2 #009e73 #e08a00 #7b4fa3 #000000 #1aa3c4 #8c564b #cc5fa0 #6b8e23 #707070"
 _COLOURS = _PALETTE.split()
+_GREY = _COLOURS.index("#707070")
 _MARKERS = "os^vDPX*<>pd"
 _FILLS = ("full", "none", "left")
 _DASHES = ("-", "--", "-.", ":")
@@ -28,6 +29,8 @@ def plot_styles(config: Config) -> dict[str, dict[str, Any]]:
     """
     built_in = method_names(config.task_spec.method_family)
     numbers = {name: built_in.index(name) for name in config.method_names if name in built_in}
+    references = config.task_spec.dummy_baselines if config.task_spec.dummies_beside else ()
+    numbers |= dict.fromkeys(numbers.keys() & references, _GREY)  # they take no other colour from the rest
 
     def likeness(number: int) -> tuple[int, ...]:
         cycles = (_N_STYLES, len(_MARKERS), len(_COLOURS))
@@ -37,10 +40,8 @@ def plot_styles(config: Config) -> dict[str, dict[str, Any]]:
         start = zlib.crc32(name.encode())
         numbers[name] = min(((start + step) % _N_STYLES for step in range(_N_STYLES)), key=likeness)
     styles = {name: _style(number) for name, number in numbers.items()}
-    if config.task_spec.dummies_beside:
-        references = zip(config.task_spec.dummy_baselines, _REFERENCE_MARKS, strict=False)
-        styles |= {name: _REFERENCE | marks for name, marks in references if name in styles}
-    return styles
+    marked = zip(references, _REFERENCE_MARKS, strict=False)
+    return styles | {name: _REFERENCE | marks for name, marks in marked if name in styles}
 
 
 def with_emphasis(

@@ -34,8 +34,7 @@ class SetupText:
         metrics = [config.metric(name).title for name in config.metric_names]
         yield prose(f"We report {listed(metrics)}, from {protocol_phrase(config)}, with seed {config.seed}.")
         groups = config.resolved_groups()
-        judged = (group.protocol for group in groups if group.protocol.judge())
-        yield from map(prose, dict.fromkeys(note for each in judged for note in each.notes("")))
+        yield from map(prose, self._judging())
         for wording in dict.fromkeys(group.protocol.grid_wording for group in groups):
             methods = (
                 each for group in groups if group.protocol.grid_wording == wording for each in group.methods
@@ -49,6 +48,16 @@ class SetupText:
                 yield from self._comparison(prose(f"Under “{study.title}” we"), study)
         sizes = f", and {self._table('datasets')} describes the data" if self._has_sizes else ""
         yield f"{self._table('settings')} lists the settings{sizes}."
+
+    def _judging(self) -> Iterator[str]:
+        """Say how a classifier judges the methods and, where the groups differ in that, on which data."""
+        datasets: dict[str, dict[str, None]] = {}
+        for group in self._config.resolved_groups():
+            if group.protocol.judge():
+                names = dict.fromkeys(group.without_level(spec.name) for spec in group.datasets)
+                datasets.setdefault(" ".join(group.protocol.notes("")), {}).update(names)
+        for note, names in datasets.items():
+            yield note if len(datasets) == 1 else f"On {listed(names)}, {note[0].lower()}{note[1:]}"
 
     def _comparison(self, subject: str, study: Config) -> Iterator[str]:
         control, *others = map(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from reliab_cli.experiment.config.top_level import Config
+from reliab_cli.methods.label_selectors import LABEL_SELECTORS
 from reliab_cli.report.analysis import Analysis
 from reliab_cli.report.figures.curves import noise_pictures
 from reliab_cli.report.figures.plot_styles import plot_styles
@@ -16,6 +17,13 @@ def test_a_method_keeps_its_style_and_no_two_share_a_marker():
     assert styles("br", "mine", "yours") == styles("yours", "mine", "br")
     many = styles("reliab", "br", "clr", "ecc", *(f"own{n}" for n in range(12))).values()
     assert len({(style["marker"], style["fillstyle"]) for style in many}) == 16
+
+
+@pytest.mark.parametrize("own", ["Sel", "Mine", "Ours"])
+def test_a_users_selector_has_its_own_colour_beside_all_built_in_ones(own):
+    keys = {"task": "multilabel-selection", "datasets": ["x"], "methods": [own, *LABEL_SELECTORS]}
+    colours = {name: style["color"] for name, style in plot_styles(Config.model_validate(keys)).items()}
+    assert colours.pop(own) not in {*colours.values(), "#707070"}  # grey is for the dummy baselines
 
 
 def test_a_noise_figure_has_the_means_by_rising_level(make_results):
