@@ -297,6 +297,11 @@ class Plan:
         for name in (group.without_level(spec.name) for group in self.groups for spec in group.datasets):
             spec = self._entries[name]
             if not (spec.path or spec.instances or name in self.experiment.datasets or find_entry(name)):
+                if (self.experiment.folder / name).exists():
+                    raise InputError(
+                        f"{self.experiment.origin}: {name!r} is no data set of the catalogue. For the folder "
+                        f'or file of that name, write "./{name}".'
+                    )
                 known = [entry.name for entry in catalogue().values() if entry.task == self.task.data_kind]
                 raise InputError(
                     f"{self.experiment.origin}: {name!r} is neither a data set of the catalogue nor a path. "

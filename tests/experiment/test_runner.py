@@ -258,3 +258,9 @@ def test_cache_entries_hold_the_test_rows_scores_and_predictions(project):
 def test_a_run_in_which_everything_fails_still_ends_in_order(project, reliab):
     result = reliab("run", "a.csv", "--labels", -3, "-m", "sklearn.naive_bayes:GaussianNB", "--jobs", 0)
     assert result.exit_code == 1 and "give it to br" in result.stderr
+
+
+def test_a_folder_that_is_named_like_a_catalogue_set_gets_its_remedy(project, reliab):
+    (project.folder / "views").mkdir()
+    project.config(datasets=["views"], methods=["br"])
+    assert 'write "./views"' in reliab("run", "--config", "study.toml").stderr
