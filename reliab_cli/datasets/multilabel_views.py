@@ -50,6 +50,12 @@ def multilabel_views(
     table, owners = joined_views(views, options)
     data = multilabel_data(table, labels, options=options, train_labels=train_labels)
     sizes = Counter(owners[column.name] for column in data.columns for _ in column.encoded_names)
+    used = {owners[name] for name, kind in data.column_types if kind in ("labels", "text")}.union(sizes)
+    if unused := [view for number, view in enumerate(views) if number not in used]:
+        raise InputError(
+            f"{unused[0].path} has no features: its columns are ids, or ignored. Leave the file out, or set "
+            "their type with --number, --category or --text."
+        )
     if len(sizes) < 2:
         return data
     return replace(data, view_sizes=tuple(sizes.values()), view_names=tuple(names[view] for view in sizes))

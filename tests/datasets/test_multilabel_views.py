@@ -160,6 +160,11 @@ def test_other_widths_are_refused(views):
         load_dataset(X, labels=Y, views=views)
 
 
+def test_a_view_without_features_is_refused():
+    with pytest.raises(InputError, match="view2 has no features"):
+        load_dataset([A, pd.DataFrame({"name": range(30)})], labels=Y, id="name")
+
+
 def test_views_whose_rows_are_out_of_step_are_refused():
     files, _ = files_with_equal_headings_and_other_orders()
     with pytest.raises(InputError, match=r"b\.csv, line \d+: '[pq]' is '[01]', but '[01]' in"):
