@@ -3,14 +3,17 @@
 import random
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
+from threading import Lock
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+
+_changing_finders = Lock()
 
 
 @contextmanager
@@ -22,7 +25,7 @@ def seeded(seed: int) -> Iterator[None]:
         torch.manual_seed(seed)
         yield
         return
-    sys.meta_path.insert(0, finder := _SeedTorchOnImport(seed))
+    (finder := _SeedTorchOnImport(seed)).install()
     try:
         yield
     finally:
@@ -33,18 +36,23 @@ class _SeedTorchOnImport(MetaPathFinder):
     def __init__(self, seed: int) -> None:
         self.seed = seed
 
+    def install(self) -> None:
+        with _changing_finders:
+            sys.meta_path = [self, *sys.meta_path]
+
     def remove(self) -> None:
-        with suppress(ValueError):
-            sys.meta_path.remove(self)
+        # A new list, since an import in another thread would skip a finder if the one that it reads shrank.
+        with _changing_finders:
+            sys.meta_path = [each for each in sys.meta_path if each is not self]
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name != "torch":
             return None
-        sys.meta_path.remove(self)  # let the other finders answer
+        self.remove()  # let the other finders answer
         try:
             spec = find_spec(name)
         finally:
-            sys.meta_path.insert(0, self)
+            self.install()
         if spec is not None and spec.loader is not None:
             execute = spec.loader.exec_module
 

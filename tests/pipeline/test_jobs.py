@@ -1,7 +1,12 @@
 """`reliab fit` on several threads."""
 
+import sys
 import threading
+from contextlib import ExitStack
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +19,7 @@ from reliab_cli.estimators.multilabel.auto import planning
 from reliab_cli.estimators.multilabel.common.fit_context import started_at
 from reliab_cli.methods.registry import load_method
 from reliab_cli.pipeline import side_by_side
+from reliab_cli.pipeline.seeding import seeded
 from reliab_cli.pipeline.training import Trainer
 from reliab_cli.utils.threads import using_threads
 
@@ -76,3 +82,14 @@ def test_reading_counts_against_the_first_budget_but_never_takes_all_of_it(monke
         assert [planning.Stopwatch(budget)() for budget in (None, 60, 60)] == [0, 10, 0]
     with started_at(0.0):
         assert 30 < planning.Stopwatch(60)() < 50
+
+
+def test_a_fit_that_ends_does_not_upset_an_import_under_way(monkeypatch):
+    with ExitStack() as other_fit:
+        ends_it = SimpleNamespace(find_spec=lambda *_: other_fit.close())  # as another thread might
+        monkeypatch.setattr(sys, "meta_path", [ends_it, PathFinder])
+        for name in ("torch", "colorsys"):
+            monkeypatch.delitem(sys.modules, name, raising=False)
+        other_fit.enter_context(seeded(0))
+        assert find_spec("colorsys") is not None
+        assert sys.meta_path == [ends_it, PathFinder]
