@@ -36,7 +36,8 @@ def metrics_from_sums(
     Of a shortlist only the top is judged, by precision and nDCG at k.
 
     sums: turns a table (n, m) into its k weighted sums over the rows, (k, m).
-    never_right: the rows that subset accuracy counts as wrong, whatever is predicted.
+    never_right: the rows whose true labels are all outside Y. Subset accuracy counts them as wrong, and so
+    do the metrics of a shortlist's top.
     """
     outcome = _RowWiseOutcome(Y, scores, predictions, DEFAULT_CONVENTION, observed)
     Y, predictions, n_known = outcome.Y, outcome.predictions, outcome.n_known(axis=1)
@@ -54,6 +55,8 @@ def metrics_from_sums(
     is_right = (count_true(predictions != Y, axis=1) == 0) & np.logical_not(never_right)
     ranking = ("one_error", *TOP_OF_RANKING) if isinstance(scores, Shortlist) else _RANKING
     by_row: dict[str, Any] = {name: require_metric("multilabel", name).measure(outcome) for name in ranking}
+    if isinstance(scores, Shortlist):
+        by_row = {name: np.where(never_right, name == "one_error", each) for name, each in by_row.items()}
     by_row |= {
         "subset_accuracy": np.where(n_known > 0, is_right, np.nan),
         "example_f1": multilabel.f1_along(outcome, axis=1),

@@ -113,3 +113,41 @@ def test_a_method_that_cannot_cope_is_refused_before_any_fit(variable, reliab, f
     assert (refused.exit_code, len(refused.stderr.splitlines())) == (2, 1)
     assert "clr cannot cope" in refused.stderr
     assert not (tmp_path / "results").exists()
+
+
+def test_a_row_of_only_new_labels_is_a_miss_at_every_k(files, models):
+    model, test = load_model(models["auto"]), load_dataset(files[1])
+    known, new = ";".join(test.label_names[label] for label in test.Y[[0]].indices), "a-new-tag"
+    rows = pd.DataFrame(test.X[[0, 0]].toarray(), columns=model.feature_names).assign(tags=[known, new])
+    alone = model.evaluate(rows[:1], labels="tags")["metrics"]
+    with pytest.warns(UserWarning, match="the model lacks 1 label"):
+        both = model.evaluate(rows, labels="tags")["metrics"]
+    assert (alone["precision_at_1"], alone["one_error"], both["one_error"]) == (1, 0, 0.5)
+    assert [both[name] for name in AT_K] == pytest.approx([alone[name] / 2 for name in AT_K])
+
+
+def test_rows_that_are_not_labelled_yet_leave_the_model_as_it_is(reliab, tmp_path, monkeypatch):
+    monkeypatch.setenv("RELIAB_MAX_FIT_BYTES", "1")  # which refuses the usual members
+    random = np.random.default_rng(0)
+    tags = [";".join(f"t{7 * row + tag}" for tag in range(14)) for row in range(160)]
+    rows = pd.DataFrame({"x": np.arange(160) + random.random(160), "y": random.random(160), "tags": tags})
+    unlabelled = pd.DataFrame({"x": [3.5, 70.5], "y": [0.1, 0.2], "tags": "?"})
+    pd.concat([unlabelled[:1], rows[:50], unlabelled[1:], rows[50:]]).to_csv(tmp_path / "a.csv", index=False)
+    rows.to_csv(tmp_path / "b.csv", index=False)
+    for name in "ab":
+        arguments = "--labels", "tags", "-o", tmp_path / f"{name}.reliab"
+        fitted = reliab("fit", tmp_path / f"{name}.csv", *arguments)
+        assert "On 160 held-out rows" in fitted.stdout and "budget" not in fitted.stdout
+    found, expected = (load_model(tmp_path / f"{name}.reliab") for name in "ab")
+    assert found.predict(rows, top_k=5).equals(expected.predict(rows, top_k=5))
+    assert found.quality["metrics"] == pytest.approx(expected.quality["metrics"])
+    partly = rows.assign(tags=["t0;?", *tags[1:]])
+    with pytest.warns(UserWarning), pytest.raises(InputError, match="without the partly known rows"):
+        fit_model(partly, labels="tags")
+
+
+def test_importance_refuses_to_choose_tau_where_reliab_cannot_cope(reliab, files, tmp_path, monkeypatch):
+    monkeypatch.setenv("RELIAB_MAX_FIT_SECONDS", "1")
+    refused = reliab("importance", files[0], "-o", tmp_path / "degrees.csv")
+    assert refused.exit_code == 2
+    assert "reliab cannot cope" in refused.stderr and "Give --tau" in refused.stderr

@@ -30,8 +30,10 @@ from reliab_cli.datasets.loading import load_dataset
 from reliab_cli.estimators.multilabel.reliab.importance_degrees import importance_degrees
 from reliab_cli.methods.registry import canonical_name, method_title
 from reliab_cli.methods.spec import MethodSpec, build_estimator
+from reliab_cli.model_selection.label_noise import TrainingLabels
 from reliab_cli.pipeline.decisions import distinct_headings
 from reliab_cli.pipeline.enhancing import check_enhancer, recover_distributions
+from reliab_cli.pipeline.feasibility import check_feasible
 from reliab_cli.preprocessing.imputation import fill_values, impute
 from reliab_cli.preprocessing.text import all_features
 from reliab_cli.utils.arrays import Floats
@@ -211,6 +213,8 @@ def _by_reliab(reliab: Any, data: MultiLabelData, tau: float | None) -> Importan
     X, Y = impute(X, fill_values(X, data.nominal_groups)), data.dense_labels("a table of degrees")
     how = ", chosen by cross-validation" if tau is None else ""
     if tau is None:
+        if advice := check_feasible("reliab", reliab, data, X, TrainingLabels(Y), remedy="Give --tau"):
+            show_notes(data.name, [advice])
         tau = reliab.fit(X, Y).best_params_["tau"]
     elif not isinstance(tau, int | float):
         raise InputError(f"tau is {tau!r}, but must be one number.")

@@ -57,7 +57,11 @@ from reliab_cli.estimators.multilabel.common.base import MultiLabelClassifier, d
 from reliab_cli.estimators.multilabel.common.costs import Workload
 from reliab_cli.estimators.multilabel.common.self_tuning import check_groups
 from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec
-from reliab_cli.estimators.multilabel.common.unknown_labels import check_observed, mask_of_rows
+from reliab_cli.estimators.multilabel.common.unknown_labels import (
+    check_observed,
+    hides_only_whole_rows,
+    mask_of_rows,
+)
 from reliab_cli.metrics.multilabel import average_precision
 from reliab_cli.metrics.outcome import Outcome
 from reliab_cli.model_selection.inner_splits import inner_splits
@@ -83,8 +87,8 @@ class AutoClassifier(MultiLabelClassifier):
     fitted to all rows.
 
     With more than 1,000 labels, the members are "label-tree" and "neighbours", and y may stay sparse. They
-    score only each row's 100 best labels, which `shortlist` returns. Giving `members`, `fine_tune` or
-    `observed` brings back the usual members, which need dense tables of all rows and labels.
+    score only each row's 100 best labels, which `shortlist` returns. `members`, `fine_tune` or a row whose
+    labels are only partly known brings back the usual members, which need dense tables of all labels.
 
     Parameters
     ----------
@@ -244,8 +248,8 @@ class AutoClassifier(MultiLabelClassifier):
         a `kind`, a `start` and a `stop`. `fit_model` and the commands supply it.
         """
         with timed_step(self.budget):
-            if observed is None and self._takes_sparse_labels and has_many_labels(y):
-                return self._fit_many_labels(X, y, groups, list(text_blocks or ()))
+            if self._takes_sparse_labels and has_many_labels(y) and hides_only_whole_rows(observed):
+                return self._fit_many_labels(X, y, groups, observed, list(text_blocks or ()))
             return self._fit_members(X, y, groups, observed, list(text_blocks or ()))
 
     def _fit_members(
@@ -289,7 +293,9 @@ class AutoClassifier(MultiLabelClassifier):
         self._score_held_out(Y, known)
         return self
 
-    def _fit_many_labels(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, blocks: Blocks) -> Self:
+    def _fit_many_labels(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, observed: ArrayLike | None, blocks: Blocks
+    ) -> Self:
         elapsed = Stopwatch(self.budget)
         from reliab_cli.estimators.multilabel.auto.many_labels.training import train
 
@@ -297,17 +303,25 @@ class AutoClassifier(MultiLabelClassifier):
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, multi_output=True)
         features, Y = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X), as_sparse_labels(y)
         check_blocks(blocks, features.shape[1], Y.shape[1])
+        labelled, all_labels = np.arange(Y.shape[0]), Y
+        if observed is not None and (known := check_observed(observed, Y.toarray())[1]) is not None:
+            check_groups(groups, Y.shape[0])
+            labelled, all_labels = np.flatnonzero(known[:, 0]), Y * known[:, :1]
+            features, Y = features[labelled], Y[labelled]
+            groups = None if groups is None else np.asarray(groups)[labelled]
         budget, seed = self.budget, draw_seed(self.random_state)
         time_left = None if budget is None else lambda: budget - elapsed()
-        model, calibration, self.weights_, self._held_out, self.n_rows_ = train(
+        model, calibration, self.weights_, (held, *answers), n_used = train(
             features, Y, groups, blocks, self.cut, seed, time_left
         )
+        self._held_out = (labelled[held], *answers)
+        self.n_rows_ = n_used if n_used < len(labelled) else all_labels.shape[0]
         self.members_: dict[str, Any] = {}
         self.shortlister_, self.text_blocks_ = model.as_record(), blocks
         self.correction_, self.thresholds_ = calibration
         self.classes_ = np.tile([0, 1], (Y.shape[1], 1))
         self.log_odds_ = np.log((label_counts(Y) + 0.5) / (Y.shape[0] - label_counts(Y) + 0.5))
-        self._score_held_out(Y)
+        self._score_held_out(all_labels)
         return self
 
     def shortlist(self, X: ArrayLike) -> Shortlist:

@@ -27,6 +27,14 @@ def check_observed(observed: ArrayLike | None, Y: Bools) -> tuple[Bools, Bools |
     return Y & known, None if known.all() else known
 
 
+def hides_only_whole_rows(observed: ArrayLike | None) -> bool:
+    """Tell whether each row's labels are all known or all unknown, and some row's are known."""
+    if observed is None:
+        return True
+    mask = as_dense(observed)
+    return mask.ndim == 2 and bool(mask.any() and (mask.any(axis=1) == mask.all(axis=1)).all())
+
+
 def mask_of_rows(known: Bools | None, rows: Ints) -> Bools | None:
     """Select some rows of a mask."""
     return None if known is None else known[rows]
