@@ -91,11 +91,13 @@ def evaluate_model(
     notes += _provenance_notes(model, data, rows)
     observed = None if data.observed is None else data.observed[rows]
     answers = answer_rows(model, data, rows, rule)
-    is_empty = data.Y[rows].sum(axis=1) == 0
+    # A model from an earlier release scores all labels, however many there are.
+    Y = (data.Y if model.has_many_labels else data.dense_labels("a model that scores them all"))[rows]
+    is_empty = Y.sum(axis=1) == 0
     foreign = joined_tags(
         sparse_labels(sparse_labels(as_read.Y[rows]) * is_empty[:, None]), as_read.label_names
     )
-    scored = ScoredRows(rows, *answers, data.Y[rows], observed, split_groups(data, rows), tuple(foreign))
+    scored = ScoredRows(rows, *answers, Y, observed, split_groups(data, rows), tuple(foreign))
     n_blank = (is_empty & ~scored.is_foreign & (observed is None or observed.all(axis=1))).sum()
     if n_blank and model.labels_per_row != ANY:
         notes.append(

@@ -1,6 +1,7 @@
 """Training, measuring and refusing, where there are more than a thousand labels."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -151,3 +152,14 @@ def test_importance_refuses_to_choose_tau_where_reliab_cannot_cope(reliab, files
     refused = reliab("importance", files[0], "-o", tmp_path / "degrees.csv")
     assert refused.exit_code == 2
     assert "reliab cannot cope" in refused.stderr and "Give --tau" in refused.stderr
+
+
+def test_a_model_that_keeps_a_column_for_each_label_is_evaluated_too(reliab, files, models, tmp_path):
+    model = load_model(models["prior"])
+    replace(model, has_many_labels=False, card=None).save(earlier := tmp_path / "earlier.reliab")
+    outputs = "--errors", tmp_path / "errors.csv", "--json"
+    found = json.loads(reliab("evaluate", earlier, files[1], "--against", models["auto"], *outputs).stdout)
+    expected = model.evaluate(files[1])
+    assert found["metrics"]["micro_f1"] == pytest.approx(expected["metrics"]["micro_f1"])
+    assert found["against"]["metrics"]["average_precision"] > found["metrics"]["average_precision"]
+    assert sorted(pd.read_csv(tmp_path / "errors.csv")["true"]) == sorted(expected["errors"]["true"])
