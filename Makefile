@@ -4,7 +4,7 @@ RELIAB := $(BIN)/reliab
 EXPERIMENTS := importance enhancement multiview-paper multiview-fair multilabel-halves multilabel-cv causes leaderboard
 COMMITTED = $(patsubst %/run.json,%,$(wildcard $(EXPERIMENTS:%=results/%/run.json)))
 ENCODERS := all-MiniLM-L6-v2 paraphrase-multilingual-MiniLM-L12-v2
-BENCHMARKS := start_up suite_run estimates later_baselines multilabel_peers solvers large_data_settings many_rows feature_selectors label_selectors selection_curve reading predicting compiling many_labels auto_budget false_wins
+BENCHMARKS := start_up suite_run estimates later_baselines multilabel_peers solvers large_data_settings many_rows feature_selectors label_selectors selection_curve reading predicting compiling many_labels auto_speed auto_budget false_wins
 
 # The libraries are installed without bytecode, so each import must be free to keep its own.
 unexport PYTHONDONTWRITEBYTECODE
