@@ -164,13 +164,14 @@ def _multilabel(samples: list[_Samples], *, named: bool) -> MultiLabelData:
     shapes = {(X.shape[1], Y.shape[1]) for X, Y in zip(Xs, Ys, strict=True)}
     if len(shapes) > 1 or first.target.names != last.target.names:
         raise InputError(f"{last.part.path}: the train and test parts differ in their features or labels.")
-    X, path = _joined(Xs, first.part.path), first.part.path
+    X, path, train_Y = _joined(Xs, first.part.path), first.part.path, None
     if first.train_target is None and all(map(sparse.issparse, Ys)):
-        Y, train_Y = sparse.vstack(Ys, format="csr"), None
+        Y = sparse.vstack(Ys, format="csr")
     else:
         limits.check_shape(X.shape[0], Ys[0].shape[1], path, dense=True)
         Y = np.concatenate([dense(each, path) for each in Ys])
-        train_Y = first.train_target and np.concatenate([dense(each, path) for each in train_Ys])
+        if first.train_target is not None:
+            train_Y = np.concatenate([dense(each, path) for each in train_Ys])
     columns = _chosen_columns(last.part, views) if named else numbered_columns("feature", X.shape[1])
     sizes = tuple(view.shape[1] for view in views) if len(views) > 1 else ()
     numbered = tuple(column.name for column in numbered_columns("label", Y.shape[1]))

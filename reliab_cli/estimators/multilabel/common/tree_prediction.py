@@ -39,9 +39,9 @@ class Trees(NamedTuple):
             sums,
         ]
         loop = _add_leaf_values.for_steps(X.shape[0] * len(self.roots))
-        loop(
-            *(arrays if loop is _add_leaf_values else map(memoryview, arrays))
-        )  # Python indexes those faster
+        if loop is not _add_leaf_values:
+            arrays = [memoryview(each) for each in arrays]  # Python indexes those faster
+        loop(*arrays)
         return sums
 
     def _check_indices(self, n_features: int, values: sparse.csr_array) -> None:
