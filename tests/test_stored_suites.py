@@ -45,7 +45,12 @@ def assert_near(now, stored):
 
 
 @pytest.mark.parametrize(
-    ("name", "digest"), [("standard", "03e53cf4b192e1fa"), ("multiview", "386c058366f1f7ae")]
+    ("name", "digest"),
+    [
+        ("standard", "03e53cf4b192e1fa"),
+        ("multiview", "386c058366f1f7ae"),
+        ("multilabel-selection", "f30e0b02f3c0e959"),
+    ],
 )
 def test_the_sets_and_splits_are_those_that_papers_cite(name, digest):
     suite = find_suite(name)
@@ -139,7 +144,7 @@ def test_a_label_selector_still_gives_its_stored_scores(method):
 
 def test_the_selection_suite_has_the_standard_suites_folds_and_its_prior():
     suite, standard = find_suite("multilabel-selection"), find_suite("standard")
-    assert len(suite.datasets) >= 20 and suite.datasets.items() <= standard.datasets.items()
+    assert suite.datasets == standard.datasets
     for dataset, convention in product(suite.datasets, CONVENTIONS):
         ours = read_once(suite, dataset).cells["no-features"].rows(suite.metrics, convention)["scores"]
         prior = read_once(standard, dataset).cells["prior"].rows(suite.metrics, convention)["scores"]
