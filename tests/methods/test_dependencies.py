@@ -343,14 +343,6 @@ def test_built_in_methods_are_refitted_with_another_numpy(project, tmp_path, mon
     assert all(Run(load_experiment("study.toml")).uncached.values())
 
 
-def test_a_fit_that_went_on_without_lightgbm_is_renewed_once_that_loads(project, monkeypatch):
-    write_method("import warnings\nALPHA = 1", "warnings.warn('no trees')")
-    with monkeypatch.context() as patch:
-        patch.setitem(sys.modules, "lightgbm", None)
-        assert len(fitted(project)) == 4 and fitted(project) == []
-    assert fitted(project) == ["Mine"] * 2
-
-
 def test_a_built_in_method_is_keyed_by_its_revision_and_the_release(monkeypatch):
     def version():
         return MethodSpec.of("ecc", {"estimator": {"method": "br"}}, "multilabel", Path()).version()

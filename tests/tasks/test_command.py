@@ -159,7 +159,7 @@ def test_a_mat_input_holds_the_training_labels_alone_and_stays_sparse(project):
     inputs = through_mat((sparse.csr_array(X), Y), {"Outputs": np.zeros((3, 10))})
     assert len(inputs) == 2
     for got in inputs.values():
-        assert got.keys() == {"train_data", "train_target", "test_data"}
+        assert got.keys() == {"train_data", "train_target", "test_data", "view_sizes"}
         train, test = (got[name].toarray()[:, 0].astype(int) - 1 for name in ("train_data", "test_data"))
         assert sorted([*train, *test]) == list(range(20)) and got["train_target"].dtype == float
         np.testing.assert_array_equal(got["train_target"], np.where(Y[train].T, 1, -1))

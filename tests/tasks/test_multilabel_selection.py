@@ -112,17 +112,16 @@ def test_the_dummies_score_as_in_the_multilabel_task_and_are_not_ranked():
 
 def test_with_random_labels_and_many_features_no_selector_beats_chance():
     random = np.random.default_rng(0)
-    X, Y = random.normal(size=(100, 600)), random.random((100, 4)) < 0.5
+    drawn = {f"noise{at}": (random.normal(size=(100, 600)), random.random((100, 4)) < 0.5) for at in range(3)}
     selectors = [name for name in LABEL_SELECTORS if name not in DUMMIES]
     keys = QUICK | {"metrics": ["macro_auc"], "protocol": {"folds": 4, "counts": [5, 10, 20, 40]}}
-    honest = means(compare({"noise": (X, Y)}, selectors, **keys))
-    # Chance has an AUC of 0.5, with a standard error of 0.03 over 100 rows and 4 labels. The best of 12
-    # methods lies within 2.64 of those in 95% of all draws.
-    assert len(honest) == 12 and honest.max() < 0.58
-    best_on_all_rows = X[:, np.argsort(-Covariance().fit(X, Y).scores_)[:40]]
-    assert (
-        means(compare({"leak": (best_on_all_rows, Y)}, ["all-features"], **keys))["all-features"] > 0.6
-    )  # a leak shows
+    honest = means(compare(drawn, selectors, **keys)).groupby("method").mean()
+    # Chance has an AUC of 0.5, with a standard error of 0.017 over 300 rows and 4 labels.
+    assert len(honest) == 12 and honest.max() < 0.56
+    leaky = {
+        name: (X[:, np.argsort(-Covariance().fit(X, Y).scores_)[:40]], Y) for name, (X, Y) in drawn.items()
+    }
+    assert means(compare(leaky, ["all-features"], **keys))["all-features"].mean() > 0.6  # chosen on all rows
 
 
 def test_a_selector_is_fitted_once_a_split_on_its_training_rows_alone(seen):

@@ -42,13 +42,14 @@ def test_blas_and_openmp_have_one_thread_in_every_thread():
 
 
 def test_an_error_stops_the_other_calls_and_leaves_the_threads_usable():
-    started = []
+    started, both = [], threading.Barrier(2)
 
     def slow(number):
         started.append(number)
         time.sleep(0.01)
 
     def branch(fails):
+        both.wait(60)  # or the inner calls could take both cores before the other branch has one
         return 1 / 0 if fails else map_in_threads(slow, range(1000))
 
     with using_threads(2):

@@ -49,7 +49,7 @@ def test_every_inner_split_is_one_of_groups(visits, name, monkeypatch):
         return splits
 
     monkeypatch.setattr(inner_splits, "_group_splits", recorded)
-    monkeypatch.setattr(inner_splits, "KFold", None)
+    monkeypatch.setattr("sklearn.model_selection.KFold", None)
     build_estimator(name, TUNING[name], {"random_state": 0}).fit(X, Y, groups=patients)
     assert made and not any(set(patients[train]) & set(patients[held]) for train, held in made)
 
