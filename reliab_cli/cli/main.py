@@ -26,7 +26,7 @@ COMMANDS = {
     "info": "Show what a stored model is, and how it was made.",
     "review": "List the rows whose labels are probably wrong.",
     "importance": "Write how much each label matters to each row.",
-    "select": "Write the best features of multi-view data.",
+    "select": "Write the best features of multi-label or multi-view data.",
     "splits": "Write an experiment's splits, for methods run elsewhere.",
 }
 
