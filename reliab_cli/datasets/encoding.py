@@ -265,8 +265,12 @@ class RowEncoder:
         slices = self._slices(X)
         return (NewRows(X[rows]) for rows in slices) if len(slices) > 1 else iter([NewRows(X)])
 
+    def block_size(self, X: Matrix) -> int:
+        """Count the rows of a block, which may have more if they are sparse."""
+        return self.size if isinstance(X, np.ndarray) else max(self.size, self.sparse_size)
+
     def _slices(self, X: Matrix) -> list[slice]:
-        size = self.size if isinstance(X, np.ndarray) else max(self.size, self.sparse_size)
+        size = self.block_size(X)
         return [slice(start, start + size) for start in range(0, X.shape[0], size)]
 
     def from_benchmark(self, data: MultiLabelData) -> Iterator[NewRows]:

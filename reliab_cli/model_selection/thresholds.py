@@ -6,9 +6,10 @@ is given, only the entries that it marks as known count.
 
 import numpy as np
 
-from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.numerics.label_tables import count_true
+from reliab_cli.utils.arrays import Bools, Floats, Ints, LabelTable
 
-_PRIOR_ROWS = 20.0  # a label with this many true rows trusts its own F1 and the other labels' alike
+PRIOR_ROWS = 20.0  # a label with this many true rows trusts its own F1 and the other labels' alike
 _MOST_CANDIDATES = 1000
 _LARGEST = np.finfo(np.float64).max / 4
 
@@ -23,10 +24,11 @@ def learn_thresholds(scores: Floats, Y: Bools, cut: str, observed: Bools | None 
     return np.broadcast_to(learn(scores, Y, known), Y.shape[1]).copy()
 
 
-def keeping_constants(thresholds: Floats, Y: Bools, observed: Bools | None = None) -> Floats:
+def keeping_constants(thresholds: Floats, Y: LabelTable, observed: Bools | None = None) -> Floats:
     """Never predict a label without a known true row, and always one whose known rows are all true."""
-    has, lacks = (Y, ~Y) if observed is None else (Y & observed, ~Y & observed)
-    return np.where(has.any(axis=0), np.where(lacks.any(axis=0), thresholds, -np.inf), np.inf)
+    n_true = count_true(Y if observed is None else Y & observed, axis=0)
+    n_known = Y.shape[0] if observed is None else count_true(observed, axis=0)
+    return np.where(n_true == 0, np.inf, np.where(n_true == n_known, -np.inf, thresholds))
 
 
 def _shared_threshold(scores: Floats, Y: Bools, known: Bools) -> Floats:
@@ -46,7 +48,7 @@ def _per_label_thresholds(scores: Floats, Y: Bools, known: Bools) -> Floats:
     labels = zip(scores.T, Y.T, known.T, strict=True)
     curves = np.array([_f1_at(candidates, column[rows], truth[rows]) for column, truth, rows in labels])
     prior = curves[n_true > 0].mean(axis=0)
-    return candidates[(n_true[:, None] * curves + _PRIOR_ROWS * prior).argmax(axis=1)]
+    return candidates[(n_true[:, None] * curves + PRIOR_ROWS * prior).argmax(axis=1)]
 
 
 def _candidates(scores: Floats, truth: Bools) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.numerics.sparse_rows import as_sparse, csr_of
+from reliab_cli.numerics.sparse_rows import as_sparse, csr_of, row_of_entries
 from reliab_cli.utils.arrays import Floats, Matrix
 
 # From this fraction of non-zeros on, BLAS is faster than skipping the zeros.
@@ -59,7 +59,7 @@ def with_short_indices(X: sparse.csr_array) -> sparse.csr_array:
 
 def with_unit_rows(rows: sparse.csr_array) -> sparse.csr_array:
     """Scale each row that is not all zeros to the length 1, in place."""
-    owners = np.arange(rows.shape[0]).repeat(rows.indptr[1:] - rows.indptr[:-1])
+    owners = row_of_entries(rows)
     lengths = np.sqrt(np.bincount(owners, rows.data**2, minlength=rows.shape[0]))
     rows.data /= np.where(lengths > 0, lengths, 1)[owners]
     return rows

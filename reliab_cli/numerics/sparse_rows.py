@@ -42,6 +42,11 @@ def with_values(rows: sparse.csr_array, data: Any) -> sparse.csr_array:
     return csr_of(data, rows.indices, rows.indptr, rows.shape[1])
 
 
+def row_of_entries(rows: sparse.csr_array) -> Ints:
+    """Give the row of each stored entry."""
+    return np.arange(rows.shape[0]).repeat(rows.indptr[1:] - rows.indptr[:-1])
+
+
 def column_range(rows: sparse.csr_array, columns: slice) -> sparse.csr_array:
     """Copy `rows[:, columns]`, for a slice with a start and a stop within the rows."""
     if rows.shape[0] != 1:

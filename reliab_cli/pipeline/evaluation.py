@@ -94,9 +94,7 @@ def evaluate_model(
     # A model from an earlier release scores all labels, however many there are.
     Y = (data.Y if model.has_many_labels else data.dense_labels("a model that scores them all"))[rows]
     is_empty = Y.sum(axis=1) == 0
-    foreign = joined_tags(
-        sparse_labels(sparse_labels(as_read.Y[rows]) * is_empty[:, None]), as_read.label_names
-    )
+    foreign = joined_tags(sparse_labels(as_read.Y[rows]) * is_empty[:, None], as_read.label_names)
     scored = ScoredRows(rows, *answers, Y, observed, split_groups(data, rows), tuple(foreign))
     n_blank = (is_empty & ~scored.is_foreign & (observed is None or observed.all(axis=1))).sum()
     if n_blank and model.labels_per_row != ANY:
@@ -170,7 +168,7 @@ def read_labelled(model: FittedPipeline, source: Any, options: Mapping[str, Any]
 def answer_rows(model: FittedPipeline, data: MultiLabelData, rows: Ints, rule: DecisionRule) -> Answers:
     """Answer these rows as `predict` would, a block at a time."""
     encoder, predictor, answers = row_encoder(model, read_options()), Predictor(model, rule), []
-    size = encoder.size if isinstance(data.X, np.ndarray) else max(encoder.size, encoder.sparse_size)
+    size = encoder.block_size(data.X)
     for block in np.split(rows, range(size, len(rows), size)):
         texts = tuple(tuple(column[at] for at in block) for column in data.texts)
         answers.append(predictor.answer(NewRows(data.X[block], texts))[:2])

@@ -11,7 +11,7 @@ from reliab_cli.utils.arrays import Matrix
 from reliab_cli.utils.errors import InputError
 from reliab_cli.utils.memory import memory_limit
 
-_BYTES_AN_ENTRY = 24  # the labels that we hand to any method, and the scores that it hands back
+_BYTES_PER_CELL = 24  # the labels that we hand to any method, and the scores that it hands back
 _LONG_SECONDS = 120
 
 
@@ -31,7 +31,7 @@ def check_feasible(
     if not data.has_many_labels or takes_sparse_labels(estimator, labels):
         return ""
     n_rows, n_labels = labels.Y.shape
-    seconds, memory = 0.0, float(_BYTES_AN_ENTRY * n_rows * n_labels)
+    seconds, memory = 0.0, float(_BYTES_PER_CELL * n_rows * n_labels)
     if isinstance(estimator, DeclaresCost):
         estimator._validate_params()  # type: ignore[attr-defined]
         own_cost = getattr(estimator, "_members_cost", None)

@@ -83,7 +83,7 @@ class FittedPipeline:
         """Return the scores and the predictions, for a matrix with the columns of `feature_names`."""
         rule, scores = rule or DecisionRule(), self.scores(X)
         if rule.precision is not None:
-            return scores, self.reaching(scores, rule.precision)
+            return scores, self.decisions_at_precision(scores, rule.precision)
         own = self.own_decisions(X, scores, may_be_none=rule.at_least == 0) if rule.asks_method else None
         return scores, rule.apply(scores, own)
 
@@ -97,13 +97,13 @@ class FittedPipeline:
             return Shortlist.joined([Shortlist.of(*answer) for answer in blocks])
         best = self.estimator.shortlist(self.prepare(X))
         if rule.precision is not None:
-            return replace(best, decided=self.reaching(best.scores, rule.precision))
+            return replace(best, decided=self.decisions_at_precision(best.scores, rule.precision))
         decided = best.decided if self.thresholds is None else best.scores > self.thresholds[best.labels]
         own = bounded(best.scores, decided, self.labels_per_row)
         own = own & decided if rule.at_least == 0 else own
         return replace(best, decided=rule.apply(best.scores, own if rule.asks_method else None))
 
-    def reaching(self, scores: Floats, precision: float) -> Bools:
+    def decisions_at_precision(self, scores: Floats, precision: float) -> Bools:
         """Mark the scores that reach the threshold for this precision."""
         point = self.operating_point(precision)
         decided = np.zeros(scores.shape, bool) if point is None else scores >= point.threshold

@@ -29,7 +29,7 @@ def doubtful_labels(scored: ScoredRows, data: MultiLabelData) -> tuple[pd.DataFr
     A row is ranked by the odds that its labels came from others by one fault: an extra label, a missing one,
     or a swap. Summing its log loss instead would put first the rows that merely have many labels.
     """
-    entries, is_sample = _in_question(scored)
+    entries, is_sample = _entries_to_check(scored)
     Y, known, log_odds = (
         entries.is_true,
         entries.is_known,
@@ -76,7 +76,7 @@ def wrong_rows(scored: ScoredRows, data: MultiLabelData) -> pd.DataFrame:
     """List the rows with a missed or an extra label, the worst first, with their texts."""
     missed, extra = scored.missed, scored.wrongly_set
     rows = np.flatnonzero(((missed + extra).sum(axis=1) > 0) | scored.is_foreign)
-    entries, is_sample = _in_question(scored)
+    entries, is_sample = _entries_to_check(scored)
     odds = _odds_of_error(entries, _calibrated(entries, is_sample, [_scaled_scores(entries)]))
     rows = rows[np.argsort(-np.logaddexp(0, odds[rows]).sum(axis=1), kind="stable")]  # by log loss
     tags = [
@@ -99,7 +99,7 @@ def _table(data: MultiLabelData, rows: Ints, headings: list[str], columns: Seque
     return pd.DataFrame(dict(zip([names[-1], *names[:-1]], [first, *columns], strict=True)))
 
 
-def _in_question(scored: ScoredRows) -> tuple[Entries, Bools]:
+def _entries_to_check(scored: ScoredRows) -> tuple[Entries, Bools]:
     """Gather the labels that may be wrong: all or, with shortlists, each row's best and then its given ones.
 
     Also mark the known entries that are there whether they are true or not, since only those can be learnt

@@ -175,7 +175,7 @@ class Predictor:
         if precision is not None:
             usual, is_known = decided, self._has_known_input(rows)
             # The scores of a row without known input say only how common each label is.
-            decided = model.reaching(scores, precision) & is_known[:, None]
+            decided = model.decisions_at_precision(scores, precision) & is_known[:, None]
             to_review = (usual & ~decided).any(axis=1) | ~is_known
         return scores if best is None else replace(best, decided=decided), decided, to_review
 

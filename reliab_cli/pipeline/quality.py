@@ -121,7 +121,7 @@ def measure_quality(
         )
 
     commonest = commonest_labels(shares, single_label=single_label)
-    always = _always(shares, commonest, len(scored.rows), isinstance(scored.scores, Shortlist))
+    always = _baseline_answers(shares, commonest, len(scored.rows), isinstance(scored.scores, Shortlist))
     quality = Quality(
         about=about,
         rows=len(scored.rows),
@@ -144,7 +144,7 @@ def commonest_labels(shares: Floats, *, single_label: bool = False) -> Ints:
     return order[: 1 if single_label else f1.argmax() + 1]
 
 
-def _always(shares: Floats, commonest: Ints, n_rows: int, as_shortlist: bool) -> Answers:
+def _baseline_answers(shares: Floats, commonest: Ints, n_rows: int, as_shortlist: bool) -> Answers:
     """Make the baseline's answers, which are the same for every row."""
     one_row = shares[None], np.isin(np.arange(len(shares)), commonest)[None]
     return joined_answers([one_row], np.zeros(n_rows, np.intp), as_shortlist)

@@ -32,7 +32,7 @@ def test_no_threshold_has_a_better_micro_f1(seed):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_without_the_prior_each_label_gets_its_best_f1(seed, monkeypatch):
-    monkeypatch.setattr(module, "_PRIOR_ROWS", 0)
+    monkeypatch.setattr(module, "PRIOR_ROWS", 0)
     scores, Y = tied_scores(seed)
     for own, y, threshold in zip(scores.T, Y.T, learn_thresholds(scores, Y, "macro_f1"), strict=True):
         assert f1(y, own > threshold) == max(f1(y, own >= each) for each in own)
@@ -57,7 +57,7 @@ def test_rare_labels_do_better_on_new_rows_than_with_their_own_best_thresholds(m
         return f1_score(Y[300:], chances[300:] > thresholds, average="macro", zero_division=0)
 
     steadied = on_new_rows()
-    monkeypatch.setattr(module, "_PRIOR_ROWS", 1e-9)
+    monkeypatch.setattr(module, "PRIOR_ROWS", 1e-9)
     assert steadied > on_new_rows() + 0.02
 
 

@@ -16,7 +16,7 @@ from reliab_cli.estimators.multilabel.auto.many_labels.label_order import simila
 from reliab_cli.estimators.multilabel.auto.many_labels.largest import largest_columns, with_largest
 from reliab_cli.estimators.multilabel.auto.many_labels.neighbours import NeighbourIndex
 from reliab_cli.estimators.multilabel.auto.many_labels.shortlister import N_TERMS, Candidates
-from reliab_cli.estimators.multilabel.auto.many_labels.sparse_labels import shortlist_figures
+from reliab_cli.estimators.multilabel.auto.reported_figures import HeldOut, held_out_figures
 from reliab_cli.utils.shortlist import Shortlist
 
 
@@ -205,7 +205,8 @@ def test_the_calibration_finds_the_model_and_the_best_threshold(drawn, average):
 
 def test_the_figures_are_scikit_learns():
     scores, Y = np.random.default_rng(0).random((60, 100)), labels(60, 100, 0.2)
-    figures = shortlist_figures(Shortlist.of(scores, scores > 0.7), Y)
+    best = Shortlist.of(scores, scores > 0.7)
+    figures = held_out_figures(HeldOut(np.arange(60), best, best.predictions()), Y, None)
     assert figures["average_precision"] == pytest.approx(label_ranking_average_precision_score(Y, scores))
     for average in ("micro", "macro"):
         assert figures[f"{average}_f1"] == pytest.approx(f1_score(Y.toarray(), scores > 0.7, average=average))

@@ -11,7 +11,7 @@ from reliab_cli.estimators.multilabel.common.unknown_labels import training_entr
 from reliab_cli.metrics.multilabel import micro_f1
 from reliab_cli.metrics.outcome import Outcome
 from reliab_cli.model_selection.thresholds import learn_thresholds
-from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.utils.arrays import Bools, Floats, Ints, LabelTable
 
 _MOST_ENTRIES = 30_000  # of the true ones, and of the false ones
 _EVENNESS = 10.0  # the pull to equal weights; it counts as the errors on this many true labels
@@ -96,9 +96,10 @@ def fit_weights(probabilities: Sequence[Floats], Y: Bools, known: Bools | None =
     return weights / weights.sum()
 
 
-def label_log_odds(Y: Bools, known: Bools | None) -> Floats:
+def label_log_odds(Y: LabelTable, known: Bools | None) -> Floats:
     """Estimate the log odds of each label among its known rows."""
-    return logit((Y.sum(axis=0) + 0.5) / (training_entries(Y, known).sum(axis=0) + 1))
+    n_known = Y.shape[0] if known is None else training_entries(Y, known).sum(axis=0)
+    return logit((Y.sum(axis=0) + 0.5) / (n_known + 1))
 
 
 def blend_terms(mean: Floats, priors: Sequence[Floats]) -> list[Floats]:

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from reliab_cli.estimators.multilabel.common.tree_prediction import Trees
 from reliab_cli.numerics.jit import lean_kernel
+from reliab_cli.numerics.sparse_rows import row_of_entries
 from reliab_cli.utils.arrays import Bools, Floats, Ints
 
 _MOST_BINS, _FEWEST_IN_BIN = 31, 3
@@ -44,7 +45,7 @@ def bin_columns(X: sparse.csr_array) -> Bins:
     n_rows, n_columns = X.shape
     counts = np.bincount(X.indices, minlength=n_columns)
     with_zeros = np.flatnonzero(counts < n_rows)  # one entry, of the row -1, stands for all zeros of a column
-    rows = np.append(np.repeat(np.arange(n_rows), np.diff(X.indptr)), np.full(len(with_zeros), -1))
+    rows = np.append(row_of_entries(X), np.full(len(with_zeros), -1))
     columns, values = np.append(X.indices, with_zeros), np.append(X.data, np.zeros(len(with_zeros)))
     order = np.argsort(values)
     order = order[np.argsort(columns[order].astype(np.min_scalar_type(n_columns)), kind="stable")]

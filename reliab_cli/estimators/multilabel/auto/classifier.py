@@ -23,8 +23,6 @@ from reliab_cli.estimators.multilabel.auto.many_labels.shortlister import N_COEF
 from reliab_cli.estimators.multilabel.auto.many_labels.sparse_labels import (
     as_sparse_labels,
     has_many_labels,
-    label_counts,
-    shortlist_figures,
 )
 from reliab_cli.estimators.multilabel.auto.members import (
     MEMBERS,
@@ -320,7 +318,7 @@ class AutoClassifier(MultiLabelClassifier):
         self.shortlister_, self.text_blocks_ = model.as_record(), blocks
         self.correction_, self.thresholds_ = calibration
         self.classes_ = np.tile([0, 1], (Y.shape[1], 1))
-        self.log_odds_ = np.log((label_counts(Y) + 0.5) / (Y.shape[0] - label_counts(Y) + 0.5))
+        self.log_odds_ = label_log_odds(Y, None)
         self._score_held_out(all_labels)
         return self
 
@@ -358,7 +356,8 @@ class AutoClassifier(MultiLabelClassifier):
         if self._gives_shortlists:
             rows, labels, scores, decided = self._held_out
             marked, best = as_sparse_labels(Y), Shortlist(labels, scores, decided, len(self.classes_))
-            self.held_out_, self.support_ = shortlist_figures(best, marked[rows]), label_counts(marked)
+            self.held_out_ = held_out_figures(HeldOut(rows, best, best.predictions()), marked, None)
+            self.support_ = marked.sum(axis=0)
             is_found = self.held_out_["recall"] != 0  # most labels have no held-out row, and so NaN
         else:
             truth, known = check_observed(observed, np.asarray(Y, np.bool_))

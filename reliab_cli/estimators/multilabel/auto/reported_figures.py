@@ -14,7 +14,8 @@ from reliab_cli.estimators.multilabel.common.unknown_labels import mask_of_rows
 from reliab_cli.metrics.multilabel import average_precision, macro_f1, micro_f1
 from reliab_cli.metrics.outcome import DEFAULT_CONVENTION, Outcome
 from reliab_cli.model_selection.thresholds import keeping_constants
-from reliab_cli.utils.arrays import Bools, Floats, Ints
+from reliab_cli.utils.arrays import Bools, Floats, Ints, LabelTable
+from reliab_cli.utils.shortlist import Shortlist
 from reliab_cli.utils.threads import map_in_threads
 
 _METRICS = {"average_precision": average_precision, "micro_f1": micro_f1, "macro_f1": macro_f1}
@@ -27,8 +28,8 @@ class HeldOut(NamedTuple):
     """Predictions of training rows, from which their own labels were withheld."""
 
     rows: Ints
-    probabilities: Floats
-    decisions: Bools
+    probabilities: Floats | Shortlist
+    decisions: LabelTable
 
 
 def honest_predictions(
@@ -110,14 +111,14 @@ def _nested_scores(inner: InnerFolds, name: str, member: ValidatedMember) -> lis
     return nested
 
 
-def held_out_figures(held_out: HeldOut, Y: Bools, known: Bools | None) -> dict[str, Any]:
+def held_out_figures(held_out: HeldOut, Y: LabelTable, known: Bools | None) -> dict[str, Any]:
     """Score the held-out predictions against the labels Y of all training rows. What is undefined is NaN."""
     rows, probabilities, decisions = held_out
     if not len(rows):
         by_label = {name: np.full(Y.shape[1], np.nan) for name in ("precision", "recall")}
         return {"n_rows": 0, **dict.fromkeys(_METRICS, np.nan), **by_label}
     outcome = Outcome(Y[rows], probabilities, decisions, DEFAULT_CONVENTION, mask_of_rows(known, rows))
-    found = (outcome.Y & outcome.predictions).sum(axis=0)
+    found = (outcome.Y * outcome.predictions).sum(axis=0)
     with np.errstate(invalid="ignore"):
         precision, recall = found / outcome.predictions.sum(axis=0), found / outcome.Y.sum(axis=0)
     overall = {name: metric(outcome) for name, metric in _METRICS.items()}

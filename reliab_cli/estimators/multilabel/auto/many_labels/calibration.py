@@ -11,7 +11,8 @@ from reliab_cli.estimators.multilabel.auto.many_labels.shortlister import (
     Candidates,
     curve_terms,
 )
-from reliab_cli.estimators.multilabel.auto.many_labels.sparse_labels import label_counts
+from reliab_cli.model_selection.thresholds import PRIOR_ROWS
+from reliab_cli.numerics.label_tables import count_true
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.shortlist import Shortlist
 
@@ -22,7 +23,6 @@ _PULL, _LEAST_SLOPE = 2.0, 0.05
 _MOST_FALSE = 100_000
 _THRESHOLDS = np.geomspace(0.02, 0.95, 80)  # a less likely label is not worth predicting, whatever F1 says
 _USUAL_THRESHOLD = 0.2
-_PRIOR_ROWS = 20.0  # as in model_selection/thresholds.py
 
 
 class Calibration(NamedTuple):
@@ -50,7 +50,7 @@ def calibrate(candidates: Candidates | None, Y: sparse.csr_array, cut: str) -> C
 
 def _thresholds(best: Shortlist, Y: sparse.csr_array, cut: str) -> Floats:
     """Choose the thresholds as `auto` does from whole tables. A true label off its row's list is missed."""
-    truth, n_true = best.lookup(Y), label_counts(Y)
+    truth, n_true = best.lookup(Y), count_true(Y, axis=0)
     n_passed = np.searchsorted(_THRESHOLDS, best.scores)
     listed, owners = np.unique(best.labels, return_inverse=True) if cut == "macro_f1" else ([0], 0)
 
@@ -69,7 +69,7 @@ def _thresholds(best: Shortlist, Y: sparse.csr_array, cut: str) -> Floats:
     descending = _THRESHOLDS[::-1]  # ties go to the highest
     thresholds = np.full(Y.shape[1], descending[prior[::-1].argmax()])
     thresholds[listed] = descending[
-        (n_true[listed, None] * curves + _PRIOR_ROWS * prior)[:, ::-1].argmax(axis=1)
+        (n_true[listed, None] * curves + PRIOR_ROWS * prior)[:, ::-1].argmax(axis=1)
     ]
     return thresholds
 

@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.estimators.multilabel.auto.many_labels.largest import row_of_entries
 from reliab_cli.estimators.multilabel.auto.rows import Blocks, span
 from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec, check_arrays
 from reliab_cli.numerics.matrices import as_csr, as_dense, with_short_indices
+from reliab_cli.numerics.sparse_rows import row_of_entries
 from reliab_cli.utils.arrays import Floats, Ints, Matrix
 
 # Each column belongs to one part of the row, and each part has its own fraction of the row's squared length.

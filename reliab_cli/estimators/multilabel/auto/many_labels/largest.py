@@ -33,11 +33,6 @@ def with_largest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
     return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
 
 
-def row_of_entries(matrix: sparse.csr_array) -> Ints:
-    """Give the row of each stored entry."""
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-
-
 def _keys(values: Floats, columns: Ints) -> Ints:
     """Pack each value with its column into one integer. Floats from 0 up are ordered as their bits are."""
     bits = values.astype(np.float32, copy=False).view(np.int32).astype(np.int64)

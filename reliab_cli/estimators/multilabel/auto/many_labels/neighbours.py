@@ -5,13 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from reliab_cli.estimators.multilabel.auto.many_labels.largest import (
-    largest_columns,
-    row_of_entries,
-    with_largest,
-)
+from reliab_cli.estimators.multilabel.auto.many_labels.largest import largest_columns, with_largest
 from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec, check_arrays
 from reliab_cli.numerics.matrices import with_short_indices
+from reliab_cli.numerics.sparse_rows import row_of_entries
 from reliab_cli.utils.arrays import Floats, Ints
 
 N_NEIGHBOURS = 100

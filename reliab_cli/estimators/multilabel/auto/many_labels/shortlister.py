@@ -9,13 +9,10 @@ from scipy.special import expit
 
 from reliab_cli.estimators.multilabel.auto.many_labels.features import RowScaling
 from reliab_cli.estimators.multilabel.auto.many_labels.label_tree import LabelTrees
-from reliab_cli.estimators.multilabel.auto.many_labels.largest import (
-    largest_columns,
-    largest_entries,
-    row_of_entries,
-)
+from reliab_cli.estimators.multilabel.auto.many_labels.largest import largest_columns, largest_entries
 from reliab_cli.estimators.multilabel.auto.many_labels.neighbours import NeighbourIndex
 from reliab_cli.estimators.multilabel.common.stored_arrays import ArraySpec, check_arrays
+from reliab_cli.numerics.sparse_rows import row_of_entries
 from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.shortlist import SHORTLIST_LENGTH, Shortlist
 from reliab_cli.utils.threads import map_in_threads

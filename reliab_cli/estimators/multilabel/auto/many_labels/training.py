@@ -20,12 +20,13 @@ from reliab_cli.estimators.multilabel.auto.many_labels.effort import (
 from reliab_cli.estimators.multilabel.auto.many_labels.features import RowScaling
 from reliab_cli.estimators.multilabel.auto.many_labels.neighbours import NeighbourIndex
 from reliab_cli.estimators.multilabel.auto.many_labels.shortlister import Candidates, Shortlister, row_blocks
-from reliab_cli.estimators.multilabel.auto.many_labels.sparse_labels import label_counts
 from reliab_cli.estimators.multilabel.auto.many_labels.tree_growing import grow_trees
 from reliab_cli.estimators.multilabel.auto.rows import Blocks
 from reliab_cli.estimators.multilabel.common.self_tuning import check_groups
 from reliab_cli.model_selection.inner_splits import Split, inner_splits
-from reliab_cli.utils.arrays import Floats, Ints, Matrix
+from reliab_cli.model_selection.thresholds import keeping_constants
+from reliab_cli.numerics.label_tables import count_true
+from reliab_cli.utils.arrays import Ints, Matrix
 from reliab_cli.utils.progress_bar import progress_step
 from reliab_cli.utils.shortlist import SHORTLIST_LENGTH
 from reliab_cli.utils.threads import map_in_threads
@@ -57,7 +58,7 @@ class _Fitter:
     ) -> None:
         self.X, self.Y, self.seed, self._time_left = X, Y, seed, time_left
         self._scaling = RowScaling.learn(X, blocks, seed)
-        self._n_trees = usual_trees(int(np.count_nonzero(label_counts(Y))))
+        self._n_trees = usual_trees(int(np.count_nonzero(count_true(Y, axis=0))))
         self._timings: list[tuple[int, float]] = []  # the rows of each fit, and its seconds for a tree
 
     def time_left(self) -> float:
@@ -93,7 +94,7 @@ class _Fitter:
         trees = grow_trees(scaled, Y, self._n_trees, self.seed)
         if self._time_left:
             self._timings.append((len(rows), max(before - self.time_left(), 1e-6) / self._n_trees))
-        return Shortlister(self._scaling, trees, index, label_counts(Y) / len(rows))
+        return Shortlister(self._scaling, trees, index, count_true(Y, axis=0) / len(rows))
 
     def answer(self, model: Shortlister, rows: Ints) -> _Answers:
         """Find the candidates of as many of the rows as there is time for."""
@@ -147,7 +148,11 @@ def train(
         with progress_step(0.8 / (len(folds) + 1)):
             model = fitter.fit(shuffled[:n_used])
     return Trained(
-        model, Calibration(correction, _keeping_constants(thresholds, Y)), weights, held_out, n_used
+        model,
+        Calibration(correction, keeping_constants(thresholds, Y).clip(-1, 1)),
+        weights,
+        held_out,
+        n_used,
     )
 
 
@@ -183,9 +188,3 @@ def _reported(
             parts.append((rows[own], best.labels, best.scores, best.decided))
     joined = [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
     return tuple(each[np.argsort(joined[0])] for each in joined)
-
-
-def _keeping_constants(thresholds: Floats, Y: sparse.csr_array) -> Floats:
-    """Never predict a label that no row has, and always one that all rows have."""
-    counts = label_counts(Y)
-    return np.where(counts == 0, 1.0, np.where(counts == Y.shape[0], -1.0, thresholds))
