@@ -116,6 +116,9 @@ def test_dates(table, form, time):
         (["R$ 4.50", "R$ 7"], [4.5]),
         (["($1,204.50)", "$7.00"], [-1204.5]),
         (["(4.50)", "7.00"], [-4.5]),
+        (["4.50-", "7.00"], [-4.5]),
+        (["$1,204.50-", "$7.00"], [-1204.5]),
+        ([f"{row + 1}.07-" for row in ROWS], [-1.07]),
         (["61,609", "950"], [61609]),  # the other column shows that the decimal mark is a point
         ([f"1:{minute} PM" for minute in range(30, 60)], [13.5]),
         ([pd.Timedelta(hours=25.5 + row) for row in ROWS], [25.5]),
