@@ -188,6 +188,11 @@ def _read_flags(tables: Sequence[Table], blank_labels: str | None) -> tuple[Floa
 def _refuse_half_done(tables: Sequence[Table], is_blank: Bools) -> None:
     """Refuse a table whose last or first rows are without labels far more often than the others explain."""
     for table, blank in zip(tables, np.split(is_blank, [len(tables[0])]), strict=False):
+        if len(blank) and blank.all():
+            raise InputError(
+                f"{table.path}: every row is empty in {listed(table.names, 4)}, so it has no labels. Check "
+                "--labels, or give --blank-labels no if these rows truly have none."
+            )
         for is_end, rows in ((True, blank[::-1]), (False, blank)):
             n_left = int(rows.argmin())
             rate = (rows[n_left:].sum() + 1) / (len(rows) - n_left + 2)

@@ -156,3 +156,18 @@ def test_a_file_that_looks_half_done(sheet, refusal):
     assert "line 22" in (message := refusal(path, labels="tags")) and "--blank-labels" in message
     assert load_dataset(path, labels="tags", blank_labels="no").observed is None
     assert load_dataset(sheet(["a;b", "", "", ""] * 5 + [""] * 6), labels="tags").observed is None
+
+
+@pytest.mark.parametrize("labels", ["y", "y,z", -1])
+def test_label_columns_that_are_empty_throughout(write, refusal, labels):
+    path = write("x.csv", "x,y,z\n" + "".join(f"{row}.5,,\n" for row in range(8)))
+    assert "every row is empty" in refusal(path, labels=labels)
+    assert not load_dataset(path, labels=labels, blank_labels="no").Y.any()
+
+
+@pytest.mark.parametrize("cells", [["a;b", "a", "b"], ["x", "", "x"]])
+def test_a_test_file_that_is_not_labelled_yet(write, refusal, cells):
+    train = write("a.csv", "x,y\n" + "".join(f"{row}.5,{cell}\n" for row, cell in enumerate(cells * 3)))
+    test = write("b.csv", "x,y\n20.5,\n21.5,\n")
+    assert "b.csv: every row is empty" in refusal(train, labels="y", test=test)
+    assert not load_dataset(train, labels="y", test=test, blank_labels="no").Y[9:].any()
