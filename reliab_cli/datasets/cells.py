@@ -35,8 +35,11 @@ _QUANTITY = re.compile(
     r"(?P<number>[-+−]?\d(?:[\d.,'’\s]*\d)?)"
     r"(?(currency)|(?!st$|nd$|rd$|th$)\s?(?P<unit>[^\W\d_]{1,12}(?:/[^\W\d_]+)?|[%$€£¥₹]|°\w?)\.?)"
 )
-# Accounts write a minus as (4.50) or 4.50-. Without decimals, 5- is more likely a grade or an open range.
-_DEBIT = re.compile(r"\((\d[\d,]*\.\d\d|\d+(?:,\d{3})+|[$€£][\d.,]+)\)|([$€£]?\d[\d.,]*[.,]\d+) ?-")
+# Accounts write a minus as (4.50) or 4.50-. A plain 5- is left alone: it may be a grade or an open range.
+_DEBIT = re.compile(
+    r"\((?P<in_brackets>\d[\d,]*\.\d\d|\d+(?:,\d{3})+|[$€£][\d.,]+)\)"
+    r"|(?P<before_minus>[$€£]?\d[\d.,]*[.,]\d+) ?-"
+)
 _CLOCK = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([AaPp][Mm])?")
 CLOCK_UNIT = "h:m"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -101,7 +104,7 @@ def split_unit(cell: str) -> tuple[str, str]:
         hours = hours % 12 + 12 * (clock[5].lower() == "pm") if clock[5] else hours
         return number_text(24 * days + hours + minutes / 60 + seconds / 3600), CLOCK_UNIT
     if debit := _DEBIT.fullmatch(cell):
-        cell = f"-{debit[1] or debit[2]}"
+        cell = f"-{debit['in_brackets'] or debit['before_minus']}"
     if not (match := _QUANTITY.fullmatch(cell)):
         return cell, ""
     unit = (match["currency"] or match["unit"]).lower()

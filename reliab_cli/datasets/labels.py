@@ -179,14 +179,14 @@ def _read_flags(tables: Sequence[Table], blank_labels: str | None) -> tuple[Floa
         has_zeros = (flags == 0).any(axis=0)
         if not blank.any() or blank[:, has_zeros].any():
             return flags, []
-        _refuse_half_done(tables, np.logical_and.reduce(blank, axis=1))
+        _refuse_unfinished(tables, np.logical_and.reduce(blank, axis=1))
     flags[blank] = np.nan if blank_labels == "unknown" else 0
     note = "no label with empty cells is ever 0, so an empty cell is taken to mean no, rather than unknown."
     return flags, [] if blank_labels else [f"{note} --blank-labels says which."]
 
 
-def _refuse_half_done(tables: Sequence[Table], is_blank: Bools) -> None:
-    """Refuse a table whose last or first rows are without labels far more often than the others explain."""
+def _refuse_unfinished(tables: Sequence[Table], is_blank: Bools) -> None:
+    """Refuse a table without labels, or one that starts or ends with an unlikely run of unlabelled rows."""
     for table, blank in zip(tables, np.split(is_blank, [len(tables[0])]), strict=False):
         if len(blank) and blank.all():
             raise InputError(
@@ -250,7 +250,7 @@ def _read_tag_columns(tables: Sequence[Table], options: ReadOptions) -> LabelMat
     if options.blank_labels == "unknown":
         is_open |= is_blank
     elif options.blank_labels is None and not any(False in each.values() for each in joined):
-        _refuse_half_done(tables, is_blank)
+        _refuse_unfinished(tables, is_blank)
     elif options.blank_labels is None:
         is_open |= is_blank
     matrix, notes = _sparse_marks(joined, names)[rows], spelling_notes(name, names)

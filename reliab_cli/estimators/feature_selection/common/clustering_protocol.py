@@ -16,7 +16,7 @@ from reliab_cli.numerics.kmeans import kmeans_runs
 from reliab_cli.utils.arrays import Floats, Ints
 from reliab_cli.utils.cost import Cost
 
-_SECONDS_A_DISTANCE = 1.7e-9
+_SECONDS_PER_DISTANCE = 1.7e-9
 
 
 @dataclass(frozen=True)
@@ -66,5 +66,5 @@ def protocol_cost(selector: Any, n: int, d: int, n_clusters: int, counts: Sequen
     n_draws = n_runs if getattr(selector, "_draws_for_each_run", False) else 1
     columns = sum(counts) if hasattr(selector, "n_selected") or not hasattr(selector, "_fit_cost") else d / 2
     # The powers are measured: k-means takes more iterations with more samples, and fewer with more clusters.
-    clustering = n_runs * n**1.2 * columns * n_clusters**0.6 * _SECONDS_A_DISTANCE
+    clustering = n_runs * n**1.2 * columns * n_clusters**0.6 * _SECONDS_PER_DISTANCE
     return Cost(n_draws * (selecting.seconds + 0.01) + clustering, selecting.bytes)

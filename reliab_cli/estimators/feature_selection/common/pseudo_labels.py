@@ -28,7 +28,7 @@ ORTHOGONALITY = 1e8  # the weight of ‖FᵀF - I‖² / 2
 _OFFSET = 0.01  # over √n; a multiplicative update never leaves zero
 _KMEANS_STARTS = 10
 # k-means needs few digits, so the iterative eigensolver pays early, unless very many vectors are wanted.
-_DENSE_ROWS, _DENSE_ROWS_A_CLUSTER = 600, 50
+_DENSE_ROWS, _DENSE_ROWS_PER_CLUSTER = 600, 50
 
 
 class PseudoLabelSelector(RankingSelector):
@@ -132,7 +132,7 @@ def cluster_directions(vectors: Floats, seeds: Sequence[int]) -> Floats:
 def spectral_indicator(graph: Matrix, n_clusters: int, random_state: Any) -> Floats:
     """Cluster the c smallest eigenvectors of the graph's normalised Laplacian, and return the indicator."""
     degrees = graph.sum(axis=1)
-    dense_limit = min(max(_DENSE_ROWS, _DENSE_ROWS_A_CLUSTER * n_clusters), DENSE_LIMIT)
+    dense_limit = min(max(_DENSE_ROWS, _DENSE_ROWS_PER_CLUSTER * n_clusters), DENSE_LIMIT)
     others = nontrivial_eigenpairs(graph, n_clusters - 1, dense_limit)[1]
     vectors = np.column_stack([np.sqrt(degrees / degrees.sum()), others])
     return cluster_directions(vectors, kmeans_seeds(random_state))

@@ -21,7 +21,7 @@ from reliab_cli.utils.arrays import Bools, Floats, Ints, Matrix
 from reliab_cli.utils.cost import Cost
 from reliab_cli.utils.errors import InputError
 
-_SECONDS_A_PRODUCT = 5e-11  # one multiplication and addition within a large matrix product
+_SECONDS_PER_PRODUCT = 5e-11  # one multiplication and addition within a large matrix product
 
 
 class RankingSelector(SelectorMixin, BaseEstimator):
@@ -172,7 +172,7 @@ def selection_cost(selector: Any, n: int, d: int) -> Cost:
 
 def operation_cost(products: float, floats: float) -> Cost:
     """Convert a count of multiplications, and of numbers held at once, into seconds and bytes."""
-    return Cost(_SECONDS_A_PRODUCT * products, 8 * floats)
+    return Cost(_SECONDS_PER_PRODUCT * products, 8 * floats)
 
 
 def graph_products(n: int, d: int) -> float:

@@ -147,13 +147,8 @@ def train(
         model, n_used = None, max(1, n_final)
         with progress_step(0.8 / (len(folds) + 1)):
             model = fitter.fit(shuffled[:n_used])
-    return Trained(
-        model,
-        Calibration(correction, keeping_constants(thresholds, Y).clip(-1, 1)),
-        weights,
-        held_out,
-        n_used,
-    )
+    thresholds = keeping_constants(thresholds, Y).clip(-1, 1)  # for probabilities, ±1 decides as ±inf does
+    return Trained(model, Calibration(correction, thresholds), weights, held_out, n_used)
 
 
 def _folds(n_rows: int, groups: Ints | None, seed: int) -> Iterator[Split]:
